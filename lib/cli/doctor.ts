@@ -1,0 +1,78 @@
+import { isWithin, shorten } from '../policy/paths.js'
+import { Policy } from '../policy/policy.js'
+import { baseOf, isUsers } from '../policy/rules.js'
+import { survey } from '../policy/survey.js'
+import { plain } from '../report/escape.js'
+import { plural } from '../report/wording.js'
+import { compileRules, SURVEY_BOUND } from '../settings/compile.js'
+import { show } from '../settings/error.js'
+import { type Written } from '../settings/layer.js'
+import { type Settings } from '../settings/settings.js'
+import { PROBES, tryProbes, type Trial } from './probes.js'
+import { print, RULE_HELP, RULE_OPTIONS, settingsFrom, UsageError, type Subcommand } from './usage.js'
+
+export const doctor: Subcommand = {
+  help: `Usage: writefence doctor [options]
+
+Tries real writes in a scratch folder and says what is and isn't fenced on this
+machine. Then it checks this project's rules. Exits 1 if a layer is broken.
+
+${RULE_HELP}`,
+  options: RULE_OPTIONS,
+  run(values, operands) {
+    if (operands.length > 0) throw new UsageError('doctor takes no arguments: run it in the project.')
+    const project = checkProject(settingsFrom(values))
+    const machine = checkMachine()
+    print([...machine.lines, '', ...project].map(plain))
+    return Number(machine.broken)
+  },
+}
+
+function checkMachine(): { lines: string[]; broken: boolean } {
+  const [control, hook, kernel] = [tryProbes('none'), tryProbes('hook'), tryProbes('kernel')]
+  const unavailable = /the kernel layer is unavailable: .*(?=\. Going on)/.exec(kernel.stderr)?.[0]
+  const cell = (trial: Trial, index: number, sees: boolean): string => {
+    if (!control.written[index]) return 'not tried'
+    if (!trial.written[index] && trial.recorded[index] && trial.status === 1) return 'fenced'
+    return sees ? 'BROKEN' : 'not fenced'
+  }
+  const rows = PROBES.map(({ title, foreign }, index) => [title, cell(hook, index, !foreign), cell(kernel, index, !foreign || unavailable === undefined)])
+  const broken = rows.flat().includes('BROKEN') || !control.written[0]
+  const table = [['A write from', 'the hook', 'writefence run'], ...rows].map(([title = '', first = '', second]) => `  ${title.padEnd(36)}${first.padEnd(14)}${second}`)
+  const notes = [
+    ...(rows.flat().includes('not tried') ? ['"not tried" could not write here even without the fence: it is not installed, or not in this Node.'] : []),
+    unavailable === undefined ? 'The kernel layer is available.' : `Note: ${unavailable}.`,
+    ...(broken ? ['A layer is broken. The probes printed:', ...[control, hook, kernel].flatMap(trial => (trial.stderr ?? '').split('\n').slice(0, 12)).map(line => `  ${line}`)] : []),
+  ]
+  return { lines: [`Node ${process.version} on ${process.platform} ${process.arch}`, '', ...table, '', ...notes], broken }
+}
+
+function checkProject(settings: Settings): string[] {
+  const { launch, files, deny, allow, mode, defaults } = settings
+  const { rules, warnings } = compileRules(settings)
+  const inHome = rules.filter(rule => isUsers(rule) && rule.effect === 'deny' && rule.patterns.some(pattern => launch.homes.some(home => isWithin(home, baseOf(pattern)))))
+  const leaked = ['GIT_DIR', 'GIT_WORK_TREE', 'GIT_INDEX_FILE'].filter(name => launch.env[name])
+  const found = [
+    ...warnings,
+    ...[...deny, ...allow].flatMap(rule => onlyDeeper(rule, settings)),
+    ...inHome.map(rule => `${show(rule.text)} begins at or above your home, which "verify" never walks. Writes that a layer sees are still blocked.`),
+    ...leaked.map(name => `${name} is set, as it is inside a git hook. A test that runs git in a scratch folder would change your real repository. Unset it before the tests.`),
+  ]
+  return [
+    `Settings: ${files.length === 0 ? 'no file' : files.map(file => shorten(file, launch.cwd)).join(', ')}`,
+    `  ${mode} mode, ${plural(deny.length, 'deny rule')}, ${plural(allow.length, 'allow rule')}, built-in rules ${defaults ? 'on' : 'off'}`,
+    ...(found.length === 0 ? ['  Nothing to point out.'] : found.map(warning => `  warning: ${warning}`)),
+  ]
+}
+
+/** Unlike in .gitignore, a rule with no slash holds only in its own folder. */
+function onlyDeeper(rule: Written, settings: Settings): string[] {
+  if (/[/\\~$]/.test(rule.text.replace(/\/+(?:\*\*)?$/, ''))) return []
+  const firstMatch = (text: string): string | undefined => {
+    const compiled = compileRules({ ...settings, defaults: false, allow: [], deny: [{ ...rule, text }] })
+    return (compiled.survey ?? survey(new Policy(compiled.rules), settings.launch.homes, SURVEY_BOUND)).entries.keys().next().value
+  }
+  const anywhere = `**/${rule.text.trim()}`
+  const deeper = firstMatch(rule.text) === undefined ? firstMatch(anywhere) : undefined
+  return deeper === undefined ? [] : [`${show(rule.text)} (${rule.source}) matches nothing here, but ${show(anywhere)} would match ${shorten(deeper, settings.launch.cwd)}.`]
+}

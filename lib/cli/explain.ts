@@ -1,0 +1,28 @@
+import { absolute } from '../policy/paths.js'
+import { plain } from '../report/escape.js'
+import { ruleText } from '../report/wording.js'
+import { explainPath, rulesFrom, runningRules } from '../run/explain.js'
+import { type Explanation } from '../types.js'
+import { print, RULE_HELP, RULE_OPTIONS, settingsFrom, UsageError, type Subcommand } from './usage.js'
+
+export const explain: Subcommand = {
+  help: `Usage: writefence explain [options] PATH…
+
+Says where each path really leads, whether a write to it would be a violation,
+and which rule decides that. Exits 1 if any of them is protected.
+
+${RULE_HELP}`,
+  options: RULE_OPTIONS,
+  run(values, paths) {
+    if (paths.length === 0 || paths.includes('')) throw new UsageError('explain needs a path, as in: writefence explain state.json')
+    const rules = [...(runningRules() ?? []), rulesFrom(settingsFrom(values))]
+    const answers = paths.map(path => explainPath(path, rules))
+    print(answers.flatMap(describe).map(plain))
+    return Number(answers.some(answer => answer.protected))
+  },
+}
+
+function describe(answer: Explanation): string[] {
+  const verdict = answer.protected ? 'protected' : 'free'
+  return [`${answer.requested}: ${verdict}`, `  ${answer.path === absolute(answer.requested) ? 'path    ' : 'leads to'}  ${answer.path}`, `  because   ${ruleText(answer) || 'no rule covers it'}`]
+}

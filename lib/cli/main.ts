@@ -1,0 +1,49 @@
+import { plain } from '../report/escape.js'
+import { nearest, SetupError } from '../settings/error.js'
+import { readText } from '../system/disk.js'
+import { printError } from '../system/output.js'
+import { doctor } from './doctor.js'
+import { explain } from './explain.js'
+import { init } from './init.js'
+import { report } from './report.js'
+import { run } from './run.js'
+import { parseCommandLine, print, UsageError, type Subcommand } from './usage.js'
+
+const SUBCOMMANDS = new Map<string, Subcommand>(Object.entries({ run, explain, report, init, doctor }))
+
+const HELP = `Usage: writefence COMMAND [options]
+
+Stops tests, and every process they start, from writing to your real files.
+
+  run -- COMMAND…   run a command inside the fence
+  explain PATH…     say where a path leads and which rule decides it
+  report LOG…       merge logs and group their records
+  init              propose settings, and show the test script to use
+  doctor            try real writes, and say what is fenced on this machine
+
+\`writefence COMMAND --help\` tells more.`
+
+export async function main([name = '', ...args]: string[]): Promise<number> {
+  try {
+    return await dispatch(name, args)
+  } catch (error) {
+    if (!(error instanceof SetupError || error instanceof UsageError)) throw error
+    const pointer = error instanceof UsageError ? `See \`writefence ${SUBCOMMANDS.has(name) ? `${name} ` : ''}--help\`.\n` : ''
+    printError(`writefence: ${plain(error.message)}\n${pointer}`)
+    return 2
+  }
+}
+
+function dispatch(name: string, args: string[]): number | Promise<number> {
+  if (['--help', '-h', 'help'].includes(name)) return done(SUBCOMMANDS.get(args[0] ?? '')?.help ?? HELP)
+  if (name === '--version' || name === '-v') return done((JSON.parse(readText(`${__dirname}/../package.json`) ?? '{}') as { version: string }).version)
+  const subcommand = SUBCOMMANDS.get(name)
+  if (!subcommand) throw new UsageError(name === '' ? 'a command is needed.' : `unknown command "${name}". Did you mean "${nearest(name, [...SUBCOMMANDS.keys()]).word}"?`)
+  const { values, operands } = parseCommandLine(args, subcommand)
+  return values.help ? done(subcommand.help) : subcommand.run(values, operands)
+}
+
+function done(text: string): number {
+  print([text])
+  return 0
+}

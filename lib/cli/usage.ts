@@ -1,0 +1,62 @@
+import { parseArgs, type ParseArgsConfig } from 'node:util'
+import { resolve } from '../policy/resolve.js'
+import { nearest, SetupError, show } from '../settings/error.js'
+import { checkLayer } from '../settings/layer.js'
+import { loadSettings, type Settings } from '../settings/settings.js'
+import { printOutput } from '../system/output.js'
+
+export type Options = NonNullable<ParseArgsConfig['options']>
+export type Values = Record<string, string | boolean | Array<string | boolean> | undefined>
+
+export interface Subcommand {
+  help: string
+  options: Options
+  /** Its options end where a command begins. */
+  takesCommand?: true
+  run(values: Values, operands: string[]): number | Promise<number>
+}
+
+export class UsageError extends Error {}
+
+const text = { type: 'string' } as const
+const texts = { type: 'string', multiple: true } as const
+
+export const RULE_OPTIONS: Options = { config: text, deny: texts, allow: texts, 'no-defaults': { type: 'boolean' } }
+export const RUN_OPTIONS: Options = { ...RULE_OPTIONS, mode: text, log: text, reads: text, verify: text, kernel: text, redirect: texts }
+
+export const RULE_HELP = `  --deny RULE           protect a path or glob (repeatable)
+  --allow RULE          permit writes to a path or glob (repeatable)
+  --no-defaults         leave out the built-in rules
+  --config FILE         read this settings file first`
+
+export function parseCommandLine(args: string[], subcommand: Subcommand): { values: Values; operands: string[] } {
+  const options: Options = { ...subcommand.options, help: { type: 'boolean', short: 'h' } }
+  try {
+    const { tokens } = parseArgs({ args, options, strict: false, tokens: true })
+    const unknown = tokens.find(token => token.kind !== 'option' || !Object.hasOwn(options, token.name))
+    if (unknown?.kind === 'option') throw new Error(`unknown option ${unknown.rawName}. Did you mean --${nearest(unknown.name, Object.keys(options)).word}?`)
+    const end = subcommand.takesCommand && unknown ? unknown.index : args.length
+    const { values, positionals } = parseArgs({ args: args.slice(0, end), options, allowPositionals: true })
+    return { values, operands: [...positionals, ...args.slice(args[end] === '--' ? end + 1 : end)] }
+  } catch (error) {
+    throw new UsageError((error as Error).message.replaceAll('\n', ' '))
+  }
+}
+
+export function settingsFrom(values: Values): Settings {
+  const { mode, deny, allow, log, reads, verify, kernel, config } = values
+  const redirect = values.redirect === undefined ? undefined : Object.fromEntries((values.redirect as string[]).map(splitRedirect))
+  const given = { mode, deny, allow, log, reads, verify, kernel, redirect, defaults: values['no-defaults'] ? false : undefined }
+  const layer = checkLayer(given, resolve('.', true).path, key => `--${key}`)
+  return loadSettings({ ...process.env }, { layer, config: config as string | undefined })
+}
+
+function splitRedirect(pair: string): [string, string] {
+  const equals = pair.indexOf('=')
+  if (equals < 1) throw new SetupError('--redirect', `${show(pair)} is not NAME=PATH. For example: --redirect STATE_FILE=state.json`)
+  return [pair.slice(0, equals), pair.slice(equals + 1)]
+}
+
+export function print(lines: string[]): void {
+  printOutput(`${lines.join('\n')}\n`)
+}

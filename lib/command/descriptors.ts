@@ -1,0 +1,22 @@
+import { fstat, isFile, list, readlink } from '../system/disk.js'
+import { platform, windows } from '../system/intrinsics.js'
+
+/**
+ * The descriptors above 2 that this process was started with. Node marks them all close-on-exec, so they are
+ * told from its own by their kind. This has to be asked before we open anything.
+ */
+export function inheritedDescriptors(): number[] {
+  if (windows) return []
+  const open = list(platform === 'linux' ? '/proc/self/fd' : '/dev/fd').map(Number)
+  if (platform !== 'linux') return open.filter(fd => fd > 2 && isFile(fstat(fd)))
+  const targets = open.map(fd => (fd > 2 ? readlink(`/proc/self/fd/${fd}`) : undefined))
+  let parents: Array<string | undefined> | undefined
+  const parentHas = (target: string): boolean => (parents ??= list(`/proc/${process.ppid}/fd`).map(fd => readlink(`/proc/${process.ppid}/fd/${fd}`))).includes(target)
+  return open.filter((_, index) => {
+    const target = targets[index]
+    if (target === undefined) return false
+    // Node's own are event descriptors, and pipes of which it holds both ends. So may a jobserver's be, but `make` has those too.
+    const likeNodes = target.startsWith('anon_inode:') || (target.startsWith('pipe:') && targets.indexOf(target) !== targets.lastIndexOf(target))
+    return !likeNodes || (target.startsWith('pipe:') && parentHas(target))
+  })
+}

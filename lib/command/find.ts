@@ -1,0 +1,29 @@
+import { join } from '../policy/paths.js'
+import { resolve } from '../policy/resolve.js'
+import { type Environment } from '../run/environment.js'
+import { isFile } from '../system/disk.js'
+
+/** The command never ran. The statuses are a shell's. */
+export class NotStarted extends Error {
+  readonly status: number
+
+  constructor(name: string, code: string) {
+    const missing = code === 'ENOENT' || code === 'ENOTDIR'
+    super(missing ? `${name}: command not found` : `${name}: can't be run (${code})`)
+    this.status = missing ? 127 : 126
+  }
+}
+
+/** Searches PATH as `execvp` does. A file that can't be executed is the last resort, so that its error is the one shown. */
+export function findProgram(name: string, env: Environment): string {
+  if (name.includes('/')) return name
+  const folders = name === '' ? [] : (env.PATH ?? '/usr/bin:/bin').split(':')
+  let unusable: string | undefined
+  for (const file of folders.map(folder => join(folder || '.', name))) {
+    const { entry } = resolve(file, true)
+    if (isFile(entry) && entry.mode & 0o111) return file
+    if (isFile(entry)) unusable ??= file
+  }
+  if (unusable === undefined) throw new NotStarted(name, 'ENOENT')
+  return unusable
+}

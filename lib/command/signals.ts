@@ -1,0 +1,62 @@
+// `run` stands between its caller and the command, and should be no more felt than a pane of glass.
+import type * as Os from 'node:os'
+import { statusField } from '../run/trail.js'
+import { builtin, pid, platform, windows } from '../system/intrinsics.js'
+import { type Command } from './command.js'
+import { Witness } from './witness.js'
+
+const RELAYED: NodeJS.Signals[] = ['SIGHUP', 'SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGUSR1', 'SIGUSR2', 'SIGALRM', 'SIGWINCH', 'SIGTSTP', 'SIGCONT']
+
+/** Gives the command each signal that we get, once. Made before the command starts, so that none finds us unready. */
+export class SignalRelay {
+  private command: Command | undefined
+  private witness: Witness | undefined
+  private readonly early: NodeJS.Signals[] = []
+
+  constructor() {
+    // A Windows console gives Ctrl-C to every process on it, so there we only have to outlive it.
+    for (const signal of windows ? (['SIGINT', 'SIGBREAK'] as const) : RELAYED) process.on(signal, this.receive)
+  }
+
+  get helpers(): number[] {
+    return this.witness?.pid === undefined ? [] : [this.witness.pid]
+  }
+
+  attach(command: Command): void {
+    this.command = command
+    for (const signal of this.early) this.receive(signal)
+    if (!windows) this.witness = new Witness(RELAYED)
+  }
+
+  detach(): void {
+    this.command = undefined
+    this.witness?.dismiss()
+  }
+
+  private readonly receive = (signal: NodeJS.Signals): void => {
+    if (!this.command) this.early.push(signal)
+    else if (!windows) void this.relay(signal, this.command)
+  }
+
+  private async relay(signal: NodeJS.Signals, command: Command): Promise<void> {
+    const reachedGroup = await this.witness?.alsoGot(signal)
+    if (this.command !== command) return
+    const leftGroup = platform === 'linux' && statusField(command.pid, 'NSpgid') !== statusField(pid, 'NSpgid')
+    try {
+      if (!reachedGroup || leftGroup) process.kill(command.pid, signal)
+    } catch {
+      // It has just ended.
+    }
+    // We stop after the command does: until then its handler may have files to write, and needs us to answer.
+    if (signal === 'SIGTSTP') command.whenStopped(() => void (raise(signal), process.on(signal, this.receive)))
+  }
+}
+
+/** Sends this process a signal, with its default effect. */
+export function raise(signal: NodeJS.Signals | number): void {
+  const { signals } = builtin<typeof Os>('os').constants
+  const name = typeof signal === 'string' ? signal : (Object.keys(signals) as NodeJS.Signals[]).find(known => signals[known] === signal)
+  // Removing a signal's last listener restores the default, even of one that Node ignores.
+  if (name && name !== 'SIGKILL') process.on(name, () => {}).removeAllListeners(name)
+  process.kill(pid, signal)
+}

@@ -1,0 +1,53 @@
+import { isDependency, pickSites, sitesIn } from '../run/sites.js'
+
+const FRAMES = 60
+const OWN_FRAME = /[\\/]dist[\\/](?:hook|root)\.cjs:\d/
+
+/** A stack that is not yet text. Taking it is cheap; reading it may load source maps. */
+export interface Origin {
+  stack?: unknown
+}
+
+export function captureOrigin(): Origin {
+  const origin: Origin = {}
+  const limit = Error.stackTraceLimit
+  Reflect.set(Error, 'stackTraceLimit', FRAMES)
+  captureStackTrace(origin, captureOrigin)
+  Reflect.set(Error, 'stackTraceLimit', limit)
+  return origin
+}
+
+export const captureStackTrace = Error.captureStackTrace.bind(Error)
+
+/** The frames, one a line, without ours. A runner's own `prepareStackTrace` is let to map them to the sources. */
+export function stackOf(origin: Origin): string {
+  const stack = readStack(origin) ?? plainStack()
+  return stack
+    .split('\n')
+    .filter(line => /^\s+at /.test(line) && !OWN_FRAME.test(line))
+    .map(line => line.trim())
+    .join('\n')
+}
+
+/** Where in the user's code the current call comes from, or failing that the script that is running. */
+export function spawnSites(): string[] {
+  const sites = pickSites(sitesIn(stackOf(captureOrigin())).filter(site => !isDependency(site)), 2)
+  const script = process.argv[1]
+  return sites.length > 0 || script === undefined || isDependency(script) || !/\.[cm]?[jt]sx?$/.test(script) ? sites : [script]
+}
+
+function readStack(origin: Origin): string | undefined {
+  try {
+    return typeof origin.stack === 'string' && /^\s+at /m.test(origin.stack) ? origin.stack : undefined
+  } catch {
+    return undefined
+  }
+}
+
+function plainStack(): string {
+  const prepare: unknown = Reflect.get(Error, 'prepareStackTrace')
+  Reflect.set(Error, 'prepareStackTrace', undefined)
+  const stack = readStack(captureOrigin())
+  Reflect.set(Error, 'prepareStackTrace', prepare)
+  return stack ?? ''
+}

@@ -1,0 +1,30 @@
+import { type Finding } from '../policy/attempt.js'
+import { readJournal } from '../run/journal.js'
+import { RecordReader } from '../run/reader.js'
+import { SeenPaths } from '../run/seen.js'
+import { type RunHeader } from '../run/token.js'
+
+const MAX_PROCESSES = 5000
+
+/**
+ * What the hook logs and lets go ahead comes by again as system calls. The hook's record is in the
+ * journal before the first of them, which is how they are known for the same attempt.
+ */
+export class Echoes {
+  private readonly readers = new Map<string, RecordReader>()
+  private readonly seen = new Map<string, SeenPaths>()
+
+  isEcho(run: RunHeader, pid: number, { kind, path }: Finding): boolean {
+    const reader = this.readers.get(run.id) ?? new RecordReader()
+    this.readers.set(run.id, reader)
+    readJournal(run, reader, record => {
+      if (record.layer !== 'hook' || record.action !== 'logged' || (record.event !== 'write' && record.event !== 'read')) return
+      const key = [run.id, record.pid, record.event].join()
+      const paths = this.seen.get(key) ?? new SeenPaths()
+      paths.add(record)
+      this.seen.set(key, paths)
+      if (this.seen.size > MAX_PROCESSES) this.seen.delete(this.seen.keys().next().value ?? '')
+    })
+    return this.seen.get([run.id, pid, kind].join())?.has(path) ?? false
+  }
+}

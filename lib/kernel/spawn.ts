@@ -1,0 +1,38 @@
+import { encodePath } from '../system/bytes.js'
+import { type Libc } from './libc.js'
+
+const [SET_SIGNAL_DEFAULTS, SET_SIGNAL_MASK, NEW_SESSION] = [0x04, 0x08, 0x80]
+const [SIGPIPE, SIGXFSZ] = [13, 25]
+/** More than either C library needs for its opaque structures. */
+const STRUCTURE_SIZE = 512
+
+export interface Program {
+  file: string
+  args: string[]
+  env: string[]
+  actions?: Buffer
+  ownSession?: boolean
+}
+
+/** The arguments of `posix_spawn`. It leaves the pid in `child`. */
+export function spawnArguments(libc: Libc, child: Int32Array, { file, args, env, actions, ownSession }: Program): Parameters<Libc['call']['spawn']> {
+  const attributes = Buffer.alloc(STRUCTURE_SIZE)
+  libc.call.attributesInit(attributes)
+  // Node ignores these two, and an ignored signal would stay so in the child.
+  const signals = Buffer.alloc(128)
+  signals.writeUInt32LE((1 << (SIGPIPE - 1)) | (1 << (SIGXFSZ - 1)))
+  libc.call.attributesDefaults(attributes, signals)
+  libc.call.attributesFlags(attributes, SET_SIGNAL_DEFAULTS | SET_SIGNAL_MASK | (ownSession ? NEW_SESSION : 0))
+  return [child, file, actions ?? null, attributes, [...args.map(toC), null], [...env.map(toC), null]]
+}
+
+function toC(text: string): string | Buffer {
+  const encoded = encodePath(text)
+  return typeof encoded === 'string' ? encoded : Buffer.concat([encoded, Buffer.of(0)])
+}
+
+export function fileActions(libc: Libc): Buffer {
+  const actions = Buffer.alloc(STRUCTURE_SIZE)
+  libc.call.actionsInit(actions)
+  return actions
+}

@@ -1,0 +1,54 @@
+import { constants } from '../system/modules.js'
+import { type Rule } from './rules.js'
+
+/** What an operation would do, in the terms that the hook and the kernel layer share. */
+export type Effect =
+  /** Opens `path` with `flags`. */
+  | 'open'
+  /** Changes the contents, mode, owner or times of what exists. */
+  | 'change'
+  /** Makes a new entry, and fails if there is one. */
+  | 'create'
+  | 'mkdir'
+  /** `mkdir -p` */
+  | 'mkdirs'
+  | 'remove'
+  | 'removeTree'
+  /** These go from `from` to `path`. */
+  | 'rename'
+  | 'swap'
+  | 'link'
+  | 'copy'
+  | 'copyTree'
+
+export interface Attempt {
+  /** The operation's name in records and errors. */
+  op: string
+  effect: Effect
+  path: string
+  from?: string
+  /** In place of `path`, for a change through one of this process's descriptors. */
+  fd?: number
+  flags?: number
+  /** Whether a link in the last position is followed: at `path` for a change, at `from` for a link or a tree's copy. */
+  follow?: boolean
+  /** A tree's copy leaves existing files alone, writes through their other names, or (by default) replaces them. */
+  existing?: 'keep' | 'overwrite'
+  /** The thread that made the attempt, if it is not this process. */
+  caller?: number
+}
+
+export interface Finding {
+  /** `crossing` is a hard link out of what a built-in rule protects: refused, but no violation. */
+  kind: 'write' | 'read' | 'crossing'
+  /** The real path. */
+  path: string
+  rule: Rule
+  /** Which of the attempt's paths led there. */
+  side: 'path' | 'from'
+}
+
+export const WRITE_FLAGS = constants.O_WRONLY | constants.O_RDWR | constants.O_CREAT | constants.O_TRUNC
+export const CREATE_FLAGS = constants.O_WRONLY | constants.O_CREAT
+/** Linux's flag for a descriptor that only points at a file. */
+export const O_PATH = 0o10000000

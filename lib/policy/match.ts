@@ -1,0 +1,92 @@
+import { toKey } from './paths.js'
+import { baseOf, type Pattern, type Rule } from './rules.js'
+
+/** One pattern of one rule, ready to be matched. */
+export interface Matcher {
+  rule: Rule
+  pattern: Pattern
+  /** The key of the pattern's fixed leading part. */
+  base: string
+  regex?: RegExp
+}
+
+export interface Match {
+  matcher: Matcher
+  /** How many names of the path the pattern accounts for: its specificity. */
+  depth: number
+  /** It matched the path itself, and not a folder above. */
+  whole: boolean
+}
+
+interface Bucket {
+  plain: Matcher[]
+  globs: Map<string, Matcher[]>
+  /** Finds any of the globs' hints, so that most paths skip all the globs with one test. */
+  anyHint?: RegExp
+}
+
+/** Rules filed under their fixed leading parts, so that a lookup costs by the path's depth and not by their number. */
+export class RuleIndex {
+  private readonly buckets = new Map<string, Bucket>()
+  private readonly lengths = new Set<number>()
+  readonly matchers: Matcher[] = []
+
+  constructor(
+    rules: Rule[],
+    private readonly fold: boolean,
+    private readonly system?: NodeJS.Platform,
+  ) {
+    for (const rule of rules) for (const pattern of rule.patterns) this.add({ rule, pattern, base: this.key(baseOf(pattern)) })
+  }
+
+  key(path: string): string {
+    return toKey(path, this.fold, this.system)
+  }
+
+  /** Adds to `found` every pattern that matches the path or a folder above it. */
+  collect(path: string, found: Match[]): void {
+    const key = this.key(path)
+    for (let end = key.indexOf('/'), depth = 0; ; end = key.indexOf('/', end + 1), depth++) {
+      const length = end < 0 ? key.length : end
+      const bucket = this.lengths.has(length) ? this.buckets.get(key.slice(0, length)) : undefined
+      if (bucket) {
+        for (const matcher of bucket.plain) found.push({ matcher, depth, whole: end < 0 })
+        if (end >= 0 && bucket.globs.size > 0) this.collectGlobs(bucket, key.slice(end + 1), depth, found)
+      }
+      if (end < 0) return
+    }
+  }
+
+  private collectGlobs(bucket: Bucket, rest: string, baseDepth: number, found: Match[]): void {
+    bucket.anyHint ??= new RegExp([...bucket.globs.keys()].map(escapeRegex).join('|'))
+    if (!bucket.anyHint.test(rest)) return
+    for (const [hint, matchers] of bucket.globs) {
+      if (!rest.includes(hint)) continue
+      for (const matcher of matchers) {
+        // `s`, because a name may hold a line break.
+        matcher.regex ??= new RegExp(matcher.pattern[1], this.fold ? 'si' : 's')
+        for (let end = rest.indexOf('/'), depth = baseDepth + 1; ; end = rest.indexOf('/', end + 1), depth++) {
+          const hit = matcher.regex.test(end < 0 ? rest : rest.slice(0, end))
+          if (hit) found.push({ matcher, depth, whole: end < 0 })
+          if (hit || end < 0) break
+        }
+      }
+    }
+  }
+
+  private add(matcher: Matcher): void {
+    const bucket: Bucket = this.buckets.get(matcher.base) ?? { plain: [], globs: new Map() }
+    this.buckets.set(matcher.base, bucket)
+    this.lengths.add(matcher.base.length)
+    this.matchers.push(matcher)
+    if (typeof matcher.pattern === 'string') return void bucket.plain.push(matcher)
+    const hint = this.fold ? matcher.pattern[2].toLowerCase() : matcher.pattern[2]
+    const sharing = bucket.globs.get(hint)
+    if (sharing) sharing.push(matcher)
+    else bucket.globs.set(hint, [matcher])
+  }
+}
+
+export function escapeRegex(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')
+}

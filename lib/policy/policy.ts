@@ -1,0 +1,80 @@
+import { isFolder, lstat } from '../system/disk.js'
+import { RuleIndex, type Match, type Matcher } from './match.js'
+import { Reach } from './reach.js'
+import { baseOf, isUsers, type Rule } from './rules.js'
+
+/** What is about to happen to a path. A few built-in rules tell these apart. */
+export type Action = 'change' | 'remove' | 'land'
+
+export const SQLITE_COMPANION = /-(?:wal|shm|journal)$/
+
+/** Decides which rule has the last word on a real path. */
+export class Policy {
+  private readonly indexes: RuleIndex[]
+  private cachedReach: Reach | undefined
+
+  constructor(
+    readonly rules: Rule[],
+    system?: NodeJS.Platform,
+  ) {
+    this.indexes = [false, true]
+      .map(fold => new RuleIndex(rules.filter(rule => Boolean(rule.fold) === fold), fold, system))
+      .filter(index => index.matchers.length > 0)
+  }
+
+  get reach(): Reach {
+    return (this.cachedReach ??= new Reach(this.indexes))
+  }
+
+  decide(path: string, action: Action = 'change'): Rule | undefined {
+    const matches = this.matches(path)
+    if (SQLITE_COMPANION.test(path)) matches.push(...this.databaseMatches(path))
+    let builtin: Match | undefined
+    let users = false
+    for (const match of matches) {
+      const { rule } = match.matcher
+      if (rule.own) return rule
+      if (isUsers(rule)) users = true
+      else if (rule.only === undefined || (rule.only === action && match.whole)) builtin = moreSpecific(builtin, match)
+    }
+    return users ? this.decideAmongUsers(matches.map(match => match.matcher).filter(matcher => isUsers(matcher.rule))) : builtin?.matcher.rule
+  }
+
+  /** The user's `deny` that protects the path, if that is what decides. */
+  deniedByUser(path: string): Rule | undefined {
+    const rule = this.decide(path)
+    return rule?.effect === 'deny' && isUsers(rule) ? rule : undefined
+  }
+
+  matches(path: string): Match[] {
+    const found: Match[] = []
+    for (const index of this.indexes) index.collect(path, found)
+    return found
+  }
+
+  private databaseMatches(companion: string): Match[] {
+    const database = companion.replace(SQLITE_COMPANION, '')
+    const matches = this.matches(database).filter(match => match.whole && isUsers(match.matcher.rule))
+    return matches.length > 0 && isFolder(lstat(database)) ? [] : matches
+  }
+
+  private decideAmongUsers(matchers: Matcher[]): Rule | undefined {
+    const allows = matchers.filter(matcher => matcher.rule.effect === 'allow')
+    // Matches come outermost first, and the innermost rule is the one to name.
+    const standing = matchers.findLast(deny => deny.rule.effect === 'deny' && allows.every(allow => this.isException(deny, allow)))
+    return (standing ?? allows.at(-1))?.rule
+  }
+
+  /** Whether the deny's fixed leading part lies inside the allow, and the allow is the broader of the two. */
+  private isException(deny: Matcher, allow: Matcher): boolean {
+    if (typeof deny.pattern === 'string' && typeof allow.pattern === 'string' && deny.base === allow.base) return false
+    return this.matches(baseOf(deny.pattern)).some(match => match.matcher === allow)
+  }
+}
+
+function moreSpecific(best: Match | undefined, next: Match): Match {
+  if (best === undefined || next.depth > best.depth) return next
+  if (next.depth < best.depth) return best
+  // On a tie protection wins. Between free rules, the workspace yields to one that names the path for what it is.
+  return next.matcher.rule.effect === 'deny' || (best.matcher.rule.watched && best.matcher.rule.effect === 'allow') ? next : best
+}

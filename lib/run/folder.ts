@@ -1,0 +1,88 @@
+// A run's private folder: TEMP/writefence-UID/PID-RANDOM. The shared parent keeps the search for dead runs' folders short.
+import { basename, dirname, isAbsolute, isWithin, join } from '../policy/paths.js'
+import { resolve } from '../policy/resolve.js'
+import { SetupError } from '../settings/error.js'
+import { type Settings } from '../settings/settings.js'
+import { encodePath } from '../system/bytes.js'
+import { calls } from '../system/calls.js'
+import { isFolder, list, lstat } from '../system/disk.js'
+import { errorCode, isAlive, now, pid, windows } from '../system/intrinsics.js'
+
+export const PRIVATE_FOLDER = 0o700
+const TRIES = 5
+const RUN_NAME = /^(\d+)-[a-z\d]+$/
+/** Names a process, other than the root, that still needs the folder. */
+const KEEPER_NAME = /^kept-by-(\d+)$/
+
+export function createRunFolder({ launch, workspace }: Settings): string {
+  const { TMPDIR, TMP, TEMP, SystemRoot } = launch.env
+  const usual = windows ? [`${SystemRoot}\\Temp`] : ['/tmp', '/var/tmp']
+  const temps = [TMPDIR, TMP, TEMP, ...usual].flatMap(temp => (temp && isAbsolute(temp) ? resolve(temp, true).path : []))
+  const inProject = (temp: string): number => Number(workspace.root !== undefined && isWithin(temp, workspace.root))
+  const failures: string[] = []
+  for (const temp of new Set(temps.toSorted((a, b) => inProject(a) - inProject(b)))) {
+    try {
+      return createIn(temp)
+    } catch (error) {
+      failures.push(`${temp} (${errorCode(error)})`)
+    }
+  }
+  throw new SetupError('TMPDIR', `the run's records need a temp folder, and none can be written: ${failures.join(', ')}. Point TMPDIR at one that can.`)
+}
+
+function createIn(temp: string): string {
+  const uid = process.geteuid?.()
+  const shared = join(temp, `writefence-${uid ?? 'runs'}`)
+  for (let tries = 1; ; tries++) {
+    const name = `${pid}-${now().toString(36)}${process.hrtime()[1].toString(36)}`
+    try {
+      if (!lstat(shared)) calls.mkdir(encodePath(shared), PRIVATE_FOLDER)
+      const entry = lstat(shared)
+      // Anyone can take a name in a shared temp folder first.
+      const ours = isFolder(entry) && (uid === undefined || (entry.uid === uid && (entry.mode & 0o077) === 0))
+      const folder = ours ? join(shared, name) : `${shared}-${name}`
+      calls.mkdir(encodePath(folder), PRIVATE_FOLDER)
+      if (ours) sweep(shared)
+      return folder
+    } catch (error) {
+      // Another run may make or remove the parent at the same moment.
+      if (tries === TRIES || !['ENOENT', 'EEXIST'].includes(errorCode(error))) throw error
+    }
+  }
+}
+
+/** A root that was killed could not clean up after itself. */
+function sweep(shared: string): void {
+  const isLiving = (name: string, pattern: RegExp): boolean => pattern.test(name) && isAlive(Number(pattern.exec(name)?.[1]))
+  for (const name of list(shared).filter(entry => RUN_NAME.test(entry) && !isLiving(entry, RUN_NAME))) {
+    const folder = join(shared, name)
+    if (!list(folder).some(entry => isLiving(entry, KEEPER_NAME))) removeTree(folder)
+  }
+}
+
+export function keepRunFolder(folder: string, keeper: number): void {
+  quietly(() => calls.mkdir(encodePath(join(folder, `kept-by-${keeper}`)), PRIVATE_FOLDER))
+}
+
+export function removeRunFolder(folder: string): void {
+  removeTree(folder)
+  // This fails, as it should, while another run is using it.
+  if (RUN_NAME.test(basename(folder))) quietly(() => calls.rmdir(encodePath(dirname(folder))))
+}
+
+function removeTree(path: string): void {
+  const entry = lstat(path)
+  if (!isFolder(entry)) return quietly(() => calls.unlink(encodePath(path)))
+  // A test may have made a folder of its private copy read-only.
+  if ((entry.mode & PRIVATE_FOLDER) !== PRIVATE_FOLDER) quietly(() => calls.chmod(encodePath(path), PRIVATE_FOLDER))
+  for (const name of list(path)) removeTree(join(path, name))
+  quietly(() => calls.rmdir(encodePath(path)))
+}
+
+function quietly(action: () => void): void {
+  try {
+    action()
+  } catch {
+    // Whatever is left is swept by a later run.
+  }
+}

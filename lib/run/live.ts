@@ -1,0 +1,27 @@
+import { Digest } from '../report/digest.js'
+import { isTerminal, wantsColour } from '../report/escape.js'
+import { formatText } from '../report/text.js'
+import { fstat } from '../system/disk.js'
+import { printError } from '../system/output.js'
+import { RecordReader } from './reader.js'
+import { type RootState } from './start.js'
+
+const TICK_MS = 250
+const QUIET_TICKS = 4
+
+/** A watch mode never exits, so on a terminal new violations are printed once a second has passed without another. */
+export function printLive({ header, cwd }: RootState): void {
+  if (!isTerminal(2)) return
+  const reader = new RecordReader()
+  let pending = new Digest()
+  let quiet = 0
+  const timer = setInterval(() => {
+    const before = pending.violations
+    if (fstat(header.root.fd)?.ino === header.root.ino) reader.drain(header.root.fd, entry => entry.violation && pending.add(entry))
+    quiet = pending.violations === before ? quiet + 1 : 0
+    if (pending.violations === 0 || quiet < QUIET_TICKS) return
+    printError(`\n${formatText(pending, { cwd, home: header.homes[0], brief: true, colour: wantsColour(2) })}`)
+    pending = new Digest()
+  }, TICK_MS)
+  timer.unref()
+}

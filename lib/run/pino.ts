@@ -1,0 +1,20 @@
+import type Pino from 'pino'
+import { formatLine, LEVELS, stamp, type Format } from './record.js'
+
+/** Formats records with pino, for writefence's own processes. It is loaded by the first record, so a clean run never pays for it. */
+export function pinoFormat(): Format {
+  let line = ''
+  let logger: Pino.Logger | undefined
+  return (draft, run) => {
+    const { level, msg, ...fields } = draft
+    try {
+      logger ??= (require('pino') as typeof Pino)({ base: null, level: 'debug' }, { write: text => void (line = text) })
+    } catch {
+      // The command under watch may have removed node_modules.
+      return formatLine(draft, run)
+    }
+    const method = (Object.keys(LEVELS) as Array<keyof typeof LEVELS>).find(name => LEVELS[name] === level) ?? 'error'
+    logger[method](stamp(fields, run), '%s', msg)
+    return line
+  }
+}

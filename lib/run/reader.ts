@@ -1,0 +1,63 @@
+import { calls } from '../system/calls.js'
+import { parseJson } from '../system/intrinsics.js'
+import { type LogRecord } from './record.js'
+
+const CHUNK = 256 * 1024
+/** Far above any real record. It keeps a file with no line breaks from filling memory. */
+const LONGEST_LINE = 8 * 1024 * 1024
+const NEWLINE = 0x0a
+const RECORD_START = '{"level":'
+
+/** Reads records from a file that may still be growing, a chunk at a time. */
+export class RecordReader {
+  /** Lines that were no records. */
+  damaged = 0
+  private position: number
+  private pending: Buffer = Buffer.alloc(0)
+  private chunk: Buffer | undefined
+
+  /** A descriptor that is shared with no other reader, like a pipe, can be read `inOrder` from where it stands. */
+  constructor(inOrder = false) {
+    this.position = inOrder ? -1 : 0
+  }
+
+  /** Passes on each whole line that has arrived since the last call. */
+  drain(fd: number, take: (record: LogRecord) => void): void {
+    const chunk = (this.chunk ??= Buffer.allocUnsafe(CHUNK))
+    for (let count; (count = calls.read(fd, chunk, this.position)) > 0; ) {
+      if (this.position >= 0) this.position += count
+      const data = this.pending.length > 0 ? Buffer.concat([this.pending, chunk.subarray(0, count)]) : chunk.subarray(0, count)
+      let start = 0
+      for (let end; (end = data.indexOf(NEWLINE, start)) >= 0; start = end + 1) this.parse(data.toString('utf8', start, end), take)
+      this.pending = Buffer.from(data.subarray(start, data.length - start > LONGEST_LINE ? start + 1 : undefined))
+    }
+  }
+
+  /** Takes a last line that has no line break. Returns whether it was cut off. */
+  finish(take: (record: LogRecord) => void): boolean {
+    const text = this.pending.toString().trim()
+    const record = toRecord(text)
+    if (record) take(record)
+    return text !== '' && !record
+  }
+
+  private parse(line: string, take: (record: LogRecord) => void): void {
+    const text = line.trim()
+    let record = toRecord(text)
+    if (!record && text !== '') {
+      this.damaged++
+      // After a write that was cut short, the next record begins in mid-line.
+      record = toRecord(text.slice(Math.max(0, text.lastIndexOf(RECORD_START))))
+    }
+    if (record) take(record)
+  }
+}
+
+function toRecord(text: string): LogRecord | undefined {
+  try {
+    const value = parseJson(text) as Partial<LogRecord> | null
+    return typeof value?.event === 'string' ? (value as LogRecord) : undefined
+  } catch {
+    return undefined
+  }
+}

@@ -1,0 +1,42 @@
+import { basename, isWithin, join } from '../policy/paths.js'
+import { resolve } from '../policy/resolve.js'
+import { SetupError, show } from '../settings/error.js'
+import { expandPath } from '../settings/expand.js'
+import { type Settings } from '../settings/settings.js'
+import { encodePath } from '../system/bytes.js'
+import { calls } from '../system/calls.js'
+import { isFile, isFolder, list } from '../system/disk.js'
+import { errorCode } from '../system/intrinsics.js'
+import { PRIVATE_FOLDER } from './folder.js'
+import { type Redirect } from './token.js'
+
+/** Makes the run's private copies. A path that doesn't exist gets a place where it can be made. */
+export function makeCopies({ redirect, launch }: Settings, runFolder: string): Redirect[] {
+  const copies = new Map<string, string>()
+  return [...redirect].map(([name, written]) => {
+    const original = expandPath(written, launch)
+    const real = resolve(original, true).path
+    let copy = copies.get(real)
+    if (copy === undefined) {
+      const holder = join(runFolder, `copy-${copies.size}`)
+      copies.set(real, (copy = join(holder, basename(original) || 'root')))
+      try {
+        calls.mkdir(encodePath(holder), PRIVATE_FOLDER)
+        // A database's latest changes may be only in its companions.
+        for (const suffix of ['', '-wal', '-journal']) copyTree(real + suffix, copy + suffix, [], runFolder)
+      } catch (error) {
+        throw new SetupError(written.source, `"redirect" could not copy ${show(written.text)} for ${name} (${errorCode(error)}). Check that it can be read and that the temp folder has room.`)
+      }
+    }
+    return { name, copy, launch: launch.env[name] }
+  })
+}
+
+/** Links are followed, since a copied one could lead back to the real data. One that leads in a circle is left out. */
+function copyTree(from: string, to: string, above: string[], runFolder: string): void {
+  const { path, entry } = resolve(from, true)
+  if (isFile(entry)) return calls.copyFile(encodePath(path), encodePath(to))
+  if (!isFolder(entry) || path === runFolder || above.some(folder => isWithin(folder, path))) return
+  calls.mkdir(encodePath(to), (entry.mode & 0o777) | PRIVATE_FOLDER)
+  for (const name of list(path)) copyTree(join(path, name), join(to, name), [...above, path], runFolder)
+}

@@ -1,0 +1,35 @@
+// Finds the lines worth naming in a stack.
+import { fileURLToPath } from '../system/modules.js'
+
+const FRAME = /^\s*at (?:async )?(?:.*? \((.*:\d+:\d+)\)|(.*:\d+:\d+))$/
+const TEST_FILE = /[.\-_](?:test|spec)\.[cm]?[jt]sx?$|[\\/]test(?:-[^\\/]*)?\.[cm]?[jt]sx?$/
+const TEST_FOLDER = /[\\/](?:tests?|__tests__|spec)[\\/]/
+
+export const fileOf = (site: string): string => site.replace(/:\d+:\d+$/, '')
+export const isDependency = (site: string): boolean => /[\\/]node_modules[\\/]|\.pnp\.cjs/.test(site)
+
+/** `file:line:column` of each frame outside Node itself, innermost first. */
+export function sitesIn(stack: string): string[] {
+  return stack.split('\n').flatMap(frame => {
+    const match = FRAME.exec(frame)
+    const site = match?.[1] ?? match?.[2]
+    return site === undefined || site.startsWith('node:') ? [] : asPath(site)
+  })
+}
+
+/** The first site in each file, `count` of them at most, and the test's line even if it is further out. */
+export function pickSites(sites: string[], count: number): string[] {
+  const firsts = sites.filter((site, index) => sites.findIndex(other => fileOf(other) === fileOf(site)) === index)
+  const own = firsts.filter(site => !isDependency(site))
+  const test = own.find(site => TEST_FILE.test(fileOf(site))) ?? own.findLast(site => TEST_FOLDER.test(site))
+  return firsts.filter((site, index) => index < count || site === test)
+}
+
+function asPath(site: string): string {
+  if (!site.startsWith('file:')) return site
+  try {
+    return fileURLToPath(fileOf(site)) + site.slice(fileOf(site).length)
+  } catch {
+    return site
+  }
+}

@@ -1,0 +1,79 @@
+// The backstop: what the user's rules cover is compared before and after the run, by stat.
+import { join, upwards } from '../policy/paths.js'
+import { type Policy } from '../policy/policy.js'
+import { resolve } from '../policy/resolve.js'
+import { survey, type Survey } from '../policy/survey.js'
+import { SURVEY_BOUND } from '../settings/compile.js'
+import { gitFolders, outputFiles } from '../settings/defaults.js'
+import { type Settings } from '../settings/settings.js'
+import { isFolder, list, lstat, type Entry } from '../system/disk.js'
+
+/** Plain data, so that a root can hand it to the process that replaces it. */
+export interface Baseline {
+  entries: Array<[string, Entry]>
+  /** The user has rules. */
+  surveyed: boolean
+  unlisted: string[]
+  /** A few files under built-in rules, and the folders whose new entries count. */
+  watched: Array<[string, Entry | undefined]>
+  hooks: string[]
+}
+
+export interface Change {
+  path: string
+  op: 'changed' | 'added' | 'removed'
+}
+
+export function takeBaseline(found: Survey | undefined, { defaults, workspace, launch }: Settings): Baseline {
+  const git = defaults ? gitFolders(workspace.gitTop).map(folder => resolve(folder, true).path) : []
+  const hooks = git.map(folder => join(folder, 'hooks'))
+  const tops = [workspace.root, workspace.package].filter(top => top !== undefined)
+  const files = defaults ? [...git.map(folder => join(folder, 'config')), ...launch.homes.map(home => join(home, '.gitconfig')), ...tops.map(top => join(top, '.env'))] : []
+  const watched = [...new Set([...files.map(file => resolve(file, true).path), ...hooks.flatMap(inside)])]
+  return {
+    entries: [...(found?.entries ?? [])],
+    surveyed: found !== undefined,
+    unlisted: [...(found?.unlisted ?? [])],
+    watched: watched.map(path => [path, lstat(path)]),
+    hooks,
+  }
+}
+
+const inside = (folder: string): string[] => list(folder).map(name => join(folder, name))
+
+export function findChanges(baseline: Baseline, policy: () => Policy, homes: string[]): Change[] {
+  const before = new Map<string, Entry | undefined>([...baseline.watched, ...baseline.entries])
+  for (const path of baseline.hooks.flatMap(inside)) if (!before.has(path)) before.set(path, undefined)
+  if (baseline.surveyed) for (const path of additions(baseline, before, policy(), homes)) before.set(path, undefined)
+  const changes = [...before].flatMap(([path, old]) => {
+    const op = compare(path, old, lstat(path))
+    return op ? { path, op } : []
+  })
+  const outputs = changes.length > 0 ? outputFiles() : []
+  return changes.filter(({ path }) => !outputs.includes(path))
+}
+
+/** Beyond the bound, an entry that the first walk didn't see may well have been there. */
+function additions(baseline: Baseline, before: Map<string, unknown>, policy: Policy, homes: string[]): string[] {
+  const unlisted = new Set(baseline.unlisted)
+  const after = survey(policy, homes, SURVEY_BOUND)
+  const wasLookedFor = (path: string): boolean => after.starts.has(path) || !upwards(path).some(folder => unlisted.has(folder))
+  return [...after.entries]
+    .filter(([path, entry]) => !before.has(path) && wasLookedFor(path) && !(isFolder(entry) && isNeededParent(path, policy)))
+    .map(([path]) => path)
+}
+
+function isNeededParent(folder: string, policy: Policy): boolean {
+  const rule = policy.decide(folder)
+  return rule !== undefined && policy.reach.leadsToFree(folder, rule)
+}
+
+function compare(path: string, old: Entry | undefined, current: Entry | undefined): Change['op'] | undefined {
+  // Merely reading a database in WAL mode makes its index and an empty log.
+  if (path.endsWith('-shm') || (path.endsWith('-wal') && !old?.size && !current?.size)) return undefined
+  if (!old || !current) return old ? 'removed' : current && 'added'
+  const same = (field: keyof Entry): boolean => old[field] === current[field]
+  if (!(['ino', 'mode', 'uid', 'gid'] as const).every(same)) return 'changed'
+  // A folder's times move with its entries, which speak for themselves. Unlinking a file's other name moves its ctime.
+  return isFolder(old) || (same('size') && same('mtimeMs') && (same('ctimeMs') || !same('nlink'))) ? undefined : 'changed'
+}

@@ -1,0 +1,67 @@
+// The built-in rules, as data. `~` is each home. `$NAME` is that variable at launch, or for the
+// XDG and APPDATA ones also their usual place. docs/settings.md lists them.
+
+export const USUAL_PLACES: Record<string, { posix?: string[]; darwin?: string[]; win32?: string[] }> = {
+  XDG_CACHE_HOME: { posix: ['~/.cache'], darwin: ['~/Library/Caches'], win32: ['~/.cache', '$LOCALAPPDATA'] },
+  XDG_CONFIG_HOME: { posix: ['~/.config'], win32: ['~/.config'] },
+  XDG_DATA_HOME: { posix: ['~/.local/share'], darwin: ['~/Library'], win32: ['$LOCALAPPDATA'] },
+  XDG_STATE_HOME: { posix: ['~/.local/state'] },
+  LOCALAPPDATA: { win32: ['~/AppData/Local'] },
+}
+
+export const PROTECTED_VARIABLES = ['XDG_CONFIG_HOME', 'XDG_DATA_HOME', 'XDG_STATE_HOME', 'XDG_CACHE_HOME', 'APPDATA', 'LOCALAPPDATA']
+
+export const FREE: Record<string, string[]> = {
+  'temp folders': ['$TMPDIR', '$TMP', '$TEMP', '/tmp', '/var/tmp', '$LOCALAPPDATA/Temp'],
+  devices: ['/dev'],
+  'package managers': [
+    '~/.npm',
+    '$LOCALAPPDATA/npm-cache',
+    '$npm_config_cache',
+    '$NPM_CONFIG_CACHE',
+    '$npm_config_logs_dir',
+    '~/.pnpm-store',
+    '~/.pnpm-state',
+    '$XDG_DATA_HOME/pnpm/store',
+    '$XDG_DATA_HOME/pnpm/.tools',
+    '$PNPM_HOME/store',
+    '$PNPM_HOME/.tools',
+    '$npm_config_store_dir',
+    '$XDG_CACHE_HOME/pnpm',
+    '$XDG_STATE_HOME/pnpm',
+    '$LOCALAPPDATA/pnpm-cache',
+    '$LOCALAPPDATA/pnpm-state',
+    '~/.yarn/berry',
+    '$XDG_DATA_HOME/yarn/berry',
+    '$XDG_CACHE_HOME/yarn',
+    '$LOCALAPPDATA/Yarn/Cache',
+    '$LOCALAPPDATA/Yarn/Berry',
+    '$YARN_CACHE_FOLDER',
+    '$YARN_GLOBAL_FOLDER',
+    '$XDG_CACHE_HOME/node/corepack',
+    '$COREPACK_HOME',
+    '~/.node-gyp',
+    '$XDG_CACHE_HOME/node-gyp',
+    '$npm_config_devdir',
+    '$NODE_COMPILE_CACHE',
+  ],
+  'test browsers': [
+    '$XDG_CACHE_HOME/ms-playwright',
+    '$PLAYWRIGHT_BROWSERS_PATH',
+    '$XDG_CACHE_HOME/puppeteer',
+    '$PUPPETEER_CACHE_DIR',
+    '$XDG_CACHE_HOME/Cypress',
+    '$CYPRESS_CACHE_FOLDER',
+    '$XDG_CONFIG_HOME/Cypress',
+    '$XDG_CACHE_HOME/selenium',
+    '$XDG_CACHE_HOME/fontconfig',
+    '$XDG_CACHE_HOME/mesa_shader_cache',
+    '$XDG_CACHE_HOME/mesa_shader_cache_db',
+    '$XDG_CACHE_HOME/dconf',
+    '$XDG_CONFIG_HOME/chromium/Crash Reports',
+    '$XDG_CONFIG_HOME/google-chrome/Crash Reports',
+    '$XDG_CONFIG_HOME/google-chrome-for-testing',
+  ],
+  'update notifiers': ['$XDG_CONFIG_HOME/configstore/update-notifier-*', '$XDG_CONFIG_HOME/simple-update-notifier'],
+  'CI output': ['$GITHUB_OUTPUT', '$GITHUB_ENV', '$GITHUB_PATH', '$GITHUB_STATE', '$GITHUB_STEP_SUMMARY', '$RUNNER_TEMP', '$AGENT_TEMPDIRECTORY', '$CIRCLE_TEST_REPORTS', '$CIRCLE_ARTIFACTS'],
+}

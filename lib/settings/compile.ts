@@ -1,0 +1,71 @@
+import { join } from '../policy/paths.js'
+import { Policy } from '../policy/policy.js'
+import { resolve } from '../policy/resolve.js'
+import { baseOf, type Rule } from '../policy/rules.js'
+import { survey, type Survey } from '../policy/survey.js'
+import { isLink } from '../system/disk.js'
+import { builtinRules } from './defaults.js'
+import { SetupError, show } from './error.js'
+import { parseRule, type Parsed } from './globs.js'
+import { LIMITS } from './limits.js'
+import { Locator } from './locate.js'
+import { type Settings } from './settings.js'
+
+/** How many entries a look at the protected files may visit. */
+export const SURVEY_BOUND = 20_000
+
+export interface Compiled {
+  rules: Rule[]
+  /** Of rules that can never decide anything. */
+  warnings: string[]
+  /** What the user's rules cover now, if that was needed and is still whole. */
+  survey?: Survey
+}
+
+/** `own` are the run's own files, which stay writable under any rule. */
+export function compileRules(settings: Settings, own: string[] = []): Compiled {
+  const locator = new Locator()
+  let count = 0
+  const users = (['deny', 'allow'] as const).flatMap(effect =>
+    settings[effect].map(written => {
+      const parsed = parseRule(written, settings.launch)
+      count += parsed.length
+      if (count > LIMITS.patterns) throw new SetupError(written.source, `there are too many rules: the limit is ${LIMITS.patterns}, braces expanded. Cover many files with one folder or glob.`)
+      return { parsed, parts: locator.locate({ effect, text: written.text, source: written.source, patterns: parsed.map(({ pattern }) => pattern) }) }
+    }),
+  )
+  const others: Rule[] = [{ effect: 'allow', text: "writefence's own files", own: true, patterns: own }, ...(settings.defaults ? builtinRules(settings) : [])]
+  const rules = [...users.flatMap(({ parts }) => parts), ...others.flatMap(rule => locator.locate(rule))]
+  if (settings.deny.length === 0) return { rules, warnings: [] }
+
+  const policy = new Policy(rules)
+  const warnings = settings.allow.length === 0 ? [] : users.flatMap(({ parsed, parts }) => overridden(policy, parts, parsed))
+  if (!users.some(({ parsed }) => parsed.some(({ glob }) => glob !== undefined))) return { rules, warnings }
+  const found = survey(policy, settings.launch.homes, SURVEY_BOUND)
+  const targets = linkTargets(policy, found).flatMap(rule => locator.locate(rule))
+  return { rules: [...rules, ...targets], warnings, survey: targets.length === 0 ? found : undefined }
+}
+
+/** A glob that matches a link names it as surely as a path does, so its target is protected too. */
+function linkTargets(policy: Policy, found: Survey): Rule[] {
+  return [...found.entries].flatMap(([path, entry]) => {
+    const rule = isLink(entry) ? policy.deniedByUser(path) : undefined
+    const named = rule && policy.matches(path).some(({ matcher, whole }) => whole && matcher.rule === rule && typeof matcher.pattern !== 'string')
+    return named ? { effect: 'deny', text: rule.text, source: rule.source, patterns: [resolve(path, true).path] } : []
+  })
+}
+
+/** Tries each pattern on a path that stands for all it matches: for a glob, the glob's own text. */
+function overridden(policy: Policy, parts: Rule[], parsed: Parsed[]): string[] {
+  const [rule] = parts
+  const winners = parsed.map(({ pattern, glob }) => {
+    const base = resolve(baseOf(pattern), true).path
+    const sample = glob === undefined ? base : join(base, glob)
+    const winner = policy.decide(sample)
+    const sampled = policy.matches(sample).some(({ matcher }) => parts.includes(matcher.rule))
+    return sampled && winner?.source !== undefined && winner.effect !== rule?.effect ? winner : undefined
+  })
+  const [winner] = winners
+  if (!rule || !winner || winners.includes(undefined)) return []
+  return [`${rule.effect} ${show(rule.text)} (${rule.source}) does nothing: ${winner.effect} ${show(winner.text)} (${winner.source}) overrides all of it`]
+}

@@ -1,0 +1,25 @@
+import type * as Levenshtein from 'fastest-levenshtein'
+import { toJson } from '../system/intrinsics.js'
+
+/** Something the user has to put right before a run can begin. It ends the process with status 2. */
+export class SetupError extends Error {
+  readonly code = 'ERR_WRITEFENCE_SETTINGS'
+
+  /** `source` is the file, variable or flag at fault. */
+  constructor(source: string, problem: string) {
+    super(`${source}: ${problem}`)
+  }
+}
+
+export function show(value: unknown): string {
+  const text = toJson(value) ?? 'nothing'
+  return text.length > 120 ? `${text.slice(0, 120)}…` : text
+}
+
+export function nearest(word: string, known: readonly string[]): { word: string; distance: number } {
+  const { distance } = require('fastest-levenshtein') as typeof Levenshtein
+  const given = word.trim().toLowerCase().slice(0, 100)
+  // "denylist" is further from "deny" than its meaning is.
+  const measure = (name: string): number => (given.includes(name.toLowerCase()) ? Math.min(3, given.length - name.length) : distance(given, name.toLowerCase()))
+  return known.map(name => ({ word: name, distance: measure(name) })).reduce((best, next) => (next.distance < best.distance ? next : best))
+}

@@ -1,0 +1,97 @@
+// Turns a rule's text into patterns. Most rules are plain paths, and micromatch is loaded only for the others.
+import type Micromatch from 'micromatch'
+import { isAbsolute, join } from '../policy/paths.js'
+import { type Pattern } from '../policy/rules.js'
+import { platform, windows } from '../system/intrinsics.js'
+import { SetupError, show } from './error.js'
+import { escapeGlob, unescapeGlob, withoutEscapes } from './escape.js'
+import { expand } from './expand.js'
+import { type Written } from './layer.js'
+import { LIMITS } from './limits.js'
+import { type Launch } from './settings.js'
+
+const WILD = /[*?[(]/
+
+const micromatch = (): typeof Micromatch => require('micromatch') as typeof Micromatch
+
+/** A pattern whose base is not yet resolved, and the glob that follows the base. */
+export interface Parsed {
+  pattern: Pattern
+  glob?: string
+}
+
+export function parseRule(rule: Written, launch: Launch): Parsed[] {
+  const text = rule.text.trim()
+  const refuse = (problem: string): never => {
+    throw new SetupError(rule.source, `the rule ${show(rule.text)} ${problem}`)
+  }
+  if (text.length > LIMITS.ruleLength) refuse(`is too long: the limit is ${LIMITS.ruleLength} characters.`)
+  if (text.startsWith('!')) refuse(`begins with "!". To make an exception, put ${show(text.slice(1))} under "allow".`)
+  // Settings travel between systems, so a backslash that escapes nothing is a separator everywhere.
+  const slashed = windows ? text.replace(/^\\\\\?\\(?:UNC(\\))?/, '$1$1').replaceAll('\\', '/') : text.replace(/\\(?:[?[\]{}()!+@|,\\"'`$]|\*(?!\*|\.|$))|\\/g, found => (found.length > 1 ? found : '/'))
+  const glob = expand({ ...rule, text: slashed }, launch, escapeGlob)
+  const parsed = expandBraces(glob, refuse).map(single => parseGlob(single, rule.anchor, refuse))
+  // `data (old)` and `app/[id]` are more often names than globs, so a rule also covers the path that it spells.
+  const spelt = expand(rule, launch).replace(/(?:\/\*\*)+\/?$/, '')
+  const mayBeName = !spelt.includes('*') && (/[[({\\]/.test(spelt) || text !== rule.text)
+  return mayBeName ? [...parsed, { pattern: anchored(spelt, rule.anchor) }] : parsed
+}
+
+/** Not normalised: `link/..` is for the resolver. */
+const anchored = (path: string, anchor: string): string => (isAbsolute(path) ? path : join(anchor, path))
+
+function expandBraces(glob: string, refuse: (problem: string) => never): string[] {
+  if (!withoutEscapes(glob).includes('{')) return [glob]
+  if (countExpansions(withoutEscapes(glob)) > LIMITS.expansionsPerRule) refuse(`has too many brace expansions: the limit is ${LIMITS.expansionsPerRule}. Use * instead.`)
+  return micromatch().braces(glob, { expand: true, keepEscaping: true, keepQuotes: true, rangeLimit: LIMITS.expansionsPerRule + 1 } as Micromatch.Options)
+}
+
+/** Counts without expanding, since a short rule can stand for billions of paths. */
+function countExpansions(glob: string): number {
+  const open: Array<{ before: number; sum: number }> = []
+  let product = 1
+  for (const [token, from, to, step] of glob.matchAll(/\{(-?\d+|[^{}])\.\.(-?\d+|[^{}])(?:\.\.(-?\d+))?\}|[{},]/g)) {
+    const group = open.at(-1)
+    if (from !== undefined && to !== undefined) {
+      const [first = 0, last = 0] = [from, to].map(end => (/\d/.test(from) && /\d/.test(to) ? Number(end) : end.charCodeAt(0)))
+      product *= Math.floor(Math.abs(last - first) / (Math.abs(Number(step)) || 1)) + 1
+    } else if (token === '{') {
+      open.push({ before: product, sum: 0 })
+      product = 1
+    } else if (group && token === ',') {
+      group.sum += product
+      product = 1
+    } else if (group) {
+      product = group.before * (group.sum + product)
+      open.pop()
+    }
+  }
+  return open.reduce((total, group) => total * group.before * (group.sum + 1), product)
+}
+
+function parseGlob(glob: string, anchor: string, refuse: (problem: string) => never): Parsed {
+  const names = glob.split('/')
+  while (names.length > 1 && (names.at(-1) === '**' || names.at(-1) === '')) names.pop()
+  if (names.join() === '**') return { pattern: anchor }
+  const firstWild = names.findIndex(name => WILD.test(withoutEscapes(name)))
+  const fixed = unescapeGlob(names.slice(0, firstWild < 0 ? undefined : firstWild).join('/'))
+  const base = anchored(fixed || (glob.startsWith('/') ? '/' : '.'), anchor)
+  if (firstWild < 0) return { pattern: base }
+
+  const rest = names.slice(firstWild).filter(name => name !== '' && name !== '.')
+  if (rest.includes('..')) refuse('has ".." after a wildcard, so it could match nothing. Write the path without it.')
+  const tail = platform === 'darwin' ? rest.join('/').normalize('NFC') : rest.join('/')
+  if ((withoutEscapes(tail).match(/\*+/g)?.length ?? 0) > LIMITS.wildcardsPerRule) refuse(`has too many wildcards: the limit is ${LIMITS.wildcardsPerRule}.`)
+  // Here a leading `!` is part of a name. micromatch would take it for a negation, and quotes for quoting.
+  const literal = tail.replace(/\\.|"|^!(?!\()/g, found => (found.length > 1 ? found : `\\${found}`))
+  const { source } = micromatch().makeRe(literal, { dot: true, windows: false })
+  return { pattern: [base, source, hintIn(tail), tail.includes('**') ? 0 : rest.length], glob: tail }
+}
+
+/** The longest piece of plain text that every match must contain. */
+function hintIn(glob: string): string {
+  const plain = withoutEscapes(glob)
+  if (/[(|]/.test(plain)) return ''
+  const pieces = plain.replace(/\[.*\]\+?/s, '\0').split(/[^\w.-]/)
+  return pieces.reduce((longest, piece) => (piece.length > longest.length ? piece : longest))
+}

@@ -1,0 +1,77 @@
+// Reads JSON as people and their editors save it.
+import type * as Jsonc from 'jsonc-parser'
+import { parseJson } from '../system/intrinsics.js'
+import { SetupError, show } from './error.js'
+
+export function decodeText(bytes: Buffer, source: string): string {
+  const bigEndian = (bytes[0] === 0xfe && bytes[1] === 0xff) || (bytes[0] === 0 && bytes[1] !== 0)
+  const littleEndian = (bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] !== 0 && bytes[1] === 0)
+  const wide = (bigEndian || littleEndian) && bytes.length % 2 === 0
+  const text = wide ? (bigEndian ? Buffer.from(bytes).swap16() : bytes).toString('utf16le') : bytes.toString()
+  if (!wide && text.includes('\ufffd') && !Buffer.from(text).equals(bytes)) {
+    throw new SetupError(source, `${position(text, text.indexOf('\ufffd'))} is neither UTF-8 nor UTF-16. Save the file as UTF-8.`)
+  }
+  return text.replace(/^\ufeff+/, '')
+}
+
+/** Accepts comments and trailing commas. With `key`, only that member of the top level is given and checked. */
+export function parseSettingsJson(text: string, source: string, key?: string): unknown {
+  try {
+    const whole: unknown = parseJson(text)
+    const value = key === undefined ? whole : (whole as Record<string, unknown> | null)?.[key]
+    if (value === undefined || !mayRepeatKeys(text, value, key)) return value
+  } catch {
+    // The slower parser takes more, and says where it stopped.
+  }
+  return parseLeniently(text, source, key)
+}
+
+function mayRepeatKeys(text: string, value: unknown, key: string | undefined): boolean {
+  const keys = [key, ...keysOf(value), ...Object.values(value ?? {}).flatMap(keysOf)]
+  const written: string[] = text.match(/"[^"\n]*"(?=\s*:)/g) ?? []
+  return keys.some(name => written.indexOf(`"${name}"`) !== written.lastIndexOf(`"${name}"`))
+}
+
+const keysOf = (value: unknown): string[] => (typeof value === 'object' && value !== null && !Array.isArray(value) ? Object.keys(value).slice(0, 100) : [])
+
+function parseLeniently(text: string, source: string, key: string | undefined): unknown {
+  const { parseTree, getNodeValue, printParseErrorCode } = require('jsonc-parser') as typeof Jsonc
+  const errors: Jsonc.ParseError[] = []
+  let tree: Jsonc.Node | undefined
+  try {
+    tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true })
+  } catch {
+    throw new SetupError(source, 'it is nested too deeply to be settings.')
+  }
+  const [error] = errors
+  if (error) {
+    const found = text.slice(error.offset, error.offset + Math.max(error.length, 1))
+    const problem = printParseErrorCode(error.error).replace(/(?<=[a-z])(?=[A-Z])/g, ' ').toLowerCase()
+    throw new SetupError(source, `${position(text, error.offset)}: ${problem}${found ? ` at ${show(found)}` : ' at the end'}. ${advice(found)}`)
+  }
+  if (!tree) throw new SetupError(source, 'the file is empty. Write {} for the built-in rules alone, or remove the file.')
+  const node = key === undefined ? tree : members(tree, text, source, key)[0]
+  if (node) for (const member of members(node, text, source)) members(member, text, source)
+  return node && getNodeValue(node)
+}
+
+/** The values in an object, or the one called `only`. A repeated key would drop rules in silence, so it is an error. */
+function members(node: Jsonc.Node, text: string, source: string, only?: string): Jsonc.Node[] {
+  const seen = new Set<unknown>()
+  return (node.type === 'object' ? (node.children ?? []) : []).flatMap(({ children: [name, value] = [], offset }) => {
+    if (!name || !value || name.value === '//' || (only !== undefined && name.value !== only)) return []
+    if (seen.has(name.value)) throw new SetupError(source, `${position(text, offset)}: the key ${show(name.value)} appears twice. Merge the two.`)
+    seen.add(name.value)
+    return value
+  })
+}
+
+function advice(found: string): string {
+  if (/^['‘’“”]/.test(found)) return 'JSON takes plain double quotes.'
+  return found.includes('\\') ? 'Write paths with /, or double each backslash.' : 'The file must be JSON; comments and trailing commas are fine.'
+}
+
+function position(text: string, offset: number): string {
+  const lines = text.slice(0, offset).split(/\r\n|\r|\n/)
+  return `line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`
+}

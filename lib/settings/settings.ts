@@ -1,0 +1,84 @@
+import type * as Os from 'node:os'
+import { absolute, basename, dirname, isAbsolute, isWithin, join } from '../policy/paths.js'
+import { resolve } from '../policy/resolve.js'
+import { type Environment } from '../run/environment.js'
+import { builtin } from '../system/intrinsics.js'
+import { readSettingsFile, settingsIn } from './files.js'
+import { variableLayer, type Choices, type Layer, type Written } from './layer.js'
+import { findWorkspace, type Workspace } from './workspace.js'
+
+/** The state of things when the root starts. */
+export interface Launch {
+  env: Environment
+  cwd: string
+  /** HOME at launch, then the account's. */
+  homes: string[]
+}
+
+export interface Settings extends Choices {
+  deny: Written[]
+  allow: Written[]
+  defaults: boolean
+  log: Written | undefined
+  redirect: Map<string, Written>
+  launch: Launch
+  workspace: Workspace
+  /** The settings files that were read, nearest first. */
+  files: string[]
+  /** Where a new rule would go: the folder of the nearest settings, or the one the run starts in. */
+  project: string
+}
+
+/** What flags or an entry point say. They beat the variables, which beat the files. */
+export interface Overrides {
+  layer?: Layer
+  config?: string
+}
+
+export function loadSettings(env: Environment, overrides: Overrides = {}): Settings {
+  const cwd = resolve('.', true).path
+  const launch = { env, cwd, homes: findHomes(env) }
+  const workspace = findWorkspace(cwd, launch.homes)
+  const config = overrides.config ?? (env.WRITEFENCE_CONFIG?.trim() || undefined)
+  const named = config === undefined ? [] : [readSettingsFile(inRealFolder(absolute(cwd, config)), cwd)]
+  const above = workspace.chain.map(folder => settingsIn(folder, cwd))
+  const below = workspace.members.filter(member => member !== cwd && isWithin(member, cwd)).flatMap(member => settingsIn(member, cwd))
+  const nearest = [named, ...above].find(files => files.length > 0) ?? []
+  const files = [...named, ...[...above.flat(), ...below].filter(file => file.path !== named[0]?.path)]
+
+  const given = [overrides.layer ?? {}, variableLayer(env, cwd)]
+  const ranked = [...given, ...nearest.map(file => file.layer)]
+  const all = [...given, ...files.map(file => file.layer)]
+  const strongest = <Key extends keyof Layer>(key: Key): Layer[Key] => ranked.find(layer => layer[key] !== undefined)?.[key]
+  return {
+    mode: strongest('mode') ?? 'strict',
+    reads: strongest('reads') ?? 'ignore',
+    verify: strongest('verify') ?? 'fail',
+    kernel: strongest('kernel') ?? 'auto',
+    defaults: strongest('defaults') ?? true,
+    log: strongest('log') ?? undefined,
+    deny: all.flatMap(layer => layer.deny ?? []),
+    allow: all.flatMap(layer => layer.allow ?? []),
+    redirect: new Map(ranked.toReversed().flatMap(layer => [...(layer.redirect ?? [])])),
+    launch,
+    workspace,
+    files: files.map(file => file.path),
+    project: dirname(above.flat()[0]?.path ?? join(cwd, '.')),
+  }
+}
+
+const inRealFolder = (file: string): string => join(resolve(dirname(file), true).path, basename(file))
+
+function findHomes(env: Environment): string[] {
+  const homes = [env.HOME, env.USERPROFILE, accountHome()].filter(home => home !== undefined).filter(home => isAbsolute(home))
+  return [...new Set(homes.map(home => resolve(home, true).path))]
+}
+
+function accountHome(): string | undefined {
+  try {
+    return builtin<typeof Os>('os').userInfo().homedir
+  } catch {
+    // A container may run under a uid that has no account.
+    return undefined
+  }
+}

@@ -1,0 +1,40 @@
+// A POSIX path is bytes. Here it is a string in which each byte that is not UTF-8 stands as a lone
+// surrogate, U+DC80 to U+DCFF, so that no two paths share a spelling and every path can be opened again.
+import { windows } from './intrinsics.js'
+
+const SURROGATE = /[\ud800-\udfff]/
+const LONE_SURROGATES = /[\ud800-\udfff]/gu
+const ESCAPED_BYTE = /([\udc80-\udcff])/u
+
+export function decodePath(bytes: Uint8Array): string {
+  const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength)
+  const whole = buffer.toString()
+  if (!whole.includes('\ufffd')) return whole
+  let text = ''
+  for (let at = 0; at < buffer.length; ) {
+    const lead = buffer.readUInt8(at)
+    const sequence = buffer.subarray(at, at + sequenceLength(lead))
+    const character = sequence.toString()
+    const valid = Buffer.from(character).equals(sequence)
+    text += valid ? character : String.fromCharCode(0xdc00 + lead)
+    at += valid ? sequence.length : 1
+  }
+  return text
+}
+
+export function encodePath(path: string): string | Buffer {
+  if (windows || !SURROGATE.test(path) || !ESCAPED_BYTE.test(path)) return path
+  const parts = path.split(ESCAPED_BYTE)
+  return Buffer.concat(parts.map((part, index) => (index % 2 ? Buffer.of(part.charCodeAt(0) - 0xdc00) : Buffer.from(part))))
+}
+
+/** The path that Node makes of a caller's string: it writes a lone surrogate as U+FFFD. */
+export function wellFormed(path: string): string {
+  return windows || !SURROGATE.test(path) ? path : path.replace(LONE_SURROGATES, '\ufffd')
+}
+
+function sequenceLength(lead: number): number {
+  if (lead < 0xc0) return 1
+  if (lead < 0xe0) return 2
+  return lead < 0xf0 ? 3 : 4
+}

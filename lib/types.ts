@@ -1,0 +1,62 @@
+// The public types. They import nothing, so that they can be shipped as one file.
+
+/** What a blocked call throws, rejects with, emits or passes to its callback. */
+export interface ViolationError extends Error {
+  code: 'ERR_WRITEFENCE_DENIED'
+  /** The real path. */
+  path: string
+  syscall: string
+  /** The rule as it was written. */
+  rule: string
+}
+
+export interface Explanation {
+  /** The path as it was passed. */
+  requested: string
+  /** Where it really leads. For another name of a protected file, that file. */
+  path: string
+  protected: boolean
+  /** The rule that decides, as it was written. None if no rule covers the path. */
+  rule?: string
+  /** The rule's settings file, variable or flag, or `built-in`. */
+  source?: string
+}
+
+/** One line of a log. */
+export interface LogRecord {
+  level: number
+  time: number
+  /** The process that the record is about. */
+  pid: number
+  msg: string
+  v: number
+  run: string
+  event: 'write' | 'read' | 'change' | 'spawn' | 'notice'
+  action: 'blocked' | 'logged'
+  layer: 'hook' | 'kernel' | 'verify'
+  /** Whether it fails a strict run. */
+  violation?: boolean
+  op?: string
+  /** The real path. */
+  path?: string
+  /** The path as it was passed. */
+  requested?: string
+  /** The rule as the user wrote it, and where. */
+  rule?: string
+  source?: string
+  /** The folder that the run's relative rules are anchored at. */
+  project?: string
+  /** An operation on a tree also touches the paths that begin with these. */
+  scopes?: string[]
+  /** The link that led to the path or to the writer's script, and its target. */
+  through?: [link: string, target: string]
+  command?: string
+  stack?: string
+  /** The call sites that spawned the writer, nearest first. */
+  spawnedAt?: string[]
+  /** The processes above the writer, nearest first. */
+  parents?: number[]
+  /** The kernel layer adds the writer's executable, and the command lines of the processes above it. */
+  program?: string
+  ancestry?: string[]
+}

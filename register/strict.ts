@@ -1,0 +1,3 @@
+import { register } from '../lib/hook/entry.js'
+
+register('strict')
