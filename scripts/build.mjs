@@ -10,7 +10,9 @@ fs.rmSync('dist', { recursive: true, force: true })
 const shared = { bundle: true, platform: 'node', packages: 'external', external: ['./root.cjs'], outdir: 'dist', logLevel: 'warning' }
 const commonjs = { ...shared, format: 'cjs', target: 'node20', outExtension: { '.js': '.cjs' } }
 // Tests replace globals. The fence keeps those that it found.
-const banner = { js: "'use strict';\nconst { Array, Buffer, Error, Map, Number, Object, Reflect, RegExp, Set, String, WeakMap, process } = global;" }
+const banner = {
+  js: "'use strict';\nconst { Array, Buffer, Error, Map, Number, Object, Reflect, RegExp, Set, String, WeakMap, process } = global;",
+}
 const entries = { 'writefence-register': 'index', 'writefence-register-strict': 'strict', 'writefence-register-audit': 'audit' }
 
 await Promise.all([
@@ -28,4 +30,7 @@ fs.writeFileSync('dist/index.d.mts', "export * from './index.cjs'\n")
 fs.writeFileSync('dist/register.d.cts', 'export {}\n')
 
 const declarations = file => ts.transpileDeclaration(fs.readFileSync(file, 'utf8'), { fileName: file }).outputText
-fs.writeFileSync('dist/index.d.cts', declarations('lib/types.ts') + declarations('lib/index.ts').replace(/^(?:import|export type) \{.*\n/gm, ''))
+fs.writeFileSync(
+  'dist/index.d.cts',
+  declarations('lib/types.ts') + declarations('lib/index.ts').replace(/^(?:import|export type) \{.*\n/gm, ''),
+)

@@ -36,13 +36,26 @@ function checkMachine(): { lines: string[]; broken: boolean } {
     if (!trial.written[index] && trial.recorded[index] && trial.status === 1) return 'fenced'
     return sees ? 'BROKEN' : 'not fenced'
   }
-  const rows = PROBES.map(({ title, foreign }, index) => [title, cell(hook, index, !foreign), cell(kernel, index, !foreign || unavailable === undefined)])
+  const rows = PROBES.map(({ title, foreign }, index) => [
+    title,
+    cell(hook, index, !foreign),
+    cell(kernel, index, !foreign || unavailable === undefined),
+  ])
   const broken = rows.flat().includes('BROKEN') || !control.written[0]
-  const table = [['A write from', 'the hook', 'writefence run'], ...rows].map(([title = '', first = '', second]) => `  ${title.padEnd(36)}${first.padEnd(14)}${second}`)
+  const table = [['A write from', 'the hook', 'writefence run'], ...rows].map(
+    ([title = '', first = '', second]) => `  ${title.padEnd(36)}${first.padEnd(14)}${second}`,
+  )
   const notes = [
-    ...(rows.flat().includes('not tried') ? ['"not tried" could not write here even without the fence: it is not installed, or not in this Node.'] : []),
+    ...(rows.flat().includes('not tried')
+      ? ['"not tried" could not write here even without the fence: it is not installed, or not in this Node.']
+      : []),
     unavailable === undefined ? 'The kernel layer is available.' : `Note: ${unavailable}.`,
-    ...(broken ? ['A layer is broken. The probes printed:', ...[control, hook, kernel].flatMap(trial => (trial.stderr ?? '').split('\n').slice(0, 12)).map(line => `  ${line}`)] : []),
+    ...(broken
+      ? [
+          'A layer is broken. The probes printed:',
+          ...[control, hook, kernel].flatMap(trial => (trial.stderr ?? '').split('\n').slice(0, 12)).map(line => `  ${line}`),
+        ]
+      : []),
   ]
   return { lines: [`Node ${process.version} on ${process.platform} ${process.arch}`, '', ...table, '', ...notes], broken }
 }
@@ -50,13 +63,21 @@ function checkMachine(): { lines: string[]; broken: boolean } {
 function checkProject(settings: Settings): string[] {
   const { launch, files, deny, allow, mode, defaults } = settings
   const { rules, warnings } = compileRules(settings)
-  const inHome = rules.filter(rule => isUsers(rule) && rule.effect === 'deny' && rule.patterns.some(pattern => launch.homes.some(home => isWithin(home, baseOf(pattern)))))
+  const inHome = rules.filter(
+    rule =>
+      isUsers(rule) && rule.effect === 'deny' && rule.patterns.some(pattern => launch.homes.some(home => isWithin(home, baseOf(pattern)))),
+  )
   const leaked = ['GIT_DIR', 'GIT_WORK_TREE', 'GIT_INDEX_FILE'].filter(name => launch.env[name])
   const found = [
     ...warnings,
     ...[...deny, ...allow].flatMap(rule => onlyDeeper(rule, settings)),
-    ...inHome.map(rule => `${show(rule.text)} begins at or above your home, which "verify" never walks. Writes that a layer sees are still blocked.`),
-    ...leaked.map(name => `${name} is set, as it is inside a git hook. A test that runs git in a scratch folder would change your real repository. Unset it before the tests.`),
+    ...inHome.map(
+      rule => `${show(rule.text)} begins at or above your home, which "verify" never walks. Writes that a layer sees are still blocked.`,
+    ),
+    ...leaked.map(
+      name =>
+        `${name} is set, as it is inside a git hook. A test that runs git in a scratch folder would change your real repository. Unset it before the tests.`,
+    ),
   ]
   return [
     `Settings: ${files.length === 0 ? 'no file' : files.map(file => shorten(file, launch.cwd)).join(', ')}`,
@@ -74,5 +95,9 @@ function onlyDeeper(rule: Written, settings: Settings): string[] {
   }
   const anywhere = `**/${rule.text.trim()}`
   const deeper = firstMatch(rule.text) === undefined ? firstMatch(anywhere) : undefined
-  return deeper === undefined ? [] : [`${show(rule.text)} (${rule.source}) matches nothing here, but ${show(anywhere)} would match ${shorten(deeper, settings.launch.cwd)}.`]
+  return deeper === undefined
+    ? []
+    : [
+        `${show(rule.text)} (${rule.source}) matches nothing here, but ${show(anywhere)} would match ${shorten(deeper, settings.launch.cwd)}.`,
+      ]
 }

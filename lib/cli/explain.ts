@@ -24,5 +24,9 @@ ${RULE_HELP}`,
 
 function describe(answer: Explanation): string[] {
   const verdict = answer.protected ? 'protected' : 'free'
-  return [`${answer.requested}: ${verdict}`, `  ${answer.path === absolute(answer.requested) ? 'path    ' : 'leads to'}  ${answer.path}`, `  because   ${ruleText(answer) || 'no rule covers it'}`]
+  return [
+    `${answer.requested}: ${verdict}`,
+    `  ${answer.path === absolute(answer.requested) ? 'path    ' : 'leads to'}  ${answer.path}`,
+    `  because   ${ruleText(answer) || 'no rule covers it'}`,
+  ]
 }

@@ -30,7 +30,13 @@ overwrites or edits a file.
       print([`${SETTINGS_FILE} already exists, and was left as it is. The settings need mending:`, `  ${plain(error.message)}`])
       return 0
     }
-    print([...settingsStep(settings, values['dry-run'] === true), '', ...scriptStep(settings.launch.cwd), '', 'To see what it would block first, run the tests once with WRITEFENCE_MODE=audit.'])
+    print([
+      ...settingsStep(settings, values['dry-run'] === true),
+      '',
+      ...scriptStep(settings.launch.cwd),
+      '',
+      'To see what it would block first, run the tests once with WRITEFENCE_MODE=audit.',
+    ])
     return 0
   },
 }
@@ -38,16 +44,27 @@ overwrites or edits a file.
 function settingsStep(settings: Settings, dryRun: boolean): string[] {
   const { cwd } = settings.launch
   const rules = [rulesFrom(settings)]
-  const deny = proposeRules(settings).filter(rule => [undefined, 'built-in'].includes(explainPath(join(cwd, unescapeGlob(rule)), rules).source))
+  const deny = proposeRules(settings).filter(rule =>
+    [undefined, 'built-in'].includes(explainPath(join(cwd, unescapeGlob(rule)), rules).source),
+  )
   const [existing] = settingsIn(cwd, cwd)
   if (existing) {
-    const more = deny.length === 0 ? [] : ['These look like live state, and no rule covers them. Consider adding them to "deny":', ...deny.map(rule => `  ${plainJson(rule)}`)]
+    const more =
+      deny.length === 0
+        ? []
+        : [
+            'These look like live state, and no rule covers them. Consider adding them to "deny":',
+            ...deny.map(rule => `  ${plainJson(rule)}`),
+          ]
     return [`${plain(shorten(existing.path, cwd))} already has settings, and was left as it is.`, ...more]
   }
   const schema = lstat(join(cwd, 'node_modules/writefence')) ? { $schema: './node_modules/writefence/schema.json' } : {}
   const text = plainJson({ ...schema, deny }, 2)
   if (!dryRun) create(join(cwd, SETTINGS_FILE), `${text}\n`)
-  const remark = deny.length === 0 ? 'No git-ignored state files or databases were found. The built-in rules still protect your home, .git and .env.' : 'These look like live state. Remove any that the tests are meant to write.'
+  const remark =
+    deny.length === 0
+      ? 'No git-ignored state files or databases were found. The built-in rules still protect your home, .git and .env.'
+      : 'These look like live state. Remove any that the tests are meant to write.'
   return [`${dryRun ? 'Would write' : 'Wrote'} ${SETTINGS_FILE}:`, '', ...text.split('\n').map(line => `  ${line}`), '', remark]
 }
 
@@ -67,7 +84,16 @@ function scriptStep(cwd: string): string[] {
   const compound = /[;&|<>]|^\s*\w+=/.test(script)
   const wrapped = line(`writefence run -- ${compound ? `sh -c '${script.replaceAll("'", String.raw`'\''`)}'` : script}`)
   const intro = ['Use this test script in package.json:', '', wrapped, '']
-  if (/\bnode\b.*\s--(?:test|run|watch)\b/.test(script)) return [...intro, 'With `node --test`, `--run` or `--watch`, NODE_OPTIONS alone does not reach the top process, so use `writefence run`.']
+  if (/\bnode\b.*\s--(?:test|run|watch)\b/.test(script))
+    return [
+      ...intro,
+      'With `node --test`, `--run` or `--watch`, NODE_OPTIONS alone does not reach the top process, so use `writefence run`.',
+    ]
   if (compound) return intro.slice(0, -1)
-  return [...intro, 'On Linux that also fences Python, git and shells. For the hook alone, which sees only Node:', '', line(`NODE_OPTIONS=--import=writefence/register ${script}`)]
+  return [
+    ...intro,
+    'On Linux that also fences Python, git and shells. For the hook alone, which sees only Node:',
+    '',
+    line(`NODE_OPTIONS=--import=writefence/register ${script}`),
+  ]
 }

@@ -36,9 +36,13 @@ export async function main([name = '', ...args]: string[]): Promise<number> {
 
 function dispatch(name: string, args: string[]): number | Promise<number> {
   if (['--help', '-h', 'help'].includes(name)) return done(SUBCOMMANDS.get(args[0] ?? '')?.help ?? HELP)
-  if (name === '--version' || name === '-v') return done((JSON.parse(readText(`${__dirname}/../package.json`) ?? '{}') as { version: string }).version)
+  if (name === '--version' || name === '-v')
+    return done((JSON.parse(readText(`${__dirname}/../package.json`) ?? '{}') as { version: string }).version)
   const subcommand = SUBCOMMANDS.get(name)
-  if (!subcommand) throw new UsageError(name === '' ? 'a command is needed.' : `unknown command "${name}". Did you mean "${nearest(name, [...SUBCOMMANDS.keys()]).word}"?`)
+  if (!subcommand)
+    throw new UsageError(
+      name === '' ? 'a command is needed.' : `unknown command "${name}". Did you mean "${nearest(name, [...SUBCOMMANDS.keys()]).word}"?`,
+    )
   const { values, operands } = parseCommandLine(args, subcommand)
   return values.help ? done(subcommand.help) : subcommand.run(values, operands)
 }

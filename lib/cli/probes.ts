@@ -21,9 +21,18 @@ const WRITE = (file: string): string => `'require("fs").writeFileSync(' + JSON.s
 export const PROBES: Probe[] = [
   { title: 'fs in the first process', code: "fs.writeFileSync(file, 'x')" },
   { title: 'fs.promises', code: "await fs.promises.writeFile(file, 'x')" },
-  { title: 'through a symlink', code: "fs.symlinkSync(path.dirname(file), 'link', 'junction'); fs.writeFileSync('link/' + path.basename(file), 'x')" },
-  { title: 'a Node child with no environment', code: `cp.spawnSync(process.execPath, ['-e', ${WRITE('file')}], { env: { SystemRoot: process.env.SystemRoot } })` },
-  { title: 'a Worker', code: `await require('events').once(new (require('worker_threads').Worker)(${WRITE('file')}, { eval: true }), 'exit')` },
+  {
+    title: 'through a symlink',
+    code: "fs.symlinkSync(path.dirname(file), 'link', 'junction'); fs.writeFileSync('link/' + path.basename(file), 'x')",
+  },
+  {
+    title: 'a Node child with no environment',
+    code: `cp.spawnSync(process.execPath, ['-e', ${WRITE('file')}], { env: { SystemRoot: process.env.SystemRoot } })`,
+  },
+  {
+    title: 'a Worker',
+    code: `await require('events').once(new (require('worker_threads').Worker)(${WRITE('file')}, { eval: true }), 'exit')`,
+  },
   { title: 'node:sqlite', code: "new (require('node:sqlite').DatabaseSync)(file).close()" },
   { title: 'a shell', code: `cp.execSync('echo x > "' + file + '"', { stdio: 'ignore' })`, foreign: true },
   { title: 'Python', code: `cp.spawnSync('python3', ['-B', '-c', 'import sys; open(sys.argv[1], "w")', file])`, foreign: true },
@@ -46,17 +55,44 @@ export function tryProbes(layer: Layer): Trial {
     for (const folder of [guarded, home]) fs.mkdirSync(folder, { recursive: true })
     const files = PROBES.map((_, index) => join(guarded, `probe-${index}`))
     const steps = PROBES.map(({ code }, index) => `try { const file = ${toJson(files[index])}; ${code} } catch {}`)
-    fs.writeFileSync(join(project, 'probe.cjs'), `const fs = require('fs'), path = require('path'), cp = require('child_process');\n(async () => {\n${steps.join('\n')}\n})()`)
+    fs.writeFileSync(
+      join(project, 'probe.cjs'),
+      `const fs = require('fs'), path = require('path'), cp = require('child_process');\n(async () => {\n${steps.join('\n')}\n})()`,
+    )
     fs.writeFileSync(join(project, 'package.json'), toJson({ writefence: { deny: 'guarded', log, verify: 'off' } }))
 
     const { PATH, SystemRoot, ComSpec, LD_LIBRARY_PATH } = realEnv
     // Under Plug'n'Play our own dependencies are found through Yarn's preload.
-    const preloads = [process.versions.pnp ? realEnv.NODE_OPTIONS : '', layer === 'hook' ? `--require=${quote(join(__dirname, 'writefence-register.cjs'))}` : '']
-    const env = { PATH, SystemRoot, ComSpec, LD_LIBRARY_PATH, HOME: home, USERPROFILE: home, TMPDIR: scratch, TEMP: scratch, NODE_NO_WARNINGS: '1', NODE_OPTIONS: preloads.join(' ').trim() }
+    const preloads = [
+      process.versions.pnp ? realEnv.NODE_OPTIONS : '',
+      layer === 'hook' ? `--require=${quote(join(__dirname, 'writefence-register.cjs'))}` : '',
+    ]
+    const env = {
+      PATH,
+      SystemRoot,
+      ComSpec,
+      LD_LIBRARY_PATH,
+      HOME: home,
+      USERPROFILE: home,
+      TMPDIR: scratch,
+      TEMP: scratch,
+      NODE_NO_WARNINGS: '1',
+      NODE_OPTIONS: preloads.join(' ').trim(),
+    }
     const prefix = layer === 'kernel' ? [join(__dirname, 'cli.cjs'), 'run', '--', execPath] : []
-    const { status, stderr } = builtin<typeof ChildProcess>('child_process').spawnSync(execPath, [...prefix, 'probe.cjs'], { cwd: project, env, encoding: 'utf8', timeout: 60_000 })
+    const { status, stderr } = builtin<typeof ChildProcess>('child_process').spawnSync(execPath, [...prefix, 'probe.cjs'], {
+      cwd: project,
+      env,
+      encoding: 'utf8',
+      timeout: 60_000,
+    })
     const records = fs.existsSync(log) ? fs.readFileSync(log, 'utf8') : ''
-    return { status, stderr, written: files.map(file => fs.existsSync(file)), recorded: files.map(file => records.includes(`"path":${toJson(file).slice(0, -1)}`)) }
+    return {
+      status,
+      stderr,
+      written: files.map(file => fs.existsSync(file)),
+      recorded: files.map(file => records.includes(`"path":${toJson(file).slice(0, -1)}`)),
+    }
   } finally {
     fs.rmSync(scratch, { recursive: true, force: true })
   }

@@ -45,7 +45,11 @@ function readLog(log: string, digest: Digest): string[] {
   const reader = new RecordReader(true)
   const before = digest.records
   const take = (record: LogRecord): void => {
-    if (record.v > FORMAT_VERSION) throw new SetupError(log, `its records have format version ${record.v}, and this writefence reads up to ${FORMAT_VERSION}. Upgrade it.`)
+    if (record.v > FORMAT_VERSION)
+      throw new SetupError(
+        log,
+        `its records have format version ${record.v}, and this writefence reads up to ${FORMAT_VERSION}. Upgrade it.`,
+      )
     digest.add(record)
   }
   try {
@@ -56,7 +60,8 @@ function readLog(log: string, digest: Digest): string[] {
     throw error instanceof SetupError ? error : new SetupError(log, `the log can't be read (${errorCode(error)}). Check its path.`)
   }
   const cutOff = reader.finish(take)
-  if (reader.damaged > 0 && digest.records === before) throw new SetupError(log, 'none of its lines is a writefence record. A log is UTF-8, with one JSON record a line.')
+  if (reader.damaged > 0 && digest.records === before)
+    throw new SetupError(log, 'none of its lines is a writefence record. A log is UTF-8, with one JSON record a line.')
   return [
     ...(cutOff ? [`${log}: the last line is cut off, and was skipped`] : []),
     ...(reader.damaged > 0 ? [`${log}: ${plural(reader.damaged, 'damaged line')} skipped`] : []),
@@ -68,9 +73,14 @@ function formatReport(digest: Digest, view: Viewpoint, problems: string[]): stri
   const rules = suggestAllow(logged, view.cwd, view.home).map(rule => `    ${plainJson(rule)}`)
   return [
     formatText(digest, { ...view, brief: false, colour: wantsColour(1) }),
-    rules.length === 0 ? '' : `If all of these writes are meant, the narrowest rules that permit them are:\n\n  "allow": [\n${rules.join(',\n')}\n  ]\n`,
+    rules.length === 0
+      ? ''
+      : `If all of these writes are meant, the narrowest rules that permit them are:\n\n  "allow": [\n${rules.join(',\n')}\n  ]\n`,
     digest.ungrouped === 0 ? '' : `There were too many paths to keep: ${plural(digest.ungrouped, 'record')} are counted by rule alone.\n`,
-    [...problems.map(problem => `writefence: ${plain(problem)}`), `${digest.violations === 0 ? 'No violations' : plural(digest.violations, 'violation')} in ${plural(digest.records, 'record')}.`].join('\n'),
+    [
+      ...problems.map(problem => `writefence: ${plain(problem)}`),
+      `${digest.violations === 0 ? 'No violations' : plural(digest.violations, 'violation')} in ${plural(digest.records, 'record')}.`,
+    ].join('\n'),
   ]
     .filter(Boolean)
     .join('\n')

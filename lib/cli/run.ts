@@ -64,10 +64,16 @@ ${RULE_HELP}
 async function chooseLauncher({ kernel, reads }: Settings, outer: string | undefined): Promise<Launcher> {
   if (kernel === 'off') return plainLauncher
   try {
-    return await openKernelLayer([reads, ...(outer === undefined ? [] : headersIn(outer).map(header => header.reads))].some(how => how !== 'ignore'))
+    return await openKernelLayer(
+      [reads, ...(outer === undefined ? [] : headersIn(outer).map(header => header.reads))].some(how => how !== 'ignore'),
+    )
   } catch (error) {
     if (!(error instanceof Unavailable)) throw error
-    if (kernel === 'require') throw new SetupError('"kernel" is "require"', `the kernel layer is unavailable: ${error.message}. Use "auto" to go on with the hook alone.`)
+    if (kernel === 'require')
+      throw new SetupError(
+        '"kernel" is "require"',
+        `the kernel layer is unavailable: ${error.message}. Use "auto" to go on with the hook alone.`,
+      )
     printError(`writefence: the kernel layer is unavailable: ${plain(error.message)}. Going on with the hook alone.\n`)
     return plainLauncher
   }
@@ -94,7 +100,8 @@ async function carryOut(args: string[], inherited: number[], state: RootState, l
 function leaveOutHook(env: Environment, args: string[], { header }: RootState): void {
   env.NODE_OPTIONS = optionsWithout(env.NODE_OPTIONS, isHook) || undefined
   const msg = `this command ${UNDER_PERMISSIONS}`
-  if (!header.kernel) record([{ run: header, draft: { level: LEVELS.warn, event: 'spawn', layer: 'hook', op: 'spawn', command: commandText(args), msg } }])
+  if (!header.kernel)
+    record([{ run: header, draft: { level: LEVELS.warn, event: 'spawn', layer: 'hook', op: 'spawn', command: commandText(args), msg } }])
 }
 
 function leave(launcher: Launcher, outcome: Outcome): number {

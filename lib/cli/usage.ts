@@ -34,7 +34,8 @@ export function parseCommandLine(args: string[], subcommand: Subcommand): { valu
   try {
     const { tokens } = parseArgs({ args, options, strict: false, tokens: true })
     const unknown = tokens.find(token => token.kind !== 'option' || !Object.hasOwn(options, token.name))
-    if (unknown?.kind === 'option') throw new Error(`unknown option ${unknown.rawName}. Did you mean --${nearest(unknown.name, Object.keys(options)).word}?`)
+    if (unknown?.kind === 'option')
+      throw new Error(`unknown option ${unknown.rawName}. Did you mean --${nearest(unknown.name, Object.keys(options)).word}?`)
     const end = subcommand.takesCommand && unknown ? unknown.index : args.length
     const { values, positionals } = parseArgs({ args: args.slice(0, end), options, allowPositionals: true })
     return { values, operands: [...positionals, ...args.slice(args[end] === '--' ? end + 1 : end)] }

@@ -11,12 +11,14 @@ export function inheritedDescriptors(): number[] {
   if (platform !== 'linux') return open.filter(fd => fd > 2 && isFile(fstat(fd)))
   const targets = open.map(fd => (fd > 2 ? readlink(`/proc/self/fd/${fd}`) : undefined))
   let parents: Array<string | undefined> | undefined
-  const parentHas = (target: string): boolean => (parents ??= list(`/proc/${process.ppid}/fd`).map(fd => readlink(`/proc/${process.ppid}/fd/${fd}`))).includes(target)
+  const parentHas = (target: string): boolean =>
+    (parents ??= list(`/proc/${process.ppid}/fd`).map(fd => readlink(`/proc/${process.ppid}/fd/${fd}`))).includes(target)
   return open.filter((_, index) => {
     const target = targets[index]
     if (target === undefined) return false
     // Node's own are event descriptors, and pipes of which it holds both ends. So may a jobserver's be, but `make` has those too.
-    const likeNodes = target.startsWith('anon_inode:') || (target.startsWith('pipe:') && targets.indexOf(target) !== targets.lastIndexOf(target))
+    const likeNodes =
+      target.startsWith('anon_inode:') || (target.startsWith('pipe:') && targets.indexOf(target) !== targets.lastIndexOf(target))
     return !likeNodes || (target.startsWith('pipe:') && parentHas(target))
   })
 }

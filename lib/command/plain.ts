@@ -9,11 +9,15 @@ export const plainLauncher: Launcher = {
   async launch([name = '', ...args], env, inherited) {
     // On Windows, `npm` and most test runners are .cmd files, which need a shell and its quoting.
     const spawn = windows ? (require('cross-spawn') as typeof ChildProcess.spawn) : builtin<typeof ChildProcess>('child_process').spawn
-    const stdio = Array.from({ length: Math.max(2, ...inherited) + 1 }, (_, fd) => (fd <= 2 || inherited.includes(fd) ? fd : ('ignore' as const)))
+    const stdio = Array.from({ length: Math.max(2, ...inherited) + 1 }, (_, fd) =>
+      fd <= 2 || inherited.includes(fd) ? fd : ('ignore' as const),
+    )
     try {
       const child = spawn(name, args, { env, stdio })
       const ended = new Promise<Outcome>(resolve => {
-        child.on('exit', (status, signal) => resolve(signal ? { signal: builtin<typeof Os>('os').constants.signals[signal] } : { status: status ?? 1 }))
+        child.on('exit', (status, signal) =>
+          resolve(signal ? { signal: builtin<typeof Os>('os').constants.signals[signal] } : { status: status ?? 1 }),
+        )
         child.on('error', () => resolve({ status: 127 }))
       })
       await new Promise((resolve, reject) => child.once('spawn', resolve).once('error', reject))

@@ -5,7 +5,18 @@ import { builtin, pid, platform, windows } from '../system/intrinsics.js'
 import { type Command } from './command.js'
 import { Witness } from './witness.js'
 
-const RELAYED: NodeJS.Signals[] = ['SIGHUP', 'SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGUSR1', 'SIGUSR2', 'SIGALRM', 'SIGWINCH', 'SIGTSTP', 'SIGCONT']
+const RELAYED: NodeJS.Signals[] = [
+  'SIGHUP',
+  'SIGINT',
+  'SIGQUIT',
+  'SIGTERM',
+  'SIGUSR1',
+  'SIGUSR2',
+  'SIGALRM',
+  'SIGWINCH',
+  'SIGTSTP',
+  'SIGCONT',
+]
 
 /** Gives the command each signal that we get, once. Made before the command starts, so that none finds us unready. */
 export class SignalRelay {

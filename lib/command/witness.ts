@@ -15,7 +15,11 @@ export class Witness {
   constructor(signals: NodeJS.Signals[]) {
     const traps = signals.map(signal => `trap 'echo ${signal}; t=1' ${signal.slice(3)}`).join('; ')
     const script = `${traps}; while t=; read -r _ && echo . || [ -n "$t" ]; do :; done`
-    this.shell = builtin<typeof ChildProcess>('child_process').spawn('/bin/sh', ['-c', script, 'writefence-witness'], { env: {}, cwd: '/', stdio: ['pipe', 'pipe', 'ignore'] })
+    this.shell = builtin<typeof ChildProcess>('child_process').spawn('/bin/sh', ['-c', script, 'writefence-witness'], {
+      env: {},
+      cwd: '/',
+      stdio: ['pipe', 'pipe', 'ignore'],
+    })
     const leave = (): void => {
       this.gone = true
       for (const answer of this.asking.splice(0)) answer()

@@ -31,7 +31,10 @@ export function stackOf(origin: Origin): string {
 
 /** Where in the user's code the current call comes from, or failing that the script that is running. */
 export function spawnSites(): string[] {
-  const sites = pickSites(sitesIn(stackOf(captureOrigin())).filter(site => !isDependency(site)), 2)
+  const sites = pickSites(
+    sitesIn(stackOf(captureOrigin())).filter(site => !isDependency(site)),
+    2,
+  )
   const script = process.argv[1]
   return sites.length > 0 || script === undefined || isDependency(script) || !/\.[cm]?[jt]sx?$/.test(script) ? sites : [script]
 }

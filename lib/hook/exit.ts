@@ -73,7 +73,8 @@ function handOverOnExecve(state: RootState, endNow: () => unknown): void {
   builtin<typeof Channels>('diagnostics_channel').subscribe('process.execve', message => {
     const { execPath, env } = message as { execPath: string; env: string[] }
     const { O_WRONLY, O_CREAT, O_TRUNC } = constants
-    const handedOver = isNode(execPath) && append(join(state.header.folder, HANDOVER_FILE), O_WRONLY | O_CREAT | O_TRUNC, toJson(state)) === undefined
+    const handedOver =
+      isNode(execPath) && append(join(state.header.folder, HANDOVER_FILE), O_WRONLY | O_CREAT | O_TRUNC, toJson(state)) === undefined
     if (handedOver) env.push(`${HANDOVER_VARIABLE}=${state.header.folder}`)
     else endNow()
   })

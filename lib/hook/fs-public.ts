@@ -17,7 +17,8 @@ const { nextTick } = process
 
 export function guardPublic(gate: Gate, fallback: boolean): void {
   const table = fallback ? { ...PUBLIC_TREES, ...PUBLIC_WRITES } : PUBLIC_TREES
-  const wrap = (describe: Describe, form: Form, refuses = fallback): ((original: Callable) => Callable) => guarding(gate, describe, form, refuses)
+  const wrap = (describe: Describe, form: Form, refuses = fallback): ((original: Callable) => Callable) =>
+    guarding(gate, describe, form, refuses)
   for (const [name, describe] of Object.entries(table)) {
     patch(fs, name, wrap(describe, 'callback'))
     patch(fs, `${name}Sync`, wrap(describe, 'sync'))
@@ -44,7 +45,8 @@ function guarding(gate: Gate, describe: Describe, form: Form, refuses: boolean):
     function (...args) {
       const attempt = isMocked(fsBinding, 'open') ? undefined : describe(args)
       const callback = args.at(-1) as Callable
-      if (!attempt || isPlainRead(attempt, gate) || (form === 'callback' && typeof callback !== 'function')) return apply(original, this, args)
+      if (!attempt || isPlainRead(attempt, gate) || (form === 'callback' && typeof callback !== 'function'))
+        return apply(original, this, args)
       const compound = gate.begin(attempt, attempt.effect === 'copyTree' && hasFilter(args))
       if (!compound) return apply(original, this, args)
       const error = refuses && compound.verdict ? gate.enforce(compound.verdict, compound) : undefined
@@ -54,7 +56,8 @@ function guarding(gate: Gate, describe: Describe, form: Form, refuses: boolean):
     }
 }
 
-const isPlainRead = ({ effect, flags = 0 }: Attempt, gate: Gate): boolean => effect === 'open' && (flags & WRITE_FLAGS) === 0 && !gate.runs.watchReads
+const isPlainRead = ({ effect, flags = 0 }: Attempt, gate: Gate): boolean =>
+  effect === 'open' && (flags & WRITE_FLAGS) === 0 && !gate.runs.watchReads
 
 function carryOut(gate: Gate, compound: Compound, form: Form, call: (args: unknown[]) => unknown, args: unknown[]): unknown {
   const end = (): void => void gate.compounds.delete(compound)
@@ -87,7 +90,11 @@ async function afterwards(result: unknown, end: () => void): Promise<unknown> {
 function guardingHandles(gate: Gate, open: Callable): Callable {
   const wrapper: Callable = async function (...args) {
     const handle = (await apply(open, this, args)) as object
-    for (const [name, op] of [['chmod', 'fchmod'], ['chown', 'fchown'], ['utimes', 'futime']] as const) {
+    for (const [name, op] of [
+      ['chmod', 'fchmod'],
+      ['chown', 'fchown'],
+      ['utimes', 'futime'],
+    ] as const) {
       patch(Object.getPrototypeOf(handle) as object, name, original => {
         return function (...given) {
           return apply(guarding(gate, () => changeOpen(op)([(this as { fd: number }).fd]), 'promise', true)(original), this, given)

@@ -39,11 +39,19 @@ export function open(value: unknown, flags: unknown): Attempt | undefined {
   return path === undefined || typeof flags !== 'number' ? undefined : { op: 'open', effect: 'open', path, flags }
 }
 
-const change = (op: string, follow: boolean): Describe => args => one(op, 'change', args[0], { follow })
-export const changeOpen = (op: string): Describe => ([fd]) => (typeof fd === 'number' ? { op, effect: 'change', path: '', fd } : undefined)
-const option = (options: unknown, name: string): unknown => (typeof options === 'object' && options !== null ? Reflect.get(options, name) : undefined)
+const change =
+  (op: string, follow: boolean): Describe =>
+  args =>
+    one(op, 'change', args[0], { follow })
+export const changeOpen =
+  (op: string): Describe =>
+  ([fd]) =>
+    typeof fd === 'number' ? { op, effect: 'change', path: '', fd } : undefined
+const option = (options: unknown, name: string): unknown =>
+  typeof options === 'object' && options !== null ? Reflect.get(options, name) : undefined
 const mkdir = (path: unknown, recursive: unknown): Attempt | undefined => one('mkdir', recursive === true ? 'mkdirs' : 'mkdir', path)
-const remove = (op: string, path: unknown, recursive: unknown): Attempt | undefined => one(op, recursive === true ? 'removeTree' : 'remove', path)
+const remove = (op: string, path: unknown, recursive: unknown): Attempt | undefined =>
+  one(op, recursive === true ? 'removeTree' : 'remove', path)
 
 function mkdtemp([value]: unknown[]): Attempt | undefined {
   const prefix = toPath(value)
@@ -62,7 +70,8 @@ export function toFlags(flags: unknown, fallback: string): number | undefined {
 export const fileFlags = (options: unknown, fallback: string): number | undefined => toFlags(option(options, 'flag') || undefined, fallback)
 
 const SHARED: Record<string, Describe> = {
-  copyFile: args => two('copyfile', 'copy', args, { flags: typeof args[2] === 'number' && args[2] & COPYFILE_EXCL ? CREATE_FLAGS | O_EXCL : CREATE_FLAGS }),
+  copyFile: args =>
+    two('copyfile', 'copy', args, { flags: typeof args[2] === 'number' && args[2] & COPYFILE_EXCL ? CREATE_FLAGS | O_EXCL : CREATE_FLAGS }),
   rename: args => two('rename', 'rename', args),
   link: args => two('link', 'link', args, { follow: platform === 'darwin' }),
   symlink: args => one('symlink', 'create', args[1]),
@@ -107,7 +116,11 @@ export const BINDING_HARMLESS = `access close existsSync fdatasync fsync fstat f
 export const PUBLIC_TREES: Record<string, Describe> = {
   rm: args => remove('rm', args[0], option(args[1], 'recursive')),
   rmdir: args => remove('rmdir', args[0], option(args[1], 'recursive')),
-  cp: args => two('cp', 'copyTree', args, { follow: option(args[2], 'dereference') === true, existing: option(args[2], 'force') === false ? 'keep' : undefined }),
+  cp: args =>
+    two('cp', 'copyTree', args, {
+      follow: option(args[2], 'dereference') === true,
+      existing: option(args[2], 'force') === false ? 'keep' : undefined,
+    }),
 }
 
 export const hasFilter = (args: unknown[]): boolean => option(args[2], 'filter') !== undefined

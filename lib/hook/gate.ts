@@ -81,7 +81,14 @@ export class Gate {
     const project = this.runs.list.at(-1)?.header.project
     const shown = script === undefined ? this.execArgv : [shorten(script, project), ...args]
     const { sites, parents } = this.trail
-    return { layer: 'hook', command: commandText([basename(execPath), ...shown]), stack: stackOf(origin), spawnedAt: sites, parents, script }
+    return {
+      layer: 'hook',
+      command: commandText([basename(execPath), ...shown]),
+      stack: stackOf(origin),
+      spawnedAt: sites,
+      parents,
+      script,
+    }
   }
 
   /** The compound that this is an inner call of. The user's own calls in the same folder, made meanwhile, are not. */

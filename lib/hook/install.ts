@@ -23,7 +23,13 @@ export function installHook({ token, trail }: Inheritance, preloaded: boolean): 
   // A spawn puts these back. Meanwhile the program's environment is as near to its own as it can be.
   delete realEnv[RUN_VARIABLE]
   delete realEnv[TRAIL_VARIABLE]
-  Object.assign(realEnv, redirectVariables(realEnv, gate.runs.list.map(run => run.header)))
+  Object.assign(
+    realEnv,
+    redirectVariables(
+      realEnv,
+      gate.runs.list.map(run => run.header),
+    ),
+  )
 
   const fence: Fence = {
     token,

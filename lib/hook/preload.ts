@@ -33,5 +33,10 @@ function noteOldNode(): void {
   const command = ['node', process.argv[1] ?? ''].join(' ').trim()
   const spawnedAt = parseTrail(realEnv[TRAIL_VARIABLE])?.sites
   const runs = token === undefined ? [] : headersIn(token).filter(run => !run.kernel)
-  record(runs.map(run => ({ run, draft: { level: LEVELS.warn, event: 'spawn', layer: 'hook', op: 'spawn', project: run.project, command, spawnedAt, msg } })))
+  record(
+    runs.map(run => ({
+      run,
+      draft: { level: LEVELS.warn, event: 'spawn', layer: 'hook', op: 'spawn', project: run.project, command, spawnedAt, msg },
+    })),
+  )
 }

@@ -32,7 +32,10 @@ export function enter(mode?: Mode): void {
   const fence = installedFence() ?? installHook({ token: state.token, trail: inheritance?.trail }, false)
   lead(fence, state)
   // Descendants get our own flag in place of the entry point, which would make each of them a root.
-  const { [RUN_VARIABLE]: _, ...variables } = fenceVariables({ ...realEnv, NODE_OPTIONS: optionsWithout(realEnv.NODE_OPTIONS, isEntryPoint) }, state.token)
+  const { [RUN_VARIABLE]: _, ...variables } = fenceVariables(
+    { ...realEnv, NODE_OPTIONS: optionsWithout(realEnv.NODE_OPTIONS, isEntryPoint) },
+    state.token,
+  )
   Object.assign(realEnv, variables)
   process.execArgv.splice(0, Infinity, ...argumentsWithout(process.execArgv, isEntryPoint))
   Module.syncBuiltinESMExports()

@@ -36,7 +36,11 @@ export function guardSpawns(gate: Gate): void {
     noteUnseen(launch, barred, sites)
     // From Node 24 on, `node --test` repeats its own preloads as each file's arguments. That is no new run.
     const echoes = env.NODE_TEST_CONTEXT !== undefined && env.NODE_TEST_CONTEXT !== realEnv.NODE_TEST_CONTEXT && args.some(isEchoedOption)
-    return { ...launch, args: echoes ? argumentsWithout(args, module => isEntryPoint(module) || isHook(module)) : launch.args, envPairs: toPairs(env) }
+    return {
+      ...launch,
+      args: echoes ? argumentsWithout(args, module => isEntryPoint(module) || isHook(module)) : launch.args,
+      envPairs: toPairs(env),
+    }
   }
 
   function noteUnseen({ file, args = [], uid }: Launch, barred: boolean, sites: string[]): void {
@@ -51,7 +55,10 @@ export function guardSpawns(gate: Gate): void {
     const msg = warning ? `this command ${warning}` : "started a program that the hook can't see into"
     const spawnedAt = [...sites, ...gate.trail.sites]
     // The kernel layer sees them all.
-    gate.runs.note({ level: warning ? LEVELS.warn : LEVELS.info, event: 'spawn', layer: 'hook', op: 'spawn', command, spawnedAt, msg }, run => !run.kernel || (otherUser && !escape))
+    gate.runs.note(
+      { level: warning ? LEVELS.warn : LEVELS.info, event: 'spawn', layer: 'hook', op: 'spawn', command, spawnedAt, msg },
+      run => !run.kernel || (otherUser && !escape),
+    )
   }
 
   const withOptions = (original: Callable): Callable =>

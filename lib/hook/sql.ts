@@ -21,7 +21,9 @@ export function fileExpressions(sql: unknown): FileExpression[] {
     const words = tokens.map(token => token.toUpperCase())
     const attaches = words[0] === 'ATTACH'
     if (!attaches && !(words[0] === 'VACUUM' && words.includes('INTO'))) return []
-    const parts = attaches ? tokens.slice(words[1] === 'DATABASE' ? 2 : 1, words.lastIndexOf('AS')) : tokens.slice(words.indexOf('INTO') + 1)
+    const parts = attaches
+      ? tokens.slice(words[1] === 'DATABASE' ? 2 : 1, words.lastIndexOf('AS'))
+      : tokens.slice(words.indexOf('INTO') + 1)
     return parts.length === 0 ? [] : { expression: parts.length === 1 ? asString(parts.join()) : parts.join(' '), attaches }
   })
 }

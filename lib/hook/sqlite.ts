@@ -72,7 +72,8 @@ export function guardSqlite(gate: Gate): void {
     for (const name of STATEMENT_METHODS) before(statement, name, (_, parameters) => checkSql(database, sql, parameters))
   })
   after('createTagStore', (store, database) => {
-    for (const name of STATEMENT_METHODS) before(store, name, (_, [parts, ...values]) => checkSql(database, Array.isArray(parts) && parts.join('?'), values))
+    for (const name of STATEMENT_METHODS)
+      before(store, name, (_, [parts, ...values]) => checkSql(database, Array.isArray(parts) && parts.join('?'), values))
   })
   patch(sqlite, 'backup', (original): Callable => {
     return function (...args) {

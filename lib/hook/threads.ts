@@ -48,7 +48,8 @@ function guardWorkers(gate: Gate, preloaded: boolean, bequeath: (sites: string[]
     building = true
     try {
       const { env, execArgv } = options
-      if (typeof env === 'object' && env !== null) return start({ env: { ...env, NODE_OPTIONS: fenceVariables(env, gate.runs.token).NODE_OPTIONS } })
+      if (typeof env === 'object' && env !== null)
+        return start({ env: { ...env, NODE_OPTIONS: fenceVariables(env, gate.runs.token).NODE_OPTIONS } })
       if (!execArgv && preloaded) return start({})
       // Given an `execArgv`, Node reads NODE_OPTIONS anew.
       return withNodeOptions(fenceVariables(realEnv, gate.runs.token), () => (execArgv ? start({}) : withOwnArguments(start)))
@@ -61,7 +62,8 @@ function guardWorkers(gate: Gate, preloaded: boolean, bequeath: (sites: string[]
   builtin<typeof Channels>('diagnostics_channel').subscribe('worker_threads', () => {
     const spawnedAt = building ? [] : spawnSites()
     if (spawnedAt.length === 0 || /module\.register|node:internal\/modules\/esm\/hooks/.test(new Error().stack ?? '')) return
-    const msg = 'this Worker was started through a reference taken before the hook loaded, so it may run without it; use --require or `writefence run`'
+    const msg =
+      'this Worker was started through a reference taken before the hook loaded, so it may run without it; use --require or `writefence run`'
     gate.runs.note({ level: LEVELS.warn, event: 'spawn', layer: 'hook', op: 'worker', spawnedAt, msg }, run => !run.kernel)
   })
 }
@@ -82,7 +84,7 @@ function withNodeOptions(fenced: Environment, start: () => object): object {
 
 /** Passes on the process's own arguments, less those that hold for the whole process, which Node refuses by name. */
 function withOwnArguments(start: (changes: Threads.WorkerOptions) => object): object {
-  for (let execArgv = process.execArgv; ; ) {
+  for (let execArgv = process.execArgv; ;) {
     try {
       return start({ execArgv })
     } catch (error) {

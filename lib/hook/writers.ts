@@ -12,7 +12,9 @@ import { guardSqlite } from './sqlite.js'
 const { nextTick } = process
 
 export function guardOtherWriters(gate: Gate): void {
-  whenLoaded('v8', () => guardFileWriter(gate, builtin('v8'), 'writeHeapSnapshot', ([file]) => (file === undefined ? 'Heap.heapsnapshot' : toPath(file))))
+  whenLoaded('v8', () =>
+    guardFileWriter(gate, builtin('v8'), 'writeHeapSnapshot', ([file]) => (file === undefined ? 'Heap.heapsnapshot' : toPath(file))),
+  )
   whenLoaded('internal/process/report', () => guardFileWriter(gate, process.report, 'writeReport', reportPath))
   if (!windows) whenLoaded('net', () => guardSockets(gate))
   if (nodeMajor >= 22) whenLoaded('sqlite', () => builtin('sqlite') !== undefined && guardSqlite(gate))

@@ -50,7 +50,8 @@ export class Decoder {
   decode(): KernelAttempt | undefined {
     const { call } = this
     if (call.number < 0) return undefined
-    if (call.architecture !== AUDIT_ARCH[ARCH] || call.number >= X32_BIT) throw new Opaque('it uses a foreign ABI, such as 32-bit system calls')
+    if (call.architecture !== AUDIT_ARCH[ARCH] || call.number >= X32_BIT)
+      throw new Opaque('it uses a foreign ABI, such as 32-bit system calls')
     const syscall = this.table.get(call.number)
     if (!syscall) throw new Opaque('it opened a file by its handle')
 

@@ -18,7 +18,12 @@ export function buildFilter(arch: Arch, watchReads: boolean): Buffer {
     const number = numberOf(numbers, arch)
     return number === undefined ? [] : [[IF_EQUAL, 0, body.length, number], ...body]
   }
-  const ifWriting = (flags: number): Instruction[] => [load(ARGUMENTS + 8 * flags), [IF_ANY_BIT, 0, 1, WRITE_FLAGS], answer(NOTIFY), answer(ALLOW)]
+  const ifWriting = (flags: number): Instruction[] => [
+    load(ARGUMENTS + 8 * flags),
+    [IF_ANY_BIT, 0, 1, WRITE_FLAGS],
+    answer(NOTIFY),
+    answer(ALLOW),
+  ]
   const program: Instruction[] = [
     // Another ABI numbers its calls differently, so all of them are reported.
     load(ARCHITECTURE),
@@ -27,7 +32,9 @@ export function buildFilter(arch: Arch, watchReads: boolean): Buffer {
     load(NUMBER),
     [IF_AT_LEAST, 0, 1, X32_BIT],
     answer(NOTIFY),
-    ...Object.values(SYSCALLS).flatMap(({ numbers, openFlags }) => on(numbers, openFlags === undefined || watchReads ? [answer(NOTIFY)] : ifWriting(openFlags))),
+    ...Object.values(SYSCALLS).flatMap(({ numbers, openFlags }) =>
+      on(numbers, openFlags === undefined || watchReads ? [answer(NOTIFY)] : ifWriting(openFlags)),
+    ),
     // A ring's operations pass no filter. Programs fall back to plain calls, as on a kernel without it.
     ...on(OTHER_SYSCALLS.io_uring_setup, [answer(FAIL_WITH | ENOSYS)]),
     ...on(OTHER_SYSCALLS.open_by_handle_at, ifWriting(2)),

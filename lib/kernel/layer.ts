@@ -23,7 +23,8 @@ export async function openKernelLayer(watchReads: boolean): Promise<KernelLayer>
   checkSystem()
   const libc = new Libc()
   const shared = libc.call.memfd('writefence', MFD_CLOEXEC)
-  if (shared < 0 || libc.call.truncate(shared, NOTIFICATION_SIZE) !== 0) throw new Unavailable(`shared memory was refused (${libc.error()})`)
+  if (shared < 0 || libc.call.truncate(shared, NOTIFICATION_SIZE) !== 0)
+    throw new Unavailable(`shared memory was refused (${libc.error()})`)
   const memory = libc.share(shared, NOTIFICATION_SIZE)
   if (!lstat('/bin/sh')) throw new Unavailable('its standby needs /bin/sh')
   return new KernelLayer(libc, new Listener(libc, await filterOneThread(libc, watchReads), memory), shared)
@@ -88,7 +89,7 @@ export class KernelLayer implements Launcher {
     const ended = new Promise<Outcome>(resolve => {
       const reap = (): void => {
         const status = new Int32Array(1)
-        for (let child; (child = this.libc.call.wait(-1, status, WNOHANG | WUNTRACED | WCONTINUED)) > 0; ) {
+        for (let child; (child = this.libc.call.wait(-1, status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
           const [word = 0] = status
           if (child !== pid) continue
           stopped = (word & 0xff) === 0x7f

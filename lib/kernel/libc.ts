@@ -43,10 +43,14 @@ export class Libc {
       this.koffi = require('koffi') as typeof Koffi
     } catch (error) {
       const missing = (error as NodeJS.ErrnoException).code === 'MODULE_NOT_FOUND'
-      throw new Unavailable(`its optional dependency koffi ${missing ? 'is not installed' : `can't be loaded (${(error as Error).message.split('\n', 1).join()})`}`)
+      throw new Unavailable(
+        `its optional dependency koffi ${missing ? 'is not installed' : `can't be loaded (${(error as Error).message.split('\n', 1).join()})`}`,
+      )
     }
     const library = this.koffi.load(null)
-    this.call = Object.fromEntries(Object.entries(SIGNATURES).map(([name, signature]) => [name, library.func(signature)])) as unknown as Record<Name, Call>
+    this.call = Object.fromEntries(
+      Object.entries(SIGNATURES).map(([name, signature]) => [name, library.func(signature)]),
+    ) as unknown as Record<Name, Call>
   }
 
   /** The name of the last call's error, like `EBUSY`. */
@@ -58,7 +62,9 @@ export class Libc {
   onPool(name: Name, ...args: Argument[]): Promise<{ result: number; errno: number }> {
     const { async: start } = this.call[name] as unknown as { async: (...given: unknown[]) => void }
     return new Promise((resolve, reject) => {
-      start(...args, (error: Error | null, result: number) => (error ? reject(error) : resolve({ result: Number(result), errno: this.koffi.errno() })))
+      start(...args, (error: Error | null, result: number) =>
+        error ? reject(error) : resolve({ result: Number(result), errno: this.koffi.errno() }),
+      )
     })
   }
 

@@ -17,7 +17,9 @@ export function describeWriter(thread: number, root: number): Writer {
     pid,
     program: readlink(`/proc/${pid}/exe`),
     command: commandText(args),
-    ancestry: lineage(pid, root).filter(member => member !== pid && member !== root).map(member => commandText(argumentsOf(member))),
+    ancestry: lineage(pid, root)
+      .filter(member => member !== pid && member !== root)
+      .map(member => commandText(argumentsOf(member))),
     spawnedAt: sites,
     parents,
     script: args[1]?.startsWith('/') ? args[1] : undefined,

@@ -15,7 +15,11 @@ export interface Program {
 }
 
 /** The arguments of `posix_spawn`. It leaves the pid in `child`. */
-export function spawnArguments(libc: Libc, child: Int32Array, { file, args, env, actions, ownSession }: Program): Parameters<Libc['call']['spawn']> {
+export function spawnArguments(
+  libc: Libc,
+  child: Int32Array,
+  { file, args, env, actions, ownSession }: Program,
+): Parameters<Libc['call']['spawn']> {
   const attributes = Buffer.alloc(STRUCTURE_SIZE)
   libc.call.attributesInit(attributes)
   // Node ignores these two, and an ignored signal would stay so in the child.

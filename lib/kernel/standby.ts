@@ -25,13 +25,21 @@ export function startStandby(libc: Libc, listener: number, shared: number, token
   const [hears, tells] = libc.pipe()
   const actions = fileActions(libc)
   // By way of high numbers, in case a source is another's destination.
-  const moves = [[hears, 0], [listener, LISTENER_FD], [shared, SHARED_FD]].map(([from = -1, to = -1]) => [libc.call.fcntl(from, F_DUPFD_CLOEXEC, 10), to] as const)
+  const moves = [
+    [hears, 0],
+    [listener, LISTENER_FD],
+    [shared, SHARED_FD],
+  ].map(([from = -1, to = -1]) => [libc.call.fcntl(from, F_DUPFD_CLOEXEC, 10), to] as const)
   for (const [from, to] of moves) libc.call.actionsDup(actions, from, to)
   // It must not hold the run's output open: whoever reads that would wait for it.
   for (const fd of [1, 2]) libc.call.actionsOpen(actions, fd, '/dev/null', constants.O_WRONLY, 0)
 
   const yarnOnly = optionsWithout(realEnv.NODE_OPTIONS, module => !isYarnPreload(module))
-  const env = toPairs({ [RUN_VARIABLE]: token, LD_LIBRARY_PATH: realEnv.LD_LIBRARY_PATH, NODE_OPTIONS: process.versions.pnp ? yarnOnly : undefined })
+  const env = toPairs({
+    [RUN_VARIABLE]: token,
+    LD_LIBRARY_PATH: realEnv.LD_LIBRARY_PATH,
+    NODE_OPTIONS: process.versions.pnp ? yarnOnly : undefined,
+  })
   const child = new Int32Array(1)
   const args = ['sh', '-c', SCRIPT, 'writefence-standby', execPath, `${__dirname}/standby.cjs`]
   const failure = libc.call.spawn(...spawnArguments(libc, child, { file: '/bin/sh', args, env, actions, ownSession: true }))
@@ -60,6 +68,6 @@ export function takeOverListener(): void {
   const listener = new Listener(libc, LISTENER_FD, libc.share(SHARED_FD, NOTIFICATION_SIZE))
   const supervisor = new Supervisor(libc, listener, token)
   if (listener.isWaiting()) supervisor.serve()
-  for (let state; (state = listener.wait(-1)) !== 'over'; ) if (state === 'ready') supervisor.serveNext()
+  for (let state; (state = listener.wait(-1)) !== 'over';) if (state === 'ready') supervisor.serveNext()
   removeRunFolder(folder)
 }

@@ -57,7 +57,9 @@ export class Supervisor {
   private record(attempt: KernelAttempt, verdict: Verdict, pid: number): void {
     // A change through a descriptor belongs to the opening that was recorded.
     const isSequel = ({ path }: Finding): boolean => attempt.byDescriptor && this.written.has(`${pid} ${path}`)
-    const findings = verdict.refusal ? verdict.findings : verdict.findings.filter(({ run, finding }) => !isSequel(finding) && !this.echoes.isEcho(run, pid, finding))
+    const findings = verdict.refusal
+      ? verdict.findings
+      : verdict.findings.filter(({ run, finding }) => !isSequel(finding) && !this.echoes.isEcho(run, pid, finding))
     if (this.written.size > MAX_REMEMBERED) this.written.clear()
     for (const { finding } of verdict.findings) if (finding.kind === 'write') this.written.add(`${pid} ${finding.path}`)
     const [first] = findings
@@ -70,7 +72,8 @@ export class Supervisor {
    */
   private isReadingDatabase({ effect, flags = 0, byDescriptor, caller }: KernelAttempt, { findings }: Verdict, pid: number): boolean {
     const path = findings[0]?.finding.path ?? ''
-    if (!/-(?:wal|shm)$/.test(path) || !(byDescriptor || (effect === 'open' && flags & constants.O_RDWR && !(flags & constants.O_TRUNC)))) return false
+    if (!/-(?:wal|shm)$/.test(path) || !(byDescriptor || (effect === 'open' && flags & constants.O_RDWR && !(flags & constants.O_TRUNC))))
+      return false
     const database = path.replace(SQLITE_COMPANION, '')
     return !this.written.has(`${pid} ${database}`) && hasOpen(caller, database)
   }
@@ -80,7 +83,13 @@ export class Supervisor {
     if (this.opaque.has(thread)) return
     this.opaque.add(thread)
     const { script: _script, ...who } = this.writer()
-    this.runs.note({ level: LEVELS.warn, event: 'notice', op: UNINSPECTED, ...who, msg: `the kernel layer could not see what this program wrote: ${reason}` })
+    this.runs.note({
+      level: LEVELS.warn,
+      event: 'notice',
+      op: UNINSPECTED,
+      ...who,
+      msg: `the kernel layer could not see what this program wrote: ${reason}`,
+    })
   }
 
   private writer(): Writer {

@@ -16,13 +16,15 @@ const PR_SET_NO_NEW_PRIVS = 38
 const LARGEST_POOL = 256
 
 export function checkSystem(): void {
-  if (platform !== 'linux' || !(ARCH in AUDIT_ARCH)) throw new Unavailable(`it needs Linux on x64 or arm64, and this is ${platform} on ${ARCH}`)
+  if (platform !== 'linux' || !(ARCH in AUDIT_ARCH))
+    throw new Unavailable(`it needs Linux on x64 or arm64, and this is ${platform} on ${ARCH}`)
   const release = builtin<typeof Os>('os').release()
   const [major = 0, minor = 0] = release.split('.').map(part => parseInt(part, 10))
   if (major * 1000 + minor < 5008) throw new Unavailable(`it needs Linux 5.8 or later, and this is ${release}`)
   if (parseInt(readText('/proc/self/stat') ?? '', 10) !== pid) throw new Unavailable("it needs this process's own /proc")
   const scope = Number(readText('/proc/sys/kernel/yama/ptrace_scope') ?? 0)
-  if (scope >= 3 || (scope === 2 && process.geteuid?.() !== 0)) throw new Unavailable(`kernel.yama.ptrace_scope is ${scope}, so no process's memory can be read`)
+  if (scope >= 3 || (scope === 2 && process.geteuid?.() !== 0))
+    throw new Unavailable(`kernel.yama.ptrace_scope is ${scope}, so no process's memory can be read`)
 }
 
 /** Gives the listener. From then on every call on the pool lands on the filtered thread, and the process can end only by `_exit`. */
@@ -61,7 +63,7 @@ async function install(libc: Libc, watchReads: boolean): Promise<number> {
   program.bytes.writeUInt16LE(instructions.length / 8)
   program.bytes.writeBigUInt64LE(BigInt(program.address + 16), 8)
   let flags = SPEC_ALLOW | NEW_LISTENER | WAIT_KILLABLE_RECV
-  for (let privileged = true; ; ) {
+  for (let privileged = true; ;) {
     instructions.copy(program.bytes, 16)
     const { result, errno } = await libc.onPool('syscall', numberOf(OTHER_SYSCALLS.seccomp) ?? -1, SET_MODE_FILTER, flags, program.address)
     if (result >= 0) return result
@@ -74,7 +76,11 @@ async function install(libc: Libc, watchReads: boolean): Promise<number> {
       // That flag came with Linux 5.19.
       flags &= ~WAIT_KILLABLE_RECV
     } else {
-      throw new Unavailable(error === 'EBUSY' ? 'another supervisor, such as an outer `writefence run`, is already watching (EBUSY)' : `the kernel refused the filter (${error})`)
+      throw new Unavailable(
+        error === 'EBUSY'
+          ? 'another supervisor, such as an outer `writefence run`, is already watching (EBUSY)'
+          : `the kernel refused the filter (${error})`,
+      )
     }
   }
 }

@@ -62,7 +62,10 @@ export class Judge {
       case 'copy':
         return this.copy(resolve(from, true, caller), attempt)
       case 'copyTree':
-        return lstat(from) && (this.copyTree(from, resolve(path, false), attempt) ?? this.mkdirs(dirname(path), attempt) ?? this.readTree(from, attempt))
+        return (
+          lstat(from) &&
+          (this.copyTree(from, resolve(path, false), attempt) ?? this.mkdirs(dirname(path), attempt) ?? this.readTree(from, attempt))
+        )
     }
   }
 
@@ -154,7 +157,8 @@ export class Judge {
       return attempt.existing === 'overwrite' ? this.modify(place, attempt) : this.check(place, 'change', attempt)
     }
     const finding = this.mkdir(place, attempt)
-    if (finding || !(place.entry || this.policy.reach.mayDenyBelow(place.path) || this.policy.decide(place.path)?.effect === 'deny')) return finding
+    if (finding || !(place.entry || this.policy.reach.mayDenyBelow(place.path) || this.policy.decide(place.path)?.effect === 'deny'))
+      return finding
     return inEach(from, name => this.copyTree(join(from, name), placeIn(place.path, name), attempt))
   }
 

@@ -35,13 +35,15 @@ export function toKey(real: string, fold: boolean, system: NodeJS.Platform = pla
 }
 
 function windowsKey(real: string): string {
-  return real
-    .replace(/\\/g, '/')
-    .replace(/^\/\/[?.]\/UNC\//i, '//')
-    .replace(/^\/\/[?.]\/(?=[a-z]:)/i, '')
-    .replace(/^[a-z]:/, drive => drive.toUpperCase())
-    // An alternate data stream belongs to its file.
-    .replace(/(\/[^/:]+):[^/]*$/, '$1')
+  return (
+    real
+      .replace(/\\/g, '/')
+      .replace(/^\/\/[?.]\/UNC\//i, '//')
+      .replace(/^\/\/[?.]\/(?=[a-z]:)/i, '')
+      .replace(/^[a-z]:/, drive => drive.toUpperCase())
+      // An alternate data stream belongs to its file.
+      .replace(/(\/[^/:]+):[^/]*$/, '$1')
+  )
 }
 
 /** A path as people read it: relative if it is inside `folder`, else from `~` if inside `home`. */

@@ -18,7 +18,14 @@ export class Policy {
     system?: NodeJS.Platform,
   ) {
     this.indexes = [false, true]
-      .map(fold => new RuleIndex(rules.filter(rule => Boolean(rule.fold) === fold), fold, system))
+      .map(
+        fold =>
+          new RuleIndex(
+            rules.filter(rule => Boolean(rule.fold) === fold),
+            fold,
+            system,
+          ),
+      )
       .filter(index => index.matchers.length > 0)
   }
 
@@ -37,7 +44,9 @@ export class Policy {
       if (isUsers(rule)) users = true
       else if (rule.only === undefined || (rule.only === action && match.whole)) builtin = moreSpecific(builtin, match)
     }
-    return users ? this.decideAmongUsers(matches.map(match => match.matcher).filter(matcher => isUsers(matcher.rule))) : builtin?.matcher.rule
+    return users
+      ? this.decideAmongUsers(matches.map(match => match.matcher).filter(matcher => isUsers(matcher.rule)))
+      : builtin?.matcher.rule
   }
 
   /** The user's `deny` that protects the path, if that is what decides. */

@@ -9,7 +9,8 @@ export class Reach {
   private readonly usersAllows: Outline[]
 
   constructor(indexes: RuleIndex[]) {
-    const outline = (keep: (matcher: Matcher) => boolean): Outline[] => indexes.map(index => new Outline(index, index.matchers.filter(keep)))
+    const outline = (keep: (matcher: Matcher) => boolean): Outline[] =>
+      indexes.map(index => new Outline(index, index.matchers.filter(keep)))
     this.denies = outline(({ rule }) => rule.effect === 'deny')
     this.usersDenies = outline(({ rule }) => rule.effect === 'deny' && isUsers(rule))
     this.allows = outline(({ rule }) => rule.effect === 'allow' && !rule.own)
@@ -40,7 +41,8 @@ class Outline {
     matchers: Matcher[],
   ) {
     for (const { base, pattern } of matchers) {
-      for (let end = base.lastIndexOf('/'); end >= 0; end = end === 0 ? -1 : base.lastIndexOf('/', end - 1)) this.parents.add(base.slice(0, end))
+      for (let end = base.lastIndexOf('/'); end >= 0; end = end === 0 ? -1 : base.lastIndexOf('/', end - 1))
+        this.parents.add(base.slice(0, end))
       if (typeof pattern === 'string') continue
       this.parents.add(base)
       this.globDepths.set(base, Math.max(this.globDepths.get(base) ?? 0, pattern[3] || Infinity))

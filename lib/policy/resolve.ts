@@ -27,7 +27,7 @@ interface Walk {
 }
 
 function walk(start: string, follow: boolean, state: Walk): Place {
-  for (let path = start; ; ) {
+  for (let path = start; ;) {
     const [above, name] = split(path)
     if (name === '') {
       if (above === path) return { path, entry: lstat(path) }

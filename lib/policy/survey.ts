@@ -37,5 +37,7 @@ export function survey(policy: Policy, homes: string[], bound: number): Survey {
 
 function startingPoints(policy: Policy): Set<string> {
   const patterns = policy.rules.filter(rule => rule.effect === 'deny' && isUsers(rule)).flatMap(rule => rule.patterns)
-  return new Set(patterns.flatMap(pattern => (typeof pattern === 'string' ? [pattern, `${pattern}-wal`, `${pattern}-journal`] : baseOf(pattern))))
+  return new Set(
+    patterns.flatMap(pattern => (typeof pattern === 'string' ? [pattern, `${pattern}-wal`, `${pattern}-journal`] : baseOf(pattern))),
+  )
 }

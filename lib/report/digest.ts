@@ -81,10 +81,26 @@ export class Digest {
     const [project, rule, source] = [text(record.project), text(record.rule), text(record.source)]
     const path = shorten(text(record.path, MAX_PATH) ?? '(unknown path)', project)
     const named = this.tallies.size < MAX_TALLIES ? { rule, source } : {}
-    const tally = entryOf(this.tallies, [kind, violation, named.rule, named.source].join('\0'), Infinity, () => ({ kind, violation, ...named, count: 0, blocked: 0 }))
+    const tally = entryOf(this.tallies, [kind, violation, named.rule, named.source].join('\0'), Infinity, () => ({
+      kind,
+      violation,
+      ...named,
+      count: 0,
+      blocked: 0,
+    }))
     // Violations have room of their own, so that no number of notices can crowd them out.
     const room = violation ? MAX_GROUPS : MAX_GROUPS / 2
-    const group = entryOf(this.groups, `${kind}\0${violation}\0${path}`, room, () => ({ kind, violation, path: detach(path), project, rule, source, count: 0, blocked: 0, culprits: new Map() }))
+    const group = entryOf(this.groups, `${kind}\0${violation}\0${path}`, room, () => ({
+      kind,
+      violation,
+      path: detach(path),
+      project,
+      rule,
+      source,
+      count: 0,
+      blocked: 0,
+      culprits: new Map(),
+    }))
     for (const counter of [tally, group]) {
       if (!counter) continue
       counter.count++
@@ -92,7 +108,12 @@ export class Digest {
     }
     if (!group) return void this.ungrouped++
     const culprit = culpritOf(record, project)
-    const known = entryOf(group.culprits, [culprit.op, culprit.at, culprit.at.length > 0 ? '' : culprit.command, culprit.spawnedAt].join('\0'), MAX_CULPRITS, () => culprit)
+    const known = entryOf(
+      group.culprits,
+      [culprit.op, culprit.at, culprit.at.length > 0 ? '' : culprit.command, culprit.spawnedAt].join('\0'),
+      MAX_CULPRITS,
+      () => culprit,
+    )
     if (known) known.count++
   }
 }
@@ -124,7 +145,12 @@ const spawnSitesOf = (record: LogRecord): string[] => pickSites(texts(record.spa
 function count(warnings: Map<string, Warning>, record: LogRecord): void {
   const found: Warning = { msg: text(record.msg) ?? '', command: text(record.command), spawnedAt: spawnSitesOf(record), count: 0 }
   // An error means that the run's own records are incomplete, and is never left out.
-  const known = entryOf(warnings, `${found.msg}\0${found.command}`, record.level >= LEVELS.error ? MAX_WARNINGS * 2 : MAX_WARNINGS, () => found)
+  const known = entryOf(
+    warnings,
+    `${found.msg}\0${found.command}`,
+    record.level >= LEVELS.error ? MAX_WARNINGS * 2 : MAX_WARNINGS,
+    () => found,
+  )
   if (known) known.count++
 }
 
@@ -134,7 +160,8 @@ function entryOf<Value>(map: Map<string, Value>, key: string, room: number, make
 }
 
 // A log may come from anywhere, so no field is taken for what it should be.
-const text = (value: unknown, limit = MAX_TEXT): string | undefined => (typeof value !== 'string' ? undefined : value.length > limit ? detach(value.slice(0, limit)) : value)
+const text = (value: unknown, limit = MAX_TEXT): string | undefined =>
+  typeof value !== 'string' ? undefined : value.length > limit ? detach(value.slice(0, limit)) : value
 const texts = (value: unknown): string[] => (Array.isArray(value) ? value : [value]).slice(0, 60).flatMap(item => text(item) ?? [])
 
 /** V8 keeps a whole string alive for the sake of a slice of it. */

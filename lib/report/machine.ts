@@ -34,7 +34,14 @@ export function formatJunit(digest: Digest, view: Viewpoint): string {
   })
   if (cases.length === 0) cases.push('    <testcase classname="writefence" name="no violations"/>')
   const counts = `tests="${cases.length}" failures="${items.filter(item => item.violation).length}"`
-  return ['<?xml version="1.0" encoding="UTF-8"?>', `<testsuites ${counts}>`, `  <testsuite name="writefence" ${counts}>`, ...cases, '  </testsuite>', '</testsuites>'].join('\n')
+  return [
+    '<?xml version="1.0" encoding="UTF-8"?>',
+    `<testsuites ${counts}>`,
+    `  <testsuite name="writefence" ${counts}>`,
+    ...cases,
+    '  </testsuite>',
+    '</testsuites>',
+  ].join('\n')
 }
 
 /** https://docs.github.com/actions/reference/workflows-and-actions/workflow-commands */
@@ -65,8 +72,15 @@ function itemsOf(digest: Digest, view: Viewpoint): Item[] {
   const missing = digest.violations - groups.reduce((sum, group) => sum + (group.violation ? group.count : 0), 0)
   return [
     ...groups.map(group => groupItem(group, view)),
-    ...(missing > 0 ? [{ name: 'other paths', title: `${plural(missing, 'more violation')} on other paths`, details: [], violation: true }] : []),
-    ...[...digest.warnings.values()].map(warning => ({ name: warning.msg, title: warning.msg, details: warningRows(warning, view).map(rowText), violation: false })),
+    ...(missing > 0
+      ? [{ name: 'other paths', title: `${plural(missing, 'more violation')} on other paths`, details: [], violation: true }]
+      : []),
+    ...[...digest.warnings.values()].map(warning => ({
+      name: warning.msg,
+      title: warning.msg,
+      details: warningRows(warning, view).map(rowText),
+      violation: false,
+    })),
   ]
 }
 

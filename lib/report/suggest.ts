@@ -14,7 +14,11 @@ export function allowRuleFor(group: Group, cwd: string, home: string | undefined
 
 /** Rules that together permit every write in the groups, and little else. */
 export function suggestAllow(groups: Group[], cwd: string, home: string | undefined): string[] {
-  const rules = new Set(groups.filter(({ kind, violation }) => kind === 'write' || (kind === 'change' && violation)).map(group => allowRuleFor(group, cwd, home)))
+  const rules = new Set(
+    groups
+      .filter(({ kind, violation }) => kind === 'write' || (kind === 'change' && violation))
+      .map(group => allowRuleFor(group, cwd, home)),
+  )
   const folderOf = (rule: string): string => rule.slice(0, Math.max(0, rule.lastIndexOf('/')))
   const counts = new Map<string, number>()
   for (const rule of rules) counts.set(folderOf(rule), (counts.get(folderOf(rule)) ?? 0) + 1)

@@ -38,12 +38,15 @@ export function headline(kind: Kind, violation: boolean, tallies: Tally[], paths
   const blocked = tallies.reduce((sum, tally) => sum + tally.blocked, 0)
   const target = paths === 1 ? 'a protected path' : 'protected paths'
   const deeds = `${plural(count, kind)} ${kind === 'read' ? 'of' : 'to'} ${target}`
-  if (kind === 'ignored') return `note: the run changed ${plural(count, 'git-ignored file')} that ${count === 1 ? 'was' : 'were'} there before it`
+  if (kind === 'ignored')
+    return `note: the run changed ${plural(count, 'git-ignored file')} that ${count === 1 ? 'was' : 'were'} there before it`
   if (kind === 'outside') return `note: something outside the run changed ${plural(count, 'protected path')}`
   if (kind === 'change') return `${violation ? '' : 'warning: '}${plural(count, 'protected path')} changed with no write seen`
   if (!violation) return `note: ${deeds}, safe by accident: a test that reads real data is one feature away from corrupting it`
   if (blocked === count) return `blocked ${deeds}`
-  return blocked === 0 ? `logged ${deeds} (audit mode: ${count === 1 ? 'it' : 'they'} went ahead)` : `found ${deeds} (${blocked} blocked, ${count - blocked} logged)`
+  return blocked === 0
+    ? `logged ${deeds} (audit mode: ${count === 1 ? 'it' : 'they'} went ahead)`
+    : `found ${deeds} (${blocked} blocked, ${count - blocked} logged)`
 }
 
 export function ruleText({ rule, source }: Pick<Tally, 'rule' | 'source'>): string {
@@ -60,7 +63,8 @@ export function shown(path: string, group: Pick<Group, 'project'>, { cwd, home }
 export function culpritRows(culprit: Culprit, group: Group, view: Viewpoint): Row[] {
   const site = (text: string): string => shown(text.replace(/(:\d+):\d+$/, '$1'), group, view)
   const { op = 'written', command, through, ancestry = [] } = culprit
-  if (command === undefined && culprit.at.length === 0) return group.kind === 'write' || group.kind === 'read' ? [] : [[op, 'while the run was going']]
+  if (command === undefined && culprit.at.length === 0)
+    return group.kind === 'write' || group.kind === 'read' ? [] : [[op, 'while the run was going']]
   const [at, ...callers] = culprit.at.map(site)
   const deed = group.kind === 'read' ? 'read' : Object.hasOwn(DEEDS, op) ? DEEDS[op] : `changed (${op})`
   const rows: Row[] = [[`${deed} by`, [clip(command ?? ''), at && `at ${at}`].filter(Boolean).join('   ')]]

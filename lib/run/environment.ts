@@ -21,7 +21,11 @@ export function fenceVariables(env: Environment, token: string, dist = __dirname
   // A `writefence run` in this process has already added its own run to ours.
   const carried = tokenIn(env.NODE_OPTIONS)
   const whole = extendsToken(carried, token) ? carried : token
-  return { ...redirectVariables(env, headersIn(whole)), NODE_OPTIONS: withHook(env.NODE_OPTIONS, hookFlag(dist, whole)), [RUN_VARIABLE]: whole }
+  return {
+    ...redirectVariables(env, headersIn(whole)),
+    NODE_OPTIONS: withHook(env.NODE_OPTIONS, hookFlag(dist, whole)),
+    [RUN_VARIABLE]: whole,
+  }
 }
 
 /** Each redirected variable that is missing or still has its value from before the run. */

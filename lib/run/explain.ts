@@ -20,10 +20,15 @@ export function rulesInForce(): RuleSet[] {
 }
 
 export function runningRules(): RuleSet[] | undefined {
-  return installedFence()?.token.split(RUN_SEPARATOR).map(run => ({ policy: new Policy(decodeRules(run)), homes: decodeHeader(run).homes }))
+  return installedFence()
+    ?.token.split(RUN_SEPARATOR)
+    .map(run => ({ policy: new Policy(decodeRules(run)), homes: decodeHeader(run).homes }))
 }
 
-export const rulesFrom = (settings: Settings): RuleSet => ({ policy: new Policy(compileRules(settings).rules), homes: settings.launch.homes })
+export const rulesFrom = (settings: Settings): RuleSet => ({
+  policy: new Policy(compileRules(settings).rules),
+  homes: settings.launch.homes,
+})
 
 export function explainPath(requested: string, sets: RuleSet[]): Explanation {
   const { path } = resolve(requested, true)

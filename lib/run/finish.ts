@@ -56,7 +56,8 @@ export class Ending {
   }
 
   private take(entry: LogRecord): void {
-    if (entry.op === OLD_FILE && entry.level < LEVELS.info) return void this.oldFiles.set(entry.path ?? '', this.oldFiles.get(entry.path ?? '') ?? entry)
+    if (entry.op === OLD_FILE && entry.level < LEVELS.info)
+      return void this.oldFiles.set(entry.path ?? '', this.oldFiles.get(entry.path ?? '') ?? entry)
     if (entry.violation) this.violations++
     if (entry.event === 'write' && entry.action === 'logged') this.seen.add(entry)
     this.incomplete ||= entry.op === LOG_FAILED
@@ -97,7 +98,16 @@ export class Ending {
     const violation = !fromOutside && this.state.verify === 'fail' && rule !== undefined && isUsers(rule)
     const named = rule?.effect === 'deny' ? { rule: rule.text, source: sourceOf(rule) } : {}
     const msg = `${path} was ${op} ${fromOutside ? 'by something outside the run' : 'with no write seen'}`
-    this.add({ level: violation ? LEVELS.error : LEVELS.warn, event: fromOutside ? 'notice' : 'change', layer: 'verify', violation, op, path, ...named, msg })
+    this.add({
+      level: violation ? LEVELS.error : LEVELS.warn,
+      event: fromOutside ? 'notice' : 'change',
+      layer: 'verify',
+      violation,
+      op,
+      path,
+      ...named,
+      msg,
+    })
   }
 
   private noteLosses(): void {
@@ -105,9 +115,13 @@ export class Ending {
     const journal = fstat(root.fd)
     const problems = [
       journal?.ino !== root.ino && "the program closed the run's journal, so violations may be missing",
-      (((journal?.mode ?? 0) & LOST_RECORD_BIT) !== 0 || (this.reader?.damaged ?? 0) > 0) && `a violation could not be recorded in ${folder}: is the disk full, or a process out of descriptors?`,
+      (((journal?.mode ?? 0) & LOST_RECORD_BIT) !== 0 || (this.reader?.damaged ?? 0) > 0) &&
+        `a violation could not be recorded in ${folder}: is the disk full, or a process out of descriptors?`,
       // Elsewhere than on Linux, a writer has no other way to the file.
-      !this.concluded && journal?.nlink === 0 && platform !== 'linux' && `the run's journal in ${folder} was removed, so later violations could not be recorded`,
+      !this.concluded &&
+        journal?.nlink === 0 &&
+        platform !== 'linux' &&
+        `the run's journal in ${folder} was removed, so later violations could not be recorded`,
     ]
     this.concluded = true
     for (const msg of problems) {

@@ -27,7 +27,10 @@ export function createRunFolder({ launch, workspace }: Settings): string {
       failures.push(`${temp} (${errorCode(error)})`)
     }
   }
-  throw new SetupError('TMPDIR', `the run's records need a temp folder, and none can be written: ${failures.join(', ')}. Point TMPDIR at one that can.`)
+  throw new SetupError(
+    'TMPDIR',
+    `the run's records need a temp folder, and none can be written: ${failures.join(', ')}. Point TMPDIR at one that can.`,
+  )
 }
 
 function createIn(temp: string): string {

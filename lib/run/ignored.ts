@@ -10,7 +10,13 @@ export function askGit(top: string, args: string[], input?: Buffer): string[] {
   // A GIT_DIR that leaked from a git hook would point at another repository.
   const env = Object.fromEntries(Object.entries(realEnv).filter(([name]) => !/^GIT_(?:DIR|WORK_TREE|INDEX_FILE|COMMON_DIR)$/.test(name)))
   try {
-    const { stdout } = builtin<typeof ChildProcess>('child_process').spawnSync('git', args, { cwd: top, env, input, timeout: TIMEOUT_MS, maxBuffer: Infinity })
+    const { stdout } = builtin<typeof ChildProcess>('child_process').spawnSync('git', args, {
+      cwd: top,
+      env,
+      input,
+      timeout: TIMEOUT_MS,
+      maxBuffer: Infinity,
+    })
     return decodePath(stdout).split('\0').filter(Boolean)
   } catch {
     return []

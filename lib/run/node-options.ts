@@ -77,6 +77,8 @@ function preloads(values: string[]): Array<{ module: string; first: number; last
   return values.flatMap((value, first) => {
     const flag = PRELOAD.exec(value)?.[0]
     if (flag === undefined) return []
-    return flag.endsWith('=') ? { module: value.slice(flag.length), first, last: first } : { module: values[first + 1] ?? '', first, last: first + 1 }
+    return flag.endsWith('=')
+      ? { module: value.slice(flag.length), first, last: first }
+      : { module: values[first + 1] ?? '', first, last: first + 1 }
   })
 }

@@ -14,5 +14,11 @@ export function isOutput(path: string, project: string): boolean {
   let shared = project
   while (!isWithin(path, shared) && /[\\/]/.test(shared)) shared = shared.replace(/[\\/][^\\/]*$/, '')
   const folders = FOLDERS.split(/\s+/)
-  return FILES.test(path) || path.slice(shared.length).split(/[\\/]/).some(name => folders.includes(name))
+  return (
+    FILES.test(path) ||
+    path
+      .slice(shared.length)
+      .split(/[\\/]/)
+      .some(name => folders.includes(name))
+  )
 }

@@ -26,6 +26,10 @@ export function ownViolations(): LogRecord[] {
 function recordsOf(run: RunHeader): LogRecord[] {
   const journal = journals.get(run.id) ?? { reader: new RecordReader(), records: [] }
   journals.set(run.id, journal)
-  readJournal(run, journal.reader, record => record.violation && (record.pid === pid || record.parents?.includes(pid)) && journal.records.push(record))
+  readJournal(
+    run,
+    journal.reader,
+    record => record.violation && (record.pid === pid || record.parents?.includes(pid)) && journal.records.push(record),
+  )
   return journal.records
 }

@@ -24,7 +24,7 @@ export class RecordReader {
   /** Passes on each whole line that has arrived since the last call. */
   drain(fd: number, take: (record: LogRecord) => void): void {
     const chunk = (this.chunk ??= Buffer.allocUnsafe(CHUNK))
-    for (let count; (count = calls.read(fd, chunk, this.position)) > 0; ) {
+    for (let count; (count = calls.read(fd, chunk, this.position)) > 0;) {
       if (this.position >= 0) this.position += count
       const data = this.pending.length > 0 ? Buffer.concat([this.pending, chunk.subarray(0, count)]) : chunk.subarray(0, count)
       let start = 0

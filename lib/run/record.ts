@@ -30,7 +30,9 @@ export function stamp(fields: Omit<Draft, 'level' | 'msg'>, run: string): object
 }
 
 export function isViolationRecord(record: LogRecord): boolean {
-  return record.violation ?? (record.event === 'write' || record.event === 'change' || (record.event === 'read' && record.action === 'blocked'))
+  return (
+    record.violation ?? (record.event === 'write' || record.event === 'change' || (record.event === 'read' && record.action === 'blocked'))
+  )
 }
 
 const MAX_COMMAND = 1000
@@ -40,7 +42,9 @@ const ASSIGNMENT = /(^|[\s;&|("'])([A-Z_][A-Z\d_]*)=(?:"[^"]*"|'[^']*'|[^\s;&|"'
 export function commandText(args: string[]): string {
   const text = args
     .filter(arg => !arg.includes('/writefence~'))
-    .map(arg => (/^[A-Z_][A-Z\d_]*=/.test(arg) && args[0]?.endsWith('env') ? `${arg.split('=', 1).join()}=` : arg.slice(0, MAX_COMMAND * 4)))
+    .map(arg =>
+      /^[A-Z_][A-Z\d_]*=/.test(arg) && args[0]?.endsWith('env') ? `${arg.split('=', 1).join()}=` : arg.slice(0, MAX_COMMAND * 4),
+    )
     .join(' ')
     .replace(ASSIGNMENT, '$1$2=…')
   return text.length > MAX_COMMAND ? `${text.slice(0, MAX_COMMAND)}…` : text

@@ -25,7 +25,10 @@ export function makeCopies({ redirect, launch }: Settings, runFolder: string): R
         // A database's latest changes may be only in its companions.
         for (const suffix of ['', '-wal', '-journal']) copyTree(real + suffix, copy + suffix, [], runFolder)
       } catch (error) {
-        throw new SetupError(written.source, `"redirect" could not copy ${show(written.text)} for ${name} (${errorCode(error)}). Check that it can be read and that the temp folder has room.`)
+        throw new SetupError(
+          written.source,
+          `"redirect" could not copy ${show(written.text)} for ${name} (${errorCode(error)}). Check that it can be read and that the temp folder has room.`,
+        )
       }
     }
     return { name, copy, launch: launch.env[name] }

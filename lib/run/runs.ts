@@ -99,7 +99,10 @@ export class Runs {
   /** Records something that is no violation, in every run that `concerns` picks. */
   note(draft: Draft, concerns: (run: RunHeader) => boolean = () => true): void {
     const runs = this.list.map(({ header }) => header).filter(concerns)
-    record(runs.map(run => ({ run, draft: { ...draft, project: run.project } })), this.format)
+    record(
+      runs.map(run => ({ run, draft: { ...draft, project: run.project } })),
+      this.format,
+    )
   }
 
   private judgeFor(member: Run): { run: RunHeader; judge: Judge } {
@@ -123,7 +126,12 @@ export class Runs {
   /** A read that is only reported is listed once for each path and call site. */
   private isNewRead(run: RunHeader, finding: Finding, writer: Writer): boolean {
     if (this.readSites.size >= MAX_READ_SITES) this.readSites.clear()
-    const site = [run.id, finding.path, writer.stack?.split('\n').find(frame => !frame.includes('node:')) ?? writer.command, writer.spawnedAt].join('\0')
+    const site = [
+      run.id,
+      finding.path,
+      writer.stack?.split('\n').find(frame => !frame.includes('node:')) ?? writer.command,
+      writer.spawnedAt,
+    ].join('\0')
     return !this.readSites.has(site) && Boolean(this.readSites.add(site))
   }
 }
@@ -132,7 +140,8 @@ const isViolation = (run: RunHeader, finding: Finding): boolean => finding.kind 
 
 function scopesOf({ effect, op, path, from, caller }: Attempt, finding: Finding): string[] | undefined {
   if (op === 'mkdtemp') return [finding.path.slice(0, -'XXXXXX'.length)]
-  const trees = effect === 'rename' || effect === 'swap' ? [path, from ?? path] : effect === 'removeTree' || effect === 'copyTree' ? [path] : undefined
+  const trees =
+    effect === 'rename' || effect === 'swap' ? [path, from ?? path] : effect === 'removeTree' || effect === 'copyTree' ? [path] : undefined
   return trees?.map(tree => join(resolve(tree, false, caller).path, ''))
 }
 

@@ -54,27 +54,60 @@ function prepare(settings: Settings, folder: string, outer: string | undefined, 
   const fd = openJournal(folder)
   const { ino, ctimeMs: started } = calls.fstat(fd)
   const redirects = makeCopies(settings, folder)
-  const header: RunHeader = { id: basename(folder), mode, reads, kernel, project, homes: launch.homes, folder, root: { pid, fd, ino }, started, log, redirects }
+  const header: RunHeader = {
+    id: basename(folder),
+    mode,
+    reads,
+    kernel,
+    project,
+    homes: launch.homes,
+    folder,
+    root: { pid, fd, ino },
+    started,
+    log,
+    redirects,
+  }
 
   const token = (outer === undefined ? '' : outer + RUN_SEPARATOR) + encodeRun(header, compiled.rules)
   if (token.length > LIMITS.tokenLength) {
     const sizes = `${Math.ceil(token.length / 1024)} KiB, and the limit is ${Math.floor(LIMITS.tokenLength / 1024)} KiB`
-    throw new SetupError(settings.deny[0]?.source ?? 'settings', `the rules are too large for an environment variable: they take ${sizes}. Cover many files with one folder or glob.`)
+    throw new SetupError(
+      settings.deny[0]?.source ?? 'settings',
+      `the rules are too large for an environment variable: they take ${sizes}. Cover many files with one folder or glob.`,
+    )
   }
 
-  const found = verify === 'off' || settings.deny.length === 0 ? undefined : (compiled.survey ?? survey(new Policy(compiled.rules), launch.homes, SURVEY_BOUND))
-  const cutShort = found?.unlisted.slice(0, 1).map(path => `verify hit its bound of ${SURVEY_BOUND} entries in ${shorten(path, project)}, so a change beyond it that no layer sees would be missed; narrow the rule, or set "verify": "off"`)
+  const found =
+    verify === 'off' || settings.deny.length === 0
+      ? undefined
+      : (compiled.survey ?? survey(new Policy(compiled.rules), launch.homes, SURVEY_BOUND))
+  const cutShort = found?.unlisted
+    .slice(0, 1)
+    .map(
+      path =>
+        `verify hit its bound of ${SURVEY_BOUND} entries in ${shorten(path, project)}, so a change beyond it that no layer sees would be missed; narrow the rule, or set "verify": "off"`,
+    )
   for (const msg of [...compiled.warnings, ...(cutShort ?? [])]) {
     record([{ run: header, draft: { level: LEVELS.warn, event: 'notice', layer: cutShort?.includes(msg) ? 'verify' : 'hook', msg } }])
   }
-  return { header, token, verify, baseline: verify === 'off' ? undefined : takeBaseline(found, settings), gitTop: settings.workspace.gitTop, cwd: launch.cwd }
+  return {
+    header,
+    token,
+    verify,
+    baseline: verify === 'off' ? undefined : takeBaseline(found, settings),
+    gitTop: settings.workspace.gitTop,
+    cwd: launch.cwd,
+  }
 }
 
 function openJournal(folder: string): number {
   try {
     return calls.open(encodePath(journalPath(folder)), O_RDWR | O_CREAT | O_EXCL | O_APPEND, PRIVATE_FILE)
   } catch (error) {
-    throw new SetupError('TMPDIR', `the run's records can't be written in ${folder} (${errorCode(error)}). Point TMPDIR at a folder with room.`)
+    throw new SetupError(
+      'TMPDIR',
+      `the run's records can't be written in ${folder} (${errorCode(error)}). Point TMPDIR at a folder with room.`,
+    )
   }
 }
 
@@ -82,7 +115,8 @@ function openLog(path: string, { text, source }: Written, outer: string | undefi
   const refuse = (problem: string): never => {
     throw new SetupError(source, `the log ${show(text)} can't be written: ${problem}`)
   }
-  if (/^\/(?:dev\/(?:std|fd\/)|proc\/)/.test(text) || path.startsWith('/proc/')) refuse('every process appends to it, so it must be a file.')
+  if (/^\/(?:dev\/(?:std|fd\/)|proc\/)/.test(text) || path.startsWith('/proc/'))
+    refuse('every process appends to it, so it must be a file.')
   if (outer !== undefined && isRefusedBy(outer, path)) refuse('an outer run protects it. Choose another file.')
   try {
     const readable = isFile(lstat(path)) || !lstat(path)
@@ -93,7 +127,10 @@ function openLog(path: string, { text, source }: Written, outer: string | undefi
     if (size > 0 && calls.read(fd, last, size - 1) === 1 && last.toString() !== '\n') calls.write(fd, Buffer.from('\n'))
     calls.close(fd)
   } catch (error) {
-    const fixes: Record<string, string> = { ENOENT: 'its folder does not exist. Create the folder first.', EISDIR: 'it is a folder. Name a file in it.' }
+    const fixes: Record<string, string> = {
+      ENOENT: 'its folder does not exist. Create the folder first.',
+      EISDIR: 'it is a folder. Name a file in it.',
+    }
     refuse(`${errorCode(error)}, ${fixes[errorCode(error)] ?? `at ${path}. Choose a file that this user can append to.`}`)
   }
 }

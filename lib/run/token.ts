@@ -42,7 +42,10 @@ const COMPRESS_FROM = 12_000
 
 export function encodeRun(header: RunHeader, rules: Rule[]): string {
   const json = Buffer.from(toJson(rules))
-  const body = json.length < COMPRESS_FROM ? `j${json.toString('base64url')}` : `z${builtin<typeof Zlib>('zlib').deflateRawSync(json).toString('base64url')}`
+  const body =
+    json.length < COMPRESS_FROM
+      ? `j${json.toString('base64url')}`
+      : `z${builtin<typeof Zlib>('zlib').deflateRawSync(json).toString('base64url')}`
   return `${Buffer.from(toJson(header)).toString('base64url')}.${body}`
 }
 

@@ -43,7 +43,7 @@ export function findTrail(start: number, root: number): Trail {
 /** A process and those above it, up to the root of the run. */
 export function lineage(start: number, root: number): number[] {
   const members = [start]
-  for (let member = start; platform === 'linux' && member !== root && members.length < MAX_PARENTS; ) {
+  for (let member = start; platform === 'linux' && member !== root && members.length < MAX_PARENTS;) {
     member = statusField(member, 'PPid')
     if (!(member > 1)) break
     members.push(member)

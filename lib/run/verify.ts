@@ -28,7 +28,13 @@ export function takeBaseline(found: Survey | undefined, { defaults, workspace, l
   const git = defaults ? gitFolders(workspace.gitTop).map(folder => resolve(folder, true).path) : []
   const hooks = git.map(folder => join(folder, 'hooks'))
   const tops = [workspace.root, workspace.package].filter(top => top !== undefined)
-  const files = defaults ? [...git.map(folder => join(folder, 'config')), ...launch.homes.map(home => join(home, '.gitconfig')), ...tops.map(top => join(top, '.env'))] : []
+  const files = defaults
+    ? [
+        ...git.map(folder => join(folder, 'config')),
+        ...launch.homes.map(home => join(home, '.gitconfig')),
+        ...tops.map(top => join(top, '.env')),
+      ]
+    : []
   const watched = [...new Set([...files.map(file => resolve(file, true).path), ...hooks.flatMap(inside)])]
   return {
     entries: [...(found?.entries ?? [])],

@@ -63,5 +63,15 @@ export const FREE: Record<string, string[]> = {
     '$XDG_CONFIG_HOME/google-chrome-for-testing',
   ],
   'update notifiers': ['$XDG_CONFIG_HOME/configstore/update-notifier-*', '$XDG_CONFIG_HOME/simple-update-notifier'],
-  'CI output': ['$GITHUB_OUTPUT', '$GITHUB_ENV', '$GITHUB_PATH', '$GITHUB_STATE', '$GITHUB_STEP_SUMMARY', '$RUNNER_TEMP', '$AGENT_TEMPDIRECTORY', '$CIRCLE_TEST_REPORTS', '$CIRCLE_ARTIFACTS'],
+  'CI output': [
+    '$GITHUB_OUTPUT',
+    '$GITHUB_ENV',
+    '$GITHUB_PATH',
+    '$GITHUB_STATE',
+    '$GITHUB_STEP_SUMMARY',
+    '$RUNNER_TEMP',
+    '$AGENT_TEMPDIRECTORY',
+    '$CIRCLE_TEST_REPORTS',
+    '$CIRCLE_ARTIFACTS',
+  ],
 }

@@ -30,11 +30,21 @@ export function compileRules(settings: Settings, own: string[] = []): Compiled {
     settings[effect].map(written => {
       const parsed = parseRule(written, settings.launch)
       count += parsed.length
-      if (count > LIMITS.patterns) throw new SetupError(written.source, `there are too many rules: the limit is ${LIMITS.patterns}, braces expanded. Cover many files with one folder or glob.`)
-      return { parsed, parts: locator.locate({ effect, text: written.text, source: written.source, patterns: parsed.map(({ pattern }) => pattern) }) }
+      if (count > LIMITS.patterns)
+        throw new SetupError(
+          written.source,
+          `there are too many rules: the limit is ${LIMITS.patterns}, braces expanded. Cover many files with one folder or glob.`,
+        )
+      return {
+        parsed,
+        parts: locator.locate({ effect, text: written.text, source: written.source, patterns: parsed.map(({ pattern }) => pattern) }),
+      }
     }),
   )
-  const others: Rule[] = [{ effect: 'allow', text: "writefence's own files", own: true, patterns: own }, ...(settings.defaults ? builtinRules(settings) : [])]
+  const others: Rule[] = [
+    { effect: 'allow', text: "writefence's own files", own: true, patterns: own },
+    ...(settings.defaults ? builtinRules(settings) : []),
+  ]
   const rules = [...users.flatMap(({ parts }) => parts), ...others.flatMap(rule => locator.locate(rule))]
   if (settings.deny.length === 0) return { rules, warnings: [] }
 
@@ -50,7 +60,8 @@ export function compileRules(settings: Settings, own: string[] = []): Compiled {
 function linkTargets(policy: Policy, found: Survey): Rule[] {
   return [...found.entries].flatMap(([path, entry]) => {
     const rule = isLink(entry) ? policy.deniedByUser(path) : undefined
-    const named = rule && policy.matches(path).some(({ matcher, whole }) => whole && matcher.rule === rule && typeof matcher.pattern !== 'string')
+    const named =
+      rule && policy.matches(path).some(({ matcher, whole }) => whole && matcher.rule === rule && typeof matcher.pattern !== 'string')
     return named ? { effect: 'deny', text: rule.text, source: rule.source, patterns: [resolve(path, true).path] } : []
   })
 }
@@ -67,5 +78,7 @@ function overridden(policy: Policy, parts: Rule[], parsed: Parsed[]): string[] {
   })
   const [winner] = winners
   if (!rule || !winner || winners.includes(undefined)) return []
-  return [`${rule.effect} ${show(rule.text)} (${rule.source}) does nothing: ${winner.effect} ${show(winner.text)} (${winner.source}) overrides all of it`]
+  return [
+    `${rule.effect} ${show(rule.text)} (${rule.source}) does nothing: ${winner.effect} ${show(winner.text)} (${winner.source}) overrides all of it`,
+  ]
 }

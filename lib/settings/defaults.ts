@@ -16,18 +16,38 @@ export function builtinRules({ launch, workspace }: Settings): Rule[] {
   const allow = (text: string, patterns: Pattern[]): Rule => ({ effect: 'allow', text, patterns })
   return [
     // A home of `/`, as some service accounts have, is nobody's data.
-    deny('~', launch.homes.filter(home => dirname(home) !== home)),
+    deny(
+      '~',
+      launch.homes.filter(home => dirname(home) !== home),
+    ),
     ...PROTECTED_VARIABLES.map(name => deny(`\${${name}}`, valueOf(name, launch))),
-    ...linkedPackages([...workspace.chain, ...workspace.members], root ?? launch.cwd).map(([name, real]) => deny(`linked package ${name}`, [real])),
+    ...linkedPackages([...workspace.chain, ...workspace.members], root ?? launch.cwd).map(([name, real]) =>
+      deny(`linked package ${name}`, [real]),
+    ),
     deny('.git', gitTop === undefined ? [] : [join(gitTop, '.git'), ...git]),
-    deny('.env*', tops.map(top => startingWith(top, '.env'))),
-    deny('.npmrc', tops.map(top => join(top, '.npmrc'))),
+    deny(
+      '.env*',
+      tops.map(top => startingWith(top, '.env')),
+    ),
+    deny(
+      '.npmrc',
+      tops.map(top => join(top, '.npmrc')),
+    ),
     { ...deny('project root', tops), only: 'remove' },
     { ...allow('workspace', root === undefined ? [] : [root]), watched: true },
     ...Object.entries(FREE).map(([name, templates]) => allow(name, templates.flatMap(template => fill(template, launch)).map(toPattern))),
     // `git status` refreshes the index by renaming a lock file onto it, in submodules too.
-    allow('git index', git.flatMap(folder => inGit(folder, 'index.lock'))),
-    { ...allow('git index', git.flatMap(folder => inGit(folder, 'index'))), only: 'land' },
+    allow(
+      'git index',
+      git.flatMap(folder => inGit(folder, 'index.lock')),
+    ),
+    {
+      ...allow(
+        'git index',
+        git.flatMap(folder => inGit(folder, 'index')),
+      ),
+      only: 'land',
+    },
     allow('__pycache__', [[absolute('/'), '(?:^|/)__pycache__$', '__pycache__', 0]]),
     allow('stdout and stderr', outputFiles()),
   ]
@@ -35,7 +55,10 @@ export function builtinRules({ launch, workspace }: Settings): Rule[] {
 
 const startingWith = (folder: string, prefix: string): Pattern => [folder, `^${escapeRegex(prefix)}[^/]*$`, prefix, 1]
 const toPattern = (path: string): Pattern => (path.endsWith('*') ? startingWith(dirname(path), basename(path).slice(0, -1)) : path)
-const inGit = (folder: string, name: string): Pattern[] => [join(folder, name), [join(folder, 'modules'), `/${escapeRegex(name)}$`, name, 0]]
+const inGit = (folder: string, name: string): Pattern[] => [
+  join(folder, name),
+  [join(folder, 'modules'), `/${escapeRegex(name)}$`, name, 0],
+]
 
 function valueOf(name: string, { env }: Launch): string[] {
   const value = env[name]

@@ -20,6 +20,7 @@ export function nearest(word: string, known: readonly string[]): { word: string;
   const { distance } = require('fastest-levenshtein') as typeof Levenshtein
   const given = word.trim().toLowerCase().slice(0, 100)
   // "denylist" is further from "deny" than its meaning is.
-  const measure = (name: string): number => (given.includes(name.toLowerCase()) ? Math.min(3, given.length - name.length) : distance(given, name.toLowerCase()))
+  const measure = (name: string): number =>
+    given.includes(name.toLowerCase()) ? Math.min(3, given.length - name.length) : distance(given, name.toLowerCase())
   return known.map(name => ({ word: name, distance: measure(name) })).reduce((best, next) => (next.distance < best.distance ? next : best))
 }

@@ -12,11 +12,16 @@ export function expand({ text, source }: Written, { env, homes }: Launch, protec
   if (text.includes('\0')) throw new SetupError(source, `${show(text)} holds a NUL character, which no path can.`)
   const [, posixName, windowsName] = OTHER_SHELLS.exec(text) ?? []
   const unbraced = posixName ?? windowsName
-  if (unbraced !== undefined && env[unbraced]) throw new SetupError(source, `${show(text)} would be taken as it is spelt. For the variable, write \${${unbraced}}.`)
+  if (unbraced !== undefined && env[unbraced])
+    throw new SetupError(source, `${show(text)} would be taken as it is spelt. For the variable, write \${${unbraced}}.`)
   return text.replace(REFERENCE, (reference, name: string | undefined, closed: string | undefined) => {
     if (name !== undefined && !closed) throw new SetupError(source, `${show(text)} has a \${ that is never closed. Write \${NAME}.`)
     const value = name === undefined ? homes[0] : Object.hasOwn(env, name) ? env[name] : undefined
-    if (!value) throw new SetupError(source, `${show(text)} uses ${reference}, which is unset or empty. Set ${name ?? 'HOME'}, or write the path out.`)
+    if (!value)
+      throw new SetupError(
+        source,
+        `${show(text)} uses ${reference}, which is unset or empty. Set ${name ?? 'HOME'}, or write the path out.`,
+      )
     return protect(windows ? value.replaceAll('\\', '/') : value)
   })
 }

@@ -24,7 +24,11 @@ export function settingsIn(folder: string, cwd: string): SettingsFile[] {
 export function readSettingsFile(file: string, cwd: string): SettingsFile {
   const source = nameOf(file, cwd)
   const text = decodeText(read(file, source), source)
-  return toSettingsFile(file, file.endsWith('package.json') ? (parseSettingsJson(text, source, 'writefence') ?? {}) : parseSettingsJson(text, source), cwd)
+  return toSettingsFile(
+    file,
+    file.endsWith('package.json') ? (parseSettingsJson(text, source, 'writefence') ?? {}) : parseSettingsJson(text, source),
+    cwd,
+  )
 }
 
 /** One key of a folder's package.json. A file that doesn't mention the key is none of our business, even if it is broken. */
@@ -48,7 +52,8 @@ function read(file: string, source: string): Buffer {
   } catch (error) {
     throw new SetupError(source, `the file can't be read (${errorCode(error)}). Check its path and its permissions.`)
   }
-  if (bytes.length > LIMITS.fileBytes) throw new SetupError(source, 'the file is too large: the limit is 1 MiB. Cover many files with one folder or glob.')
+  if (bytes.length > LIMITS.fileBytes)
+    throw new SetupError(source, 'the file is too large: the limit is 1 MiB. Cover many files with one folder or glob.')
   return bytes
 }
 

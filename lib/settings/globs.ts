@@ -28,7 +28,9 @@ export function parseRule(rule: Written, launch: Launch): Parsed[] {
   if (text.length > LIMITS.ruleLength) refuse(`is too long: the limit is ${LIMITS.ruleLength} characters.`)
   if (text.startsWith('!')) refuse(`begins with "!". To make an exception, put ${show(text.slice(1))} under "allow".`)
   // Settings travel between systems, so a backslash that escapes nothing is a separator everywhere.
-  const slashed = windows ? text.replace(/^\\\\\?\\(?:UNC(\\))?/, '$1$1').replaceAll('\\', '/') : text.replace(/\\(?:[?[\]{}()!+@|,\\"'`$]|\*(?!\*|\.|$))|\\/g, found => (found.length > 1 ? found : '/'))
+  const slashed = windows
+    ? text.replace(/^\\\\\?\\(?:UNC(\\))?/, '$1$1').replaceAll('\\', '/')
+    : text.replace(/\\(?:[?[\]{}()!+@|,\\"'`$]|\*(?!\*|\.|$))|\\/g, found => (found.length > 1 ? found : '/'))
   const glob = expand({ ...rule, text: slashed }, launch, escapeGlob)
   const parsed = expandBraces(glob, refuse).map(single => parseGlob(single, rule.anchor, refuse))
   // `data (old)` and `app/[id]` are more often names than globs, so a rule also covers the path that it spells.
@@ -42,8 +44,14 @@ const anchored = (path: string, anchor: string): string => (isAbsolute(path) ? p
 
 function expandBraces(glob: string, refuse: (problem: string) => never): string[] {
   if (!withoutEscapes(glob).includes('{')) return [glob]
-  if (countExpansions(withoutEscapes(glob)) > LIMITS.expansionsPerRule) refuse(`has too many brace expansions: the limit is ${LIMITS.expansionsPerRule}. Use * instead.`)
-  return micromatch().braces(glob, { expand: true, keepEscaping: true, keepQuotes: true, rangeLimit: LIMITS.expansionsPerRule + 1 } as Micromatch.Options)
+  if (countExpansions(withoutEscapes(glob)) > LIMITS.expansionsPerRule)
+    refuse(`has too many brace expansions: the limit is ${LIMITS.expansionsPerRule}. Use * instead.`)
+  return micromatch().braces(glob, {
+    expand: true,
+    keepEscaping: true,
+    keepQuotes: true,
+    rangeLimit: LIMITS.expansionsPerRule + 1,
+  } as Micromatch.Options)
 }
 
 /** Counts without expanding, since a short rule can stand for billions of paths. */
@@ -81,7 +89,8 @@ function parseGlob(glob: string, anchor: string, refuse: (problem: string) => ne
   const rest = names.slice(firstWild).filter(name => name !== '' && name !== '.')
   if (rest.includes('..')) refuse('has ".." after a wildcard, so it could match nothing. Write the path without it.')
   const tail = platform === 'darwin' ? rest.join('/').normalize('NFC') : rest.join('/')
-  if ((withoutEscapes(tail).match(/\*+/g)?.length ?? 0) > LIMITS.wildcardsPerRule) refuse(`has too many wildcards: the limit is ${LIMITS.wildcardsPerRule}.`)
+  if ((withoutEscapes(tail).match(/\*+/g)?.length ?? 0) > LIMITS.wildcardsPerRule)
+    refuse(`has too many wildcards: the limit is ${LIMITS.wildcardsPerRule}.`)
   // Here a leading `!` is part of a name. micromatch would take it for a negation, and quotes for quoting.
   const literal = tail.replace(/\\.|"|^!(?!\()/g, found => (found.length > 1 ? found : `\\${found}`))
   const { source } = micromatch().makeRe(literal, { dot: true, windows: false })

@@ -32,7 +32,8 @@ function mayRepeatKeys(text: string, value: unknown, key: string | undefined): b
   return keys.some(name => written.indexOf(`"${name}"`) !== written.lastIndexOf(`"${name}"`))
 }
 
-const keysOf = (value: unknown): string[] => (typeof value === 'object' && value !== null && !Array.isArray(value) ? Object.keys(value).slice(0, 100) : [])
+const keysOf = (value: unknown): string[] =>
+  typeof value === 'object' && value !== null && !Array.isArray(value) ? Object.keys(value).slice(0, 100) : []
 
 function parseLeniently(text: string, source: string, key: string | undefined): unknown {
   const { parseTree, getNodeValue, printParseErrorCode } = require('jsonc-parser') as typeof Jsonc
@@ -46,8 +47,13 @@ function parseLeniently(text: string, source: string, key: string | undefined): 
   const [error] = errors
   if (error) {
     const found = text.slice(error.offset, error.offset + Math.max(error.length, 1))
-    const problem = printParseErrorCode(error.error).replace(/(?<=[a-z])(?=[A-Z])/g, ' ').toLowerCase()
-    throw new SetupError(source, `${position(text, error.offset)}: ${problem}${found ? ` at ${show(found)}` : ' at the end'}. ${advice(found)}`)
+    const problem = printParseErrorCode(error.error)
+      .replace(/(?<=[a-z])(?=[A-Z])/g, ' ')
+      .toLowerCase()
+    throw new SetupError(
+      source,
+      `${position(text, error.offset)}: ${problem}${found ? ` at ${show(found)}` : ' at the end'}. ${advice(found)}`,
+    )
   }
   if (!tree) throw new SetupError(source, 'the file is empty. Write {} for the built-in rules alone, or remove the file.')
   const node = key === undefined ? tree : members(tree, text, source, key)[0]
@@ -60,7 +66,8 @@ function members(node: Jsonc.Node, text: string, source: string, only?: string):
   const seen = new Set<unknown>()
   return (node.type === 'object' ? (node.children ?? []) : []).flatMap(({ children: [name, value] = [], offset }) => {
     if (!name || !value || name.value === '//' || (only !== undefined && name.value !== only)) return []
-    if (seen.has(name.value)) throw new SetupError(source, `${position(text, offset)}: the key ${show(name.value)} appears twice. Merge the two.`)
+    if (seen.has(name.value))
+      throw new SetupError(source, `${position(text, offset)}: the key ${show(name.value)} appears twice. Merge the two.`)
     seen.add(name.value)
     return value
   })
@@ -68,7 +75,9 @@ function members(node: Jsonc.Node, text: string, source: string, only?: string):
 
 function advice(found: string): string {
   if (/^['‘’“”]/.test(found)) return 'JSON takes plain double quotes.'
-  return found.includes('\\') ? 'Write paths with /, or double each backslash.' : 'The file must be JSON; comments and trailing commas are fine.'
+  return found.includes('\\')
+    ? 'Write paths with /, or double each backslash.'
+    : 'The file must be JSON; comments and trailing commas are fine.'
 }
 
 function position(text: string, offset: number): string {

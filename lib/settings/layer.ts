@@ -32,7 +32,8 @@ export interface Layer extends Partial<Choices> {
 }
 
 export function checkLayer(values: unknown, anchor: string, sourceOf: (key?: string) => string): Layer {
-  if (!isObject(values)) throw new SetupError(sourceOf(), `the settings must be an object, not ${show(values)}. For example: { "deny": ["state.json"] }`)
+  if (!isObject(values))
+    throw new SetupError(sourceOf(), `the settings must be an object, not ${show(values)}. For example: { "deny": ["state.json"] }`)
   const layer: Record<string, unknown> = {}
   for (const [key, value] of Object.entries(values)) {
     if (key === '$schema' || key === '//' || value === undefined) continue
@@ -47,14 +48,19 @@ function checkValue(key: Key, value: unknown, written: (text: string) => Written
     case 'deny':
     case 'allow':
       return (Array.isArray(value) ? (value as unknown[]) : [value]).map(rule => {
-        if (typeof rule !== 'string' || rule.trim() === '') throw new SetupError(source, `"${key}" takes paths or globs, and ${show(rule)} is neither. For example: ["state.json", "data/**"]`)
+        if (typeof rule !== 'string' || rule.trim() === '')
+          throw new SetupError(
+            source,
+            `"${key}" takes paths or globs, and ${show(rule)} is neither. For example: ["state.json", "data/**"]`,
+          )
         return written(rule)
       })
     case 'defaults':
       return checkBoolean(value, source)
     case 'log':
       if (value === null || value === false) return null
-      if (typeof value !== 'string' || value.trim() === '') throw new SetupError(source, `"log" takes a file's path, not ${show(value)}. For example: "writefence.ndjson"`)
+      if (typeof value !== 'string' || value.trim() === '')
+        throw new SetupError(source, `"log" takes a file's path, not ${show(value)}. For example: "writefence.ndjson"`)
       return written(value.trim())
     case 'redirect':
       return checkRedirects(value, written, source)
@@ -72,7 +78,12 @@ export function checkChoice<Choice extends string>(key: string, choices: readonl
 }
 
 function checkBoolean(value: unknown, source: string): boolean {
-  const word = typeof value === 'object' ? '' : String(value as string | number | boolean).trim().toLowerCase()
+  const word =
+    typeof value === 'object'
+      ? ''
+      : String(value as string | number | boolean)
+          .trim()
+          .toLowerCase()
   if (['true', '1', 'yes', 'on'].includes(word)) return true
   if (['false', '0', 'no', 'off'].includes(word)) return false
   throw new SetupError(source, `"defaults" can't be ${show(value)}. Use true or false.`)
@@ -83,8 +94,10 @@ function checkRedirects(value: unknown, written: (text: string) => Written, sour
   if (!isObject(value)) throw new SetupError(source, `"redirect" maps variables to paths, and can't be ${show(value)}. ${example}`)
   return new Map(
     Object.entries(value).map(([name, target]) => {
-      if (!/^[^\s=\0]+$/.test(name) || /^(?:NODE_OPTIONS$|WRITEFENCE_)/i.test(name)) throw new SetupError(source, `"redirect" can't set a variable called ${show(name)}. ${example}`)
-      if (typeof target !== 'string' || target.trim() === '') throw new SetupError(source, `"redirect" needs a path for ${name}, not ${show(target)}. ${example}`)
+      if (!/^[^\s=\0]+$/.test(name) || /^(?:NODE_OPTIONS$|WRITEFENCE_)/i.test(name))
+        throw new SetupError(source, `"redirect" can't set a variable called ${show(name)}. ${example}`)
+      if (typeof target !== 'string' || target.trim() === '')
+        throw new SetupError(source, `"redirect" needs a path for ${name}, not ${show(target)}. ${example}`)
       return [name, written(target.trim())]
     }),
   )
@@ -112,9 +125,11 @@ function rejectMisspeltVariables(env: Environment): void {
   for (const name of Object.keys(env)) {
     if (!name.startsWith('WRITEFENCE_') || !env[name]) continue
     const key = name.slice('WRITEFENCE_'.length).toLowerCase()
-    if (key === 'redirect') throw new SetupError(name, 'there is no such variable. Use "redirect" in the settings file, or --redirect NAME=PATH.')
+    if (key === 'redirect')
+      throw new SetupError(name, 'there is no such variable. Use "redirect" in the settings file, or --redirect NAME=PATH.')
     const guess = known.includes(key) ? undefined : nearest(key, [...KEYS, 'config'])
-    if (guess && guess.distance <= 1 + Number(key.length > 4)) throw new SetupError(name, `there is no such variable. Did you mean ${variableOf(guess.word)}?`)
+    if (guess && guess.distance <= 1 + Number(key.length > 4))
+      throw new SetupError(name, `there is no such variable. Did you mean ${variableOf(guess.word)}?`)
   }
 }
 

@@ -27,7 +27,10 @@ export class Locator {
       const own = join(above.real, basename(base))
       if (typeof pattern === 'string' && own !== real && isLink(lstat(own))) (above.fold ? folded : exact).push(own)
     }
-    const parts: Rule[] = [{ ...rule, patterns: [...new Set(exact)] }, { ...rule, patterns: [...new Set(folded)], fold: true }]
+    const parts: Rule[] = [
+      { ...rule, patterns: [...new Set(exact)] },
+      { ...rule, patterns: [...new Set(folded)], fold: true },
+    ]
     return parts.filter(part => part.patterns.length > 0)
   }
 
@@ -48,7 +51,11 @@ export class Locator {
       const target = resolve(real, true)
       return isLink(target.entry) ? { real, entry, fold: above.fold } : this.folder(target.path)
     }
-    return { real: windows && entry ? resolve(real, true).path : real, entry, fold: entry ? (foldsCase(above, name, entry) ?? above.fold) : above.fold }
+    return {
+      real: windows && entry ? resolve(real, true).path : real,
+      entry,
+      fold: entry ? (foldsCase(above, name, entry) ?? above.fold) : above.fold,
+    }
   }
 }
 

@@ -57,7 +57,9 @@ function findMembers(root: string, globs: string[]): string[] {
   const clean = (glob: string): string => glob.replace(/^!?(?:\.\/)?/, '').replace(/\/+$/, '')
   const excluded = globs.filter(glob => glob.startsWith('!')).map(clean)
   const included = globs.filter(glob => !glob.startsWith('!')).map(clean)
-  const found = included.flatMap(glob => (glob.includes('{') ? micromatch().braces(glob, { expand: true }) : glob)).flatMap(glob => expand(root, glob.split('/'), 0))
+  const found = included
+    .flatMap(glob => (glob.includes('{') ? micromatch().braces(glob, { expand: true }) : glob))
+    .flatMap(glob => expand(root, glob.split('/'), 0))
   const kept = found.filter(folder => excluded.length === 0 || !micromatch().isMatch(relative(root, folder), excluded))
   return [...new Set(kept.map(folder => resolve(folder, true).path))]
 }
@@ -68,7 +70,10 @@ function expand(folder: string, [name, ...rest]: string[], depth: number): strin
   if (name === undefined) return lstat(join(folder, 'package.json')) ? [folder] : []
   if (!/[*?[(]/.test(name)) return expand(absolute(folder, name), rest, depth)
   const children = list(folder).filter(child => child !== 'node_modules' && !child.startsWith('.'))
-  if (name !== '**') return children.filter(child => name === '*' || micromatch().isMatch(child, name)).flatMap(child => expand(join(folder, child), rest, depth))
+  if (name !== '**')
+    return children
+      .filter(child => name === '*' || micromatch().isMatch(child, name))
+      .flatMap(child => expand(join(folder, child), rest, depth))
   const deeper = depth < DEEPEST_MEMBER ? children.map(child => join(folder, child)).filter(child => isFolder(lstat(child))) : []
   return [...expand(folder, rest, depth), ...deeper.flatMap(child => expand(child, [name, ...rest], depth + 1))]
 }

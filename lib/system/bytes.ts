@@ -11,7 +11,7 @@ export function decodePath(bytes: Uint8Array): string {
   const whole = buffer.toString()
   if (!whole.includes('\ufffd')) return whole
   let text = ''
-  for (let at = 0; at < buffer.length; ) {
+  for (let at = 0; at < buffer.length;) {
     const lead = buffer.readUInt8(at)
     const sequence = buffer.subarray(at, at + sequenceLength(lead))
     const character = sequence.toString()

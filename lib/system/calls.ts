@@ -38,7 +38,8 @@ export interface Calls {
 export const fsBinding = nativeBinding('fs')
 
 // A native call with the wrong arguments aborts the process, so only releases whose signatures are tested get them.
-const signaturesKnown = nodeMajor === 20 ? /^20\.(19|[2-9]\d)/.test(process.versions.node) : nodeMajor === 22 || nodeMajor === 24 || nodeMajor === 26
+const signaturesKnown =
+  nodeMajor === 20 ? /^20\.(19|[2-9]\d)/.test(process.versions.node) : nodeMajor === 22 || nodeMajor === 24 || nodeMajor === 26
 
 export const calls: Calls = fsBinding && signaturesKnown ? bindingCalls(fsBinding) : publicCalls()
 

@@ -6,9 +6,12 @@ import { constants } from './modules.js'
 export type { Entry }
 
 const TYPE = 0o170000
-export const isFolder = (entry: Entry | undefined): entry is Entry & { folder?: true } => entry !== undefined && (entry.mode & TYPE) === 0o040000
-export const isFile = (entry: Entry | undefined): entry is Entry & { file?: true } => entry !== undefined && (entry.mode & TYPE) === 0o100000
-export const isLink = (entry: Entry | undefined): entry is Entry & { link?: true } => entry !== undefined && (entry.mode & TYPE) === 0o120000
+export const isFolder = (entry: Entry | undefined): entry is Entry & { folder?: true } =>
+  entry !== undefined && (entry.mode & TYPE) === 0o040000
+export const isFile = (entry: Entry | undefined): entry is Entry & { file?: true } =>
+  entry !== undefined && (entry.mode & TYPE) === 0o100000
+export const isLink = (entry: Entry | undefined): entry is Entry & { link?: true } =>
+  entry !== undefined && (entry.mode & TYPE) === 0o120000
 export const sameInode = (a: Entry | undefined, b: Entry | undefined): boolean => a !== undefined && a.ino === b?.ino && a.dev === b.dev
 
 export function lstat(path: string): Entry | undefined {
@@ -54,7 +57,7 @@ export function readBytes(path: string, limit = Infinity): Buffer {
   const fd = calls.open(encodePath(path), constants.O_RDONLY | constants.O_NONBLOCK, 0)
   try {
     const chunks: Buffer[] = []
-    for (let size = 0; size <= limit; ) {
+    for (let size = 0; size <= limit;) {
       const chunk = Buffer.allocUnsafe(size === 0 ? 4000 : 65_536)
       const count = calls.read(fd, chunk, -1)
       if (count === 0) break

@@ -11,7 +11,7 @@ export const printOutput = (text: string): void => writeAll(1, text)
 
 function writeAll(fd: number, text: string): void {
   let rest = Buffer.from(text)
-  for (let waited = 0; rest.length > 0 && waited < PATIENCE_MS; ) {
+  for (let waited = 0; rest.length > 0 && waited < PATIENCE_MS;) {
     try {
       rest = rest.subarray(calls.write(fd, rest))
     } catch (error) {
