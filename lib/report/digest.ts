@@ -106,7 +106,10 @@ export class Digest {
       counter.count++
       if (record.action === 'blocked') counter.blocked++
     }
-    if (!group) return void this.ungrouped++
+    if (!group) {
+      this.ungrouped++
+      return
+    }
     const culprit = culpritOf(record, project)
     const known = entryOf(
       group.culprits,

@@ -56,7 +56,8 @@ export class Runs {
   /** Undefined for an innocent attempt. */
   review(attempt: Attempt): Verdict | undefined {
     let verdict: Verdict | undefined
-    for (const { run, judge } of (this.judges ??= this.list.map(member => this.judgeFor(member)))) {
+    this.judges ??= this.list.map(member => this.judgeFor(member))
+    for (const { run, judge } of this.judges) {
       const finding = judge.judge(attempt)
       if (!finding) continue
       verdict ??= { attempt, findings: [], refusal: undefined }
