@@ -12,29 +12,33 @@ import { guardSqlite } from './sqlite.js'
 const { nextTick } = process
 
 export function guardOtherWriters(gate: Gate): void {
-  whenLoaded('v8', () =>
-    guardFileWriter(gate, builtin('v8'), 'writeHeapSnapshot', ([file]) => (file === undefined ? 'Heap.heapsnapshot' : toPath(file))),
-  )
-  whenLoaded('internal/process/report', () => guardFileWriter(gate, process.report, 'writeReport', reportPath))
+  whenLoaded('v8', () => guardFileWriter(gate, builtin('v8'), 'writeHeapSnapshot', heapSnapshotFile))
+  whenLoaded('internal/process/report', () => guardFileWriter(gate, process.report, 'writeReport', reportFile))
   if (!windows) whenLoaded('net', () => guardSockets(gate))
   if (nodeMajor >= 22) whenLoaded('sqlite', () => builtin('sqlite') !== undefined && guardSqlite(gate))
 }
 
-function guardFileWriter(gate: Gate, owner: object, op: string, pathOf: (args: unknown[]) => string | undefined): void {
+type Target = Partial<Pick<Attempt, 'path' | 'unnamed'>>
+
+function guardFileWriter(gate: Gate, owner: object, op: string, targetOf: (file: unknown) => Target): void {
   patch(owner, op, original => {
     return function (...args) {
-      const path = pathOf(args)
-      if (path !== undefined) gate.demand({ op, effect: 'open', path, flags: CREATE_FLAGS })
+      const { path, unnamed } = targetOf(args[0])
+      if (path !== undefined) gate.demand({ op, effect: 'open', path, unnamed, flags: CREATE_FLAGS })
       return apply(original, this, args)
     }
   })
 }
 
-function reportPath([file]: unknown[]): string | undefined {
+const heapSnapshotFile = (file: unknown): Target =>
+  file === undefined ? { path: 'Heap.heapsnapshot', unnamed: true } : { path: toPath(file) }
+
+function reportFile(file: unknown): Target {
   const { directory, filename } = process.report
-  const name = (typeof file === 'string' ? toPath(file) : undefined) || filename || 'report.json'
-  if (name === 'stdout' || name === 'stderr') return undefined
-  return directory ? join(directory, name) : name
+  const name = (typeof file === 'string' ? toPath(file) : undefined) || filename
+  if (name === 'stdout' || name === 'stderr') return {}
+  const path = name || 'report.json'
+  return { path: directory ? join(directory, path) : path, unnamed: name ? undefined : true }
 }
 
 /** Listening on a Unix socket makes a file. Node marks such an address with a port of -1. */

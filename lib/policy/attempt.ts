@@ -34,6 +34,8 @@ export interface Attempt {
   follow?: boolean
   /** A tree's copy leaves existing files alone, writes through their other names, or (by default) replaces them. */
   existing?: 'keep' | 'overwrite'
+  /** Node makes up the file's name, and the one in `path` stands in for it. */
+  unnamed?: true
   /** The thread that made the attempt, if it is not this process. */
   caller?: number
 }

@@ -1,7 +1,7 @@
 // The middle of a write's way: from an intercepted attempt to a verdict and its records. Both layers come through here.
 import { type Attempt, type Finding } from '../policy/attempt.js'
 import { Judge } from '../policy/judge.js'
-import { isAbsolute, isWithin, join } from '../policy/paths.js'
+import { dirname, isAbsolute, isWithin, join } from '../policy/paths.js'
 import { Policy } from '../policy/policy.js'
 import { linksOnTheWay, resolve } from '../policy/resolve.js'
 import { sourceOf } from '../policy/rules.js'
@@ -139,7 +139,8 @@ export class Runs {
 
 const isViolation = (run: RunHeader, finding: Finding): boolean => finding.kind === 'write' || run.reads === 'block'
 
-function scopesOf({ effect, op, path, from, caller }: Attempt, finding: Finding): string[] | undefined {
+function scopesOf({ effect, op, path, from, caller, unnamed }: Attempt, finding: Finding): string[] | undefined {
+  if (unnamed) return [join(dirname(finding.path), '')]
   if (op === 'mkdtemp') return [finding.path.slice(0, -'XXXXXX'.length)]
   const trees =
     effect === 'rename' || effect === 'swap' ? [path, from ?? path] : effect === 'removeTree' || effect === 'copyTree' ? [path] : undefined

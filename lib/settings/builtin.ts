@@ -1,5 +1,5 @@
 // The built-in rules, as data. `~` is each home. `$NAME` is that variable at launch, or for the
-// XDG and APPDATA ones also their usual place. docs/settings.md lists them.
+// XDG and APPDATA ones also their usual place. docs/built-in-rules.md lists them.
 
 export const USUAL_PLACES: Record<string, { posix?: string[]; darwin?: string[]; win32?: string[] }> = {
   XDG_CACHE_HOME: { posix: ['~/.cache'], darwin: ['~/Library/Caches'], win32: ['~/.cache', '$LOCALAPPDATA'] },

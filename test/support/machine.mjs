@@ -1,0 +1,25 @@
+// What this machine has. A test that needs more is skipped, with the reason.
+import fs from 'node:fs'
+import path from 'node:path'
+
+export const REPOSITORY = path.resolve(import.meta.dirname, '../..')
+export const CLI = path.join(REPOSITORY, 'dist/cli.cjs')
+export const TOOLS = path.join(REPOSITORY, 'test/fixtures/tools/node_modules')
+export const NODE = process.execPath
+export const NODE_MAJOR = parseInt(process.versions.node, 10)
+export const IS_ROOT = process.getuid?.() === 0
+export const LINUX = process.platform === 'linux'
+export const PATH = [path.dirname(NODE), '/usr/local/bin', '/usr/bin', '/bin', process.env.PATH].join(path.delimiter)
+
+export const findProgram = name =>
+  PATH.split(path.delimiter)
+    .map(folder => path.join(folder, name))
+    .find(file => fs.existsSync(file))
+
+/** tap's options for a test. A need is a program's name, `linux`, `root` or the oldest Node. */
+export function needs(...wanted) {
+  const has = need =>
+    typeof need === 'number' ? NODE_MAJOR >= need : need === 'linux' ? LINUX : need === 'root' ? IS_ROOT : findProgram(need)
+  const missing = wanted.find(need => !has(need))
+  return missing === undefined ? {} : { skip: `needs ${typeof missing === 'number' ? `Node ${missing}` : missing}` }
+}
