@@ -90,10 +90,12 @@ function scriptStep(cwd: string): string[] {
       'With `node --test`, `--run` or `--watch`, NODE_OPTIONS alone does not reach the top process, so use `writefence run`.',
     ]
   if (compound) return intro.slice(0, -1)
+  // Plug'n'Play lives in NODE_OPTIONS too.
+  const options = process.versions.pnp ? '"$NODE_OPTIONS --import=writefence/register"' : '--import=writefence/register'
   return [
     ...intro,
     'On Linux that also fences Python, git and shells. For the hook alone, which sees only Node:',
     '',
-    line(`NODE_OPTIONS=--import=writefence/register ${script}`),
+    line(`NODE_OPTIONS=${options} ${script}`),
   ]
 }

@@ -1,5 +1,5 @@
 import { type Launcher, type Outcome } from '../command/command.js'
-import { inheritedDescriptors } from '../command/descriptors.js'
+import { inheritedDescriptors, leaveChannelToCommand } from '../command/descriptors.js'
 import { NotStarted } from '../command/find.js'
 import { plainLauncher } from '../command/plain.js'
 import { raise, SignalRelay } from '../command/signals.js'
@@ -42,6 +42,7 @@ ${RULE_HELP}
   async run(values, command) {
     if (command.length === 0) throw new UsageError('run needs a command, as in: writefence run -- npm test')
     const inherited = inheritedDescriptors()
+    leaveChannelToCommand()
     const settings = settingsFrom(values)
     const outer = installedFence()?.token ?? inheritedToken(realEnv)
     const launcher = await chooseLauncher(settings, outer)

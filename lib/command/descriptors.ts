@@ -1,5 +1,6 @@
-import { fstat, isFile, list, readlink } from '../system/disk.js'
-import { platform, windows } from '../system/intrinsics.js'
+import { parsePairs } from '../run/environment.js'
+import { fstat, isFile, list, readlink, readText } from '../system/disk.js'
+import { platform, realEnv, windows, type Members } from '../system/intrinsics.js'
 
 /**
  * The descriptors above 2 that this process was started with. Node marks them all close-on-exec, so they are
@@ -21,4 +22,14 @@ export function inheritedDescriptors(): number[] {
       target.startsWith('anon_inode:') || (target.startsWith('pipe:') && targets.indexOf(target) !== targets.lastIndexOf(target))
     return !likeNodes || (target.startsWith('pipe:') && parentHas(target))
   })
+}
+
+/** If we were forked, Node has taken the IPC channel and its variables for this process. They are meant for the command. */
+export function leaveChannelToCommand(): void {
+  const key = Object.getOwnPropertySymbols(process).find(symbol => symbol.description === 'kChannelHandle')
+  const channel = key && ((process as unknown as Members)[key] as { fd: number; readStop(): void } | undefined)
+  if (platform !== 'linux' || !channel) return
+  channel.readStop()
+  const { NODE_CHANNEL_SERIALIZATION_MODE = 'json' } = parsePairs(readText('/proc/self/environ')?.split('\0') ?? [])
+  Object.assign(realEnv, { NODE_CHANNEL_FD: String(channel.fd), NODE_CHANNEL_SERIALIZATION_MODE })
 }

@@ -1,6 +1,6 @@
 // The C library, through koffi. Only `writefence run` and its standby load this.
 import type * as Koffi from 'koffi' with { 'resolution-mode': 'import' }
-import type * as Util from 'node:util'
+import type * as Os from 'node:os'
 import { builtin } from '../system/intrinsics.js'
 
 type Argument = number | bigint | string | Uint8Array | Int32Array | Array<string | Buffer | null> | null
@@ -37,6 +37,8 @@ export class Unavailable extends Error {}
 export class Libc {
   readonly call: Record<Name, Call>
   private readonly koffi: typeof Koffi
+  /** A poll stops when its handle is collected. */
+  private readonly polls: unknown[] = []
 
   constructor() {
     try {
@@ -55,7 +57,8 @@ export class Libc {
 
   /** The name of the last call's error, like `EBUSY`. */
   error(code = this.koffi.errno()): string {
-    return builtin<typeof Util>('util').getSystemErrorName(-code)
+    // libuv has no names for some, like ENOEXEC.
+    return Object.entries(builtin<typeof Os>('os').constants.errno).find(([, number]) => number === code)?.[0] ?? `errno ${code}`
   }
 
   /** Makes the call on Node's thread pool. */
@@ -90,7 +93,7 @@ export class Libc {
   }
 
   whenReadable(fd: number, listener: () => void): void {
-    this.koffi.node.poll(fd, { readable: true }, listener)
+    this.polls.push(this.koffi.node.poll(fd, { readable: true }, listener))
   }
 }
 

@@ -2,7 +2,8 @@ import { encodePath } from '../system/bytes.js'
 import { type Libc } from './libc.js'
 
 const [SET_SIGNAL_DEFAULTS, SET_SIGNAL_MASK, NEW_SESSION] = [0x04, 0x08, 0x80]
-const [SIGPIPE, SIGXFSZ] = [13, 25]
+/** An ignored signal stays so in the child. Node ignores SIGPIPE and SIGXFSZ, and glibc's spawn its own two. */
+const IGNORED_SIGNALS = [13n, 25n, 32n, 33n]
 /** More than either C library needs for its opaque structures. */
 const STRUCTURE_SIZE = 512
 
@@ -22,9 +23,8 @@ export function spawnArguments(
 ): Parameters<Libc['call']['spawn']> {
   const attributes = Buffer.alloc(STRUCTURE_SIZE)
   libc.call.attributesInit(attributes)
-  // Node ignores these two, and an ignored signal would stay so in the child.
   const signals = Buffer.alloc(128)
-  signals.writeUInt32LE((1 << (SIGPIPE - 1)) | (1 << (SIGXFSZ - 1)))
+  signals.writeBigUInt64LE(IGNORED_SIGNALS.reduce((set, signal) => set | (1n << (signal - 1n)), 0n))
   libc.call.attributesDefaults(attributes, signals)
   libc.call.attributesFlags(attributes, SET_SIGNAL_DEFAULTS | SET_SIGNAL_MASK | (ownSession ? NEW_SESSION : 0))
   return [child, file, actions ?? null, attributes, [...args.map(toC), null], [...env.map(toC), null]]

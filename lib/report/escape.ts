@@ -1,7 +1,7 @@
 // Paths and commands are other people's text. None of it may act on a terminal, an XML parser or a CI runner.
 import type * as Tty from 'node:tty'
 import { fstat, lstat, sameInode } from '../system/disk.js'
-import { builtin, realEnv } from '../system/intrinsics.js'
+import { builtin, realEnv, toJson } from '../system/intrinsics.js'
 
 // Controls, line separators, direction overrides, bytes that are not UTF-8, and what XML can't hold.
 // oxlint-disable-next-line no-control-regex
@@ -20,7 +20,7 @@ export function plain(text: string): string {
 
 /** JSON that parses to the same value, and is safe to print. */
 export function plainJson(value: unknown, indent?: number): string {
-  return JSON.stringify(value, undefined, indent)
+  return toJson(value, undefined, indent)
     .replace(UNSAFE, character => (character === '\n' ? character : unicodeEscape(character)))
     .replace(/##(?=\w*\[)/g, '#\\u0023')
 }

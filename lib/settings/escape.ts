@@ -5,8 +5,8 @@ const ESCAPE = /\\([*?[\]{}()!+@|,\\"'`$])/g
 /** Makes all of a text literal, wherever in a glob it is put. */
 export const escapeGlob = (text: string): string => text.replace(SPECIAL, '\\$&')
 
-/** The rule for exactly this path, with no more backslashes than it needs. */
-export const ruleForPath = (path: string): string => (/[*?[({\\]/.test(path) ? escapeGlob(path) : path)
+/** The rule for exactly this path, with no more backslashes than it needs. `\*` could be read as a Windows `dir\*`. */
+export const ruleForPath = (path: string): string => (/[*?[({\\]/.test(path) ? escapeGlob(path).replaceAll('\\*', '[*]') : path)
 
 export const unescapeGlob = (text: string): string => text.replace(ESCAPE, '$1')
 

@@ -1,5 +1,5 @@
 // The few file calls that the fence itself makes, out of reach of stubs, spies and mocks.
-import { nativeBinding, nodeMajor, type Members } from './intrinsics.js'
+import { errorName, nativeBinding, nodeMajor, type Members } from './intrinsics.js'
 import { fs } from './modules.js'
 import { unpatched, type Callable } from './patch.js'
 
@@ -72,9 +72,9 @@ function bindingCalls(binding: Members): Calls {
     open: native('open') as Calls['open'],
     read: (fd, into, position) => read(fd, into, 0, into.length, position) as number,
     write: (fd, data) => {
-      const failure: { errno?: number; code?: string } = {}
+      const failure: { errno?: number } = {}
       const written = write(fd, data, 0, data.length, null, undefined, failure) as number
-      if (failure.errno !== undefined) throw Object.assign(new Error(failure.code), failure)
+      if (failure.errno !== undefined) throw Object.assign(new Error('write failed'), { code: errorName(failure.errno) })
       return written
     },
     close: native('close'),

@@ -1,4 +1,5 @@
 // Tests stub these. The fence takes its references at load, before any test has run.
+import type * as Util from 'node:util'
 
 export const { parse: parseJson, stringify: toJson } = JSON
 export const { apply, construct } = Reflect
@@ -37,6 +38,9 @@ export function errorCode(error: unknown): string {
   const { code, message } = (error ?? {}) as NodeJS.ErrnoException
   return code ?? message
 }
+
+/** `ENOSPC` for -28. */
+export const errorName = (errno: number): string => builtin<typeof Util>('util').getSystemErrorName(errno)
 
 export function isAlive(target: number): boolean {
   try {

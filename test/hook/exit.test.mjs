@@ -36,6 +36,12 @@ t.test('a clean run prints nothing and leaves nothing', async t => {
   t.strictSame(fs.readdirSync(project.temp), [])
 })
 
+t.test('the summary waits for room in a full pipe', async t => {
+  const fill = "process.stderr; try { for (;;) fs.writeSync(2, 'x') } catch {}; fs.writeFileSync('full', '')"
+  const project = scratch(t).main(`${WRITE} new (require('net').Socket)({ fd: 2, readable: false }); ${fill}`)
+  t.match(project.sh('node main.cjs 2>&1 | { while [ ! -e full ]; do sleep 0.05; done; sleep 0.3; tail -n 8; }').stdout, 'blocked 1 write')
+})
+
 t.test('only the root prints', async t => {
   const { stdout } = scratch(t).node("console.log(cp.spawnSync(process.execPath, ['write.cjs'], { encoding: 'utf8' }).output)")
   t.equal(stdout, "[ null, '', '' ]\n")

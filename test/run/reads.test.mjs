@@ -16,7 +16,7 @@ const READS = {
 for (const [title, code] of Object.entries(READS)) {
   t.test(title, async t => {
     const read = (reads, via) => scratch(t).node(`for (let n = 0; n < 3; n++) { ${code} }`, { via, env: { WRITEFENCE_READS: reads } })
-    t.hasStrict(read('ignore'), { status: 0, stdout: '', stderr: '', records: { length: 0 } })
+    t.match(read('ignore'), { status: 0, stdout: /^$/, stderr: /^$/, records: { length: 0 } })
     for (const via of ['hook', 'run']) {
       t.match(read('report', via), { status: 0, stdout: /^$/, stderr: /one feature away/, records: { length: 1, 0: { event: 'read', action: 'logged', layer: 'hook' } } })
       t.match(read('block', via), { status: 1, stdout: DENIED, records: { length: 1, 0: { event: 'read', action: 'blocked' } } })
@@ -37,6 +37,6 @@ t.test('audit logs a read under block, and lets it go ahead', async t => {
 
 t.test('the kernel layer sees reads too', needs('linux'), async t => {
   const cat = reads => scratch(t).sh('cat data/a.txt; cat data/a.txt; cat free.txt', { via: 'run', flags: ['--reads', reads] })
-  t.hasStrict(cat('report'), { status: 0, stdout: 'aafree', records: { length: 1, 0: { event: 'read', layer: 'kernel' } } })
-  t.hasStrict(cat('block'), { status: 1, stdout: 'free', records: { length: 2 } })
+  t.match(cat('report'), { status: 0, stdout: /^aafree$/, records: { length: 1, 0: { event: 'read', layer: 'kernel' } } })
+  t.match(cat('block'), { status: 1, stdout: /^free$/, records: { length: 2 } })
 })

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { CLI, NODE, PATH, REPOSITORY } from './machine.mjs'
 
 const ISOLATE = path.join(import.meta.dirname, 'isolate.sh')
-const TIMEOUT_MS = 180_000
+const TIMEOUT_MS = 90_000
 
 export const HOOK = '--import=writefence/register'
 export const DENIED = 'ERR_WRITEFENCE_DENIED'
@@ -106,11 +106,11 @@ export class Project {
   }
 
   /**
-   * Runs a command to its end, with a fresh log. `via` is `hook`, `run` or `none`, and `flags` are for `run`.
+   * Runs a command to its end. `via` is `hook` or `run`, which get a fresh log, or `none`. `flags` are for `run`.
    * Other options go to `spawnSync`.
    */
   exec(command, options = {}) {
-    fs.rmSync(this.log, { force: true })
+    if (options.via !== 'none') fs.rmSync(this.log, { force: true })
     const { status, signal, stdout, stderr, error } = spawnSync(...this.launch(command, options))
     if (error) throw Object.assign(error, { stdout, stderr })
     return this.outcome(status, signal, stdout, stderr)
@@ -147,17 +147,14 @@ export class Project {
     return this.exec(['git', '-c', 'user.name=test', '-c', 'user.email=test@example.invalid', ...args], { via: 'none' })
   }
 
-  launch(command, { via = 'hook', mode, flags = [], env, cwd = '.', ...options }) {
-    const variables = {
-      PATH,
-      HOME: this.home,
-      TMPDIR: this.temp,
-      WRITEFENCE_LOG: this.log,
-      WRITEFENCE_MODE: mode,
-      NODE_OPTIONS: via === 'hook' ? HOOK : undefined,
-      ...env,
-    }
-    const pairs = Object.entries(variables).flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}`))
+  environment({ via = 'hook', mode, env } = {}) {
+    const NODE_OPTIONS = via === 'hook' ? HOOK : undefined
+    const variables = { PATH, HOME: this.home, TMPDIR: this.temp, WRITEFENCE_LOG: this.log, WRITEFENCE_MODE: mode, NODE_OPTIONS, ...env }
+    return Object.fromEntries(Object.entries(variables).filter(([, value]) => value !== undefined))
+  }
+
+  launch(command, { via, mode, env, flags = [], cwd = '.', ...options }) {
+    const pairs = Object.entries(this.environment({ via, mode, env })).map(pair => pair.join('='))
     const words = via === 'run' ? [NODE, CLI, 'run', ...flags, '--', ...command] : command
     return [ISOLATE, [...pairs, ...words], { cwd: this.path(cwd), encoding: 'utf8', timeout: TIMEOUT_MS, killSignal: 'SIGKILL', maxBuffer: Infinity, ...options }]
   }
@@ -181,7 +178,7 @@ export class Project {
 
 /** Waits for a condition. The limit is there to end a hang, and measures nothing. */
 export async function until(condition) {
-  for (const deadline = Date.now() + 60_000; !condition(); await sleep(20)) {
+  for (const deadline = Date.now() + 15_000; !condition(); await sleep(20)) {
     if (Date.now() > deadline) throw new Error(`gave up waiting for ${condition}`)
   }
 }

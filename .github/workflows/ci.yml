@@ -1,0 +1,32 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, windows-latest]
+        node: [20, 22, 24, 26]
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: ${{ matrix.node }}
+      - run: npm ci
+      - if: matrix.os == 'ubuntu-latest'
+        run: npm run lint && npm run typecheck
+      - run: node dist/cli.cjs doctor
+      - if: runner.os != 'Windows'
+        run: npm test
+      # The other tests start their processes through a POSIX shell.
+      - if: runner.os == 'Windows'
+        run: node dist/cli.cjs run -- npx tap test/policy/paths.test.mjs

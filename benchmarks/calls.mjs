@@ -1,0 +1,43 @@
+import { findProgram, NODE } from '../test/support/machine.mjs'
+import { childEnvironment, loop, manyRules, medians, project, underRun } from './measure.mjs'
+import { peers } from './peers.mjs'
+import { ratio } from './table.mjs'
+
+const LOOP = [NODE, 'loop.cjs']
+const asking = (ask, request) => ask && (() => ask(request))
+
+export async function calls() {
+  const [place, crowded] = [project(), project(manyRules(1000))]
+  const bare = loop(place, LOOP)
+  const fenced = loop(place, LOOP, await childEnvironment(place))
+  const others = peers(place, 'loop.cjs').map(([name, command]) => [name, command && loop(place, command)])
+  const us = await medians(101, {
+    realpath: asking(bare, 'realpath'),
+    bare: asking(bare, 'write'),
+    fenced: asking(fenced, 'write'),
+    crowded: asking(loop(crowded, LOOP, await childEnvironment(crowded)), 'write'),
+    bareCreate: asking(bare, 'create'),
+    fencedCreate: asking(fenced, 'create'),
+    bareRead: asking(bare, 'read'),
+    fencedRead: asking(fenced, 'read'),
+    ...Object.fromEntries(others.map(([name, ask]) => [name, asking(ask, 'write')])),
+  })
+  const realpath = 'one `realpathSync.native`'
+  ratio('Time added to an allowed write-open', realpath, us.fenced - us.bare, us.realpath, 'µs', 2, 1)
+  ratio('Time added to creating and removing a file, per call', realpath, (us.fencedCreate - us.bareCreate) / 2, us.realpath, 'µs')
+  for (const [name] of others) ratio(`Peer: time that ${name} adds to a write-open`, realpath, us[name] - us.bare, us.realpath, 'µs')
+  ratio('The write-open with 1,000 rules', 'with one rule', us.crowded, us.fenced, 'µs', 1.25, 1.05)
+  ratio('Reads', 'unfenced', us.fencedRead, us.bareRead, 'µs', 1.05, 1.01)
+}
+
+export async function kernel() {
+  const place = project()
+  const strace = ['strace', '-f', '--seccomp-bpf', '-e', 'trace=openat', '-o', '/dev/null']
+  const us = await medians(61, {
+    bare: asking(loop(place, LOOP), 'write'),
+    // With no hook in it, as for a program in any other language.
+    kernel: asking(loop(place, underRun('env', '-i', ...LOOP)), 'write'),
+    strace: asking(findProgram('strace') && loop(place, [...strace, ...LOOP]), 'write'),
+  })
+  ratio('Time the kernel layer adds to a write-open', 'what `strace -f --seccomp-bpf` adds', us.kernel - us.bare, us.strace - us.bare, 'µs', 1, 0.5)
+}

@@ -1,0 +1,20 @@
+// Usage: npm run bench [-- NAME…]
+import os from 'node:os'
+import { calls, kernel } from './calls.mjs'
+import { growth } from './growth.mjs'
+import { cleanUp } from './measure.mjs'
+import { memory, start } from './start.mjs'
+import { suite } from './suite.mjs'
+import { GOAL_COLUMNS, heading } from './table.mjs'
+
+const BENCHMARKS = { start, calls, kernel, suite, memory, growth }
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS)
+const unknown = names.find(name => !Object.hasOwn(BENCHMARKS, name))
+if (unknown || process.platform !== 'linux') {
+  console.error(unknown ? `There is no benchmark "${unknown}". Choose from: ${Object.keys(BENCHMARKS).join(', ')}.` : 'The benchmarks need Linux.')
+  process.exit(2)
+}
+
+console.log(`Node ${process.version}, Linux ${os.release()}, ${os.availableParallelism()} cores of ${os.cpus()[0].model}`)
+if (names[0] !== 'growth') heading(...GOAL_COLUMNS)
+for (const name of names) await BENCHMARKS[name]().finally(cleanUp)

@@ -1,0 +1,15 @@
+export function heading(...titles) {
+  console.log(`\n| ${titles.join(' | ')} |\n|${'---|'.repeat(titles.length)}`)
+}
+
+export const figure = value => value.toFixed(Math.abs(value) < 100 ? 1 : 0)
+
+export const GOAL_COLUMNS = ['Measure', 'Against', 'Medians', 'Result', 'Must reach', 'Aim']
+
+/** One measure against its baseline. Peers have no limits. */
+export function ratio(measure, against, value, baseline, unit, limit, aim) {
+  if (value === undefined || Number.isNaN(value + baseline)) return console.log(`| ${measure} | ${against} | not available here | | | |`)
+  const result = value / baseline
+  const goals = limit === undefined ? '|' : `${limit}×${result > limit ? ' **missed**' : ''} | ${aim}×`
+  console.log(`| ${measure} | ${against} | ${figure(value)} / ${figure(baseline)} ${unit} | ${result.toFixed(2)}× | ${goals} |`)
+}
