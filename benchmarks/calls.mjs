@@ -39,5 +39,13 @@ export async function kernel() {
     kernel: asking(loop(place, underRun('env', '-i', ...LOOP)), 'write'),
     strace: asking(findProgram('strace') && loop(place, [...strace, ...LOOP]), 'write'),
   })
-  ratio('Time the kernel layer adds to a write-open', 'what `strace -f --seccomp-bpf` adds', us.kernel - us.bare, us.strace - us.bare, 'µs', 1, 0.5)
+  ratio(
+    'Time the kernel layer adds to a write-open',
+    'what `strace -f --seccomp-bpf` adds',
+    us.kernel - us.bare,
+    us.strace - us.bare,
+    'µs',
+    1,
+    0.5,
+  )
 }

@@ -7,7 +7,8 @@ const FLOOD = {
   'flood.cjs': `const fs = require('fs')
     for (let n = 0; n < process.argv[2]; n++) try { fs.writeFileSync('data/' + n, 'x') } catch {}
     console.log(/VmHWM:\\s*(\\d+)/.exec(fs.readFileSync('/proc/self/status', 'utf8'))[1])`,
-  'many.cjs': "for (let n = 0; n < process.argv[2]; n++) require('child_process').spawn(process.execPath, ['flood.cjs', 500], { stdio: 'ignore' })",
+  'many.cjs':
+    "for (let n = 0; n < process.argv[2]; n++) require('child_process').spawn(process.execPath, ['flood.cjs', 500], { stdio: 'ignore' })",
 }
 
 const wholeRun = (place, args = ['empty.cjs'], status = 0) => timed(place, [NODE, ...args], environment(place, HOOK), status)
@@ -17,7 +18,8 @@ const writeOpen = async place => {
   const ask = loop(place, [NODE, 'loop.cjs'], await childEnvironment(place))
   return () => ask('write')
 }
-const writingChild = async place => timed(place.write({ 'one.cjs': "require('fs').writeFileSync('src/out', '')" }), [NODE, 'one.cjs'], await childEnvironment(place))
+const writingChild = async place =>
+  timed(place.write({ 'one.cjs': "require('fs').writeFileSync('src/out', '')" }), [NODE, 'one.cjs'], await childEnvironment(place))
 const writerPeak = async count => {
   const place = project(['data'], FLOOD)
   const env = await childEnvironment(place)

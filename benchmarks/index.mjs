@@ -11,7 +11,9 @@ const BENCHMARKS = { start, calls, kernel, suite, memory, growth }
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS)
 const unknown = names.find(name => !Object.hasOwn(BENCHMARKS, name))
 if (unknown || process.platform !== 'linux') {
-  console.error(unknown ? `There is no benchmark "${unknown}". Choose from: ${Object.keys(BENCHMARKS).join(', ')}.` : 'The benchmarks need Linux.')
+  console.error(
+    unknown ? `There is no benchmark "${unknown}". Choose from: ${Object.keys(BENCHMARKS).join(', ')}.` : 'The benchmarks need Linux.',
+  )
   process.exit(2)
 }
 

@@ -6,7 +6,7 @@ import readline from 'node:readline'
 import { CLI, NODE, REPOSITORY } from '../test/support/machine.mjs'
 import { Project, symlink } from '../test/support/project.mjs'
 
-const WARM_UP_ROUNDS = 2
+const WARM_UP_ROUNDS = 1
 
 /** Each side's median. A side is a function that gives one sample, or undefined for a peer that isn't installed. */
 export async function medians(rounds, sides) {
@@ -48,7 +48,9 @@ export function project(deny = ['state.json'], files = {}) {
 
 /** Half plain paths, half globs, a tenth of which reach any depth. */
 export const manyRules = count =>
-  Array.from({ length: count }, (_, n) => (n % 2 === 0 ? `services/s${n}/state.json` : n % 20 === 1 ? `**/store-${n}-*.db` : `services/s${n}/*.sqlite`))
+  Array.from({ length: count }, (_, n) =>
+    n % 2 === 0 ? `services/s${n}/state.json` : n % 20 === 1 ? `**/store-${n}-*.db` : `services/s${n}/*.sqlite`,
+  )
 
 export const underRun = (...command) => [NODE, CLI, 'run', '--', ...command]
 
@@ -56,7 +58,8 @@ export const environment = (place, NODE_OPTIONS) => place.environment({ env: { N
 
 export function execute(place, [file, ...args], env, status = 0) {
   const result = spawnSync(file, args, { cwd: place.dir, env, encoding: 'utf8' })
-  if (result.status !== status) throw new Error(`${[file, ...args].join(' ')} exited with ${result.status}:\n${result.stdout}${result.stderr}`)
+  if (result.status !== status)
+    throw new Error(`${[file, ...args].join(' ')} exited with ${result.status}:\n${result.stdout}${result.stderr}`)
   return result.stdout
 }
 
@@ -71,7 +74,7 @@ export const timed = (place, command, env = environment(place), status = 0) =>
 
 /** Starts loop.cjs, and gives a function that puts a request to it. */
 export function loop(place, [file, ...args], env = environment(place)) {
-  const child = spawn(file, args, { cwd: place.dir, env, stdio: ['pipe', 'pipe', 'inherit'] })
+  const child = spawn(file, args, { cwd: place.dir, env, stdio: ['pipe', 'pipe', 'ignore'] })
   const closed = once(child, 'close')
   cleanUps.push(() => (child.stdin.end(), closed))
   const answers = readline.createInterface({ input: child.stdout })[Symbol.asyncIterator]()

@@ -2,7 +2,10 @@
 import { findProgram, NODE, NODE_MAJOR } from '../test/support/machine.mjs'
 
 export function peers(place, script) {
-  const settings = { network: { allowedDomains: [], deniedDomains: [] }, filesystem: { denyRead: [], allowWrite: [place.dir], denyWrite: [place.path('state.json')] } }
+  const settings = {
+    network: { allowedDomains: [], deniedDomains: [] },
+    filesystem: { denyRead: [], allowWrite: [place.path('src')], denyWrite: [place.path('state.json')] },
+  }
   place.write({ 'srt.json': JSON.stringify(settings) })
   const permission = NODE_MAJOR === 20 ? '--experimental-permission' : '--permission'
   const prefixes = {
@@ -10,6 +13,7 @@ export function peers(place, script) {
     bubblewrap: ['bwrap', '--dev-bind', '/', '/', '--ro-bind', 'state.json', place.path('state.json'), NODE],
     'sandbox-runtime': ['srt', '--settings', 'srt.json', NODE],
   }
-  const works = prefix => (prefix[0] === NODE || findProgram(prefix[0])) && place.exec([...prefix, 'empty.cjs'], { via: 'none' }).status === 0
+  const works = prefix =>
+    (prefix[0] === NODE || findProgram(prefix[0])) && place.exec([...prefix, 'empty.cjs'], { via: 'none' }).status === 0
   return Object.entries(prefixes).map(([name, prefix]) => [name, works(prefix) ? [...prefix, script] : undefined])
 }

@@ -26,10 +26,13 @@ export async function start() {
 export async function memory() {
   // A child's `maxRSS` starts from its parent's. This figure does not.
   const place = project(undefined, {
-    'peak.cjs': "const fs = require('fs'); fs.writeFileSync('src/out', 'x'); fs.writeSync(1, /VmHWM:\\s*(\\d+)/.exec(fs.readFileSync('/proc/self/status', 'utf8'))[1])",
+    'peak.cjs':
+      "const fs = require('fs'); fs.writeFileSync('src/out', 'x'); fs.writeSync(1, /VmHWM:\\s*(\\d+)/.exec(fs.readFileSync('/proc/self/status', 'utf8'))[1])",
   })
   const peak = env => () => (execute(place, [NODE, 'peak.cjs'], env) * 1024) / 1e6
   const { bare, child } = await medians(21, { bare: peak(environment(place)), child: peak(await childEnvironment(place)) })
   const missed = child - bare > 5 ? ' **missed**' : ''
-  console.log(`| A child's peak memory | bare \`node\` | ${figure(child)} / ${figure(bare)} MB | +${figure(child - bare)} MB | +5 MB${missed} | +1 MB |`)
+  console.log(
+    `| A child's peak memory | bare \`node\` | ${figure(child)} / ${figure(bare)} MB | +${figure(child - bare)} MB | +5 MB${missed} | +1 MB |`,
+  )
 }

@@ -2,7 +2,7 @@ export function heading(...titles) {
   console.log(`\n| ${titles.join(' | ')} |\n|${'---|'.repeat(titles.length)}`)
 }
 
-export const figure = value => value.toFixed(Math.abs(value) < 100 ? 1 : 0)
+export const figure = value => value.toFixed(Math.abs(value) < 100 ? 1 : 0).replace('-0.0', '0.0')
 
 export const GOAL_COLUMNS = ['Measure', 'Against', 'Medians', 'Result', 'Must reach', 'Aim']
 

@@ -6,21 +6,27 @@ const LOAD = "const { explain, isViolation, violations } = require('writefence')
 
 t.test('importing it patches nothing, from ESM and CommonJS', async t => {
   const project = scratch(t, {
-    'use.mjs': "import * as library from 'writefence'\nconsole.log(Object.keys(library).join(), library.violations())\nawait import('./write.cjs')",
+    'use.mjs':
+      "import * as library from 'writefence'\nconsole.log(Object.keys(library).join(), library.violations())\nawait import('./write.cjs')",
   })
   t.hasStrict(project.exec([NODE, 'use.mjs'], { via: 'none' }), { status: 0, stdout: 'explain,isViolation,violations []\n' })
   t.equal(project.read('state.json'), 'changed')
 })
 
 t.test('isViolation', async t => {
-  const { stdout } = scratch(t).node(`${LOAD} try { fs.unlinkSync('state.json') } catch (error) { console.log([error, new Error(), null, 'x'].map(isViolation).join()) }`)
+  const { stdout } = scratch(t).node(
+    `${LOAD} try { fs.unlinkSync('state.json') } catch (error) { console.log([error, new Error(), null, 'x'].map(isViolation).join()) }`,
+  )
   t.equal(stdout, 'true,false,false,false\n')
 })
 
 for (const via of ['none', 'hook', 'run']) {
   t.test(`explain (${via})`, async t => {
     const project = scratch(t)
-    const { stdout } = project.node(`${LOAD} console.log(JSON.stringify([explain('data/../state.json'), explain(Buffer.from('free.txt'))]))`, { via })
+    const { stdout } = project.node(
+      `${LOAD} console.log(JSON.stringify([explain('data/../state.json'), explain(Buffer.from('free.txt'))]))`,
+      { via },
+    )
     t.hasStrict(JSON.parse(stdout), [
       { path: project.path('state.json'), protected: true, rule: 'state.json', source: 'writefence.config.json' },
       { path: project.path('free.txt'), protected: false },
@@ -43,7 +49,10 @@ t.test('violations gives those of this process and its descendants, since a time
 })
 
 t.test("violations has the kernel layer's too", { skip: process.platform !== 'linux' }, async t => {
-  t.equal(scratch(t).node(`${LOAD} cp.execSync('(touch data/x); true'); console.log(violations()[0].layer)`, { via: 'run' }).stdout, 'kernel\n')
+  t.equal(
+    scratch(t).node(`${LOAD} cp.execSync('(touch data/x); true'); console.log(violations()[0].layer)`, { via: 'run' }).stdout,
+    'kernel\n',
+  )
 })
 
 t.test('its types check, from ESM and CommonJS', async t => {

@@ -29,7 +29,10 @@ const engine = { test: 'tap test/warmup.test.js', state: 'packages/engine/state.
 step('A green suite shells out to its own linked package', '', engine, { status: 0, changed: true })
 step('Audit mode names the write', `${HOOK}/audit `, engine, { status: 0, changed: true })
 step('Strict mode stops it, though the error is swallowed', `${HOOK} `, engine, { status: 1, changed: false })
-step('The fix: a private copy', 'writefence run --redirect ENGINE_STATE=packages/engine/state.json -- ', engine, { status: 0, changed: false })
+step('The fix: a private copy', 'writefence run --redirect ENGINE_STATE=packages/engine/state.json -- ', engine, {
+  status: 0,
+  changed: false,
+})
 
 const site = shell('python3 -m site --user-site').stdout.trim()
 if (site && shell('writefence run --kernel require -- true').status === 0) {

@@ -1,7 +1,7 @@
 import { isDependency, pickSites, sitesIn } from '../run/sites.js'
 
 const FRAMES = 60
-const OWN_FRAME = /[\\/]dist[\\/](?:hook|root)\.cjs:\d/
+const OWN_FRAME = /[\\/]dist[\\/](?:child\.js|hook\.cjs|root\.cjs):\d/
 
 /** A stack that is not yet text. Taking it is cheap; reading it may load source maps. */
 export interface Origin {

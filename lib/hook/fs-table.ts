@@ -4,7 +4,7 @@ import { CREATE_FLAGS, type Attempt, type Effect } from '../policy/attempt.js'
 import { dirname } from '../policy/paths.js'
 import { decodePath, wellFormed } from '../system/bytes.js'
 import { platform } from '../system/intrinsics.js'
-import { constants, fileURLToPath } from '../system/modules.js'
+import { constants, url } from '../system/modules.js'
 
 /** Undefined where the arguments name nothing, which leaves Node to raise its own error. */
 export type Describe = (args: unknown[]) => Attempt | undefined
@@ -18,7 +18,7 @@ export function toPath(value: unknown): string | undefined {
 
 function fromUrl(value: unknown): string | undefined {
   try {
-    return typeof value === 'object' && value !== null && 'href' in value ? fileURLToPath(value as URL) : undefined
+    return typeof value === 'object' && value !== null && 'href' in value ? url().fileURLToPath(value as URL) : undefined
   } catch {
     return undefined
   }

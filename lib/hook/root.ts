@@ -13,7 +13,7 @@ import { loadSettings } from '../settings/settings.js'
 import { calls } from '../system/calls.js'
 import { readText } from '../system/disk.js'
 import { parseJson, pid, realEnv } from '../system/intrinsics.js'
-import { constants, Module } from '../system/modules.js'
+import { constants, nodeModule } from '../system/modules.js'
 import { printError } from '../system/output.js'
 import { HANDOVER_FILE, ownExit } from './exit.js'
 import { installHook } from './install.js'
@@ -26,7 +26,7 @@ export function enter(mode?: Mode): void {
   const named = namesEntryPoint(realEnv.NODE_OPTIONS, process.execArgv)
   if (installedFence()?.isRoot || (outer !== undefined && !beginsNestedRun(outer, named, mode))) {
     if (!installedFence() && inheritance) installHook(inheritance, false)
-    return Module.syncBuiltinESMExports()
+    return nodeModule().syncBuiltinESMExports()
   }
   const state = start(outer, mode)
   const fence = installedFence() ?? installHook({ token: state.token, trail: inheritance?.trail }, false)
@@ -38,7 +38,7 @@ export function enter(mode?: Mode): void {
   )
   Object.assign(realEnv, variables)
   process.execArgv.splice(0, Infinity, ...argumentsWithout(process.execArgv, isEntryPoint))
-  Module.syncBuiltinESMExports()
+  nodeModule().syncBuiltinESMExports()
 }
 
 /** A setup file that imports an entry point runs in every test process, and is no new run unless it changes the mode. */

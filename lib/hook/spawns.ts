@@ -44,8 +44,9 @@ export function guardSpawns(gate: Gate): void {
   }
 
   function noteUnseen({ file, args = [], uid }: Launch, barred: boolean, sites: string[]): void {
-    const line = isNode(file) ? 'node ' : commandLine(file, args)
     const otherUser = typeof uid === 'number' && uid !== 0 && uid !== process.getuid?.()
+    if (isNode(file) && !barred && !otherUser) return
+    const line = isNode(file) ? 'node ' : commandLine(file, args)
     const escape = barred ? UNDER_PERMISSIONS : hookDropper(line)?.concat(', so a Node that it starts runs without the hook')
     const warning = escape ?? (otherUser ? "runs as another user, so the hook stops its writes but can't record them" : undefined)
     const key = warning ? line + warning + sites.join() : line.trim().split(/\s/, 1).join()

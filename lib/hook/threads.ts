@@ -5,7 +5,7 @@ import { fenceVariables, type Environment } from '../run/environment.js'
 import { LEVELS } from '../run/record.js'
 import { extendTrail } from '../run/trail.js'
 import { apply, builtin, realEnv } from '../system/intrinsics.js'
-import { Module, pathToFileURL } from '../system/modules.js'
+import { nodeModule, url } from '../system/modules.js'
 import { patch, patchClass } from '../system/patch.js'
 import { spawnSites } from './callers.js'
 import { type Gate } from './gate.js'
@@ -100,22 +100,23 @@ function withOwnArguments(start: (changes: Threads.WorkerOptions) => object): ob
 
 /** That thread inherits `--require` but not `--import`. There, the hook is registered ahead of the first module hooks. */
 function guardLoaderThread(preloaded: boolean, bequeath: (sites: string[]) => void): void {
-  const register = Module.register?.bind(Module)
   let done = false
   const fenceThread = (): void => {
     if (done) return
     done = true
     bequeath([])
-    if (!preloaded) register(pathToFileURL(`${__dirname}/loader.mjs`).href)
+    if (!preloaded) nodeModule().register(url().pathToFileURL(`${__dirname}/loader.mjs`).href)
   }
-  patch(Module, 'register', original => {
-    return function (...args) {
-      // In the loader thread itself there is nothing left to do.
-      if (isLoaded('internal/modules/esm/worker')) done = true
-      fenceThread()
-      return apply(original, this, args)
-    }
-  })
+  whenLoaded('module', () =>
+    patch(nodeModule(), 'register', original => {
+      return function (...args) {
+        // In the loader thread itself there is nothing left to do.
+        if (isLoaded('internal/modules/esm/worker')) done = true
+        fenceThread()
+        return apply(original, this, args)
+      }
+    }),
+  )
   const running = isLoaded('internal/modules/esm/hooks') && isLoaded('internal/worker') && !isLoaded('internal/modules/esm/worker')
   if (running && !preloaded) fenceThread()
 }

@@ -20,10 +20,14 @@ export interface Match {
 
 interface Bucket {
   plain: Matcher[]
-  globs: Map<string, Matcher[]>
+  /** By their hints. */
+  globs?: Map<string, Matcher[]>
   /** Finds any of the globs' hints, so that most paths skip all the globs with one test. */
   anyHint?: RegExp
 }
+
+/** Up to this many, looking for each hint is cheaper than compiling one expression for all. */
+const FEW_HINTS = 4
 
 /** Rules filed under their fixed leading parts, so that a lookup costs by the path's depth and not by their number. */
 export class RuleIndex {
@@ -51,16 +55,15 @@ export class RuleIndex {
       const bucket = this.lengths.has(length) ? this.buckets.get(key.slice(0, length)) : undefined
       if (bucket) {
         for (const matcher of bucket.plain) found.push({ matcher, depth, whole: end < 0 })
-        if (end >= 0 && bucket.globs.size > 0) this.collectGlobs(bucket, key.slice(end + 1), depth, found)
+        if (end >= 0 && bucket.globs) this.collectGlobs(bucket, bucket.globs, key.slice(end + 1), depth, found)
       }
       if (end < 0) return
     }
   }
 
-  private collectGlobs(bucket: Bucket, rest: string, baseDepth: number, found: Match[]): void {
-    bucket.anyHint ??= new RegExp([...bucket.globs.keys()].map(escapeRegex).join('|'))
-    if (!bucket.anyHint.test(rest)) return
-    for (const [hint, matchers] of bucket.globs) {
+  private collectGlobs(bucket: Bucket, globs: Map<string, Matcher[]>, rest: string, baseDepth: number, found: Match[]): void {
+    if (globs.size > FEW_HINTS && !(bucket.anyHint ??= new RegExp([...globs.keys()].map(escapeRegex).join('|'))).test(rest)) return
+    for (const [hint, matchers] of globs) {
       if (!rest.includes(hint)) continue
       for (const matcher of matchers) {
         // `s`, because a name may hold a line break.
@@ -75,12 +78,13 @@ export class RuleIndex {
   }
 
   private add(matcher: Matcher): void {
-    const bucket: Bucket = this.buckets.get(matcher.base) ?? { plain: [], globs: new Map() }
+    const bucket: Bucket = this.buckets.get(matcher.base) ?? { plain: [] }
     this.buckets.set(matcher.base, bucket)
     this.lengths.add(matcher.base.length)
     this.matchers.push(matcher)
     if (typeof matcher.pattern === 'string') return void bucket.plain.push(matcher)
     const hint = this.fold ? matcher.pattern[2].toLowerCase() : matcher.pattern[2]
+    bucket.globs ??= new Map()
     const sharing = bucket.globs.get(hint)
     if (sharing) sharing.push(matcher)
     else bucket.globs.set(hint, [matcher])

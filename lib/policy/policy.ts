@@ -81,6 +81,9 @@ export class Policy {
   }
 }
 
+/** Enough for any question about the user's rules, and quicker to set up: they come before the built-in ones. */
+export const usersPolicy = (rules: Rule[]): Policy => new Policy(rules.filter(rule => isUsers(rule) || rule.own))
+
 function moreSpecific(best: Match | undefined, next: Match): Match {
   if (best === undefined || next.depth > best.depth) return next
   if (next.depth < best.depth) return best

@@ -12,18 +12,24 @@ export const HANDOVER_VARIABLE = 'WRITEFENCE_HANDOVER'
 export const headersIn = (token: string): RunHeader[] => token.split(RUN_SEPARATOR).map(decodeHeader)
 
 export function inheritedToken(env: Environment): string | undefined {
-  const [inOptions, inVariable] = [tokenIn(env.NODE_OPTIONS), env[RUN_VARIABLE]]
+  const { NODE_OPTIONS, [RUN_VARIABLE]: inVariable } = env
+  // The two nearly always agree, and seeing that is cheaper than parsing the options.
+  if (inVariable && NODE_OPTIONS?.includes(`/writefence~${inVariable}/`)) return inVariable
+  const inOptions = tokenIn(NODE_OPTIONS)
   return inOptions !== undefined && !extendsToken(inVariable, inOptions) ? inOptions : inVariable || undefined
 }
 
 /** The variables to set so that a Node started with `env` joins the runs in `token`. */
-export function fenceVariables(env: Environment, token: string, dist = __dirname): Environment {
+export function fenceVariables(env: Environment, token: string): Environment {
+  const flag = hookFlag(__dirname, token)
+  // Most environments are inherited, and need no parsing.
+  if (env.NODE_OPTIONS === flag) return { ...redirectVariables(env, headersIn(token)), NODE_OPTIONS: flag, [RUN_VARIABLE]: token }
   // A `writefence run` in this process has already added its own run to ours.
   const carried = tokenIn(env.NODE_OPTIONS)
   const whole = extendsToken(carried, token) ? carried : token
   return {
     ...redirectVariables(env, headersIn(whole)),
-    NODE_OPTIONS: withHook(env.NODE_OPTIONS, hookFlag(dist, whole)),
+    NODE_OPTIONS: withHook(env.NODE_OPTIONS, hookFlag(__dirname, whole)),
     [RUN_VARIABLE]: whole,
   }
 }

@@ -37,6 +37,7 @@ export function hookDropper(line: string): string | undefined {
 
 /** Under Node's permission model a child may not read the hook, and would fail to start with it. */
 export function barsHook(file: string, args: string[], nodeOptions: string | undefined): boolean {
+  if (![nodeOptions, ...args].some(text => text?.includes('permission'))) return false
   const line = isNode(file) ? ownOptions(args).join(' ') : commandLine(file, args)
   const options = `${nodeOptions ?? ''} ${isNode(file) || /\bnode\s/.test(line) ? line : ''}`
   return PERMISSION.test(options) && !(/--allow-fs-read[= ]["']?\*/.test(options) && /--allow-fs-write[= ]["']?\*/.test(options))

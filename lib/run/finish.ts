@@ -1,6 +1,6 @@
 // The end of a run, in its root: read the journal, run the backstop, print the summary, clean up.
-import { Policy } from '../policy/policy.js'
-import { isUsers, sourceOf } from '../policy/rules.js'
+import { Policy, usersPolicy } from '../policy/policy.js'
+import { isUsers, sourceOf, type Rule } from '../policy/rules.js'
 import { Digest } from '../report/digest.js'
 import { formatText } from '../report/text.js'
 import { fstat } from '../system/disk.js'
@@ -28,7 +28,6 @@ export class Ending {
   /** The kernel layer met a process that it could not see into. */
   private blind = false
   private concluded = false
-  private cachedPolicy: Policy | undefined
 
   constructor(private readonly state: RootState) {}
 
@@ -73,10 +72,6 @@ export class Ending {
     if (fstat(header.root.fd)?.size === before) this.take({ action: 'logged', ...draft, project: header.project } as LogRecord)
   }
 
-  private policy(): Policy {
-    return (this.cachedPolicy ??= new Policy(decodeRules(this.state.token.split(RUN_SEPARATOR).at(-1) ?? '')))
-  }
-
   private noteIgnoredFiles(): void {
     const { gitTop } = this.state
     for (const path of gitTop === undefined ? [] : gitIgnored(gitTop, [...this.oldFiles.keys()])) {
@@ -86,13 +81,15 @@ export class Ending {
   }
 
   private verify(): void {
-    const { baseline, header } = this.state
-    const changes = baseline ? findChanges(baseline, () => this.policy(), header.homes) : []
-    for (const change of changes) if (!this.seen.has(change.path)) this.noteChange(change)
+    const { baseline, header, token } = this.state
+    if (!baseline) return
+    const rules = (): Rule[] => decodeRules(token.split(RUN_SEPARATOR).at(-1) ?? '')
+    const changes = findChanges(baseline, () => usersPolicy(rules()), header.homes).filter(({ path }) => !this.seen.has(path))
+    const policy = changes.length > 0 ? new Policy(rules()) : undefined
+    for (const change of changes) this.noteChange(change, policy?.decide(change.path))
   }
 
-  private noteChange({ path, op }: Change): void {
-    const rule = this.policy().decide(path)
+  private noteChange({ path, op }: Change, rule: Rule | undefined): void {
     if (rule?.effect === 'allow' && (isUsers(rule) || rule.own)) return
     const fromOutside = this.state.header.kernel && !this.blind
     const violation = !fromOutside && this.state.verify === 'fail' && rule !== undefined && isUsers(rule)

@@ -1,5 +1,5 @@
 // Finds the lines worth naming in a stack.
-import { fileURLToPath } from '../system/modules.js'
+import { url } from '../system/modules.js'
 
 const FRAME = /^\s*at (?:async )?(?:.*? \((.*:\d+:\d+)\)|(.*:\d+:\d+))$/
 const TEST_FILE = /[.\-_](?:test|spec)\.[cm]?[jt]sx?$|[\\/]test(?:-[^\\/]*)?\.[cm]?[jt]sx?$/
@@ -11,7 +11,7 @@ export const isDependency = (site: string): boolean => /[\\/]node_modules[\\/]|\
 /** `file:line:column` of each frame outside Node itself, innermost first. */
 export function sitesIn(stack: string): string[] {
   return stack.split('\n').flatMap(frame => {
-    const match = FRAME.exec(frame)
+    const match = frame.includes('(node:') ? undefined : FRAME.exec(frame)
     const site = match?.[1] ?? match?.[2]
     return site === undefined || site.startsWith('node:') ? [] : asPath(site)
   })
@@ -28,7 +28,7 @@ export function pickSites(sites: string[], count: number): string[] {
 function asPath(site: string): string {
   if (!site.startsWith('file:')) return site
   try {
-    return fileURLToPath(fileOf(site)) + site.slice(fileOf(site).length)
+    return url().fileURLToPath(fileOf(site)) + site.slice(fileOf(site).length)
   } catch {
     return site
   }

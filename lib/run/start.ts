@@ -1,6 +1,6 @@
 import { CREATE_FLAGS } from '../policy/attempt.js'
 import { basename, shorten } from '../policy/paths.js'
-import { Policy } from '../policy/policy.js'
+import { usersPolicy } from '../policy/policy.js'
 import { resolve } from '../policy/resolve.js'
 import { survey } from '../policy/survey.js'
 import { compileRules, SURVEY_BOUND } from '../settings/compile.js'
@@ -80,7 +80,7 @@ function prepare(settings: Settings, folder: string, outer: string | undefined, 
   const found =
     verify === 'off' || settings.deny.length === 0
       ? undefined
-      : (compiled.survey ?? survey(new Policy(compiled.rules), launch.homes, SURVEY_BOUND))
+      : (compiled.survey ?? survey(usersPolicy(compiled.rules), launch.homes, SURVEY_BOUND))
   const cutShort = found?.unlisted
     .slice(0, 1)
     .map(

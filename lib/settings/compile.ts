@@ -1,5 +1,5 @@
 import { join } from '../policy/paths.js'
-import { Policy } from '../policy/policy.js'
+import { usersPolicy, type Policy } from '../policy/policy.js'
 import { resolve } from '../policy/resolve.js'
 import { baseOf, type Rule } from '../policy/rules.js'
 import { survey, type Survey } from '../policy/survey.js'
@@ -48,7 +48,7 @@ export function compileRules(settings: Settings, own: string[] = []): Compiled {
   const rules = [...users.flatMap(({ parts }) => parts), ...others.flatMap(rule => locator.locate(rule))]
   if (settings.deny.length === 0) return { rules, warnings: [] }
 
-  const policy = new Policy(rules)
+  const policy = usersPolicy(rules)
   const warnings = settings.allow.length === 0 ? [] : users.flatMap(({ parsed, parts }) => overridden(policy, parts, parsed))
   if (!users.some(({ parsed }) => parsed.some(({ glob }) => glob !== undefined))) return { rules, warnings }
   const found = survey(policy, settings.launch.homes, SURVEY_BOUND)

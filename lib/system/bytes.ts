@@ -2,8 +2,6 @@
 // surrogate, U+DC80 to U+DCFF, so that no two paths share a spelling and every path can be opened again.
 import { windows } from './intrinsics.js'
 
-const SURROGATE = /[\ud800-\udfff]/
-const LONE_SURROGATES = /[\ud800-\udfff]/gu
 const ESCAPED_BYTE = /([\udc80-\udcff])/u
 
 export function decodePath(bytes: Uint8Array): string {
@@ -23,14 +21,15 @@ export function decodePath(bytes: Uint8Array): string {
 }
 
 export function encodePath(path: string): string | Buffer {
-  if (windows || !SURROGATE.test(path) || !ESCAPED_BYTE.test(path)) return path
+  // A Node too old for the hook comes through here too, and lacks the method.
+  if (windows || path.isWellFormed?.() || !ESCAPED_BYTE.test(path)) return path
   const parts = path.split(ESCAPED_BYTE)
   return Buffer.concat(parts.map((part, index) => (index % 2 ? Buffer.of(part.charCodeAt(0) - 0xdc00) : Buffer.from(part))))
 }
 
 /** The path that Node makes of a caller's string: it writes a lone surrogate as U+FFFD. */
 export function wellFormed(path: string): string {
-  return windows || !SURROGATE.test(path) ? path : path.replace(LONE_SURROGATES, '\ufffd')
+  return windows ? path : path.toWellFormed()
 }
 
 function sequenceLength(lead: number): number {

@@ -12,7 +12,17 @@ for (const command of ['run', 'explain', 'report', 'init', 'doctor']) {
 
 t.test('other wrong usage', async t => {
   const project = scratch(t)
-  for (const args of [[], ['explian'], ['run'], ['run', '--mode'], ['run', '--redirect', 'x', 'true'], ['explain'], ['report'], ['report', '--format', 'pdf', 'x'], ['init', 'x']]) {
+  for (const args of [
+    [],
+    ['explian'],
+    ['run'],
+    ['run', '--mode'],
+    ['run', '--redirect', 'x', 'true'],
+    ['explain'],
+    ['report'],
+    ['report', '--format', 'pdf', 'x'],
+    ['init', 'x'],
+  ]) {
     t.match(project.cli(args), { status: 2, stderr: /^writefence: / }, args.join(' '))
   }
 })
@@ -39,7 +49,10 @@ t.test('init proposes ignored state files and databases, and never overwrites', 
   project.git('init')
   t.equal(project.cli(['init', '--dry-run']).status, 0)
   t.equal(project.read('writefence.config.json'), undefined)
-  t.match(project.cli(['init']), { status: 0, stdout: /"test": "writefence run -- jest"[^]*NODE_OPTIONS=--import=writefence\/register jest/ })
+  t.match(project.cli(['init']), {
+    status: 0,
+    stdout: /"test": "writefence run -- jest"[^]*NODE_OPTIONS=--import=writefence\/register jest/,
+  })
   t.equal(JSON.parse(project.read('writefence.config.json')).deny.length, 2)
   t.equal(project.cli(['explain', 'state.json', 'db/dev [1].sqlite', 'db/schema.sql']).stdout.match(/: protected/g).length, 2)
   for (const text of ['{ "deny": "mine" }', '{ broken']) {

@@ -15,20 +15,32 @@ t.test('merges shards from different folders', async t => {
   const [first, second] = [logOf(t, ['state.json', 'data/x']), logOf(t, ['state.json'])]
   const { status, stdout } = first.cli(['report', first.log, second.log, '--format', 'json'])
   t.equal(status, 1)
-  t.match(JSON.parse(stdout), { violations: 3, groups: [{ path: 'state.json', count: 2 }, { path: 'data/x', count: 1 }] })
+  t.match(JSON.parse(stdout), {
+    violations: 3,
+    groups: [
+      { path: 'state.json', count: 2 },
+      { path: 'data/x', count: 1 },
+    ],
+  })
 })
 
 t.test('a clean log exits 0 in every format', async t => {
   const project = logOf(t, ['free.txt'])
-  for (const format of ['text', 'json', 'junit', 'github']) t.hasStrict(project.cli(['report', project.log, '--format', format]), { status: 0, stderr: '' })
+  for (const format of ['text', 'json', 'junit', 'github'])
+    t.hasStrict(project.cli(['report', project.log, '--format', format]), { status: 0, stderr: '' })
 })
 
 t.test('the rules that it suggests permit just those writes', async t => {
   const files = ['data/sub/new', 'data/[x] *', '../home/.app/cache']
   const project = logOf(t, files, { mode: 'audit' })
   const allow = JSON.parse(/"allow": (\[\n[^]*\n  \])/.exec(project.cli(['report', project.log]).stdout)[1])
-  const { violations } = project.settings({ deny: 'data', allow }).node(writes([...files, 'data/x y', 'data/sub/other', '../home/.app/state']))
-  t.strictSame(violations.map(record => record.requested), ['data/x y', 'data/sub/other', '../home/.app/state'])
+  const { violations } = project
+    .settings({ deny: 'data', allow })
+    .node(writes([...files, 'data/x y', 'data/sub/other', '../home/.app/state']))
+  t.strictSame(
+    violations.map(record => record.requested),
+    ['data/x y', 'data/sub/other', '../home/.app/state'],
+  )
 })
 
 t.test('a cut-off last line is tolerated and mentioned, and a later run starts a new line', async t => {
@@ -55,7 +67,9 @@ t.test('a log of format version 1 opens whole', async t => {
 
 t.test('a hostile name stays text in every format', needs('python3'), async t => {
   const project = logOf(t, ['data/\u001b[2J\r\n::error::<a b="c">&]]>\u0001%0A\u202e##[group]'])
-  const outputs = Object.fromEntries(['text', 'json', 'junit', 'github'].map(format => [format, project.cli(['report', project.log, '--format', format]).stdout]))
+  const outputs = Object.fromEntries(
+    ['text', 'json', 'junit', 'github'].map(format => [format, project.cli(['report', project.log, '--format', format]).stdout]),
+  )
   for (const [format, text] of Object.entries({ ...outputs, summary: project.summary })) {
     t.notMatch(text.replaceAll('\n', ''), /[\p{Cc}\u202e]|##\[/u, format)
     t.equal(text.match(/^\s*::/gm)?.length ?? 0, format === 'github' ? 1 : 0, format)

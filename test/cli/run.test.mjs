@@ -14,7 +14,10 @@ for (const kernel of LINUX ? ['require', 'off'] : ['off']) {
   const run = `node '${CLI}' run --kernel ${kernel} --`
 
   test('passes on the status, the arguments, stdin and the output', async t => {
-    const result = scratch(t).exec(['sh', '-c', 'cat; printf "[%s]" "$@"; echo err >&2; exit 7', 'sh', '', 'a b', '--help', 'é'], { ...options, input: 'in' })
+    const result = scratch(t).exec(['sh', '-c', 'cat; printf "[%s]" "$@"; echo err >&2; exit 7', 'sh', '', 'a b', '--help', 'é'], {
+      ...options,
+      input: 'in',
+    })
     t.hasStrict(result, { status: 7, stdout: 'in[][a b][--help][é]', stderr: 'err\n' })
   })
 
@@ -37,8 +40,10 @@ for (const kernel of LINUX ? ['require', 'off'] : ['off']) {
   }
 
   test('passes on inherited descriptors, and none of its own', needs('linux'), async t => {
-    const show = "sh -c 'cat <&3; echo out >&7; ls /proc/$$/fd; exec grep -E \"^Sig(Blk|Ign)\" /proc/self/status'"
-    const [alone, fenced] = ['', run].map(prefix => scratch(t).sh(`echo piped | ${prefix} ${show} 3<&0 7> seven < /dev/null; cat seven`, { via: 'none' }).stdout)
+    const show = 'sh -c \'cat <&3; echo out >&7; ls /proc/$$/fd; exec grep -E "^Sig(Blk|Ign)" /proc/self/status\''
+    const [alone, fenced] = ['', run].map(
+      prefix => scratch(t).sh(`echo piped | ${prefix} ${show} 3<&0 7> seven < /dev/null; cat seven`, { via: 'none' }).stdout,
+    )
     t.match(alone, /^piped\n[^]*out\n$/)
     t.equal(fenced, alone)
   })
@@ -49,7 +54,10 @@ for (const kernel of LINUX ? ['require', 'off'] : ['off']) {
     t.equal(await new Promise(resolve => child.on('message', resolve).on('close', resolve)), 'hello')
   })
 
-  for (const [title, target] of [['to it', pid => pid], ['to its group', pid => -pid]]) {
+  for (const [title, target] of [
+    ['to it', pid => pid],
+    ['to its group', pid => -pid],
+  ]) {
     test(`a signal sent ${title} arrives once`, async t => {
       const child = scratch(t, { 'count.cjs': COUNT }).start([NODE, 'count.cjs', 'SIGTERM'], { ...options, detached: true })
       await until(() => child.output.stdout)

@@ -9,10 +9,19 @@ const { tarball, dependencies } = packAll(t)
 const writefence = `file:${tarball}`
 const SUITE = suiteFiles({ test: { test: 'node:test' } })
 const TEST = 'node test/app.test.mjs'
-const scriptsFor = command => ({ none: command, hook: `NODE_OPTIONS="$NODE_OPTIONS ${HOOK}" ${command}`, run: `writefence run --kernel=${process.platform === 'linux' ? 'require' : 'auto'} -- ${command}` })
+const scriptsFor = command => ({
+  none: command,
+  hook: `NODE_OPTIONS="$NODE_OPTIONS ${HOOK}" ${command}`,
+  run: `writefence run --kernel=${process.platform === 'linux' ? 'require' : 'auto'} -- ${command}`,
+})
 
 const MANAGERS = {
-  npm: { command: ['npm'], install: ['install', '--offline', '--no-audit'], each: ['run', 'none', '--workspaces'], manifest: { overrides: dependencies } },
+  npm: {
+    command: ['npm'],
+    install: ['install', '--offline', '--no-audit'],
+    each: ['run', 'none', '--workspaces'],
+    manifest: { overrides: dependencies },
+  },
   pnpm: {
     command: tool('pnpm'),
     install: ['install', '--offline'],
@@ -25,7 +34,10 @@ const MANAGERS = {
     install: ['install'],
     each: ['workspace', 'app', 'run', 'none'],
     manifest: { resolutions: dependencies },
-    files: { 'yarn.lock': '', '.yarnrc.yml': 'nodeLinker: pnp\nenableNetwork: false\nenableTelemetry: false\nenableImmutableInstalls: false\n' },
+    files: {
+      'yarn.lock': '',
+      '.yarnrc.yml': 'nodeLinker: pnp\nenableNetwork: false\nenableTelemetry: false\nenableImmutableInstalls: false\n',
+    },
   },
 }
 
@@ -48,8 +60,10 @@ function installed(t, { command, install, each, manifest, files }, name = 'home/
 const QUIET = { npm_config_update_notifier: 'false', npm_config_loglevel: 'silent' }
 const state = 'packages/app/state.json'
 // `via` only makes the log fresh: the script brings the fence.
-const byScript = (project, { command }, cwd) => (via, env) =>
-  project.exec([...command, 'run', via], { via: via === 'none' ? via : 'hook', cwd, env: { ...env, ...QUIET, NODE_OPTIONS: undefined } })
+const byScript =
+  (project, { command }, cwd) =>
+  (via, env) =>
+    project.exec([...command, 'run', via], { via: via === 'none' ? via : 'hook', cwd, env: { ...env, ...QUIET, NODE_OPTIONS: undefined } })
 
 for (const [title, manager] of Object.entries(MANAGERS)) {
   t.test(title, async t => {

@@ -9,7 +9,10 @@ const vitest = { test: { '{ test, expect }': 'vitest', sum: '../sum.cjs' }, pass
 const FILES = ['test/app.test.mjs', 'test/other.test.mjs']
 
 const RUNNERS = {
-  'tap, with coverage and snapshots': [tool('tap', '--snapshot', '--allow-incomplete-coverage', '-R', 'tap'), { test: { tap: 'tap', sum: '../sum.cjs' }, call: 'tap.test', parameter: 't', pass: 't.matchSnapshot(sum(1, 2))' }],
+  'tap, with coverage and snapshots': [
+    tool('tap', '--snapshot', '--allow-incomplete-coverage', '-R', 'tap'),
+    { test: { tap: 'tap', sum: '../sum.cjs' }, call: 'tap.test', parameter: 't', pass: 't.matchSnapshot(sum(1, 2))' },
+  ],
   'node --test': [[NODE, '--test', '--test-reporter=tap', ...FILES], nodeTest],
   'jest in workers, with coverage and snapshots': [tool('jest', '--maxWorkers=2', '--workerIdleMemoryLimit=1GB', '--coverage', '-u'), jest],
   'jest in band': [tool('jest', '--runInBand', '-u'), jest],
@@ -23,7 +26,11 @@ const RUNNERS = {
 
 for (const [title, [command, suite]] of Object.entries(RUNNERS)) {
   t.test(title, async t => {
-    const project = toolProject(t, { ...suiteFiles(suite), 'sum.cjs': 'module.exports = (a, b) => a + b', '.gitignore': 'coverage\n.tap\nnode_modules\n' })
+    const project = toolProject(t, {
+      ...suiteFiles(suite),
+      'sum.cjs': 'module.exports = (a, b) => a + b',
+      '.gitignore': 'coverage\n.tap\nnode_modules\n',
+    })
     project.git('init')
     provesFence(t, project, (via, env) => {
       for (const folder of ['test/__snapshots__', 'tap-snapshots']) fs.rmSync(project.path(folder), { recursive: true, force: true })
@@ -33,7 +40,10 @@ for (const [title, [command, suite]] of Object.entries(RUNNERS)) {
 }
 
 t.test('200 jest files in band, each loading an entry point: one patch, one record', async t => {
-  const files = Array.from({ length: 200 }, (_, n) => [`many/${n}.test.js`, `test('n', () => { if (${n} === 199) try { require('fs').unlinkSync('state.json') } catch {} })`])
+  const files = Array.from({ length: 200 }, (_, n) => [
+    `many/${n}.test.js`,
+    `test('n', () => { if (${n} === 199) try { require('fs').unlinkSync('state.json') } catch {} })`,
+  ])
   const project = toolProject(t, { ...Object.fromEntries(files), 'state.json': '' })
   const result = project.exec(tool('jest', '--runInBand', '--transform={}', '--setupFiles=writefence/register'))
   t.match(result, { status: 1, stderr: /200 passed[^]*blocked 1 write/, violations: { length: 1, 0: { stack: /199\.test\.js/ } } })
@@ -46,5 +56,8 @@ t.test('violations() fails the guilty jest test from an afterEach', async t => {
       beforeEach(() => { since = Date.now() })
       afterEach(() => expect(violations({ since })).toEqual([]))`,
   })
-  t.match(project.exec(tool('jest', '--runInBand', '--setupFilesAfterEnv=./setup.cjs'), { env: { SAVE_TO: 'state.json' } }).stderr, /FAIL test\/app[^]*1 failed, 1 passed/)
+  t.match(
+    project.exec(tool('jest', '--runInBand', '--setupFilesAfterEnv=./setup.cjs'), { env: { SAVE_TO: 'state.json' } }).stderr,
+    /FAIL test\/app[^]*1 failed, 1 passed/,
+  )
 })

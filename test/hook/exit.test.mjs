@@ -48,17 +48,27 @@ t.test('only the root prints', async t => {
 })
 
 for (const flag of ['--import', '--require']) {
-  for (const [entry, variable, status] of [['', 'audit', 0], ['', undefined, 1], ['/strict', 'audit', 1], ['/audit', 'strict', 0]]) {
+  for (const [entry, variable, status] of [
+    ['', 'audit', 0],
+    ['', undefined, 1],
+    ['/strict', 'audit', 1],
+    ['/audit', 'strict', 0],
+  ]) {
     t.test(`${flag}=writefence/register${entry} with WRITEFENCE_MODE=${variable}`, async t => {
       const project = scratch(t)
-      const result = project.node("cp.execSync('node write.cjs')", { mode: variable, env: { NODE_OPTIONS: `${flag}=writefence/register${entry}` } })
+      const result = project.node("cp.execSync('node write.cjs')", {
+        mode: variable,
+        env: { NODE_OPTIONS: `${flag}=writefence/register${entry}` },
+      })
       t.strictSame([result.status, project.read('state.json')], [status, status ? STATE : 'changed'])
     })
   }
 }
 
 t.test('an entry point on the command line is not repeated by fork', async t => {
-  const { stderr, status } = scratch(t).main("cp.fork('write.cjs')").exec([NODE, '--import', 'writefence/register', 'main.cjs'], { via: 'none' })
+  const { stderr, status } = scratch(t)
+    .main("cp.fork('write.cjs')")
+    .exec([NODE, '--import', 'writefence/register', 'main.cjs'], { via: 'none' })
   t.strictSame([status, stderr.match(/writefence: blocked/g).length], [1, 1])
 })
 

@@ -13,9 +13,14 @@ t.test('the table classifies every member of the binding', async t => {
 })
 
 t.test('the table classifies every function of fs and fs.promises', async t => {
-  const known = [table.PUBLIC_TREES, table.PUBLIC_WRITES, table.PUBLIC_READS].flatMap(Object.keys).concat(table.PUBLIC_HARMLESS.split(/\s+/))
+  const known = [table.PUBLIC_TREES, table.PUBLIC_WRITES, table.PUBLIC_READS]
+    .flatMap(Object.keys)
+    .concat(table.PUBLIC_HARMLESS.split(/\s+/))
   const names = [fs, fs.promises].flatMap(api => Object.keys(api).filter(name => typeof api[name] === 'function'))
-  t.strictSame(names.filter(name => !known.includes(name.replace(/Sync$/, ''))), [])
+  t.strictSame(
+    names.filter(name => !known.includes(name.replace(/Sync$/, ''))),
+    [],
+  )
 })
 
 const refused = { 'before.cjs': "process.binding = () => { throw new Error('refused') }" }
@@ -40,10 +45,17 @@ blocks(
   { files: refused, stdout: '' },
 )
 
-blocks(t, withBefore({ 'a fast path that a later Node might add': "fs.unlinkSync('state.json')", 'a known call beside it': "fs.writeFileSync('state.json', 'x')" }), {
-  files: {
-    'before.cjs': `const binding = process.binding('fs')
+blocks(
+  t,
+  withBefore({
+    'a fast path that a later Node might add': "fs.unlinkSync('state.json')",
+    'a known call beside it': "fs.writeFileSync('state.json', 'x')",
+  }),
+  {
+    files: {
+      'before.cjs': `const binding = process.binding('fs')
       binding.unlinkFaster = binding.unlink
       require('fs').unlinkSync = file => binding.unlinkFaster(file)`,
+    },
   },
-})
+)

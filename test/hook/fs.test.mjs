@@ -8,7 +8,7 @@ blocks(t, TREE_WRITES)
 blocks(t, {
   'a reference captured before the hook': {
     files: { 'early.cjs': "globalThis.early = require('fs').writeFileSync" },
-    sh: 'node --require ./early.cjs -e "try { early(\'state.json\', \'x\') } catch (error) { console.log(error.code) }"',
+    sh: "node --require ./early.cjs -e \"try { early('state.json', 'x') } catch (error) { console.log(error.code) }\"",
   },
   'a named import': {
     code: "await import('./named.mjs')",
@@ -21,13 +21,26 @@ permits(t, {
   'bad data or options for a protected path': `for (const call of [() => fs.writeFileSync('state.json', 1), () => fs.chmodSync('state.json', 'x'),
     () => fs.rmSync('data', { recursive: true, maxRetries: -1 }), () => fs.cpSync('free.txt', 'state.json', { force: 1 })])
     try { call() } catch (error) { console.log(error.code, error.message) }`,
-  "a look at fs's functions": 'for (const api of [fs, fs.promises]) console.log(Object.entries(api).map(([key, value]) => [key, value?.name, value?.length]).join())',
-  "the program's own errors, with their stacks": "try { fs.writeFileSync('missing/file', 'x') } catch (error) { console.log(error.stack.split('\\n').slice(0, 3)) }",
+  "a look at fs's functions":
+    'for (const api of [fs, fs.promises]) console.log(Object.entries(api).map(([key, value]) => [key, value?.name, value?.length]).join())',
+  "the program's own errors, with their stacks":
+    "try { fs.writeFileSync('missing/file', 'x') } catch (error) { console.log(error.stack.split('\\n').slice(0, 3)) }",
+})
+
+t.test("a child's uncaught error shows none of our code", async t => {
+  const project = scratch(t, { 'fail.cjs': "require('fs').openSync('missing/file', 'w')" })
+  const [control, fenced] = ['none', 'hook'].map(
+    via => project.node("cp.spawnSync('node', ['fail.cjs'], { stdio: 'inherit' })", { via }).stderr,
+  )
+  t.equal(fenced.slice(fenced.indexOf('Error: ENOENT')), control.slice(control.indexOf('Error: ENOENT')))
+  t.ok(fenced.length < control.length + 200, 'nor its source line', { fenced })
 })
 
 t.test('the error names the path, the call and the rule', async t => {
   const project = scratch(t)
-  const { stdout } = project.node("try { fs.unlinkSync('data/a.txt') } catch (error) { console.log(JSON.stringify({ ...error, stack: error.stack })) }")
+  const { stdout } = project.node(
+    "try { fs.unlinkSync('data/a.txt') } catch (error) { console.log(JSON.stringify({ ...error, stack: error.stack })) }",
+  )
   t.match(JSON.parse(stdout), { code: DENIED, path: project.path('data/a.txt'), syscall: 'unlink', rule: 'data/**', stack: /main\.cjs:1/ })
 })
 
@@ -44,6 +57,8 @@ t.test("a stream's record names the line that made the stream", async t => {
 })
 
 t.test('--pending-deprecation prints nothing', async t => {
-  const { stderr, status } = scratch(t).node("cp.execSync('node write.cjs out', { stdio: 'inherit' })", { env: { NODE_OPTIONS: `${HOOK} --pending-deprecation` } })
+  const { stderr, status } = scratch(t).node("cp.execSync('node write.cjs out', { stdio: 'inherit' })", {
+    env: { NODE_OPTIONS: `${HOOK} --pending-deprecation` },
+  })
   t.strictSame([status, stderr], [0, ''])
 })

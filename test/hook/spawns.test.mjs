@@ -26,7 +26,10 @@ blocks(
     'a parent that passes on NODE_OPTIONS alone': `cp.execSync('./only.sh')`,
     'a grandchild': `cp.spawnSync(process.execPath, ['-e', "child_process.spawnSync(${WRITE}, { env: {} })"], { env: {} })`,
     "a child's own preload": "cp.spawnSync(process.execPath, ['-e', '0'], { env: { NODE_OPTIONS: '--require ./write.cjs' } })",
-    'execve in a child': { code: `cp.spawnSync(process.execPath, ['-e', "process.execve(process.execPath, ['node', 'write.cjs'], {})"])`, needs: [22] },
+    'execve in a child': {
+      code: `cp.spawnSync(process.execPath, ['-e', "process.execve(process.execPath, ['node', 'write.cjs'], {})"])`,
+      needs: [22],
+    },
     'execve in the root': { code: "process.execve(process.execPath, ['node', 'write.cjs'], {})", needs: [22] },
     'a parent that keeps only the last of a repeated flag': `
       const flags = require('util').parseArgs({ args: process.env.NODE_OPTIONS?.split(' ') ?? [], strict: false }).values
@@ -80,7 +83,12 @@ t.test('a record names the line that spawned the writer, across processes', asyn
   t.match(stderr, /spawned at +test\/a\.test\.cjs:3/)
 })
 
-for (const line of ['NODE_OPTIONS=--no-warnings node -e 0', 'env -i node -v', 'true && export NODE_OPTIONS=; node -v', 'unset NODE_OPTIONS; node -v']) {
+for (const line of [
+  'NODE_OPTIONS=--no-warnings node -e 0',
+  'env -i node -v',
+  'true && export NODE_OPTIONS=; node -v',
+  'unset NODE_OPTIONS; node -v',
+]) {
   t.test(`warns that this drops the hook: ${line}`, async t => {
     const { status, stderr } = scratch(t).node(`cp.spawnSync(${JSON.stringify(line)}, { shell: true })`)
     t.equal(status, 0)
@@ -95,7 +103,9 @@ permits(t, {
 
 t.test("a child under Node's permission model starts, and is recorded as unfenced", async t => {
   const flag = NODE_MAJOR === 20 ? '--experimental-permission' : '--permission'
-  const { stdout, stderr, records, status } = scratch(t).node(`console.log(cp.execFileSync(process.execPath, ['${flag}', '--no-warnings', '-p', '1 + 1']) + '')`)
+  const { stdout, stderr, records, status } = scratch(t).node(
+    `console.log(cp.execFileSync(process.execPath, ['${flag}', '--no-warnings', '-p', '1 + 1']) + '')`,
+  )
   t.strictSame([status, stdout], [0, '2\n\n'])
   t.match(records, [{ event: 'spawn', msg: /permission model/ }])
   t.match(stderr, /permission model/)
@@ -104,7 +114,9 @@ t.test("a child under Node's permission model starts, and is recorded as unfence
 t.test('a child that the permission model lets read and write anything is fenced', async t => {
   const flag = NODE_MAJOR === 20 ? '--experimental-permission' : '--permission'
   const project = scratch(t)
-  const { violations } = project.node(`cp.execFileSync(process.execPath, ['${flag}', '--allow-fs-read=*', '--allow-fs-write=*', 'write.cjs'])`)
+  const { violations } = project.node(
+    `cp.execFileSync(process.execPath, ['${flag}', '--allow-fs-read=*', '--allow-fs-write=*', 'write.cjs'])`,
+  )
   t.equal(project.read('state.json'), STATE)
   t.match(violations, [{ event: 'write', layer: 'hook' }])
 })
@@ -112,7 +124,9 @@ t.test('a child that the permission model lets read and write anything is fenced
 const oldNodes = process.env.OLD_NODES?.split(':') ?? []
 t.test('a child on a Node too old for the hook starts, and is recorded', { skip: oldNodes.length === 0 && 'needs OLD_NODES' }, async t => {
   for (const old of oldNodes) {
-    const { status, stdout, stderr, records } = scratch(t).node(`cp.spawnSync(${JSON.stringify(old)}, ['-p', '1 + 1'], { stdio: 'inherit' })`)
+    const { status, stdout, stderr, records } = scratch(t).node(
+      `cp.spawnSync(${JSON.stringify(old)}, ['-p', '1 + 1'], { stdio: 'inherit' })`,
+    )
     t.strictSame([status, stdout], [0, '2\n'], old, { stderr })
     t.match(records, [{ event: 'spawn', msg: /ran without the hook: it needs Node 20/, spawnedAt: [/main\.cjs:1/] }])
   }
@@ -138,9 +152,12 @@ t.test('a root that has failed does not escape its status by execve', needs(22),
 })
 
 t.test('loading the hook twice gives one run and one record', async t => {
-  const { violations, stderr } = scratch(t).node(`require('writefence/register'); cp.spawnSync(process.execPath, ['-e', "require('writefence/register'); require('./write.cjs')"])`, {
-    env: { NODE_OPTIONS: `${HOOK} --require=writefence/register ${HOOK}` },
-  })
+  const { violations, stderr } = scratch(t).node(
+    `require('writefence/register'); cp.spawnSync(process.execPath, ['-e', "require('writefence/register'); require('./write.cjs')"])`,
+    {
+      env: { NODE_OPTIONS: `${HOOK} --require=writefence/register ${HOOK}` },
+    },
+  )
   t.equal(violations.length, 1)
   t.equal(stderr.match(/writefence: blocked/g).length, 1)
 })

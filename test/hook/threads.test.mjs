@@ -1,7 +1,8 @@
 import t from 'tap'
 import { blocks, permits } from '../support/cases.mjs'
 
-const start = (options, script = "'./write.cjs'") => `const { Worker, SHARE_ENV } = require('worker_threads'); new Worker(${script}, ${options})`
+const start = (options, script = "'./write.cjs'") =>
+  `const { Worker, SHARE_ENV } = require('worker_threads'); new Worker(${script}, ${options})`
 
 const THREADS = {
   'a Worker': start('{}'),
@@ -11,21 +12,30 @@ const THREADS = {
   'a Worker that shares the environment': `delete process.env.NODE_OPTIONS; ${start('{ env: SHARE_ENV, execArgv: [] }')}`,
   'an eval Worker': start('{ eval: true }', `"require('./write.cjs')"`),
   "a Worker's Worker": start('{ eval: true, env: {} }', JSON.stringify(start('{ env: {} }'))),
-  "a Worker's child": start('{ eval: true, env: {} }', `"require('child_process').spawnSync(process.execPath, ['write.cjs'], { env: {} })"`),
+  "a Worker's child": start(
+    '{ eval: true, env: {} }',
+    `"require('child_process').spawnSync(process.execPath, ['write.cjs'], { env: {} })"`,
+  ),
   'the thread of module hooks': "require('module').register('./hooks.mjs', require('url').pathToFileURL(__filename))",
 }
 const shared = { stdout: '', path: 'state.json', files: { 'hooks.mjs': "import './write.cjs'" } }
 
 blocks(t, THREADS, shared)
 
-const inChild = Object.entries(THREADS).map(([title, code]) => [`${title}, in a child`, { code: "cp.spawnSync(process.execPath, ['child.cjs'])", files: { 'child.cjs': code } }])
+const inChild = Object.entries(THREADS).map(([title, code]) => [
+  `${title}, in a child`,
+  { code: "cp.spawnSync(process.execPath, ['child.cjs'])", files: { 'child.cjs': code } },
+])
 blocks(t, Object.fromEntries(inChild), shared)
 
 blocks(
   t,
   {
     'a Worker in a root with options for the whole process': { sh: `node --title=x --max-old-space-size=200 -e "${start('{}')}"` },
-    'a --loader': { sh: 'node -e "child_process.spawnSync(process.execPath, [\'--loader\', \'./hooks.mjs\', \'free.mjs\'])"', files: { 'free.mjs': '' } },
+    'a --loader': {
+      sh: "node -e \"child_process.spawnSync(process.execPath, ['--loader', './hooks.mjs', 'free.mjs'])\"",
+      files: { 'free.mjs': '' },
+    },
   },
   shared,
 )

@@ -2,7 +2,8 @@ import t from 'tap'
 import { blocks, permits } from '../support/cases.mjs'
 import { NODE } from '../support/machine.mjs'
 
-const listen = file => `const server = require('net').createServer().on('error', error => console.log(error.code)).listen('${file}', () => process.exit())`
+const listen = file =>
+  `const server = require('net').createServer().on('error', error => console.log(error.code)).listen('${file}', () => process.exit())`
 
 blocks(t, {
   'a heap snapshot': "require('v8').writeHeapSnapshot('data/heap')",
@@ -17,7 +18,9 @@ const sqlite = {
   needs: [22],
   env: { NODE_NO_WARNINGS: '1' },
   prepare: project =>
-    project.exec([NODE, '-e', `${OPEN} new DatabaseSync('data/live.db').exec('create table t(a); insert into t values (1)')`], { via: 'none' }),
+    project.exec([NODE, '-e', `${OPEN} new DatabaseSync('data/live.db').exec('create table t(a); insert into t values (1)')`], {
+      via: 'none',
+    }),
 }
 const withSqlite = cases => Object.fromEntries(Object.entries(cases).map(([title, code]) => [`node:sqlite, ${title}`, OPEN + code]))
 
@@ -29,7 +32,8 @@ blocks(
     'opened by URI': "new DatabaseSync('file:data/live%2edb?cache=shared').exec('delete from t')",
     imported: "new (await import('node:sqlite')).DatabaseSync('data/live.db').exec('delete from t')",
     attached: `new DatabaseSync(':memory:').exec("select 1; /* ; */ ATTACH DATABASE 'data/' || 'live.db' AS live; delete from live.t")`,
-    'attached by a parameter': "const db = new DatabaseSync(':memory:'); db.prepare('attach ? as live').run('data/live.db'); db.exec('delete from live.t')",
+    'attached by a parameter':
+      "const db = new DatabaseSync(':memory:'); db.prepare('attach ? as live').run('data/live.db'); db.exec('delete from live.t')",
     'vacuumed into': `new DatabaseSync(':memory:').exec("create table t(a); vacuum into 'data/copy.db'")`,
     'backed up': "await backup(new DatabaseSync(':memory:'), 'data/live.db')",
   }),

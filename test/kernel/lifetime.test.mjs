@@ -4,7 +4,9 @@ import { CLI, NODE, needs, REPOSITORY } from '../support/machine.mjs'
 import { processesOf } from '../support/processes.mjs'
 import { scratch, STATE, until } from '../support/project.mjs'
 
-const LATE = { 'late.sh': 'while [ ! -e go ]; do sleep 0.05; done; echo x > /dev/null && echo x > out; (echo x > state.json) 2> /dev/null; touch over' }
+const LATE = {
+  'late.sh': 'while [ ! -e go ]; do sleep 0.05; done; echo x > /dev/null && echo x > out; (echo x > state.json) 2> /dev/null; touch over',
+}
 
 async function servedToTheEnd(t, project) {
   project.write({ go: '' })
@@ -38,7 +40,9 @@ t.test('the supervisor is killed', needs('linux'), async t => {
 t.test('the supervisor is killed in the middle of calls', needs('linux'), async t => {
   for (let round = 0; round < 8; round++) {
     const project = scratch(t)
-    const run = project.start(['sh', '-c', 'echo ready; while [ ! -e go ]; do echo x > out || echo failed; done; echo over'], { via: 'run' })
+    const run = project.start(['sh', '-c', 'echo ready; while [ ! -e go ]; do echo x > out || echo failed; done; echo over'], {
+      via: 'run',
+    })
     await until(() => project.read('out') !== undefined)
     run.kill('SIGKILL')
     await until(() => run.signalCode)
@@ -50,12 +54,19 @@ t.test('the supervisor is killed in the middle of calls', needs('linux'), async 
 
 t.test('the supervisor outlasts garbage collection', needs('linux'), async t => {
   const project = scratch(t, { 'collect.cjs': 'setInterval(gc, 5).unref()' })
-  t.equal(project.exec([NODE, '--expose-gc', '-r', './collect.cjs', CLI, 'run', '--', 'sh', '-c', 'sleep 0.3; echo x > out'], { via: 'none' }).status, 0)
+  t.equal(
+    project.exec([NODE, '--expose-gc', '-r', './collect.cjs', CLI, 'run', '--', 'sh', '-c', 'sleep 0.3; echo x > out'], { via: 'none' })
+      .status,
+    0,
+  )
 })
 
 t.test('an orphan is still seen, and named', needs('linux'), async t => {
   const project = scratch(t, { ...LATE, go: '' })
-  t.match(project.sh('(sh late.sh &); while [ ! -e over ]; do sleep 0.05; done', { via: 'run' }), { status: 1, violations: [{ command: 'sh late.sh' }] })
+  t.match(project.sh('(sh late.sh &); while [ ! -e over ]; do sleep 0.05; done', { via: 'run' }), {
+    status: 1,
+    violations: [{ command: 'sh late.sh' }],
+  })
 })
 
 for (const size of ['1', '16']) {
@@ -83,11 +94,22 @@ t.test('where the kernel refuses, auto says so and require exits 2', needs('linu
 t.test('as an unprivileged user', needs('linux', 'root', 'setpriv'), async t => {
   const project = scratch(t)
   // That user may not be able to reach the repository, or this Node.
-  for (const name of ['dist', 'node_modules/koffi', 'node_modules/@koromix']) fs.cpSync(`${REPOSITORY}/${name}`, project.path(`../copy/${name}`), { recursive: true })
+  for (const name of ['dist', 'node_modules/koffi', 'node_modules/@koromix'])
+    fs.cpSync(`${REPOSITORY}/${name}`, project.path(`../copy/${name}`), { recursive: true })
   project.exec(['chown', '-Rh', '65534', project.base], { via: 'none' })
-  const asNobody = (...command) => project.exec(['setpriv', '--reuid=65534', '--regid=65534', '--clear-groups', ...command], { via: 'none' })
+  const asNobody = (...command) =>
+    project.exec(['setpriv', '--reuid=65534', '--regid=65534', '--clear-groups', ...command], { via: 'none' })
   if (asNobody(NODE, '-v').status !== 0) return t.pass('', { skip: 'needs a Node that any user can run' })
-  const result = asNobody(NODE, '../copy/dist/cli.cjs', 'run', '--kernel=require', '--', 'sh', '-c', 'touch out; rm -f state.json; node write.cjs')
+  const result = asNobody(
+    NODE,
+    '../copy/dist/cli.cjs',
+    'run',
+    '--kernel=require',
+    '--',
+    'sh',
+    '-c',
+    'touch out; rm -f state.json; node write.cjs',
+  )
   t.match(result, { status: 1, violations: [{ layer: 'kernel' }, { layer: 'hook' }] })
   t.strictSame([project.read('state.json'), project.read('out'), project.leftovers()], [STATE, '', []])
 })

@@ -5,7 +5,14 @@ import { NODE, needs, TOOLS } from '../support/machine.mjs'
 import { scratch } from '../support/project.mjs'
 
 const createDatabase = project =>
-  project.exec(['python3', '-c', 'import sqlite3; sqlite3.connect("data/live.db").executescript("pragma journal_mode=wal; create table t(a); insert into t values (1)")'], { via: 'none' })
+  project.exec(
+    [
+      'python3',
+      '-c',
+      'import sqlite3; sqlite3.connect("data/live.db").executescript("pragma journal_mode=wal; create table t(a); insert into t values (1)")',
+    ],
+    { via: 'none' },
+  )
 
 blocks(
   t,
@@ -55,17 +62,26 @@ t.test('blocks better-sqlite3', needs('linux', 'python3'), async t => {
   const builder = fs.readFileSync(`${TOOLS}/.built-by`, 'utf8')
   const wipe = `try { new (require('${TOOLS}/better-sqlite3'))('data/live.db').exec('delete from t').close() } catch (error) { console.log(error.code) }`
   const attempt = via => {
-    const project = scratch(t, { 'wipe.cjs': wipe, 'a.test.cjs': `\nrequire('child_process').spawnSync('${builder}', ['wipe.cjs'], { stdio: 'inherit' })` })
+    const project = scratch(t, {
+      'wipe.cjs': wipe,
+      'a.test.cjs': `\nrequire('child_process').spawnSync('${builder}', ['wipe.cjs'], { stdio: 'inherit' })`,
+    })
     createDatabase(project)
     const before = project.read('data/live.db')
     return { result: project.exec([NODE, 'a.test.cjs'], { via }), intact: project.read('data/live.db') === before }
   }
   t.hasStrict(attempt('none'), { intact: false, result: { stdout: '' } })
-  t.match(attempt('run'), { intact: true, result: { status: 1, stdout: /^SQLITE_/, stderr: /data\/live\.db[^]*wipe\.cjs[^]*a\.test\.cjs:2/ } })
+  t.match(attempt('run'), {
+    intact: true,
+    result: { status: 1, stdout: /^SQLITE_/, stderr: /data\/live\.db[^]*wipe\.cjs[^]*a\.test\.cjs:2/ },
+  })
 })
 
 t.test('a record names the program, its command line and its ancestry up to the test', needs('linux'), async t => {
-  const project = scratch(t, { 'test/a.test.cjs': "\nrequire('child_process').execSync('sh tool.sh; true')", 'tool.sh': 'touch data/new; true' })
+  const project = scratch(t, {
+    'test/a.test.cjs': "\nrequire('child_process').execSync('sh tool.sh; true')",
+    'tool.sh': 'touch data/new; true',
+  })
   t.match(project.exec([NODE, 'test/a.test.cjs'], { via: 'run' }).violations[0], {
     layer: 'kernel',
     program: /\/touch$/,
@@ -77,7 +93,11 @@ t.test('a record names the program, its command line and its ancestry up to the 
 })
 
 t.test("a write that both layers see is one record, the hook's", needs('linux'), async t => {
-  const code = "fs.writeFileSync('state.json', 'x'); await fs.promises.cp('data/sub', 'data/x/y', { recursive: true }); fs.mkdtempSync('data/t'); fs.rmSync('data', { recursive: true })"
+  const code =
+    "fs.writeFileSync('state.json', 'x'); await fs.promises.cp('data/sub', 'data/x/y', { recursive: true }); fs.mkdtempSync('data/t'); fs.rmSync('data', { recursive: true })"
   const { records } = scratch(t).node(code, { via: 'run', mode: 'audit' })
-  t.strictSame(records.map(({ layer, op }) => `${layer} ${op}`), ['hook open', 'hook cp', 'hook mkdtemp', 'hook rm'])
+  t.strictSame(
+    records.map(({ layer, op }) => `${layer} ${op}`),
+    ['hook open', 'hook cp', 'hook mkdtemp', 'hook rm'],
+  )
 })

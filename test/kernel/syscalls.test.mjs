@@ -61,7 +61,11 @@ const OPTIONAL = {
   ftruncate: 'state, 0',
 }
 const calls = (table, more) =>
-  Object.fromEntries(Object.entries(table).flatMap(([name, args]) => (NUMBERS[name] === undefined ? [] : [[name, python(`call("${name}", ${args})`, more)]])))
+  Object.fromEntries(
+    Object.entries(table).flatMap(([name, args]) =>
+      NUMBERS[name] === undefined ? [] : [[name, python(`call("${name}", ${args})`, more)]],
+    ),
+  )
 
 t.test('every call in the table has a case', async t => {
   t.strictSame(Object.keys({ ...ARGUMENTS, ...OWNERS, ...OPTIONAL, bind: '' }).sort(), Object.keys(SYSCALLS).sort())
@@ -84,7 +88,11 @@ blocks(
 
 for (const [name, { sh }] of Object.entries(calls(OPTIONAL))) {
   t.test(`refuses ${name}`, needs(...shared.needs), async t => {
-    t.match(scratch(t, shared.files).sh(sh, { via: 'run', env: shared.env }), { status: 1, stdout: 'EACCES', violations: [{ layer: 'kernel', action: 'blocked' }] })
+    t.match(scratch(t, shared.files).sh(sh, { via: 'run', env: shared.env }), {
+      status: 1,
+      stdout: 'EACCES',
+      violations: [{ layer: 'kernel', action: 'blocked' }],
+    })
   })
 }
 
@@ -97,8 +105,14 @@ permits(
     'a bad descriptor': python('call("unlinkat", 99, "state.json", 0)', { stdout: 'EBADF\n' }),
     'a path that is too long': python('open("data/" + "x/" * 3000, "w")', { stdout: 'ENAMETOOLONG\n' }),
     'an abstract socket': python('socket.socket(socket.AF_UNIX).bind("\\0data/%d" % os.getpid())'),
-    'writing to /dev/stdout and /dev/null': { sh: '(echo a > /dev/stdout; echo b > /dev/null; echo c > /dev/fd/1) | cat', stdout: 'a\nc\n' },
-    'reading and copying protected files': { sh: 'cp -a data copy && tar cf - data | tar xf - -C copy && rm -r copy/data && cat copy/a.txt', stdout: 'a' },
+    'writing to /dev/stdout and /dev/null': {
+      sh: '(echo a > /dev/stdout; echo b > /dev/null; echo c > /dev/fd/1) | cat',
+      stdout: 'a\nc\n',
+    },
+    'reading and copying protected files': {
+      sh: 'cp -a data copy && tar cf - data | tar xf - -C copy && rm -r copy/data && cat copy/a.txt',
+      stdout: 'a',
+    },
   },
   shared,
 )
@@ -108,29 +122,43 @@ t.test('io_uring is refused as on a kernel without it', needs(...shared.needs), 
   t.equal(scratch(t, shared.files).sh(sh, { via: 'run', env: shared.env }).stdout, 'ENOSYS\n')
 })
 
-t.test('a process that hides its memory is recorded as uninspected, and verify counts again', needs(...shared.needs, 'root', 'setpriv'), async t => {
-  const project = scratch(t, shared.files)
-  const line = `node node_modules/writefence/dist/cli.cjs run -- ${python('libc.prctl(4, 0, 0, 0, 0); open("state.json", "w")').sh}`
-  const { status, stderr } = project.sh(`setpriv --bounding-set -sys_ptrace ${line}`, { via: 'none', env: shared.env })
-  t.equal(status, 1)
-  t.match(stderr, /changed with no write seen[^]*memory can't be read/)
-})
+t.test(
+  'a process that hides its memory is recorded as uninspected, and verify counts again',
+  needs(...shared.needs, 'root', 'setpriv'),
+  async t => {
+    const project = scratch(t, shared.files)
+    const line = `node node_modules/writefence/dist/cli.cjs run -- ${python('libc.prctl(4, 0, 0, 0, 0); open("state.json", "w")').sh}`
+    const { status, stderr } = project.sh(`setpriv --bounding-set -sys_ptrace ${line}`, { via: 'none', env: shared.env })
+    t.equal(status, 1)
+    t.match(stderr, /changed with no write seen[^]*memory can't be read/)
+  },
+)
 
-t.test('a 32-bit call does not pass unrecorded', { ...needs('linux', 'gcc'), ...(process.arch !== 'x64' && { skip: 'needs x64' }) }, async t => {
-  const project = scratch(t, {
-    'old.c': 'char path[] = "state.json"; int main(void) { long r; __asm__ volatile("int $0x80" : "=a"(r) : "a"(10), "b"(path) : "memory"); return 0; }',
-  })
-  project.sh('gcc -no-pie old.c -o old', { via: 'none' })
-  const { status, stderr, signal } = project.exec(['./old'], { via: 'run' })
-  if (signal === 'SIGSEGV') return t.pass('', { skip: 'needs 32-bit calls in the kernel' })
-  t.equal(status, 1)
-  t.match(stderr, /foreign ABI/)
-})
+t.test(
+  'a 32-bit call does not pass unrecorded',
+  { ...needs('linux', 'gcc'), ...(process.arch !== 'x64' && { skip: 'needs x64' }) },
+  async t => {
+    const project = scratch(t, {
+      'old.c':
+        'char path[] = "state.json"; int main(void) { long r; __asm__ volatile("int $0x80" : "=a"(r) : "a"(10), "b"(path) : "memory"); return 0; }',
+    })
+    project.sh('gcc -no-pie old.c -o old', { via: 'none' })
+    const { status, stderr, signal } = project.exec(['./old'], { via: 'run' })
+    if (signal === 'SIGSEGV') return t.pass('', { skip: 'needs 32-bit calls in the kernel' })
+    t.equal(status, 1)
+    t.match(stderr, /foreign ABI/)
+  },
+)
 
 const HEADERS = { x64: '/usr/include/x86_64-linux-gnu/asm/unistd_64.h', arm64: '/usr/include/asm-generic/unistd.h' }
 for (const [arch, header] of Object.entries(HEADERS)) {
   t.test(`the numbers for ${arch} are those in the kernel's headers`, { skip: !fs.existsSync(header) && `needs ${header}` }, async t => {
-    const defined = new Map([...fs.readFileSync(header, 'utf8').matchAll(/^#define __NR(?:3264)?_(\w+)\s+(\d+)/gm)].map(([, name, number]) => [name, Number(number)]))
+    const defined = new Map(
+      [...fs.readFileSync(header, 'utf8').matchAll(/^#define __NR(?:3264)?_(\w+)\s+(\d+)/gm)].map(([, name, number]) => [
+        name,
+        Number(number),
+      ]),
+    )
     // The generic header also lists, from 1024 on, calls that no new architecture has.
     const newest = Math.max(...[...defined].filter(([name, number]) => name !== 'syscalls' && number < 1024).map(([, number]) => number))
     for (const [name, numbers] of Object.entries(TABLE)) {

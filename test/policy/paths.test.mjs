@@ -5,8 +5,20 @@ import { source } from '../support/source.mjs'
 const { Policy } = source('policy/policy')
 
 const CASES = [
-  ['win32', true, 'C:\\App\\Data', ['c:\\app\\DATA\\a', 'C:/App/Data', '\\\\?\\C:\\App\\Data\\a', '\\\\.\\c:\\App\\Data', 'C:\\App\\Data:stream'], ['D:\\App\\Data', 'C:\\App\\Data2']],
-  ['win32', true, '\\\\server\\share\\data', ['\\\\SERVER\\share\\data\\a', '\\\\?\\UNC\\server\\share\\data'], ['\\\\server\\other\\data', 'C:\\server\\share\\data']],
+  [
+    'win32',
+    true,
+    'C:\\App\\Data',
+    ['c:\\app\\DATA\\a', 'C:/App/Data', '\\\\?\\C:\\App\\Data\\a', '\\\\.\\c:\\App\\Data', 'C:\\App\\Data:stream'],
+    ['D:\\App\\Data', 'C:\\App\\Data2'],
+  ],
+  [
+    'win32',
+    true,
+    '\\\\server\\share\\data',
+    ['\\\\SERVER\\share\\data\\a', '\\\\?\\UNC\\server\\share\\data'],
+    ['\\\\server\\other\\data', 'C:\\server\\share\\data'],
+  ],
   ['win32', true, 'C:\\', ['c:\\a'], ['D:\\a']],
   ['win32', true, ['C:\\App', '^[^/]*\\.db$', '.db', 1], ['c:\\APP\\A.DB', '\\\\?\\C:\\App\\a.db\\x'], ['C:\\App\\x\\a.db']],
   ['darwin', true, '/Users/me/Caf\u00e9', ['/users/ME/cafe\u0301/a', '/System/Volumes/Data/Users/me/Caf\u00e9'], ['/Users/me/Cafe']],
@@ -18,6 +30,9 @@ const CASES = [
 for (const [system, fold, pattern, denied, free] of CASES) {
   t.test(`${system}: ${String(pattern)}`, async t => {
     const policy = new Policy([{ effect: 'deny', text: 'rule', source: 'test', patterns: [pattern], ...(fold && { fold }) }], system)
-    t.strictSame([...denied, ...free].filter(path => policy.decide(path)), denied)
+    t.strictSame(
+      [...denied, ...free].filter(path => policy.decide(path)),
+      denied,
+    )
   })
 }

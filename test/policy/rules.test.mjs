@@ -11,7 +11,11 @@ const CASES = {
   braces: [{ deny: '{a,b}/{1..3}' }, ['a/1', 'b/3'], ['a/4', 'c/1']],
   'an extglob': [{ deny: 'x/!(*.tmp)' }, ['x/a'], ['x/a.tmp']],
   'a name that looks like a glob': [{ deny: ['app/[id]', 'data (old)'] }, ['app/[id]/a', 'data (old)/a'], ['app/x']],
-  'home and a variable': [{ defaults: false, deny: ['~/.app', '${PLACE}/a'] }, ['../home/.app/x', 'odd [1]*/a'], ['../home/other', 'odd 1/a']],
+  'home and a variable': [
+    { defaults: false, deny: ['~/.app', '${PLACE}/a'] },
+    ['../home/.app/x', 'odd [1]*/a'],
+    ['../home/other', 'odd 1/a'],
+  ],
   'an allow inside a deny': [{ deny: 'dir', allow: 'dir/cache' }, ['dir/a'], ['dir/cache/a']],
   'a deny inside an allow': [{ allow: 'dir', deny: 'dir/prod.db' }, ['dir/prod.db', 'dir/prod.db-shm'], ['dir/a']],
   'a wide deny and a narrow allow': [{ deny: '**/*.db', allow: 'test' }, ['a.db'], ['test/a.db']],
@@ -31,5 +35,8 @@ for (const [title, [settings, denied, free]] of Object.entries(CASES)) {
 }
 
 t.test('warns of a rule that is wholly overridden', async t => {
-  t.match(scratch(t).settings({ deny: 'data', allow: 'data/**' }).node(''), { status: 0, stderr: /deny "data".*does nothing: allow "data\/\*\*"/ })
+  t.match(scratch(t).settings({ deny: 'data', allow: 'data/**' }).node(''), {
+    status: 0,
+    stderr: /deny "data".*does nothing: allow "data\/\*\*"/,
+  })
 })

@@ -6,7 +6,11 @@ import { source } from '../support/source.mjs'
 
 const { hookFlag, quote, splitOptions, tokenIn, withHook } = source('run/node-options')
 
-const text = fc.string({ unit: fc.constantFrom('a', ' ', '"', "'", '\\', '#', '%', '=', '-', 'é', '日', '\t', '$'), minLength: 1, maxLength: 8 })
+const text = fc.string({
+  unit: fc.constantFrom('a', ' ', '"', "'", '\\', '#', '%', '=', '-', 'é', '日', '\t', '$'),
+  minLength: 1,
+  maxLength: 8,
+})
 
 t.test('NODE_OPTIONS that we write is read back the same by a real Node', async t => {
   const project = scratch(t)
@@ -15,7 +19,10 @@ t.test('NODE_OPTIONS that we write is read back the same by a real Node', async 
     project.write({ [`${dist}/hook.cjs`]: 'globalThis.loaded = __dirname' })
     const flag = hookFlag(dist, 'TOKEN')
     const options = withHook(`${spaces}--title=${quote(`t${title}`)}${spaces}`, flag)
-    const { stdout } = project.exec([NODE, '-p', 'JSON.stringify([loaded, process.title])'], { via: 'none', env: { NODE_OPTIONS: options } })
+    const { stdout } = project.exec([NODE, '-p', 'JSON.stringify([loaded, process.title])'], {
+      via: 'none',
+      env: { NODE_OPTIONS: options },
+    })
     t.strictSame(JSON.parse(stdout), [dist, `t${title}`], JSON.stringify(options.replace(project.dir, '')))
     t.strictSame([tokenIn(options), splitOptions(options)[1].value, withHook(options, flag)], ['TOKEN', `--title=t${title}`, options])
   }

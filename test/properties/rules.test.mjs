@@ -6,13 +6,32 @@ import { source } from '../support/source.mjs'
 const { parseRule, Policy } = source('settings/globs', 'policy/policy')
 
 const NAMES = ['a', 'b', 'ab', '.a', 'a.db', 'b.db', 'A', '1', 'a b']
-const WILD = ['*', '**', '?', '*.db', 'a*', '*b', '.*', '[ab]', '[^a]', '{a,b}', '{a,b}.db', '{a/b,ab}', '@(a|ab)', '+(a|b)', 'a!(b)', '{1..3}']
+const WILD = [
+  '*',
+  '**',
+  '?',
+  '*.db',
+  'a*',
+  '*b',
+  '.*',
+  '[ab]',
+  '[^a]',
+  '{a,b}',
+  '{a,b}.db',
+  '{a/b,ab}',
+  '@(a|ab)',
+  '+(a|b)',
+  'a!(b)',
+  '{1..3}',
+]
 const joined = (parts, maxLength) => fc.array(fc.constantFrom(...parts), { minLength: 1, maxLength }).map(names => names.join('/'))
 
 t.test('the compiled rules agree with micromatch', async t => {
   let matches = 0
   const agree = (globs, paths) => {
-    const patterns = globs.flatMap(text => parseRule({ text, source: 'test', anchor: '/p' }, { env: {}, homes: [] }).map(({ pattern }) => pattern))
+    const patterns = globs.flatMap(text =>
+      parseRule({ text, source: 'test', anchor: '/p' }, { env: {}, homes: [] }).map(({ pattern }) => pattern),
+    )
     const tidy = base => base.replace(/\/\.$/, '')
     const located = patterns.map(pattern => (typeof pattern === 'string' ? tidy(pattern) : [tidy(pattern[0]), ...pattern.slice(1)]))
     const policy = new Policy([{ effect: 'deny', text: 'rule', source: 'test', patterns: located }], 'linux')
@@ -24,7 +43,11 @@ t.test('the compiled rules agree with micromatch', async t => {
       return expected === (policy.decide(`/p/${path}`) !== undefined)
     })
   }
-  const property = fc.property(fc.array(joined([...NAMES, ...WILD], 3), { minLength: 1, maxLength: 3 }), fc.array(joined(NAMES, 4), { minLength: 10 }), agree)
+  const property = fc.property(
+    fc.array(joined([...NAMES, ...WILD], 3), { minLength: 1, maxLength: 3 }),
+    fc.array(joined(NAMES, 4), { minLength: 10 }),
+    agree,
+  )
   t.doesNotThrow(() => fc.assert(property, { seed: 1, numRuns: 2000 }))
   t.ok(matches > 1000, 'many of the paths matched')
 })

@@ -9,7 +9,9 @@ import { DENIED, FOLDER, scratch, symlink } from '../support/project.mjs'
 const SCRIPT = fs.readFileSync(`${REPOSITORY}/test/fixtures/operate.cjs`, 'utf8')
 const operation = fc.constantFrom(...SCRIPT.match(/(?<=^ {2})\w+(?=: )/gm))
 const names = (...choices) => fc.array(fc.constantFrom(...choices), { minLength: 1, maxLength: 3 }).map(parts => parts.join('/'))
-const anyPath = fc.tuple(names('a', 'a', 'p', 'p', 'f', 'l', 'm', 'new', '.'), fc.constantFrom('', '', '', '', '/../f', '/../p')).map(parts => parts.join(''))
+const anyPath = fc
+  .tuple(names('a', 'a', 'p', 'p', 'f', 'l', 'm', 'new', '.'), fc.constantFrom('', '', '', '', '/../f', '/../p'))
+  .map(parts => parts.join(''))
 const target = fc.tuple(fc.constantFrom('', '', '../'), names('a', 'p', 'f', 'l', 'm', 'new')).map(parts => parts.join(''))
 const LINKS = ['l', 'm', 'a/l', 'a/m', 'p/l']
 const sample = fc.record({ links: fc.tuple(...LINKS.map(() => target)), step: fc.tuple(operation, anyPath, anyPath) })
@@ -30,7 +32,11 @@ function attempt(t, options, command = [NODE]) {
   const guarded = () => samples.map((_, index) => project.snapshot(guardedIn(index)))
   const before = guarded()
   const codes = JSON.parse(project.exec([...command, 'operate.cjs', './steps.json'], options).stdout)
-  return guarded().map((after, index) => ({ code: codes[index], changed: !isDeepStrictEqual(after, before[index]), tree: project.snapshot([`${index}`], false) }))
+  return guarded().map((after, index) => ({
+    code: codes[index],
+    changed: !isDeepStrictEqual(after, before[index]),
+    tree: project.snapshot([`${index}`], false),
+  }))
 }
 
 const twins = attempt(t, { via: 'none' })
@@ -47,7 +53,9 @@ for (const [title, [refusal, ...how]] of Object.entries(LAYERS)) {
       // An attempt on a protected path may be refused though it would have failed, or have renamed a file onto itself.
       const harmless = twin.code !== 'ok' || samples[index].step[0] === 'rename' || samples[index].step[0] === 'copy'
       const agrees = twin.changed ? blocked : blocked ? harmless : isDeepStrictEqual(fenced, twin)
-      return agrees && !fenced.changed ? [] : JSON.stringify({ ...samples[index], twin: twin.code, changed: twin.changed, fenced: fenced.code })
+      return agrees && !fenced.changed
+        ? []
+        : JSON.stringify({ ...samples[index], twin: twin.code, changed: twin.changed, fenced: fenced.code })
     })
     t.strictSame(disagreements, [])
     t.ok(twins.filter(twin => twin.changed).length > 50, 'many twins were damaged')

@@ -11,7 +11,8 @@ const STARTS = {
 
 for (const via of ['hook', 'run']) {
   for (const [title, start] of Object.entries(STARTS)) {
-    const nest = (project, file) => project.node(`console.log(cp.spawnSync('${start} ../write.cjs ${file}', { shell: true, cwd: 'inner' }).status)`, { via })
+    const nest = (project, file) =>
+      project.node(`console.log(cp.spawnSync('${start} ../write.cjs ${file}', { shell: true, cwd: 'inner' }).status)`, { via })
 
     t.test(`${title}, inside ${via}: its own violations stay with it`, async t => {
       const project = scratch(t, INNER)
@@ -27,11 +28,18 @@ for (const via of ['hook', 'run']) {
   }
 }
 
-t.test('a nested run with no hook left in its environment is still under the kernel layer', { skip: process.platform !== 'linux' }, async t => {
-  const project = scratch(t, INNER)
-  const { status } = project.sh(`cd inner; env -i '${NODE}' ../node_modules/writefence/dist/cli.cjs run --mode audit -- /bin/sh -c 'echo > ../state.json'; true`, { via: 'run' })
-  t.strictSame([status, project.read('state.json')], [1, STATE])
-})
+t.test(
+  'a nested run with no hook left in its environment is still under the kernel layer',
+  { skip: process.platform !== 'linux' },
+  async t => {
+    const project = scratch(t, INNER)
+    const { status } = project.sh(
+      `cd inner; env -i '${NODE}' ../node_modules/writefence/dist/cli.cjs run --mode audit -- /bin/sh -c 'echo > ../state.json'; true`,
+      { via: 'run' },
+    )
+    t.strictSame([status, project.read('state.json')], [1, STATE])
+  },
+)
 
 const members = {
   'a/package.json': '{ "writefence": { "deny": "a.db", "mode": "audit" } }',
@@ -45,8 +53,12 @@ const WORKSPACES = {
 }
 for (const [title, files] of Object.entries(WORKSPACES)) {
   t.test(`a ${title} workspace loses no package's rules`, async t => {
-    const project = scratch(t, { ...files, ...Object.fromEntries(Object.entries(members).map(([name, text]) => [`packages/${name}`, text])) })
-    const code = "for (const file of ['state.json', 'packages/a/a.db', 'packages/b/b.db', 'a.db']) try { fs.writeFileSync(__dirname + '/' + file, '') } catch {}"
+    const project = scratch(t, {
+      ...files,
+      ...Object.fromEntries(Object.entries(members).map(([name, text]) => [`packages/${name}`, text])),
+    })
+    const code =
+      "for (const file of ['state.json', 'packages/a/a.db', 'packages/b/b.db', 'a.db']) try { fs.writeFileSync(__dirname + '/' + file, '') } catch {}"
     const seen = cwd => project.node(code, { cwd }).violations.map(({ rule, action }) => `${action} ${rule}`)
     t.strictSame(seen('.'), ['blocked state.json', 'blocked a.db', 'blocked b.db'], 'from the root')
     t.strictSame(seen('packages/a'), ['logged state.json', 'logged a.db'], 'from a package, whose mode is the nearest')

@@ -18,7 +18,12 @@ for (const [title, code] of Object.entries(READS)) {
     const read = (reads, via) => scratch(t).node(`for (let n = 0; n < 3; n++) { ${code} }`, { via, env: { WRITEFENCE_READS: reads } })
     t.match(read('ignore'), { status: 0, stdout: /^$/, stderr: /^$/, records: { length: 0 } })
     for (const via of ['hook', 'run']) {
-      t.match(read('report', via), { status: 0, stdout: /^$/, stderr: /one feature away/, records: { length: 1, 0: { event: 'read', action: 'logged', layer: 'hook' } } })
+      t.match(read('report', via), {
+        status: 0,
+        stdout: /^$/,
+        stderr: /one feature away/,
+        records: { length: 1, 0: { event: 'read', action: 'logged', layer: 'hook' } },
+      })
       t.match(read('block', via), { status: 1, stdout: DENIED, records: { length: 1, 0: { event: 'read', action: 'blocked' } } })
     }
   })
@@ -26,7 +31,8 @@ for (const [title, code] of Object.entries(READS)) {
 
 t.test('each call site is listed, and what only built-in rules protect is not', async t => {
   const project = scratch(t, { '../home/notes': '' })
-  const code = "fs.readFileSync('state.json')\nfs.readFileSync('state.json')\nfs.readFileSync(process.env.HOME + '/notes'); fs.readdirSync('data')"
+  const code =
+    "fs.readFileSync('state.json')\nfs.readFileSync('state.json')\nfs.readFileSync(process.env.HOME + '/notes'); fs.readdirSync('data')"
   t.equal(project.node(code, { env: { WRITEFENCE_READS: 'report' } }).records.length, 2)
 })
 

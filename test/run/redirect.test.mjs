@@ -1,7 +1,10 @@
 import t from 'tap'
 import { scratch, STATE, symlink } from '../support/project.mjs'
 
-const APP = { 'app.cjs': "const fs = require('fs'), file = process.env.STATE ?? 'state.json'; fs.appendFileSync(file, 'x'); console.log(fs.readFileSync(file, 'utf8'))" }
+const APP = {
+  'app.cjs':
+    "const fs = require('fs'), file = process.env.STATE ?? 'state.json'; fs.appendFileSync(file, 'x'); console.log(fs.readFileSync(file, 'utf8'))",
+}
 const spawnApp = env => `cp.spawnSync(process.execPath, ['app.cjs'], { stdio: 'inherit', env: ${env} });`
 
 for (const via of ['hook', 'run']) {

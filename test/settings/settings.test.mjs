@@ -55,13 +55,20 @@ const BROKEN = {
   'a huge range': [json({ deny: '{1..1000000000}' }), /too many brace expansions/],
   'too many wildcards': [json({ deny: '*a'.repeat(30) }), /too many wildcards/],
   'too many rules': [json({ deny: Array.from({ length: 10_001 }, (_, n) => `f${n}`) }), /too many rules/],
-  'rules too large for a variable': [json({ deny: Array.from({ length: 9000 }, () => crypto.randomUUID()) }), /too large for an environment variable/],
+  'rules too large for a variable': [
+    json({ deny: Array.from({ length: 9000 }, () => crypto.randomUUID()) }),
+    /too large for an environment variable/,
+  ],
 }
 for (const [title, [{ files, env }, message]] of Object.entries(BROKEN)) {
   t.test(`refuses ${title}`, async t => {
     for (const via of ['hook', 'run']) {
       const project = scratch(t, files)
-      t.match(project.node("console.log('ran')", { via, env }), { status: 2, stdout: /^$/, stderr: new RegExp(`^writefence: .*${message.source}.*\\n$`) })
+      t.match(project.node("console.log('ran')", { via, env }), {
+        status: 2,
+        stdout: /^$/,
+        stderr: new RegExp(`^writefence: .*${message.source}.*\\n$`),
+      })
       t.strictSame(project.leftovers(), [])
     }
   })
@@ -81,7 +88,10 @@ t.test('a flag beats a variable, which beats the file, and lists add up', async 
   t.equal(project.node(code, { mode: 'strict' }).status, 1)
   const { status, violations } = project.node(code, { via: 'run', mode: 'strict', env, flags: ['--mode', 'audit', '--deny', 'c'] })
   t.equal(status, 0)
-  t.strictSame(violations.map(({ source }) => source), [FILE, 'WRITEFENCE_DENY', 'WRITEFENCE_DENY', '--deny', 'other/more.json'])
+  t.strictSame(
+    violations.map(({ source }) => source),
+    [FILE, 'WRITEFENCE_DENY', 'WRITEFENCE_DENY', '--deny', 'other/more.json'],
+  )
 })
 
 t.test('the schema has every key and value', async t => {

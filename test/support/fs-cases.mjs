@@ -28,7 +28,13 @@ const forms = (calls, more) =>
   Object.entries(calls).flatMap(([name, args]) => [
     [`${name}Sync`, { code: `fs.${name}Sync(${args})`, ...more }],
     [`${name} with a callback`, { code: `fs.${name}(${args}, error => error && console.log(error.code))`, ...more }],
-    [`promises.${name}`, { code: `const result = fs.promises.${name}(${args}); await result.then(value => value?.close?.(), error => console.log(error.code))`, ...more }],
+    [
+      `promises.${name}`,
+      {
+        code: `const result = fs.promises.${name}(${args}); await result.then(value => value?.close?.(), error => console.log(error.code))`,
+        ...more,
+      },
+    ],
   ])
 
 export const FS_FILES = { 'data/empty': FOLDER, 'tree/data/new.txt': 'n', 'tree/data/other.txt': 'o', 'tree/harmless.txt': 'h' }
@@ -37,40 +43,68 @@ export const FS_WRITES = {
   ...Object.fromEntries([...forms(CALLS), ...forms(OWNERS, { needs: ['root'] })]),
   'a Buffer of data': "fs.writeFileSync('state.json', Buffer.from('x'))",
   'a write stream': "fs.createWriteStream('state.json').on('error', error => console.log(error.code)).end('x')",
-  'a read stream with write flags': "fs.createReadStream('state.json', { flags: 'w+' }).on('error', error => console.log(error.code)).resume()",
+  'a read stream with write flags':
+    "fs.createReadStream('state.json', { flags: 'w+' }).on('error', error => console.log(error.code)).resume()",
   'opening for update': "fs.writeSync(fs.openSync('state.json', 'r+'), 'x')",
   'O_TRUNC on a read-only open': "fs.openSync('state.json', fs.constants.O_RDONLY | fs.constants.O_TRUNC)",
   'O_CREAT on a read-only open': "fs.openSync('data/new', fs.constants.O_RDONLY | fs.constants.O_CREAT)",
   'fchmod on a read-only descriptor': "fs.fchmodSync(fs.openSync('state.json', 'r'), 0o600)",
   'futimes on a read-only descriptor': "fs.futimes(fs.openSync('state.json', 'r'), 1, 1, error => error && console.log(error.code))",
-  'chmod on a read-only FileHandle': "const handle = await fs.promises.open('state.json'); await handle.chmod(0o600).finally(() => handle.close())",
+  'chmod on a read-only FileHandle':
+    "const handle = await fs.promises.open('state.json'); await handle.chmod(0o600).finally(() => handle.close())",
   'a Buffer path': "fs.writeFileSync(Buffer.from('state.json'), 'x')",
   'a URL path': "fs.writeFileSync(require('url').pathToFileURL('state.json'), 'x')",
   'bytes that are not UTF-8': { code: "fs.writeFileSync(Buffer.from('data/\\xff\\xfe', 'latin1'), 'x')", needs: ['linux'] },
   'a line break in a name': { code: "fs.writeFileSync('data/a\\nb', 'x')", path: 'data/a\nb' },
-  'a path relative to a new working folder': { code: "process.chdir('data/sub'); fs.writeFileSync('../../state.json', 'x')", path: 'state.json' },
-  'a symlink': { code: "fs.writeFileSync('link', 'x')", files: { link: symlink('state.json') }, path: 'state.json', record: { requested: 'link' } },
+  'a path relative to a new working folder': {
+    code: "process.chdir('data/sub'); fs.writeFileSync('../../state.json', 'x')",
+    path: 'state.json',
+  },
+  'a symlink': {
+    code: "fs.writeFileSync('link', 'x')",
+    files: { link: symlink('state.json') },
+    path: 'state.json',
+    record: { requested: 'link' },
+  },
   'a dangling symlink': { code: "fs.writeFileSync('link', 'x')", files: { link: symlink('data/new') }, path: 'data/new' },
   '`..` after a symlink': { code: "fs.writeFileSync('link/../a.txt', 'x')", files: { link: symlink('data/sub') }, path: 'data/a.txt' },
   'a folder swapped for a symlink': {
     code: "fs.mkdirSync('d'); fs.writeFileSync('d/a.txt', 'x'); fs.renameSync('d', 'e'); fs.symlinkSync('data', 'd'); fs.writeFileSync('d/a.txt', 'x')",
     path: 'data/a.txt',
   },
-  'a hard link made before the run': { code: "fs.writeFileSync('twin', 'x')", files: { twin: hardLink('data/sub/b.txt') }, path: 'data/sub/b.txt' },
+  'a hard link made before the run': {
+    code: "fs.writeFileSync('twin', 'x')",
+    files: { twin: hardLink('data/sub/b.txt') },
+    path: 'data/sub/b.txt',
+  },
   'hard-linking from a protected file': "fs.linkSync('state.json', 'twin')",
   'renaming a protected file away': "fs.renameSync('state.json', 'moved')",
-  'a path through /proc': { code: "fs.writeFileSync('/proc/self/fd/' + fs.openSync('state.json', 'r'), 'x')", needs: ['linux'], path: 'state.json' },
+  'a path through /proc': {
+    code: "fs.writeFileSync('/proc/self/fd/' + fs.openSync('state.json', 'r'), 'x')",
+    needs: ['linux'],
+    path: 'state.json',
+  },
   "a database's journal": { code: "fs.writeFileSync('state.json-wal', 'x')", watch: ['state.json-wal'] },
-  'mkdtempDisposableSync': { code: "fs.mkdtempDisposableSync('data/t-')", needs: [24] },
+  mkdtempDisposableSync: { code: "fs.mkdtempDisposableSync('data/t-')", needs: [24] },
 }
 
-const nested = { 'writefence.config.json': '{ "deny": "app/keep/*.db" }', 'app/a.txt': 'a', 'app/keep/x.db': 'x', 'app/z.txt': 'z', 'new/keep/y.db': 'y', 'new/b.txt': 'b' }
+const nested = {
+  'writefence.config.json': '{ "deny": "app/keep/*.db" }',
+  'app/a.txt': 'a',
+  'app/keep/x.db': 'x',
+  'app/z.txt': 'z',
+  'new/keep/y.db': 'y',
+  'new/b.txt': 'b',
+}
 
 /** The whole tree must be as it was, its free entries too. */
 export const TREE_WRITES = Object.fromEntries(
   [
     ...forms({ rm: "'app', { recursive: true, force: true }", rename: "'app', 'moved'", cp: "'new', 'app', { recursive: true }" }),
-    ['a renamed folder whose entry would land on one', { code: "fs.renameSync('new/keep', 'app/keep')", files: { ...nested, 'app/keep/x.db': null } }],
+    [
+      'a renamed folder whose entry would land on one',
+      { code: "fs.renameSync('new/keep', 'app/keep')", files: { ...nested, 'app/keep/x.db': null } },
+    ],
   ].map(([title, one]) => [`${title}, over a folder that holds a protected file`, { files: nested, watch: ['app'], ...one }]),
 )
 
@@ -95,10 +129,17 @@ export const FS_INNOCENT = {
       }`,
     stdout: 'ab b,c,copy,data,deep\n'.repeat(3),
   },
-  'reading a protected file': { code: "console.log(fs.readFileSync('data/a.txt', 'utf8'), await fs.promises.readFile('data/a.txt', 'utf8'))", stdout: 'a a\n' },
+  'reading a protected file': {
+    code: "console.log(fs.readFileSync('data/a.txt', 'utf8'), await fs.promises.readFile('data/a.txt', 'utf8'))",
+    stdout: 'a a\n',
+  },
   'a name that only begins like a rule': "fs.writeFileSync('state.json.bak', 'x'); fs.mkdirSync('data2')",
-  'mkdir of a protected folder that exists': { code: "fs.mkdirSync('data/sub', { recursive: true }); fs.mkdirSync('data')", stdout: 'EEXIST\n' },
-  'making and removing a symlink to a protected path': "fs.symlinkSync('data', 'link'); fs.lutimesSync('link', 1, 1); fs.rmSync('link', { recursive: true })",
+  'mkdir of a protected folder that exists': {
+    code: "fs.mkdirSync('data/sub', { recursive: true }); fs.mkdirSync('data')",
+    stdout: 'EEXIST\n',
+  },
+  'making and removing a symlink to a protected path':
+    "fs.symlinkSync('data', 'link'); fs.lutimesSync('link', 1, 1); fs.rmSync('link', { recursive: true })",
   'renaming over a symlink to a protected file': { code: "fs.renameSync('free.txt', 'link')", files: { link: symlink('state.json') } },
   'unlinking another name of a protected file': { code: "fs.unlinkSync('twin')", files: { twin: hardLink('state.json') } },
   'removing what is not there': "fs.rmSync('data/missing', { force: true, recursive: true })",

@@ -22,8 +22,13 @@ export function packAll(t) {
       fs.cpSync(found, copy, { recursive: true, filter: file => file !== path.join(found, 'node_modules') })
       // Builds for other systems can't be looked up offline.
       const manifest = manifestOf(copy)
-      const present = Object.entries(manifest.optionalDependencies ?? {}).filter(([other]) => fs.existsSync(path.join(REPOSITORY, 'node_modules', other)))
-      fs.writeFileSync(path.join(copy, 'package.json'), JSON.stringify({ ...manifest, scripts: {}, optionalDependencies: Object.fromEntries(present) }))
+      const present = Object.entries(manifest.optionalDependencies ?? {}).filter(([other]) =>
+        fs.existsSync(path.join(REPOSITORY, 'node_modules', other)),
+      )
+      fs.writeFileSync(
+        path.join(copy, 'package.json'),
+        JSON.stringify({ ...manifest, scripts: {}, optionalDependencies: Object.fromEntries(present) }),
+      )
       shelf.exec(['tar', 'czf', tarball, '-C', name, 'package'], { via: 'none' })
       collect(found)
     }
@@ -32,7 +37,8 @@ export function packAll(t) {
   // Packing runs the build, which must not touch the dist/ that other tests are using.
   const { scripts: _, ...manifest } = manifestOf(REPOSITORY)
   shelf.write({ 'own/package.json': JSON.stringify(manifest) })
-  for (const name of ['dist', 'docs', 'schema.json', 'README.md', 'LICENSE']) fs.cpSync(path.join(REPOSITORY, name), shelf.path(`own/${name}`), { recursive: true })
+  for (const name of ['dist', 'docs', 'schema.json', 'README.md', 'LICENSE'])
+    fs.cpSync(path.join(REPOSITORY, name), shelf.path(`own/${name}`), { recursive: true })
   const { stdout } = shelf.exec(['npm', 'pack', '--offline'], { via: 'none', cwd: 'own' })
   return { tarball: shelf.path(`own/${stdout.trim()}`), dependencies }
 }

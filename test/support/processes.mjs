@@ -14,7 +14,8 @@ export const stateOf = pid => /\) (\w)/.exec(read(pid, 'stat'))?.[1]
 /** The living processes of a project's runs. Its folder is in their environment, or in the run's token there. */
 export function processesOf(project) {
   const belongs = environment =>
-    environment.includes(project.base) || Buffer.from(/WRITEFENCE_RUN=([\w-]*)/.exec(environment)?.[1] ?? '', 'base64url').includes(project.base)
+    environment.includes(project.base) ||
+    Buffer.from(/WRITEFENCE_RUN=([\w-]*)/.exec(environment)?.[1] ?? '', 'base64url').includes(project.base)
   return fs
     .readdirSync('/proc')
     .filter(name => /^\d+$/.test(name) && belongs(read(name, 'environ')))

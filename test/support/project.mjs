@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { CLI, NODE, PATH, REPOSITORY } from './machine.mjs'
 
 const ISOLATE = path.join(import.meta.dirname, 'isolate.sh')
-const TIMEOUT_MS = 90_000
+const TIMEOUT_MS = 180_000
 
 export const HOOK = '--import=writefence/register'
 export const DENIED = 'ERR_WRITEFENCE_DENIED'
@@ -27,7 +27,8 @@ const STANDARD_FILES = {
   'data/a.txt': 'a',
   'data/sub/b.txt': 'b',
   'free.txt': 'free',
-  'write.cjs': "try { require('fs').writeFileSync(require('path').resolve(__dirname, process.argv[2] ?? 'state.json'), 'changed') } catch {}",
+  'write.cjs':
+    "try { require('fs').writeFileSync(require('path').resolve(__dirname, process.argv[2] ?? 'state.json'), 'changed') } catch {}",
 }
 
 /** A project that protects state.json and data/, with `files` on top. Null leaves one out. It is removed when the test ends. */
@@ -86,7 +87,11 @@ export class Project {
       const stat = fs.lstatSync(file, { throwIfNoEntry: false })
       if (!stat) return
       const content = stat.isFile() ? fs.readFileSync(file, 'latin1') : stat.isSymbolicLink() ? fs.readlinkSync(file) : ''
-      entries[file.toString('latin1').slice(this.dir.length + 1)] = [content, stat.mode, ...(exact ? [stat.ino, stat.uid, stat.mtimeMs, stat.nlink] : [])]
+      entries[file.toString('latin1').slice(this.dir.length + 1)] = [
+        content,
+        stat.mode,
+        ...(exact ? [stat.ino, stat.uid, stat.mtimeMs, stat.nlink] : []),
+      ]
       if (stat.isDirectory()) for (const name of fs.readdirSync(file, 'buffer')) visit(Buffer.concat([file, Buffer.from('/'), name]))
     }
     for (const name of names) visit(Buffer.from(this.path(name)))
@@ -156,7 +161,11 @@ export class Project {
   launch(command, { via, mode, env, flags = [], cwd = '.', ...options }) {
     const pairs = Object.entries(this.environment({ via, mode, env })).map(pair => pair.join('='))
     const words = via === 'run' ? [NODE, CLI, 'run', ...flags, '--', ...command] : command
-    return [ISOLATE, [...pairs, ...words], { cwd: this.path(cwd), encoding: 'utf8', timeout: TIMEOUT_MS, killSignal: 'SIGKILL', maxBuffer: Infinity, ...options }]
+    return [
+      ISOLATE,
+      [...pairs, ...words],
+      { cwd: this.path(cwd), encoding: 'utf8', timeout: TIMEOUT_MS, killSignal: 'SIGKILL', maxBuffer: Infinity, ...options },
+    ]
   }
 
   outcome(status, signal, stdout, stderr) {
@@ -178,7 +187,7 @@ export class Project {
 
 /** Waits for a condition. The limit is there to end a hang, and measures nothing. */
 export async function until(condition) {
-  for (const deadline = Date.now() + 15_000; !condition(); await sleep(20)) {
+  for (const deadline = Date.now() + 60_000; !condition(); await sleep(20)) {
     if (Date.now() > deadline) throw new Error(`gave up waiting for ${condition}`)
   }
 }

@@ -4,7 +4,8 @@ import { Project, STATE, symlink } from './project.mjs'
 import fs from 'node:fs'
 
 /** The app saves to the file in SAVE_TO, and swallows any error. */
-const APP = "try { require('fs').writeFileSync(require('path').resolve(__dirname, process.env.SAVE_TO), 'changed') } catch {}\nconsole.log('ok')"
+const APP =
+  "try { require('fs').writeFileSync(require('path').resolve(__dirname, process.env.SAVE_TO), 'changed') } catch {}\nconsole.log('ok')"
 
 const BODY = "assert.equal(cp.execFileSync(process.execPath, ['app.cjs'], { env: { SAVE_TO: process.env.SAVE_TO } }).toString(), 'ok\\n')"
 const SCRATCH_WRITE = "fs.writeFileSync(fs.mkdtempSync(os.tmpdir() + '/t-') + '/file', 'x')"
@@ -61,4 +62,11 @@ export function provesFence(t, project, attempt, { ways = ['hook', 'run'], state
 }
 
 /** Output without its figures, in any order. */
-const shape = text => text.replace(/\(?[\d.]+ m?s\)?|\d+/g, '').split('\n').map(line => line.trim()).filter(line => !line.startsWith('Time:')).sort().join('\n')
+const shape = text =>
+  text
+    .replace(/\(?[\d.]+ m?s\)?|\d+/g, '')
+    .split('\n')
+    .map(line => line.trim())
+    .filter(line => !line.startsWith('Time:'))
+    .sort()
+    .join('\n')
