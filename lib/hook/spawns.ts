@@ -28,12 +28,13 @@ export function guardSpawns(gate: Gate): void {
   function fenced<Given extends Launch>(launch: Given): Given {
     const env = launch.envPairs ? parsePairs(launch.envPairs) : { ...realEnv }
     if (windows) useCapitals(env, 'NODE_OPTIONS')
-    const args = launch.args ?? []
+    // Node takes numbers and the like too.
+    const args = Array.from(launch.args ?? [], String)
     const sites = spawnSites()
     const barred = barsHook(launch.file, args, env.NODE_OPTIONS)
     Object.assign(env, fenceVariables(env, gate.runs.token), { [TRAIL_VARIABLE]: extendTrail(gate.trail, pid, sites) })
     if (barred) env.NODE_OPTIONS = optionsWithout(env.NODE_OPTIONS, isHook) || undefined
-    noteUnseen(launch, barred, sites)
+    noteUnseen({ ...launch, args }, barred, sites)
     // From Node 24 on, `node --test` repeats its own preloads as each file's arguments. That is no new run.
     const echoes = env.NODE_TEST_CONTEXT !== undefined && env.NODE_TEST_CONTEXT !== realEnv.NODE_TEST_CONTEXT && args.some(isEchoedOption)
     return {

@@ -105,7 +105,7 @@ function guardLoaderThread(preloaded: boolean, bequeath: (sites: string[]) => vo
     if (done) return
     done = true
     bequeath([])
-    if (!preloaded) nodeModule().register(url().pathToFileURL(`${__dirname}/loader.mjs`).href)
+    if (!preloaded) registerQuietly(url().pathToFileURL(`${__dirname}/loader.mjs`).href)
   }
   whenLoaded('module', () =>
     patch(nodeModule(), 'register', original => {
@@ -119,4 +119,15 @@ function guardLoaderThread(preloaded: boolean, bequeath: (sites: string[]) => vo
   )
   const running = isLoaded('internal/modules/esm/hooks') && isLoaded('internal/worker') && !isLoaded('internal/modules/esm/worker')
   if (running && !preloaded) fenceThread()
+}
+
+/** Node 26 warns of `register`, and the program may never have called it. */
+function registerQuietly(hooks: string): void {
+  const wasQuiet = Boolean(Reflect.get(process, 'noDeprecation'))
+  Reflect.set(process, 'noDeprecation', true)
+  try {
+    nodeModule().register(hooks)
+  } finally {
+    if (!wasQuiet) Reflect.deleteProperty(process, 'noDeprecation')
+  }
 }

@@ -20,7 +20,13 @@ export interface Parsed {
   glob?: string
 }
 
+/** An editor may save `é` as one character or two, and Linux takes those for different names. A rule means both. */
 export function parseRule(rule: Written, launch: Launch): Parsed[] {
+  const spellings = /[\u0080-\uffff]/.test(rule.text) ? [rule.text.normalize('NFC'), rule.text.normalize('NFD')] : []
+  return [...new Set([rule.text, ...spellings])].flatMap(text => parseSpelling({ ...rule, text }, launch))
+}
+
+function parseSpelling(rule: Written, launch: Launch): Parsed[] {
   const text = rule.text.trim()
   const refuse = (problem: string): never => {
     throw new SetupError(rule.source, `the rule ${show(rule.text)} ${problem}`)

@@ -1,26 +1,28 @@
 import fs from 'node:fs'
 import t from 'tap'
-import { REPOSITORY, TOOLS } from '../support/machine.mjs'
+import { NODE_MAJOR, REPOSITORY, TOOLS } from '../support/machine.mjs'
 import { blocks, permits } from '../support/cases.mjs'
 import { scratch, STATE, symlink } from '../support/project.mjs'
 
 const load = name => `require('${TOOLS}/${name}')`
 
-/** The library is loaded after the hook, and also before it: `--require` runs ahead of `--import`. */
+/** The library is loaded after the hook, and also before it: `--require` runs ahead of `--import`. mock-fs itself can't load on Node 26. */
 const inBothOrders = cases =>
   Object.fromEntries(
-    Object.entries(cases).flatMap(([title, [setup, code, more]]) => [
-      [`${title}, after the hook`, { code: `globalThis.library = ${setup}; ${code}`, ...more }],
-      [
-        `${title}, before the hook`,
-        {
-          files: { 'before.cjs': `const fs = require('fs'); globalThis.library = ${setup}` },
-          prepare: project => project.main(code),
-          sh: 'node -r ./before.cjs main.cjs',
-          ...more,
-        },
-      ],
-    ]),
+    Object.entries(cases)
+      .filter(([title]) => !(title.includes('mock-fs') && NODE_MAJOR >= 26))
+      .flatMap(([title, [setup, code, more]]) => [
+        [`${title}, after the hook`, { code: `globalThis.library = ${setup}; ${code}`, ...more }],
+        [
+          `${title}, before the hook`,
+          {
+            files: { 'before.cjs': `const fs = require('fs'); globalThis.library = ${setup}` },
+            prepare: project => project.main(code),
+            sh: 'node -r ./before.cjs main.cjs',
+            ...more,
+          },
+        ],
+      ]),
   )
 
 blocks(

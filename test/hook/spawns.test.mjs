@@ -60,6 +60,10 @@ permits(t, {
       console.log(cp.spawnSync(process.execPath, Object.freeze(['-p', 'process.env.A']), options).stdout, options)`,
   },
   'a spawn that fails': "cp.spawn('no-such-program').on('error', error => console.log(error.code))",
+  'arguments that are not strings': {
+    code: "cp.spawnSync('echo', [1, null, true], { stdio: 'inherit' }); cp.spawnSync('node', ['-p', 2], { stdio: 'inherit' })",
+    stdout: '1 null true\n2\n',
+  },
   'a spawn with bad arguments': 'cp.spawnSync(1)',
   "a child's own arguments": "console.log(cp.execSync('node --no-warnings -p process.execArgv').toString())",
 })

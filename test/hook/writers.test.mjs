@@ -35,7 +35,7 @@ blocks(
     'attached by a parameter':
       "const db = new DatabaseSync(':memory:'); db.prepare('attach ? as live').run('data/live.db'); db.exec('delete from live.t')",
     'vacuumed into': `new DatabaseSync(':memory:').exec("create table t(a); vacuum into 'data/copy.db'")`,
-    'backed up': "await backup(new DatabaseSync(':memory:'), 'data/live.db')",
+    'backed up': "const db = new DatabaseSync(':memory:'); await backup(db, 'data/live.db'); db.close()",
   }),
   sqlite,
 )

@@ -11,6 +11,11 @@ const CASES = {
   braces: [{ deny: '{a,b}/{1..3}' }, ['a/1', 'b/3'], ['a/4', 'c/1']],
   'an extglob': [{ deny: 'x/!(*.tmp)' }, ['x/a'], ['x/a.tmp']],
   'a name that looks like a glob': [{ deny: ['app/[id]', 'data (old)'] }, ['app/[id]/a', 'data (old)/a'], ['app/x']],
+  'composed and decomposed letters': [
+    { deny: ['cafe\u0301/*.db', '\u00fc'] },
+    ['caf\u00e9/a.db', 'cafe\u0301/a.db', 'u\u0308'],
+    ['cafe/a.db'],
+  ],
   'home and a variable': [
     { defaults: false, deny: ['~/.app', '${PLACE}/a'] },
     ['../home/.app/x', 'odd [1]*/a'],
