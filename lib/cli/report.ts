@@ -76,7 +76,7 @@ function formatReport(digest: Digest, view: Viewpoint, problems: string[]): stri
     rules.length === 0
       ? ''
       : `If all of these writes are meant, the narrowest rules that permit them are:\n\n  "allow": [\n${rules.join(',\n')}\n  ]\n`,
-    digest.ungrouped === 0 ? '' : `There were too many paths to keep: ${plural(digest.ungrouped, 'record')} are counted by rule alone.\n`,
+    digest.ungrouped === 0 ? '' : `There were too many paths to keep: only the rule is given for ${plural(digest.ungrouped, 'record')}.\n`,
     [
       ...problems.map(problem => `writefence: ${plain(problem)}`),
       `${digest.violations === 0 ? 'No violations' : plural(digest.violations, 'violation')} in ${plural(digest.records, 'record')}.`,

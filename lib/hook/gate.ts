@@ -34,6 +34,7 @@ export class Gate {
   constructor(
     token: string,
     private readonly trailText: string | undefined,
+    private readonly preloaded: boolean,
   ) {
     this.runs = this.runsOf(token)
   }
@@ -49,7 +50,7 @@ export class Gate {
   /** Judges and records an attempt. Returns the error that the caller is to get in place of it, if any. */
   check(attempt: Attempt): Error | undefined {
     const compound = this.compounds.size > 0 ? this.enclosing(attempt) : undefined
-    const verdict = compound?.verdict ?? this.runs.review(attempt)
+    const verdict = compound?.verdict ?? this.refusedTree(attempt) ?? this.runs.review(attempt)
     return verdict && this.enforce(verdict, compound)
   }
 
@@ -89,6 +90,13 @@ export class Gate {
       parents,
       script,
     }
+  }
+
+  /** An `rm` that was captured before the hook goes past our wrapper. Its first native write to a folder is an `rmdir` of the whole. */
+  private refusedTree(attempt: Attempt): Verdict | undefined {
+    if (this.preloaded || attempt.op !== 'rmdir' || !TREE_WALKER.test(stackOf(captureOrigin()))) return undefined
+    const verdict = this.runs.review({ ...attempt, op: 'rm', effect: 'removeTree' })
+    return verdict?.refusal && verdict
   }
 
   /** The compound that this is an inner call of. The user's own calls in the same folder, made meanwhile, are not. */

@@ -12,7 +12,7 @@ import { guardOtherWriters } from './writers.js'
 
 /** Fences this thread. `preloaded` says that the hook came by our own `--require`. */
 export function installHook({ token, trail }: Inheritance, preloaded: boolean): Fence {
-  const gate = new Gate(token, trail)
+  const gate = new Gate(token, trail, preloaded)
   if (fsBinding) guardBinding(fsBinding, gate)
   const fallback = !fsBinding || unclassified(fsBinding).length > 0
   guardPublic(gate, fallback)

@@ -70,7 +70,9 @@ export function culpritRows(culprit: Culprit, group: Group, view: Viewpoint): Ro
   const rows: Row[] = [[`${deed} by`, [clip(command ?? ''), at && `at ${at}`].filter(Boolean).join('   ')]]
   rows.push(...callers.map((caller): Row => ['called from', caller]))
   if (through) rows.push(['reached through', through.map(site).join(' -> ')])
-  rows.push(...ancestry.slice(0, 3).map((parent): Row => ['child of', clip(parent)]))
+  // From the nearest Node up, the spawning lines say it better.
+  const nearestNode = culprit.spawnedAt.length > 0 ? ancestry.findIndex(parent => /^(?:\S*\/)?node\s/.test(parent)) : -1
+  rows.push(...ancestry.slice(0, nearestNode < 0 ? 3 : nearestNode).map((parent): Row => ['child of', clip(parent)]))
   return [...rows, ...culprit.spawnedAt.map((spawn): Row => ['spawned at', site(spawn)])]
 }
 

@@ -36,6 +36,23 @@ t.test("a child's uncaught error shows none of our code", async t => {
   t.ok(fenced.length < control.length + 200, 'nor its source line', { fenced })
 })
 
+for (const call of [
+  "rmSync('app', { recursive: true })",
+  "rm('app', { recursive: true }, () => {})",
+  "promises.rm('app', { recursive: true })",
+]) {
+  t.test(`${call}, captured before the hook, leaves the whole tree`, async t => {
+    const project = scratch(t, {
+      'early.cjs': "globalThis.early = { ...require('fs'), promises: { ...require('fs').promises } }",
+      'app/a': '',
+      'app/keep/b': '',
+    })
+    const before = project.settings({ deny: 'app/keep' }).snapshot(['app'])
+    const { violations } = project.main(`await early.${call}`).sh('node -r ./early.cjs main.cjs')
+    t.strictSame([project.snapshot(['app']), violations.length], [before, 1])
+  })
+}
+
 t.test('the error names the path, the call and the rule', async t => {
   const project = scratch(t)
   const { stdout } = project.node(
