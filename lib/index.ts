@@ -1,7 +1,7 @@
 import { toPath } from './hook/fs-table.js'
+import { ownViolations } from './journal/own.js'
+import { DENIED } from './journal/record.js'
 import { explainPath, rulesInForce } from './run/explain.js'
-import { ownViolations } from './run/own.js'
-import { DENIED } from './run/record.js'
 import { type Explanation, type LogRecord, type ViolationError } from './types.js'
 
 export type { Explanation, LogRecord, ViolationError }

@@ -1,8 +1,8 @@
 // Real writes in a scratch project, with the fence and without, judged by what is on disk.
 import type * as ChildProcess from 'node:child_process'
 import type * as Os from 'node:os'
+import { quote } from '../inherit/node-options.js'
 import { join } from '../policy/paths.js'
-import { quote } from '../run/node-options.js'
 import { builtin, execPath, realEnv, toJson } from '../system/intrinsics.js'
 import { fs } from '../system/modules.js'
 

@@ -1,4 +1,4 @@
-import { isDependency, pickSites, sitesIn } from '../run/sites.js'
+import { isDependency, pickSites, sitesIn } from '../journal/sites.js'
 
 const FRAMES = 60
 const OWN_FRAME = /[\\/]dist[\\/](?:child\.js|hook\.cjs|root\.cjs):\d/

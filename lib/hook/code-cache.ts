@@ -24,21 +24,23 @@ export function loadCached<Exports>(file: string, build: string): Loaded<Exports
   const script = new Script(readFileSync(file, 'utf8'), { filename: file, cachedData })
   const module = { exports: {} as Exports }
   ;(script.runInThisContext() as (...args: unknown[]) => void)(module, require, __dirname)
+  if (cache === undefined || (cachedData && !script.cachedDataRejected)) return module
+  if (found) return { ...module, save: rehearse => attempt(() => fill(cache, script, rehearse)) }
   // The first child leaves an empty file, as a sign to the second.
-  if (cache !== undefined && !found) attempt(() => closeSync(openSync(cache, 'wx', 0o600)))
-  if (cache === undefined || !found || (cachedData && !script.cachedDataRejected)) return module
-  return { exports: module.exports, save: rehearse => attempt(() => (rehearse(), store(cache, script.createCachedData()))) }
+  attempt(() => closeSync(openSync(cache, 'wx', 0o600)))
+  return module
 }
 
 /** By way of a rename, so that nobody reads half of it. */
-function store(cache: string, code: Buffer): void {
+function fill(cache: string, script: Vm.Script, rehearse: () => void): void {
+  rehearse()
   const draft = `${cache}-${process.pid}`
-  writeFileSync(draft, code, { flag: 'wx', mode: 0o600 })
+  writeFileSync(draft, script.createCachedData(), { flag: 'wx', mode: 0o600 })
   renameSync(draft, cache)
 }
 
 function runFolder(): string {
-  // The header of the token's last run. See lib/run/token.ts.
+  // The header of the token's last run. See lib/inherit/token.ts.
   const options = process.env.NODE_OPTIONS ?? ''
   const start = options.lastIndexOf('~', options.indexOf('/../hook.cjs')) + 1
   const header = options.slice(start, options.indexOf('.', start))

@@ -1,6 +1,6 @@
 import type * as Fs from 'node:fs'
 import type * as Vm from 'node:vm'
-import type { Mode } from '../run/token.js'
+import type { Mode } from '../inherit/token.js'
 import type * as Root from './root.js'
 
 /** Loads the root's code and enters a run. Kept tiny, since `--import` scans an entry point's whole text. */

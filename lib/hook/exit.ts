@@ -1,15 +1,15 @@
 // The root has the last word on its exit status. A listener would not do: later ones override it.
 import type * as Channels from 'node:diagnostics_channel'
+import { HANDOVER_VARIABLE } from '../inherit/environment.js'
+import { isNode } from '../inherit/escapes.js'
+import { append } from '../journal/journal.js'
 import { join } from '../policy/paths.js'
-import { HANDOVER_VARIABLE } from '../run/environment.js'
 import { Ending } from '../run/finish.js'
 import { removeRunFolder } from '../run/folder.js'
-import { append } from '../run/journal.js'
 import { type RootState } from '../run/start.js'
 import { apply, builtin, pid, toJson } from '../system/intrinsics.js'
 import { constants } from '../system/modules.js'
 import { type Callable } from '../system/patch.js'
-import { isNode } from '../run/escapes.js'
 
 export const HANDOVER_FILE = 'handover.json'
 

@@ -59,7 +59,7 @@ function mkdtemp([value]: unknown[]): Attempt | undefined {
 }
 
 /** Only the bits that matter here. Node refuses any other spelling before it opens anything. */
-export function toFlags(flags: unknown, fallback: string): number | undefined {
+function toFlags(flags: unknown, fallback: string): number | undefined {
   const given = flags ?? fallback
   if (typeof given === 'number') return given
   if (typeof given !== 'string' || !/^(?:rs?|sr|[wa]x?|x[wa]|as|sa)\+?$/.test(given)) return undefined
@@ -105,10 +105,10 @@ export const BINDING_WRITES: Record<string, Describe> = {
 export const describeCpDirJob: Describe = args => two('cp', 'copyTree', args, { follow: args[3] === true })
 
 /** Classes that do a whole operation on the thread pool. */
-export const BINDING_JOBS = ['WriteFileJob', 'ReadFileJob', 'CpDirJob']
+const BINDING_JOBS = ['WriteFileJob', 'ReadFileJob', 'CpDirJob']
 
 /** These read, or write through a descriptor whose opening was judged. */
-export const BINDING_HARMLESS = `access close existsSync fdatasync fsync fstat ftruncate getFormatOfExtensionlessFile internalModuleReadJSON
+const BINDING_HARMLESS = `access close existsSync fdatasync fsync fstat ftruncate getFormatOfExtensionlessFile internalModuleReadJSON
   internalModuleStat legacyMainResolve lstat read readBuffers readdir readdirRecursive readlink realpath stat statfs writeBuffer writeBuffers
   writeString FileHandle FSReqCallback StatWatcher`
 

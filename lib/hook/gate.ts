@@ -1,10 +1,10 @@
+import { findTrail, parseTrail, type Trail } from '../inherit/trail.js'
+import { commandText, DENIED } from '../journal/record.js'
 import { type Attempt, type Finding } from '../policy/attempt.js'
 import { basename, isWithin, shorten } from '../policy/paths.js'
 import { resolve } from '../policy/resolve.js'
 import { sourceOf } from '../policy/rules.js'
-import { commandText, DENIED } from '../run/record.js'
 import { Runs, type Verdict, type Writer } from '../run/runs.js'
-import { findTrail, parseTrail, type Trail } from '../run/trail.js'
 import { execPath, pid, toJson } from '../system/intrinsics.js'
 import { captureOrigin, captureStackTrace, stackOf, type Origin } from './callers.js'
 

@@ -1,5 +1,5 @@
-import { redirectVariables, RUN_VARIABLE, TRAIL_VARIABLE } from '../run/environment.js'
-import { publishFence, type Fence } from '../run/fence.js'
+import { redirectVariables, RUN_VARIABLE, TRAIL_VARIABLE } from '../inherit/environment.js'
+import { publishFence, type Fence } from '../inherit/fence.js'
 import { fsBinding } from '../system/calls.js'
 import { realEnv } from '../system/intrinsics.js'
 import { guardBinding } from './fs-binding.js'

@@ -1,7 +1,7 @@
-import { headersIn, TRAIL_VARIABLE } from '../run/environment.js'
-import { record } from '../run/journal.js'
-import { LEVELS, type Draft } from '../run/record.js'
-import { parseTrail } from '../run/trail.js'
+import { headersIn, TRAIL_VARIABLE } from '../inherit/environment.js'
+import { parseTrail } from '../inherit/trail.js'
+import { record } from '../journal/journal.js'
+import { LEVELS, type Draft } from '../journal/record.js'
 import { realEnv } from '../system/intrinsics.js'
 
 /** Records that this Node runs without the hook. All that it calls must keep to what Node 10 has. */

@@ -1,5 +1,5 @@
-import { HANDOVER_VARIABLE, inheritedToken, TRAIL_VARIABLE } from '../run/environment.js'
-import { installedFence } from '../run/fence.js'
+import { HANDOVER_VARIABLE, inheritedToken, TRAIL_VARIABLE } from '../inherit/environment.js'
+import { installedFence } from '../inherit/fence.js'
 import { realEnv } from '../system/intrinsics.js'
 import { type SaveCode } from './code-cache.js'
 import { installHook } from './install.js'

@@ -1,9 +1,9 @@
+import { fenceVariables, parsePairs, toPairs } from '../inherit/environment.js'
+import { barsHook, isNode } from '../inherit/escapes.js'
+import { extendTrail, parseTrail } from '../inherit/trail.js'
+import { journalPath } from '../journal/journal.js'
 import { CREATE_FLAGS } from '../policy/attempt.js'
-import { fenceVariables, parsePairs, toPairs } from '../run/environment.js'
-import { barsHook, isNode } from '../run/escapes.js'
-import { journalPath } from '../run/journal.js'
 import { Runs } from '../run/runs.js'
-import { extendTrail, parseTrail } from '../run/trail.js'
 import { spawnSites } from './callers.js'
 import { BINDING_WRITES } from './fs-table.js'
 

@@ -1,6 +1,6 @@
 // node:sqlite opens its files from C. A database is judged when it is opened, attached or made the target of a copy.
+import { LEVELS } from '../journal/record.js'
 import { CREATE_FLAGS, type Attempt } from '../policy/attempt.js'
-import { LEVELS } from '../run/record.js'
 import { apply, builtin, type Members } from '../system/intrinsics.js'
 import { patch, patchClass, type Callable } from '../system/patch.js'
 import { spawnSites } from './callers.js'

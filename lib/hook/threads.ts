@@ -1,9 +1,9 @@
 // Each Worker, and the thread that runs module hooks, has its own fs binding and needs its own hook.
 import type * as Channels from 'node:diagnostics_channel'
 import type * as Threads from 'node:worker_threads'
-import { fenceVariables, type Environment } from '../run/environment.js'
-import { LEVELS } from '../run/record.js'
-import { extendTrail } from '../run/trail.js'
+import { fenceVariables, type Environment } from '../inherit/environment.js'
+import { extendTrail } from '../inherit/trail.js'
+import { LEVELS } from '../journal/record.js'
 import { apply, builtin, realEnv } from '../system/intrinsics.js'
 import { nodeModule, url } from '../system/modules.js'
 import { patch, patchClass } from '../system/patch.js'

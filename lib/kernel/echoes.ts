@@ -1,8 +1,8 @@
+import { type RunHeader } from '../inherit/token.js'
+import { readJournal } from '../journal/journal.js'
+import { RecordReader } from '../journal/reader.js'
+import { SeenPaths } from '../journal/seen.js'
 import { type Finding } from '../policy/attempt.js'
-import { readJournal } from '../run/journal.js'
-import { RecordReader } from '../run/reader.js'
-import { SeenPaths } from '../run/seen.js'
-import { type RunHeader } from '../run/token.js'
 
 const MAX_PROCESSES = 5000
 

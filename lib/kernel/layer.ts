@@ -1,7 +1,7 @@
 // Starts a command under the filter and supervises it from this thread.
-import { type Command, type Launcher, type Outcome } from '../command/command.js'
-import { findProgram, NotStarted } from '../command/find.js'
-import { toPairs, type Environment } from '../run/environment.js'
+import { toPairs, type Environment } from '../inherit/environment.js'
+import { type Command, type Launcher, type Outcome } from '../launch/command.js'
+import { findProgram, NotStarted } from '../launch/find.js'
 import { lstat } from '../system/disk.js'
 import { Libc, Unavailable } from './libc.js'
 import { Listener, NOTIFICATION_SIZE } from './listener.js'
@@ -30,7 +30,7 @@ export async function openKernelLayer(watchReads: boolean): Promise<KernelLayer>
   return new KernelLayer(libc, new Listener(libc, await filterOneThread(libc, watchReads), memory), shared)
 }
 
-export class KernelLayer implements Launcher {
+class KernelLayer implements Launcher {
   private standby: Standby | undefined
 
   constructor(

@@ -1,7 +1,7 @@
 // What /proc tells of a writer.
-import { commandText } from '../run/record.js'
+import { findTrail, lineage, statusField } from '../inherit/trail.js'
+import { commandText } from '../journal/record.js'
 import { type Writer } from '../run/runs.js'
-import { findTrail, lineage, statusField } from '../run/trail.js'
 import { list, readlink, readText } from '../system/disk.js'
 
 export const processOf = (thread: number): number => statusField(thread, 'Tgid') || thread

@@ -1,8 +1,8 @@
 // With nobody listening, every filtered call fails, even a write to /dev/null. So a sleeping shell holds the
 // listener too. If the supervisor dies, or ends while a daemon lives on, the shell's pipe closes and it becomes a supervisor.
-import { RUN_VARIABLE, toPairs, headersIn } from '../run/environment.js'
+import { RUN_VARIABLE, toPairs, headersIn } from '../inherit/environment.js'
+import { isYarnPreload, optionsWithout } from '../inherit/node-options.js'
 import { keepRunFolder, removeRunFolder } from '../run/folder.js'
-import { isYarnPreload, optionsWithout } from '../run/node-options.js'
 import { calls } from '../system/calls.js'
 import { execPath, pid, realEnv } from '../system/intrinsics.js'
 import { constants } from '../system/modules.js'

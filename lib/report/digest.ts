@@ -1,8 +1,8 @@
 // Groups records as they stream past, in bounded memory.
+import { OLD_FILE } from '../journal/outputs.js'
+import { isViolationRecord, LEVELS, type LogRecord } from '../journal/record.js'
+import { isDependency, pickSites, sitesIn } from '../journal/sites.js'
 import { shorten } from '../policy/paths.js'
-import { OLD_FILE } from '../run/outputs.js'
-import { isViolationRecord, LEVELS, type LogRecord } from '../run/record.js'
-import { isDependency, pickSites, sitesIn } from '../run/sites.js'
 
 /** `outside` is a change that the kernel layer knows was not the run's, and `ignored` one to an old git-ignored file. */
 export type Kind = 'write' | 'read' | 'change' | 'outside' | 'ignored'

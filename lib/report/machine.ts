@@ -1,6 +1,6 @@
 // The formats of `report` that programs read.
+import { FORMAT_VERSION } from '../journal/record.js'
 import { isAbsolute, join, shorten } from '../policy/paths.js'
-import { FORMAT_VERSION } from '../run/record.js'
 import { type Digest, type Group } from './digest.js'
 import { plain, plainJson } from './escape.js'
 import { suggestAllow } from './suggest.js'

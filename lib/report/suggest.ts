@@ -6,7 +6,7 @@ import { type Group } from './digest.js'
 const MANY = 12
 
 /** The narrowest rule that permits a group's writes. */
-export function allowRuleFor(group: Group, cwd: string, home: string | undefined): string {
+function allowRuleFor(group: Group, cwd: string, home: string | undefined): string {
   const short = isAbsolute(group.path) ? shorten(absolute(group.path), group.project ?? cwd, home) : group.path.replace(/^(?=[~!])/, './')
   const rule = ruleForPath(short)
   return [...group.culprits.values()].some(({ op }) => op === 'mkdtemp') ? rule.replace(/XXXXXX$/, '*') : rule

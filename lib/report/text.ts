@@ -74,7 +74,7 @@ function groupLines(group: Group, maxCulprits: number, options: TextOptions): st
   ]
 }
 
-export const rowLine = ([label, value]: Row): string => `    ${plain(label).padEnd(LABEL_WIDTH - 1)} ${plain(value)}`
+const rowLine = ([label, value]: Row): string => `    ${plain(label).padEnd(LABEL_WIDTH - 1)} ${plain(value)}`
 
 function remainder(tallies: Tally[], listed: Group[]): Array<[Tally, number]> {
   return tallies.flatMap(tally => {

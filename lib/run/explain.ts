@@ -1,3 +1,5 @@
+import { installedFence } from '../inherit/fence.js'
+import { decodeHeader, decodeRules, RUN_SEPARATOR } from '../inherit/token.js'
 import { CREATE_FLAGS } from '../policy/attempt.js'
 import { Judge } from '../policy/judge.js'
 import { Policy } from '../policy/policy.js'
@@ -6,8 +8,6 @@ import { sourceOf } from '../policy/rules.js'
 import { compileRules } from '../settings/compile.js'
 import { loadSettings, type Settings } from '../settings/settings.js'
 import { type Explanation } from '../types.js'
-import { installedFence } from './fence.js'
-import { decodeHeader, decodeRules, RUN_SEPARATOR } from './token.js'
 
 export interface RuleSet {
   policy: Policy

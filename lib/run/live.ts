@@ -1,9 +1,9 @@
+import { RecordReader } from '../journal/reader.js'
 import { Digest } from '../report/digest.js'
 import { isTerminal, wantsColour } from '../report/escape.js'
 import { formatText } from '../report/text.js'
 import { fstat } from '../system/disk.js'
 import { printError } from '../system/output.js'
-import { RecordReader } from './reader.js'
 import { type RootState } from './start.js'
 
 const TICK_MS = 250

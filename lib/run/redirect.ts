@@ -1,3 +1,4 @@
+import { type Redirect } from '../inherit/token.js'
 import { basename, isWithin, join } from '../policy/paths.js'
 import { resolve } from '../policy/resolve.js'
 import { SetupError, show } from '../settings/error.js'
@@ -8,7 +9,6 @@ import { calls } from '../system/calls.js'
 import { isFile, isFolder, list } from '../system/disk.js'
 import { errorCode } from '../system/intrinsics.js'
 import { PRIVATE_FOLDER } from './folder.js'
-import { type Redirect } from './token.js'
 
 /** Makes the run's private copies. A path that doesn't exist gets a place where it can be made. */
 export function makeCopies({ redirect, launch }: Settings, runFolder: string): Redirect[] {

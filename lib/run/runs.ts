@@ -1,4 +1,8 @@
 // The middle of a write's way: from an intercepted attempt to a verdict and its records. Both layers come through here.
+import { decodeHeader, decodeRules, RUN_SEPARATOR, type RunHeader } from '../inherit/token.js'
+import { record } from '../journal/journal.js'
+import { isOutput, OLD_FILE } from '../journal/outputs.js'
+import { LEVELS, type Draft, type Format, type LogRecord } from '../journal/record.js'
 import { type Attempt, type Finding } from '../policy/attempt.js'
 import { Judge } from '../policy/judge.js'
 import { dirname, isAbsolute, isWithin, join } from '../policy/paths.js'
@@ -6,10 +10,6 @@ import { Policy } from '../policy/policy.js'
 import { linksOnTheWay, resolve } from '../policy/resolve.js'
 import { sourceOf } from '../policy/rules.js'
 import { type Entry } from '../system/disk.js'
-import { record } from './journal.js'
-import { isOutput, OLD_FILE } from './outputs.js'
-import { LEVELS, type Draft, type Format, type LogRecord } from './record.js'
-import { decodeHeader, decodeRules, RUN_SEPARATOR, type RunHeader } from './token.js'
 
 /** Who made an attempt, as the layer that saw it can tell. */
 export type Writer = Pick<Draft, 'layer' | 'pid' | 'command' | 'stack' | 'spawnedAt' | 'parents' | 'program' | 'ancestry' | 'requested'> & {

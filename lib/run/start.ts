@@ -1,3 +1,6 @@
+import { encodeRun, RUN_SEPARATOR, type RunHeader } from '../inherit/token.js'
+import { journalPath, PRIVATE_FILE, record } from '../journal/journal.js'
+import { commandText, LEVELS } from '../journal/record.js'
 import { CREATE_FLAGS } from '../policy/attempt.js'
 import { basename, shorten } from '../policy/paths.js'
 import { usersPolicy } from '../policy/policy.js'
@@ -15,11 +18,8 @@ import { isFile, lstat } from '../system/disk.js'
 import { errorCode, pid } from '../system/intrinsics.js'
 import { constants } from '../system/modules.js'
 import { createRunFolder, removeRunFolder } from './folder.js'
-import { journalPath, PRIVATE_FILE, record } from './journal.js'
-import { commandText, LEVELS } from './record.js'
 import { makeCopies } from './redirect.js'
 import { Runs } from './runs.js'
-import { encodeRun, RUN_SEPARATOR, type RunHeader } from './token.js'
 import { takeBaseline, type Baseline } from './verify.js'
 
 /** What the root keeps to finish its run. Plain data, like the baseline. */

@@ -1,5 +1,5 @@
 // Checks the settings of one source: a file, the variables or the flags.
-import { type Environment } from '../run/environment.js'
+import { type Environment } from '../inherit/environment.js'
 import { path } from '../system/modules.js'
 import { nearest, SetupError, show } from './error.js'
 

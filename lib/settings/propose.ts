@@ -1,7 +1,7 @@
 // Finds the files in a project that look like live state.
+import { isOutput } from '../journal/outputs.js'
 import { basename, isWithin, join, shorten } from '../policy/paths.js'
 import { askGit } from '../run/ignored.js'
-import { isOutput } from '../run/outputs.js'
 import { isFolder, list, lstat } from '../system/disk.js'
 import { ruleForPath } from './escape.js'
 import { type Settings } from './settings.js'

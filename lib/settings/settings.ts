@@ -1,7 +1,7 @@
 import type * as Os from 'node:os'
+import { type Environment } from '../inherit/environment.js'
 import { absolute, basename, dirname, isAbsolute, isWithin, join } from '../policy/paths.js'
 import { resolve } from '../policy/resolve.js'
-import { type Environment } from '../run/environment.js'
 import { builtin } from '../system/intrinsics.js'
 import { readSettingsFile, settingsIn } from './files.js'
 import { variableLayer, type Choices, type Layer, type Written } from './layer.js'

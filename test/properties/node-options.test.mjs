@@ -4,7 +4,7 @@ import { NODE } from '../support/machine.mjs'
 import { scratch } from '../support/project.mjs'
 import { source } from '../support/source.mjs'
 
-const { hookFlag, quote, splitOptions, tokenIn, withHook } = source('run/node-options')
+const { hookFlag, quote, splitOptions, tokenIn, withHook } = source('inherit/node-options')
 
 const text = fc.string({
   unit: fc.constantFrom('a', ' ', '"', "'", '\\', '#', '%', '=', '-', 'é', '日', '\t', '$'),

@@ -5,7 +5,7 @@ const FRAME = /^\s*at (?:async )?(?:.*? \((.*:\d+:\d+)\)|(.*:\d+:\d+))$/
 const TEST_FILE = /[.\-_](?:test|spec)\.[cm]?[jt]sx?$|[\\/]test(?:-[^\\/]*)?\.[cm]?[jt]sx?$/
 const TEST_FOLDER = /[\\/](?:tests?|__tests__|spec)[\\/]/
 
-export const fileOf = (site: string): string => site.replace(/:\d+:\d+$/, '')
+const fileOf = (site: string): string => site.replace(/:\d+:\d+$/, '')
 export const isDependency = (site: string): boolean => /[\\/]node_modules[\\/]|\.pnp\.cjs/.test(site)
 
 /** `file:line:column` of each frame outside Node itself, innermost first. */
@@ -13,7 +13,7 @@ export function sitesIn(stack: string): string[] {
   return stack.split('\n').flatMap(frame => {
     const match = frame.includes('(node:') ? undefined : FRAME.exec(frame)
     const site = match?.[1] ?? match?.[2]
-    return site === undefined || site.startsWith('node:') ? [] : asPath(site)
+    return site === undefined || /^node:|^\[[\w ]+\]-wrapper:/.test(site) ? [] : asPath(site)
   })
 }
 

@@ -1,7 +1,8 @@
 // Every process appends its own records, to the run's journal and to the user's log. Each is one
 // O_APPEND write, so lines never interleave, and it is on disk when the call returns.
-import { join } from '../policy/paths.js'
+import { type RunHeader } from '../inherit/token.js'
 import { O_PATH } from '../policy/attempt.js'
+import { join } from '../policy/paths.js'
 import { encodePath } from '../system/bytes.js'
 import { calls } from '../system/calls.js'
 import { lstat } from '../system/disk.js'
@@ -10,7 +11,6 @@ import { constants } from '../system/modules.js'
 import { printError } from '../system/output.js'
 import { type RecordReader } from './reader.js'
 import { formatLine, LEVELS, type Draft, type Format, type LogRecord } from './record.js'
-import { type RunHeader } from './token.js'
 
 export const PRIVATE_FILE = 0o600
 /** A writer that can't append sets this bit on the journal, which takes neither disk space nor a descriptor. */

@@ -1,10 +1,10 @@
+import { headersIn } from '../inherit/environment.js'
+import { installedFence } from '../inherit/fence.js'
+import { type RunHeader } from '../inherit/token.js'
 import { pid } from '../system/intrinsics.js'
-import { headersIn } from './environment.js'
-import { installedFence } from './fence.js'
 import { readJournal } from './journal.js'
 import { RecordReader } from './reader.js'
 import { type LogRecord } from './record.js'
-import { type RunHeader } from './token.js'
 
 const journals = new Map<string, { reader: RecordReader; records: LogRecord[] }>()
 

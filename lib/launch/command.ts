@@ -1,4 +1,4 @@
-import { type Environment } from '../run/environment.js'
+import { type Environment } from '../inherit/environment.js'
 
 export type Outcome = { status: number } | { signal: number }
 

@@ -34,7 +34,7 @@ t.test('a record has the fields of the format, and no contents or environment va
 })
 
 t.test("the hook's line is the one that pino writes", async t => {
-  const { formatLine, pinoFormat } = source('run/record', 'run/pino')
+  const { formatLine, pinoFormat } = source('journal/record', 'journal/pino')
   const draft = { level: 50, event: 'write', layer: 'hook', path: '/a "b"\n%s', spawnedAt: ['x'], through: undefined, msg: '100% of %s\n' }
   const [ours, pinos] = [formatLine, pinoFormat()].map(format => format(draft, 'run').replace(/"time":\d+/, ''))
   t.equal(ours, pinos)

@@ -1,6 +1,6 @@
 // `run` stands between its caller and the command, and should be no more felt than a pane of glass.
 import type * as Os from 'node:os'
-import { statusField } from '../run/trail.js'
+import { statusField } from '../inherit/trail.js'
 import { builtin, pid, platform, windows } from '../system/intrinsics.js'
 import { type Command } from './command.js'
 import { Witness } from './witness.js'

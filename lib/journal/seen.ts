@@ -1,5 +1,5 @@
-import { SQLITE_COMPANION } from '../policy/policy.js'
 import { upwards, join } from '../policy/paths.js'
+import { SQLITE_COMPANION } from '../policy/policy.js'
 import { type LogRecord } from './record.js'
 
 /** The paths that some records account for, so that what one layer has recorded another doesn't record again. */

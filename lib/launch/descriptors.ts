@@ -1,4 +1,4 @@
-import { parsePairs } from '../run/environment.js'
+import { parsePairs } from '../inherit/environment.js'
 import { fstat, isFile, list, readlink, readText } from '../system/disk.js'
 import { platform, realEnv, windows, type Members } from '../system/intrinsics.js'
 

@@ -1,6 +1,6 @@
+import { type Environment } from '../inherit/environment.js'
 import { join } from '../policy/paths.js'
 import { resolve } from '../policy/resolve.js'
-import { type Environment } from '../run/environment.js'
 import { isFile } from '../system/disk.js'
 
 /** The command never ran. The statuses are a shell's. */
