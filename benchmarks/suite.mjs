@@ -21,7 +21,7 @@ export async function suite() {
   const files = Array.from({ length: 50 }, (_, n) => `test/${n}.test.cjs`)
   const place = project(undefined, { 'app.cjs': APP, ...Object.fromEntries(files.map(file => [file, TEST])) })
   const command = [NODE, '--test', ...files]
-  const ms = await medians(5, {
+  const ms = await medians(9, {
     bare: timed(place, command),
     hook: timed(place, command, environment(place, '--require=writefence/register')),
     roots: timed(place, command, environment(place, HOOK)),

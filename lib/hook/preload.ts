@@ -3,7 +3,7 @@ import { installedFence } from '../inherit/fence.js'
 import { realEnv } from '../system/intrinsics.js'
 import { type SaveCode } from './code-cache.js'
 import { installHook } from './install.js'
-import { rehearse } from './rehearse.js'
+import { rehearseAndSave } from './rehearse.js'
 import type * as Root from './root.js'
 import { threadInheritance, type Inheritance } from './threads.js'
 
@@ -12,7 +12,7 @@ export function joinRun(saveCode?: SaveCode): void {
   const inheritance = installedFence() ? undefined : findInheritance()
   if (!inheritance) return
   installHook(inheritance, true)
-  saveCode?.(() => rehearse(inheritance.token))
+  if (saveCode) rehearseAndSave(inheritance.token, saveCode)
   if (realEnv[HANDOVER_VARIABLE] !== undefined) (require('./root.cjs') as typeof Root).takeOver()
 }
 

@@ -3,14 +3,17 @@ import { isUsers, type Rule } from './rules.js'
 
 /** Answers what rules could match below a folder, so that a walk of a tree can skip the rest. */
 export class Reach {
-  private readonly denies: Outline[]
-  private readonly usersDenies: Outline[]
-  private readonly allows: Outline[]
-  private readonly usersAllows: Outline[]
+  private readonly denies: () => Outline[]
+  private readonly usersDenies: () => Outline[]
+  private readonly allows: () => Outline[]
+  private readonly usersAllows: () => Outline[]
 
   constructor(indexes: RuleIndex[]) {
-    const outline = (keep: (matcher: Matcher) => boolean): Outline[] =>
-      indexes.map(index => new Outline(index, index.matchers.filter(keep)))
+    // Most processes ask only the first.
+    const outline = (keep: (matcher: Matcher) => boolean): (() => Outline[]) => {
+      let made: Outline[] | undefined
+      return () => (made ??= indexes.map(index => new Outline(index, index.matchers.filter(keep))))
+    }
     this.denies = outline(({ rule }) => rule.effect === 'deny')
     this.usersDenies = outline(({ rule }) => rule.effect === 'deny' && isUsers(rule))
     this.allows = outline(({ rule }) => rule.effect === 'allow' && !rule.own)
@@ -18,16 +21,16 @@ export class Reach {
   }
 
   mayDenyBelow(folder: string): boolean {
-    return this.denies.some(outline => outline.reachesBelow(folder))
+    return this.denies().some(outline => outline.reachesBelow(folder))
   }
 
   userMayDenyBelow(folder: string): boolean {
-    return this.usersDenies.some(outline => outline.reachesBelow(folder))
+    return this.usersDenies().some(outline => outline.reachesBelow(folder))
   }
 
   /** Whether a free path can't be made without this folder, which `deny` protects. */
   leadsToFree(folder: string, deny: Rule): boolean {
-    return (isUsers(deny) ? this.usersAllows : this.allows).some(outline => outline.leadsThrough(folder))
+    return (isUsers(deny) ? this.usersAllows : this.allows)().some(outline => outline.leadsThrough(folder))
   }
 }
 

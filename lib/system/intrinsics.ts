@@ -2,12 +2,11 @@
 import type * as Util from 'node:util'
 
 export const { parse: parseJson, stringify: toJson } = JSON
-export const { apply, construct } = Reflect
+export const { apply } = Reflect
 export const now = Date.now
 export const { platform, pid, execPath, env: realEnv } = process
 export const windows = platform === 'win32'
 export const nodeMajor = parseInt(process.versions.node, 10)
-export const cwd = process.cwd.bind(process)
 
 const kill = process.kill.bind(process)
 const { binding, getBuiltinModule } = process as unknown as {
