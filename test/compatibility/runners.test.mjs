@@ -39,6 +39,13 @@ for (const [title, [command, suite]] of Object.entries(RUNNERS)) {
   })
 }
 
+t.test('node --test with --require is one run', async t => {
+  const project = toolProject(t, suiteFiles(nodeTest))
+  const env = { NODE_OPTIONS: '--require=writefence/register', SAVE_TO: 'state.json' }
+  const result = project.exec([NODE, '--test', '--test-reporter=tap', ...FILES], { env })
+  t.match(result, { status: 1, stdout: /# fail 0/, stderr: /blocked 1 write[^]*app\.test\.mjs:2/, violations: { length: 1 } })
+})
+
 t.test('200 jest files in band, each loading an entry point: one patch, one record', async t => {
   const files = Array.from({ length: 200 }, (_, n) => [
     `many/${n}.test.js`,
