@@ -32,11 +32,9 @@ t.test(
   'a nested run with no hook left in its environment is still under the kernel layer',
   { skip: process.platform !== 'linux' },
   async t => {
-    const project = scratch(t, INNER)
-    const { status } = project.sh(
-      `cd inner; env -i '${NODE}' ../node_modules/writefence/dist/cli.cjs run --mode audit -- /bin/sh -c 'echo > ../state.json'; true`,
-      { via: 'run' },
-    )
+    const line = `cd inner; env -i '${NODE}' ../node_modules/writefence/dist/cli.cjs run --mode audit -- /bin/sh -c 'echo > ../state.json'; true`
+    const project = scratch(t, { ...INNER, 'nest.sh': line })
+    const { status } = project.sh('sh nest.sh', { via: 'run' })
     t.strictSame([status, project.read('state.json')], [1, STATE])
   },
 )
