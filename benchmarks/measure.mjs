@@ -4,7 +4,7 @@ import { once } from 'node:events'
 import fs from 'node:fs'
 import readline from 'node:readline'
 import { CLI, NODE, REPOSITORY } from '../test/support/machine.mjs'
-import { Project, symlink } from '../test/support/project.mjs'
+import { HOOK, Project, symlink } from '../test/support/project.mjs'
 
 const WARM_UP_ROUNDS = 1
 
@@ -85,4 +85,4 @@ export function loop(place, [file, ...args], env = environment(place)) {
 }
 
 /** The environment that a child gets from a root, which stays alive. */
-export const childEnvironment = place => loop(place, [NODE, 'loop.cjs'], environment(place, '--import=writefence/register'))('environment')
+export const childEnvironment = place => loop(place, [NODE, 'loop.cjs'], environment(place, HOOK))('environment')

@@ -1,5 +1,5 @@
 import t from 'tap'
-import { NODE, REPOSITORY } from './support/machine.mjs'
+import { needs, NODE, REPOSITORY } from './support/machine.mjs'
 import { scratch } from './support/project.mjs'
 
 const LOAD = "const { explain, isViolation, violations } = require('writefence');"
@@ -48,7 +48,7 @@ t.test('violations gives those of this process and its descendants, since a time
   t.equal(stdout, 'state.json,child child\n')
 })
 
-t.test("violations has the kernel layer's too", { skip: process.platform !== 'linux' }, async t => {
+t.test("violations has the kernel layer's too", needs('linux'), async t => {
   t.equal(
     scratch(t).node(`${LOAD} cp.execSync('(touch data/x); true'); console.log(violations()[0].layer)`, { via: 'run' }).stdout,
     'kernel\n',

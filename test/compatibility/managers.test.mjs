@@ -1,6 +1,6 @@
 // The packed package, installed and started by each package manager.
 import t from 'tap'
-import { TOOLS } from '../support/machine.mjs'
+import { LINUX, TOOLS } from '../support/machine.mjs'
 import { packAll } from '../support/package.mjs'
 import { HOOK, Project } from '../support/project.mjs'
 import { provesFence, suiteFiles, tool } from '../support/suites.mjs'
@@ -12,7 +12,7 @@ const TEST = 'node test/app.test.mjs'
 const scriptsFor = command => ({
   none: command,
   hook: `NODE_OPTIONS="$NODE_OPTIONS ${HOOK}" ${command}`,
-  run: `writefence run --kernel=${process.platform === 'linux' ? 'require' : 'auto'} -- ${command}`,
+  run: `writefence run --kernel=${LINUX ? 'require' : 'auto'} -- ${command}`,
 })
 
 const MANAGERS = {

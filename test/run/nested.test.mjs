@@ -1,5 +1,5 @@
 import t from 'tap'
-import { NODE } from '../support/machine.mjs'
+import { needs, NODE } from '../support/machine.mjs'
 import { HOOK, scratch, STATE } from '../support/project.mjs'
 
 const INNER = { 'inner/writefence.config.json': '{ "deny": "own.txt", "allow": "../state.json" }', 'inner/package.json': '{}' }
@@ -28,16 +28,12 @@ for (const via of ['hook', 'run']) {
   }
 }
 
-t.test(
-  'a nested run with no hook left in its environment is still under the kernel layer',
-  { skip: process.platform !== 'linux' },
-  async t => {
-    const line = `cd inner; env -i '${NODE}' ../node_modules/writefence/dist/cli.cjs run --mode audit -- /bin/sh -c 'echo > ../state.json'; true`
-    const project = scratch(t, { ...INNER, 'nest.sh': line })
-    const { status } = project.sh('sh nest.sh', { via: 'run' })
-    t.strictSame([status, project.read('state.json')], [1, STATE])
-  },
-)
+t.test('a nested run with no hook left in its environment is still under the kernel layer', needs('linux'), async t => {
+  const line = `cd inner; env -i '${NODE}' ../node_modules/writefence/dist/cli.cjs run --mode audit -- /bin/sh -c 'echo > ../state.json'; true`
+  const project = scratch(t, { ...INNER, 'nest.sh': line })
+  const { status } = project.sh('sh nest.sh', { via: 'run' })
+  t.strictSame([status, project.read('state.json')], [1, STATE])
+})
 
 const members = {
   'a/package.json': '{ "writefence": { "deny": "a.db", "mode": "audit" } }',

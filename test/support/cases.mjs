@@ -26,7 +26,7 @@ export function blocks(t, cases, { via = 'hook', stdout = `${DENIED}\n`, ...shar
       const strict = attempt({ via })
       const record = project => ({ event: 'write', ...(one.path && { path: project.path(one.path) }), ...one.record })
       t.strictSame(strict.after, strict.before, 'strict leaves the disk alone')
-      if (one.stdout !== null) t.equal(strict.result.stdout, one.stdout, 'the caller gets the error')
+      t.equal(strict.result.stdout, one.stdout, 'the caller gets the error')
       t.equal(strict.result.status, 1, 'strict fails the run', { stderr: strict.result.stderr })
       t.hasStrict(strict.result.violations, [{ ...record(strict.project), action: 'blocked' }], 'strict records it')
       if (!one.many) t.equal(strict.result.violations.length, 1, 'once')

@@ -44,12 +44,12 @@ export function toolProject(t, files) {
 export const tool = (name, ...args) => [NODE, fs.realpathSync(`${TOOLS}/.bin/${name}`), ...args]
 
 /** An innocent suite is unchanged, and a subprocess's swallowed write turns the run red and names the test. */
-export function provesFence(t, project, attempt, { ways = ['hook', 'run'], state = 'state.json', site = /app\.test\.\w+:2/ } = {}) {
+export function provesFence(t, project, attempt, { state = 'state.json' } = {}) {
   const run = (via, SAVE_TO) => attempt(via, { SAVE_TO, CI: '1', NO_COLOR: '1' })
   const control = run('none', 'state.json')
   t.strictSame([control.status, project.read(state)], [0, 'changed'], 'without the fence it is green, and writes', control)
   project.write({ [state]: STATE })
-  for (const via of ways) {
+  for (const via of ['hook', 'run']) {
     const innocent = run(via, 'out.json')
     t.equal(innocent.status, 0, `${via}: an innocent suite passes`, innocent)
     t.notMatch(innocent.stdout + innocent.stderr, /writefence:/, `${via}: the fence prints nothing`)
@@ -57,7 +57,7 @@ export function provesFence(t, project, attempt, { ways = ['hook', 'run'], state
     const guilty = run(via, 'state.json')
     t.strictSame([guilty.status, project.read(state)], [1, STATE], `${via}: a swallowed write is blocked and fails the run`, guilty)
     t.match(guilty.violations, { length: 1, 0: { path: project.path(state) } }, `${via}: once`)
-    t.match(/blocked 1 write[^]*/.exec(guilty.stdout + guilty.stderr)?.[0], site, `${via}: the summary names the test`)
+    t.match(/blocked 1 write[^]*/.exec(guilty.stdout + guilty.stderr)?.[0], /app\.test\.\w+:2/, `${via}: the summary names the test`)
   }
 }
 
