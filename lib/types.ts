@@ -22,6 +22,15 @@ export interface Explanation {
   source?: string
 }
 
+export interface Status {
+  /** Whether this process is part of a run. */
+  fenced: boolean
+  /** The mode of the innermost run. */
+  mode?: 'strict' | 'audit' | 'shadow'
+  /** The layers that are watching this process. */
+  layers: Array<'hook' | 'kernel'>
+}
+
 /** One line of a log. */
 export interface LogRecord {
   level: number
@@ -32,7 +41,7 @@ export interface LogRecord {
   v: number
   run: string
   event: 'write' | 'read' | 'change' | 'spawn' | 'notice'
-  action: 'blocked' | 'logged'
+  action: 'blocked' | 'logged' | 'shadowed'
   layer: 'hook' | 'kernel' | 'verify'
   /** Whether it fails a strict run. */
   violation?: boolean
@@ -50,6 +59,22 @@ export interface LogRecord {
   scopes?: string[]
   /** The link that led to the path or to the writer's script, and its target. */
   through?: [link: string, target: string]
+  /** The full title of the test that was running. It is absent where that is not known. */
+  test?: string
+  /** The writer was in a hook, or in a file that was being imported, and not in a test's own body. */
+  phase?: 'hook' | 'import'
+  /** Tells one running of a test from all others in the run, even those with the same title. */
+  testId?: string
+  /** The name of the variable that the path came from. */
+  variable?: string
+  /** The command line of the process that a signal was aimed at. */
+  target?: string
+  /** For a change with no write seen, the programs out of the hook's sight that were running when it happened, likeliest first. */
+  suspects?: Array<{ command: string; spawnedAt: string[]; test?: string }>
+  /** A `quiet` rule blocked it. */
+  quiet?: true
+  /** It went ahead, and `"defaults": "wide"` would have blocked it. */
+  unprotected?: true
   command?: string
   stack?: string
   /** The call sites that spawned the writer, nearest first. */

@@ -1,3 +1,3 @@
-import { register } from '../lib/hook/entry.js'
+import { register } from '../lib/entry/register.js'
 
 register()

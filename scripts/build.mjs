@@ -1,56 +1,83 @@
 // Bundles each entry point into one file, since every further file costs every process that loads it.
+// With --readable the bundles keep their names and layout, for coverage and for debugging.
 import crypto from 'node:crypto'
 import fs from 'node:fs'
 import path from 'node:path'
 import { build } from 'esbuild'
+import { zipSync } from 'fflate'
 import ts from 'typescript'
 
 process.chdir(path.join(import.meta.dirname, '..'))
 fs.rmSync('dist', { recursive: true, force: true })
 
 const shared = {
+  absWorkingDir: process.cwd(),
   bundle: true,
   platform: 'node',
   packages: 'external',
-  external: ['./root.cjs', './old-node.cjs'],
+  external: ['./root.cjs', './old-node.cjs', './import.cjs', 'bun:sqlite'],
   outdir: 'dist',
+  sourcemap: true,
   logLevel: 'warning',
 }
 const commonjs = { ...shared, format: 'cjs', target: 'node20', outExtension: { '.js': '.cjs' } }
 // Tests replace globals. The fence keeps those that it found.
 const banner = {
-  js: "'use strict';\nconst { Array, Buffer, Error, Map, Number, Object, Reflect, RegExp, Set, String, WeakMap, process } = global;",
+  js: "'use strict';\nconst { Array, Buffer, Error, Map, Number, Object, Proxy, Reflect, RegExp, Set, String, WeakMap, process } = global;",
 }
-const entries = { 'writefence-register': 'index', 'writefence-register-strict': 'strict', 'writefence-register-audit': 'audit' }
-
 // The hook reaches whatever Node a test starts, and has to parse there to say that it is too old.
 const anyNode = { ...commonjs, target: 'node10' }
 // Less text to read and scan at each start.
-const small = { minifyWhitespace: true, minifyIdentifiers: true }
-const asFunction = { banner: { js: `(function (module, require, __dirname) {\n${banner.js}` }, footer: { js: '})' }, outExtension: {} }
-await build({ ...commonjs, ...small, ...asFunction, entryPoints: { child: 'lib/hook/preload.ts' } })
-const hash = crypto.createHash('sha256').update(fs.readFileSync('dist/child.js')).digest('hex').slice(0, 16)
+const small = process.argv.includes('--readable') ? {} : { minify: true, lineLimit: 200 }
+const internal = (...names) => Object.fromEntries(names.map(name => [name, `register/internal/${name}.ts`]))
 
+const asFunction = {
+  banner: { js: `(function (module, require, __dirname, saveCompiledCode) {\n${banner.js}` },
+  footer: { js: '})' },
+  outExtension: {},
+}
+// lib/entry/code-cache.ts loads these, and keeps their compiled code.
+const cached = {
+  child: 'lib/entry/preload.ts',
+  root: 'lib/entry/root.ts',
+  cli: 'lib/cli/main.ts',
+  'python-judge': 'lib/layers/python/judge.ts',
+}
+await build({ ...commonjs, ...small, ...asFunction, entryPoints: cached })
+const sources = Object.keys(cached).map(name => fs.readFileSync(`dist/${name}.js`))
+const define = { BUILD: `"${crypto.createHash('sha256').update(Buffer.concat(sources)).digest('hex').slice(0, 16)}"` }
+
+const entries = { register: 'index', 'register-strict': 'strict', 'register-audit': 'audit', adapter: 'adapter' }
 await Promise.all([
   build({
     ...anyNode,
-    define: { BUILD: `"${hash}"` },
-    entryPoints: { hook: 'register/internal/hook.ts', 'old-node': 'lib/hook/old-node.ts' },
+    ...small,
+    define,
+    entryPoints: { ...internal('hook', 'root', 'cli', 'writefence-judge'), 'old-node': 'lib/entry/old-node.ts' },
   }),
-  build({ ...commonjs, ...small, banner, entryPoints: { root: 'lib/hook/root.ts' } }),
-  build({ ...anyNode, entryPoints: Object.entries(entries).map(([out, name]) => ({ out, in: `register/${name}.ts` })) }),
-  build({ ...commonjs, ...small, entryPoints: { cli: 'register/internal/cli.ts' } }),
-  build({ ...commonjs, entryPoints: { index: 'lib/index.ts', standby: 'register/internal/standby.ts' } }),
+  build({ ...commonjs, ...small, banner, entryPoints: internal('writefence-bun') }),
+  build({
+    ...anyNode,
+    entryPoints: Object.entries(entries).map(([out, name]) => ({ out: `writefence-${out}`, in: `register/${name}.ts` })),
+  }),
+  build({ ...commonjs, ...small, entryPoints: internal('standby', 'summary', 'import') }),
+  build({ ...commonjs, entryPoints: { index: 'lib/index.ts' } }),
   build({ ...shared, format: 'esm', outExtension: { '.js': '.mjs' }, entryPoints: { loader: 'register/internal/loader.mts' } }),
 ])
 fs.chmodSync('dist/cli.cjs', 0o755)
+fs.mkdirSync('dist/writefence-cache')
+fs.writeFileSync('dist/writefence-cache/README', 'writefence keeps its compiled code here. Any file in this folder may be removed.\n')
 
-fs.writeFileSync('dist/index.mjs', "export { explain, isViolation, violations } from './index.cjs'\n")
+const python = name => fs.readFileSync(`lib/layers/python/${name}.py`)
+const guard = { 'sitecustomize.py': python('sitecustomize'), 'writefence_guard.py': python('guard') }
+fs.writeFileSync('dist/writefence-python.zip', zipSync(guard, { level: 0, mtime: '2020-01-01' }))
+
+fs.writeFileSync('dist/index.mjs', "export { explain, isViolation, status, violations, withoutHook } from './index.cjs'\n")
 fs.writeFileSync('dist/index.d.mts', "export * from './index.cjs'\n")
 fs.writeFileSync('dist/register.d.cts', 'export {}\n')
 
 const declarations = file => ts.transpileDeclaration(fs.readFileSync(file, 'utf8'), { fileName: file }).outputText
 fs.writeFileSync(
   'dist/index.d.cts',
-  declarations('lib/types.ts') + declarations('lib/index.ts').replace(/^(?:import|export type) \{.*\n/gm, ''),
+  declarations('lib/types.ts') + declarations('lib/index.ts').replace(/^(?:import(?: type)?|export type) \{.*\n/gm, ''),
 )

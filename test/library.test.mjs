@@ -9,7 +9,10 @@ t.test('importing it patches nothing, from ESM and CommonJS', async t => {
     'use.mjs':
       "import * as library from 'writefence'\nconsole.log(Object.keys(library).join(), library.violations())\nawait import('./write.cjs')",
   })
-  t.hasStrict(project.exec([NODE, 'use.mjs'], { via: 'none' }), { status: 0, stdout: 'explain,isViolation,violations []\n' })
+  t.hasStrict(project.exec([NODE, 'use.mjs'], { via: 'none' }), {
+    status: 0,
+    stdout: 'explain,isViolation,status,violations,withoutHook []\n',
+  })
   t.equal(project.read('state.json'), 'changed')
 })
 

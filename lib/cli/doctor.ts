@@ -1,15 +1,16 @@
-import { isWithin, shorten } from '../policy/paths.js'
+import { listProtected } from '../policy/listing.js'
 import { Policy } from '../policy/policy.js'
 import { baseOf, isUsers } from '../policy/rules.js'
-import { survey } from '../policy/survey.js'
 import { plain } from '../report/escape.js'
 import { plural } from '../report/wording.js'
-import { compileRules, SURVEY_BOUND } from '../settings/compile.js'
+import { compileRules } from '../settings/compile.js'
 import { show } from '../settings/error.js'
-import { type Written } from '../settings/layer.js'
-import { type Settings } from '../settings/settings.js'
-import { PROBES, tryProbes, type Trial } from './probes.js'
-import { print, RULE_HELP, RULE_OPTIONS, settingsFrom, UsageError, type Subcommand } from './usage.js'
+import type { Settings } from '../settings/settings.js'
+import type { SettingText } from '../settings/source.js'
+import { platform } from '../system/intrinsics.js'
+import { isWithin, shorten } from '../system/paths.js'
+import { PROBES, type Trial, tryProbes } from './probes.js'
+import { print, RULE_HELP, RULE_OPTIONS, settingsFrom, type Subcommand, UsageError } from './usage.js'
 
 export const doctor: Subcommand = {
   help: `Usage: writefence doctor [options]
@@ -29,31 +30,37 @@ ${RULE_HELP}`,
 }
 
 function checkMachine(): { lines: string[]; broken: boolean } {
-  const [control, hook, kernel] = [tryProbes('none'), tryProbes('hook'), tryProbes('kernel')]
-  const unavailable = /the kernel layer is unavailable: .*(?=\. Going on)/.exec(kernel.stderr)?.[0]
+  const [control, hook, kernel, shadow] = [tryProbes('none'), tryProbes('hook'), tryProbes('kernel'), tryProbes('shadow')]
+  const unavailable =
+    platform !== 'linux' ? 'the kernel layer needs Linux' : /the kernel layer is unavailable: .*(?=\. Going on)/.exec(kernel.stderr)?.[0]
+  const noShadow = /shadow mode is unavailable: .*(?=\. Going on)/.exec(shadow.stderr)?.[0]
   const cell = (trial: Trial, index: number, sees: boolean): string => {
     if (!control.written[index]) return 'not tried'
-    if (!trial.written[index] && trial.recorded[index] && trial.status === 1) return 'fenced'
+    // In shadow mode the run must pass.
+    const [status, verdict] = trial === shadow ? [0, 'shadowed'] : [1, 'fenced']
+    if (!trial.written[index] && trial.recorded[index] && trial.status === status) return verdict
     return sees ? 'BROKEN' : 'not fenced'
   }
   const rows = PROBES.map(({ title, foreign }, index) => [
     title,
     cell(hook, index, !foreign),
     cell(kernel, index, !foreign || unavailable === undefined),
+    noShadow === undefined ? cell(shadow, index, true) : 'unavailable',
   ])
   const broken = rows.flat().includes('BROKEN') || !control.written[0]
-  const table = [['A write from', 'the hook', 'writefence run'], ...rows].map(
-    ([title = '', first = '', second]) => `  ${title.padEnd(36)}${first.padEnd(14)}${second}`,
+  const table = [['A write from', 'the hook', 'writefence run', 'shadow mode'], ...rows].map(
+    ([title = '', first = '', second = '', third]) => `  ${title.padEnd(35)}${first.padEnd(13)}${second.padEnd(17)}${third}`,
   )
   const notes = [
     ...(rows.flat().includes('not tried')
       ? ['"not tried" could not write here even without the fence: it is not installed, or not in this Node.']
       : []),
     unavailable === undefined ? 'The kernel layer is available.' : `Note: ${unavailable}.`,
+    noShadow === undefined ? 'Shadow mode is available.' : `Note: ${noShadow}.`,
     ...(broken
       ? [
           'A layer is broken. The probes printed:',
-          ...[control, hook, kernel].flatMap(trial => (trial.stderr ?? '').split('\n').slice(0, 12)).map(line => `  ${line}`),
+          ...[control, hook, kernel, shadow].flatMap(trial => (trial.stderr ?? '').split('\n').slice(0, 12)).map(line => `  ${line}`),
         ]
       : []),
   ]
@@ -81,17 +88,17 @@ function checkProject(settings: Settings): string[] {
   ]
   return [
     `Settings: ${files.length === 0 ? 'no file' : files.map(file => shorten(file, launch.cwd)).join(', ')}`,
-    `  ${mode} mode, ${plural(deny.length, 'deny rule')}, ${plural(allow.length, 'allow rule')}, built-in rules ${defaults ? 'on' : 'off'}`,
+    `  ${mode} mode, ${plural(deny.length, 'deny rule')}, ${plural(allow.length, 'allow rule')}, built-in rules ${defaults === 'wide' ? defaults : defaults ? 'on' : 'off'}, ${settings.home} home`,
     ...(found.length === 0 ? ['  Nothing to point out.'] : found.map(warning => `  warning: ${warning}`)),
   ]
 }
 
 /** Unlike in .gitignore, a rule with no slash holds only in its own folder. */
-function onlyDeeper(rule: Written, settings: Settings): string[] {
+function onlyDeeper(rule: SettingText, settings: Settings): string[] {
   if (/[/\\~$]/.test(rule.text.replace(/\/+(?:\*\*)?$/, ''))) return []
   const firstMatch = (text: string): string | undefined => {
     const compiled = compileRules({ ...settings, defaults: false, allow: [], deny: [{ ...rule, text }] })
-    return (compiled.survey ?? survey(new Policy(compiled.rules), settings.launch.homes, SURVEY_BOUND)).entries.keys().next().value
+    return (compiled.listing ?? listProtected(new Policy(compiled.rules), settings.launch.homes)).entries.keys().next().value
   }
   const anywhere = `**/${rule.text.trim()}`
   const deeper = firstMatch(rule.text) === undefined ? firstMatch(anywhere) : undefined

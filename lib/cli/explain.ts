@@ -1,8 +1,8 @@
-import { absolute } from '../policy/paths.js'
 import { plain } from '../report/escape.js'
 import { ruleText } from '../report/wording.js'
-import { explainPath, rulesFrom, runningRules } from '../run/explain.js'
-import { type Explanation } from '../types.js'
+import { explainPath, judgeFrom, runningJudges } from '../run/explain.js'
+import { absolute } from '../system/paths.js'
+import type { Explanation } from '../types.js'
 import { print, RULE_HELP, RULE_OPTIONS, settingsFrom, UsageError, type Subcommand } from './usage.js'
 
 export const explain: Subcommand = {
@@ -15,7 +15,7 @@ ${RULE_HELP}`,
   options: RULE_OPTIONS,
   run(values, paths) {
     if (paths.length === 0 || paths.includes('')) throw new UsageError('explain needs a path, as in: writefence explain state.json')
-    const rules = [...(runningRules() ?? []), rulesFrom(settingsFrom(values))]
+    const rules = [...(runningJudges() ?? []), judgeFrom(settingsFrom(values))]
     const answers = paths.map(path => explainPath(path, rules))
     print(answers.flatMap(describe).map(plain))
     return Number(answers.some(answer => answer.protected))

@@ -1,22 +1,23 @@
-import { join, shorten } from '../policy/paths.js'
 import { plain, plainJson } from '../report/escape.js'
-import { explainPath, rulesFrom } from '../run/explain.js'
+import { explainPath, judgeFrom } from '../run/explain.js'
 import { SetupError } from '../settings/error.js'
 import { unescapeGlob } from '../settings/escape.js'
-import { readManifest, SETTINGS_FILE, settingsIn } from '../settings/files.js'
+import { SETTINGS_FILE, settingsIn } from '../settings/files.js'
 import { proposeRules } from '../settings/propose.js'
-import { type Settings } from '../settings/settings.js'
+import type { Settings } from '../settings/settings.js'
 import { lstat } from '../system/disk.js'
 import { errorCode } from '../system/intrinsics.js'
 import { fs } from '../system/modules.js'
-import { print, settingsFrom, UsageError, type Subcommand } from './usage.js'
+import { join, shorten } from '../system/paths.js'
+import { scriptSteps } from './test-script.js'
+import { print, settingsFrom, type Subcommand, UsageError } from './usage.js'
 
 export const init: Subcommand = {
   help: `Usage: writefence init [--dry-run]
 
-Writes ${SETTINGS_FILE} with the git-ignored state files and databases
-found here as rules, and shows the test script to use. It asks nothing, and never
-overwrites or edits a file.
+Writes ${SETTINGS_FILE} with "defaults": "wide", and with the git-ignored
+state files and databases found here as rules. Then it shows the test script to
+use, and the runner's adapter. It asks nothing, and never overwrites or edits a file.
 
   --dry-run             show the settings without writing them`,
   options: { 'dry-run': { type: 'boolean' } },
@@ -30,20 +31,15 @@ overwrites or edits a file.
       print([`${SETTINGS_FILE} already exists, and was left as it is. The settings need mending:`, `  ${plain(error.message)}`])
       return 0
     }
-    print([
-      ...settingsStep(settings, values['dry-run'] === true),
-      '',
-      ...scriptStep(settings.launch.cwd),
-      '',
-      'To see what it would block first, run the tests once with WRITEFENCE_MODE=audit.',
-    ])
+    const steps = [settingsStep(settings, values['dry-run'] === true), ...scriptSteps(settings.launch.cwd)]
+    print(steps.filter(lines => lines.length > 0).flatMap((lines, index) => (index === 0 ? lines : ['', ...lines])))
     return 0
   },
 }
 
 function settingsStep(settings: Settings, dryRun: boolean): string[] {
   const { cwd } = settings.launch
-  const rules = [rulesFrom(settings)]
+  const rules = [judgeFrom(settings)]
   const deny = proposeRules(settings).filter(rule =>
     [undefined, 'built-in'].includes(explainPath(join(cwd, unescapeGlob(rule)), rules).source),
   )
@@ -56,15 +52,16 @@ function settingsStep(settings: Settings, dryRun: boolean): string[] {
             'These look like live state, and no rule covers them. Consider adding them to "deny":',
             ...deny.map(rule => `  ${plainJson(rule)}`),
           ]
-    return [`${plain(shorten(existing.path, cwd))} already has settings, and was left as it is.`, ...more]
+    const wider = settings.defaults === true ? ['Add "defaults": "wide" to protect all that a run did not make itself.'] : []
+    return [`${plain(shorten(existing.path, cwd))} already has settings, and was left as it is.`, ...wider, ...more]
   }
   const schema = lstat(join(cwd, 'node_modules/writefence')) ? { $schema: './node_modules/writefence/schema.json' } : {}
-  const text = plainJson({ ...schema, deny }, 2)
+  const text = plainJson({ ...schema, defaults: 'wide', deny }, 2)
   if (!dryRun) create(join(cwd, SETTINGS_FILE), `${text}\n`)
   const remark =
     deny.length === 0
-      ? 'No git-ignored state files or databases were found. The built-in rules still protect your home, .git and .env.'
-      : 'These look like live state. Remove any that the tests are meant to write.'
+      ? '"wide" lets a run change only what it made, besides temp folders, caches and build output.'
+      : '"wide" lets a run change only what it made. The paths under "deny" look like live state: remove any that the tests are meant to write.'
   return [`${dryRun ? 'Would write' : 'Wrote'} ${SETTINGS_FILE}:`, '', ...text.split('\n').map(line => `  ${line}`), '', remark]
 }
 
@@ -74,28 +71,4 @@ function create(file: string, text: string): void {
   } catch (error) {
     throw new SetupError(SETTINGS_FILE, `it can't be written (${errorCode(error)}). Use --dry-run to see the settings.`)
   }
-}
-
-function scriptStep(cwd: string): string[] {
-  const current = (readManifest(cwd, 'scripts', cwd) as { test?: unknown } | null | undefined)?.test
-  const script = typeof current === 'string' && !current.includes('no test specified') ? current : 'node --test'
-  const line = (command: string): string => `  "test": ${plainJson(command)}`
-  if (/writefence(?:\/register| run)/.test(script)) return ['The test script already uses writefence:', '', line(script)]
-  const compound = /[;&|<>]|^\s*\w+=/.test(script)
-  const wrapped = line(`writefence run -- ${compound ? `sh -c '${script.replaceAll("'", String.raw`'\''`)}'` : script}`)
-  const intro = ['Use this test script in package.json:', '', wrapped, '']
-  if (/\bnode\b.*\s--(?:test|run|watch)\b/.test(script))
-    return [
-      ...intro,
-      'With `node --test`, `--run` or `--watch`, NODE_OPTIONS alone does not reach the top process, so use `writefence run`.',
-    ]
-  if (compound) return intro.slice(0, -1)
-  // Plug'n'Play lives in NODE_OPTIONS too.
-  const options = process.versions.pnp ? '"$NODE_OPTIONS --import=writefence/register"' : '--import=writefence/register'
-  return [
-    ...intro,
-    'On Linux that also fences Python, git and shells. For the hook alone, which sees only Node:',
-    '',
-    line(`NODE_OPTIONS=${options} ${script}`),
-  ]
 }

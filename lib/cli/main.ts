@@ -1,3 +1,4 @@
+import { VersionMismatch } from '../protocol/token.js'
 import { plain } from '../report/escape.js'
 import { nearest, SetupError } from '../settings/error.js'
 import { readText } from '../system/disk.js'
@@ -27,7 +28,7 @@ export async function main([name = '', ...args]: string[]): Promise<number> {
   try {
     return await dispatch(name, args)
   } catch (error) {
-    if (!(error instanceof SetupError || error instanceof UsageError)) throw error
+    if (!(error instanceof SetupError || error instanceof VersionMismatch || error instanceof UsageError)) throw error
     const pointer = error instanceof UsageError ? `See \`writefence ${SUBCOMMANDS.has(name) ? `${name} ` : ''}--help\`.\n` : ''
     printError(`writefence: ${plain(error.message)}\n${pointer}`)
     return 2

@@ -1,12 +1,12 @@
 // Real writes in a scratch project, with the fence and without, judged by what is on disk.
 import type * as ChildProcess from 'node:child_process'
 import type * as Os from 'node:os'
-import { quote } from '../inherit/node-options.js'
-import { join } from '../policy/paths.js'
-import { builtin, execPath, realEnv, toJson } from '../system/intrinsics.js'
+import { quote } from '../protocol/node-options.js'
+import { builtin, execPath, realEnv, toJson, windows } from '../system/intrinsics.js'
 import { fs } from '../system/modules.js'
+import { join } from '../system/paths.js'
 
-export type Layer = 'none' | 'hook' | 'kernel'
+export type Fencing = 'none' | 'hook' | 'kernel' | 'shadow'
 
 export interface Probe {
   title: string
@@ -34,9 +34,10 @@ export const PROBES: Probe[] = [
     code: `await require('events').once(new (require('worker_threads').Worker)(${WRITE('file')}, { eval: true }), 'exit')`,
   },
   { title: 'node:sqlite', code: "new (require('node:sqlite').DatabaseSync)(file).close()" },
+  { title: 'Python', code: `cp.spawnSync('${windows ? 'python' : 'python3'}', ['-B', '-c', 'import sys; open(sys.argv[1], "w")', file])` },
+  { title: 'Bun', code: "cp.spawnSync('bun', ['-e', 'await Bun.write(process.argv[1], `x`)', file])" },
+  { title: 'git', code: "cp.spawnSync('git', ['config', '--file', file, 'a.b', 'c'])" },
   { title: 'a shell', code: `cp.execSync('echo x > "' + file + '"', { stdio: 'ignore' })`, foreign: true },
-  { title: 'Python', code: `cp.spawnSync('python3', ['-B', '-c', 'import sys; open(sys.argv[1], "w")', file])`, foreign: true },
-  { title: 'git', code: "cp.spawnSync('git', ['config', '--file', file, 'a.b', 'c'])", foreign: true },
 ]
 
 export interface Trial {
@@ -47,7 +48,7 @@ export interface Trial {
   recorded: boolean[]
 }
 
-export function tryProbes(layer: Layer): Trial {
+export function tryProbes(fencing: Fencing): Trial {
   const scratch = fs.realpathSync(fs.mkdtempSync(join(builtin<typeof Os>('os').tmpdir(), 'writefence-doctor-')))
   try {
     const [project, home, log] = ['project', 'home', 'log.ndjson'].map(name => join(scratch, name)) as [string, string, string]
@@ -65,7 +66,7 @@ export function tryProbes(layer: Layer): Trial {
     // Under Plug'n'Play our own dependencies are found through Yarn's preload.
     const preloads = [
       process.versions.pnp ? realEnv.NODE_OPTIONS : '',
-      layer === 'hook' ? `--require=${quote(join(__dirname, 'writefence-register.cjs'))}` : '',
+      fencing === 'hook' ? `--require=${quote(join(__dirname, 'writefence-register.cjs'))}` : '',
     ]
     const env = {
       PATH,
@@ -79,7 +80,8 @@ export function tryProbes(layer: Layer): Trial {
       NODE_NO_WARNINGS: '1',
       NODE_OPTIONS: preloads.join(' ').trim(),
     }
-    const prefix = layer === 'kernel' ? [join(__dirname, 'cli.cjs'), 'run', '--', execPath] : []
+    const mode = fencing === 'shadow' ? 'shadow' : 'strict'
+    const prefix = fencing === 'none' || fencing === 'hook' ? [] : [join(__dirname, 'cli.cjs'), 'run', '--mode', mode, '--', execPath]
     const { status, stderr } = builtin<typeof ChildProcess>('child_process').spawnSync(execPath, [...prefix, 'probe.cjs'], {
       cwd: project,
       env,

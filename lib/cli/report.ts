@@ -1,19 +1,20 @@
 import type * as Os from 'node:os'
 import { RecordReader } from '../journal/reader.js'
-import { FORMAT_VERSION, type LogRecord } from '../journal/record.js'
 import { resolve } from '../policy/resolve.js'
-import { Digest } from '../report/digest.js'
+import { FORMAT_VERSION } from '../protocol/record.js'
 import { plain, plainJson, wantsColour } from '../report/escape.js'
+import { Findings } from '../report/findings.js'
 import { formatGithub, formatJson, formatJunit } from '../report/machine.js'
 import { suggestAllow } from '../report/suggest.js'
 import { formatText } from '../report/text.js'
-import { plural, type Viewpoint } from '../report/wording.js'
+import { plural, type Reader } from '../report/wording.js'
 import { SetupError } from '../settings/error.js'
-import { checkChoice } from '../settings/layer.js'
-import { calls } from '../system/calls.js'
+import { checkChoice } from '../settings/source.js'
+import { calls } from '../system/internals/calls.js'
 import { builtin, errorCode } from '../system/intrinsics.js'
 import { constants } from '../system/modules.js'
 import { printError } from '../system/output.js'
+import type { LogRecord } from '../types.js'
 import { print, UsageError, type Subcommand } from './usage.js'
 
 const FORMATS = { text: formatReport, json: formatJson, junit: formatJunit, github: formatGithub }
@@ -21,7 +22,7 @@ const FORMATS = { text: formatReport, json: formatJson, junit: formatJunit, gith
 export const report: Subcommand = {
   help: `Usage: writefence report [--format FORMAT] LOG…
 
-Merges logs, from CI shards too, and groups their records by path. For an audit
+Merges logs, from CI shards too, and groups their records by test. For an audit
 log it suggests the narrowest "allow" rules. Exits 1 if they hold violations.
 
   --format FORMAT       text (the default), json, junit or github`,
@@ -29,28 +30,28 @@ log it suggests the narrowest "allow" rules. Exits 1 if they hold violations.
   run(values, logs) {
     const format = checkChoice('format', Object.keys(FORMATS) as Array<keyof typeof FORMATS>, values.format ?? 'text', '--format')
     if (logs.length === 0) throw new UsageError('report needs a log, as in: writefence report writefence.ndjson')
-    const digest = new Digest()
+    const findings = new Findings()
     const distinct = new Map(logs.map(log => [resolve(log, true).path, log]))
-    const problems = [...distinct.values()].flatMap(log => readLog(log, digest))
+    const problems = [...distinct.values()].flatMap(log => readLog(log, findings))
     const view = { cwd: resolve('.', true).path, home: resolve(builtin<typeof Os>('os').homedir(), true).path }
-    const output = FORMATS[format](digest, view, problems)
+    const output = FORMATS[format](findings, view, problems)
     if (output !== '') print([output])
     if (format !== 'text') for (const problem of problems) printError(`writefence: ${plain(problem)}\n`)
-    return Number(digest.violations > 0)
+    return Number(findings.violations > 0)
   },
 }
 
 /** Gives what was wrong with the log, short of being unreadable. */
-function readLog(log: string, digest: Digest): string[] {
+function readLog(log: string, findings: Findings): string[] {
   const reader = new RecordReader(true)
-  const before = digest.records
+  const before = findings.records
   const take = (record: LogRecord): void => {
     if (record.v > FORMAT_VERSION)
       throw new SetupError(
         log,
         `its records have format version ${record.v}, and this writefence reads up to ${FORMAT_VERSION}. Upgrade it.`,
       )
-    digest.add(record)
+    findings.add(record)
   }
   try {
     const fd = calls.open(log, constants.O_RDONLY, 0)
@@ -60,7 +61,7 @@ function readLog(log: string, digest: Digest): string[] {
     throw error instanceof SetupError ? error : new SetupError(log, `the log can't be read (${errorCode(error)}). Check its path.`)
   }
   const cutOff = reader.finish(take)
-  if (reader.damaged > 0 && digest.records === before)
+  if (reader.damaged > 0 && findings.records === before)
     throw new SetupError(log, 'none of its lines is a writefence record. A log is UTF-8, with one JSON record a line.')
   return [
     ...(cutOff ? [`${log}: the last line is cut off, and was skipped`] : []),
@@ -68,18 +69,20 @@ function readLog(log: string, digest: Digest): string[] {
   ]
 }
 
-function formatReport(digest: Digest, view: Viewpoint, problems: string[]): string {
-  const logged = [...digest.groups.values()].filter(group => group.blocked < group.count)
+function formatReport(findings: Findings, view: Reader, problems: string[]): string {
+  const logged = [...findings.groups.values()].filter(group => group.violation && group.blocked < group.count)
   const rules = suggestAllow(logged, view.cwd, view.home).map(rule => `    ${plainJson(rule)}`)
   return [
-    formatText(digest, { ...view, brief: false, colour: wantsColour(1) }),
+    formatText(findings, { ...view, brief: false, colour: wantsColour(1) }),
     rules.length === 0
       ? ''
       : `If all of these writes are meant, the narrowest rules that permit them are:\n\n  "allow": [\n${rules.join(',\n')}\n  ]\n`,
-    digest.ungrouped === 0 ? '' : `There were too many paths to keep: only the rule is given for ${plural(digest.ungrouped, 'record')}.\n`,
+    findings.ungrouped === 0
+      ? ''
+      : `There were too many paths to keep: only the rule is given for ${plural(findings.ungrouped, 'record')}.\n`,
     [
       ...problems.map(problem => `writefence: ${plain(problem)}`),
-      `${digest.violations === 0 ? 'No violations' : plural(digest.violations, 'violation')} in ${plural(digest.records, 'record')}.`,
+      `${findings.violations === 0 ? 'No violations' : plural(findings.violations, 'violation')} in ${plural(findings.records, 'record')}.`,
     ].join('\n'),
   ]
     .filter(Boolean)

@@ -1,27 +1,32 @@
-import { fenceVariables, headersIn, inheritedToken, TRAIL_VARIABLE, type Environment } from '../inherit/environment.js'
-import { barsHook, UNDER_PERMISSIONS } from '../inherit/escapes.js'
-import { installedFence } from '../inherit/fence.js'
-import { isHook, optionsWithout } from '../inherit/node-options.js'
-import { extendTrail, findTrail } from '../inherit/trail.js'
-import { record } from '../journal/journal.js'
-import { commandText, LEVELS } from '../journal/record.js'
-import { openKernelLayer } from '../kernel/layer.js'
-import { Unavailable } from '../kernel/libc.js'
-import { type Launcher, type Outcome } from '../launch/command.js'
+import { Enforcer } from '../engine/enforcer.js'
+import type { Launcher, Outcome } from '../launch/command.js'
 import { inheritedDescriptors, leaveChannelToCommand } from '../launch/descriptors.js'
 import { NotStarted } from '../launch/find.js'
-import { plainLauncher } from '../launch/plain.js'
+import { withCallersLimit } from '../launch/limits.js'
 import { raise, SignalRelay } from '../launch/signals.js'
+import { childEnvironment, UnseenPrograms } from '../layers/children.js'
+import { gitAttempts } from '../layers/git.js'
+import { keepingPythonGuard } from '../layers/python/assignments.js'
+import { commandText } from '../protocol/command-text.js'
+import { inheritedToken } from '../protocol/environment.js'
+import { installedFence } from '../protocol/fence.js'
+import { seesEverything } from '../protocol/run.js'
+import { extendChain, findChain } from '../protocol/spawn-chain.js'
+import { headersIn } from '../protocol/token.js'
 import { plain } from '../report/escape.js'
-import { Ending } from '../run/finish.js'
+import { RunFinisher } from '../run/finish.js'
 import { removeRunFolder } from '../run/folder.js'
 import { printLive } from '../run/live.js'
-import { startRun, type RootState } from '../run/start.js'
+import { settleShadow } from '../run/shadow.js'
+import type { RootState } from '../run/start.js'
+import { membersOf } from '../run/survivors.js'
 import { SetupError } from '../settings/error.js'
-import { type Settings } from '../settings/settings.js'
+import { keepCompiledCode } from '../system/compiled-code.js'
 import { pid, realEnv } from '../system/intrinsics.js'
 import { printError } from '../system/output.js'
-import { RULE_HELP, RUN_OPTIONS, settingsFrom, UsageError, type Subcommand } from './usage.js'
+import { unfenced } from '../system/unfenced.js'
+import { prepareRun } from './launcher.js'
+import { RULE_HELP, RUN_OPTIONS, settingsFrom, type Subcommand, UsageError } from './usage.js'
 
 export const run: Subcommand = {
   help: `Usage: writefence run [options] -- COMMAND…
@@ -30,7 +35,10 @@ Runs a command with every Node process in it under the hook, and on Linux
 every program in it under the kernel layer. The exit status is the command's
 own, or 1 if it succeeded in strict mode with violations.
 
-  --mode MODE           strict (block and fail) or audit (only record)
+  --mode MODE           strict (block and fail), audit (only record), or
+                        shadow (send writes to a private copy; Linux only)
+  --diff                in shadow mode, print what would have changed
+  --home HOW            real, or scratch for a private, empty home
 ${RULE_HELP}
   --log FILE            append records to a file
   --reads HOW           ignore, report or block reads of what --deny covers
@@ -44,50 +52,47 @@ ${RULE_HELP}
     const inherited = inheritedDescriptors()
     leaveChannelToCommand()
     const settings = settingsFrom(values)
-    const outer = installedFence()?.token ?? inheritedToken(realEnv)
-    const launcher = await chooseLauncher(settings, outer)
+    if (values.diff && settings.mode !== 'shadow')
+      throw new UsageError('--diff shows what shadow mode kept from the disk. Add --mode shadow.')
+    const { launcher, begin } = await prepareRun(settings, installedFence()?.token ?? inheritedToken(realEnv), inherited)
     const relay = new SignalRelay()
     let state: RootState
     try {
-      state = startRun(settings, outer, launcher !== plainLauncher)
+      state = begin()
     } catch (error) {
       printError(`writefence: ${plain(error instanceof SetupError ? error.message : String(error))}\n`)
       return leave(launcher, { status: 2 })
     }
 
     const outcome = await carryOut(command, inherited, state, launcher, relay)
-    const failed = new Ending(state).conclude()
-    if (!launcher.close(relay.helpers)) removeRunFolder(state.header.folder)
+    const finisher = new RunFinisher(state)
+    finisher.check(launcher.survivors() ?? membersOf(state.header))
+    const diff = state.header.shadow ? settleShadow(state, finisher, values.diff === true) : ''
+    if (diff) printError(`\n${diff}`)
+    const failed = finisher.summarise()
+    if (!launcher.close()) removeRunFolder(state.header.folder)
+    keepCompiledCode(launcher.layers.length + 1)
     return leave(launcher, failed && 'status' in outcome && outcome.status === 0 ? { status: 1 } : outcome)
   },
 }
 
-async function chooseLauncher({ kernel, reads }: Settings, outer: string | undefined): Promise<Launcher> {
-  if (kernel === 'off') return plainLauncher
-  try {
-    return await openKernelLayer(
-      [reads, ...(outer === undefined ? [] : headersIn(outer).map(header => header.reads))].some(how => how !== 'ignore'),
-    )
-  } catch (error) {
-    if (!(error instanceof Unavailable)) throw error
-    if (kernel === 'require')
-      throw new SetupError(
-        '"kernel" is "require"',
-        `the kernel layer is unavailable: ${error.message}. Use "auto" to go on with the hook alone.`,
-      )
-    printError(`writefence: the kernel layer is unavailable: ${plain(error.message)}. Going on with the hook alone.\n`)
-    return plainLauncher
-  }
-}
-
 async function carryOut(args: string[], inherited: number[], state: RootState, launcher: Launcher, relay: SignalRelay): Promise<Outcome> {
-  const outermost = headersIn(state.token)[0]?.root.pid ?? pid
-  const trail = outermost === pid ? { parents: [], sites: [] } : findTrail(pid, outermost)
-  const env = { ...realEnv, ...fenceVariables(realEnv, state.token), [TRAIL_VARIABLE]: extendTrail(trail, pid, []) }
-  if (barsHook(args[0] ?? '', args, realEnv.NODE_OPTIONS)) leaveOutHook(env, args, state)
+  const { token, header } = state
+  const outermost = headersIn(token)[0]?.root.pid ?? pid
+  const chain = extendChain(outermost === pid ? { parents: [], sites: [] } : findChain(pid, outermost), pid, [])
+  const launch = { file: args[0] ?? '', args, env: realEnv, cwd: '.', uid: undefined }
+  const env = childEnvironment(launch, token, chain)
+  const enforcer = new Enforcer(token, { layer: 'hook', identify: () => ({ command: commandText(args) }) })
+  if (!seesEverything(header)) new UnseenPrograms().started(enforcer, launch, chain)
+  for (const verdict of gitAttempts({ ...launch, env }, enforcer.runs).flatMap(attempt => enforcer.review(attempt) ?? [])) {
+    enforcer.record(verdict)
+    if (verdict.refusal) return { status: 1 }
+  }
   try {
-    const command = await launcher.launch(args, env, inherited, state.token)
-    relay.attach(command)
+    const command = await unfenced(() =>
+      launcher.launch(withCallersLimit(keepingPythonGuard(launch, enforcer.runs), env), env, inherited, token),
+    )
+    unfenced(() => relay.attach(command))
     printLive(state)
     return await command.ended
   } catch (error) {
@@ -96,13 +101,6 @@ async function carryOut(args: string[], inherited: number[], state: RootState, l
   } finally {
     relay.detach()
   }
-}
-
-function leaveOutHook(env: Environment, args: string[], { header }: RootState): void {
-  env.NODE_OPTIONS = optionsWithout(env.NODE_OPTIONS, isHook) || undefined
-  const msg = `this command ${UNDER_PERMISSIONS}`
-  if (!header.kernel)
-    record([{ run: header, draft: { level: LEVELS.warn, event: 'spawn', layer: 'hook', op: 'spawn', command: commandText(args), msg } }])
 }
 
 function leave(launcher: Launcher, outcome: Outcome): number {

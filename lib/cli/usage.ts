@@ -1,8 +1,8 @@
 import { parseArgs, type ParseArgsConfig } from 'node:util'
 import { resolve } from '../policy/resolve.js'
 import { nearest, SetupError, show } from '../settings/error.js'
-import { checkLayer } from '../settings/layer.js'
 import { loadSettings, type Settings } from '../settings/settings.js'
+import { checkSource } from '../settings/source.js'
 import { printOutput } from '../system/output.js'
 
 export type Options = NonNullable<ParseArgsConfig['options']>
@@ -21,11 +21,30 @@ export class UsageError extends Error {}
 const text = { type: 'string' } as const
 const texts = { type: 'string', multiple: true } as const
 
-export const RULE_OPTIONS: Options = { config: text, deny: texts, allow: texts, 'no-defaults': { type: 'boolean' } }
-export const RUN_OPTIONS: Options = { ...RULE_OPTIONS, mode: text, log: text, reads: text, verify: text, kernel: text, redirect: texts }
+export const RULE_OPTIONS: Options = {
+  config: text,
+  deny: texts,
+  allow: texts,
+  'quiet-rule': texts,
+  defaults: text,
+  'no-defaults': { type: 'boolean' },
+}
+export const RUN_OPTIONS: Options = {
+  ...RULE_OPTIONS,
+  mode: text,
+  home: text,
+  diff: { type: 'boolean' },
+  log: text,
+  reads: text,
+  verify: text,
+  kernel: text,
+  redirect: texts,
+}
 
 export const RULE_HELP = `  --deny RULE           protect a path or glob (repeatable)
   --allow RULE          permit writes to a path or glob (repeatable)
+  --quiet-rule RULE     block writes to a path or glob, but fail nothing (repeatable)
+  --defaults HOW        the built-in rules: true, wide or false
   --no-defaults         leave out the built-in rules
   --config FILE         read this settings file first`
 
@@ -45,11 +64,23 @@ export function parseCommandLine(args: string[], subcommand: Subcommand): { valu
 }
 
 export function settingsFrom(values: Values): Settings {
-  const { mode, deny, allow, log, reads, verify, kernel, config } = values
+  const { mode, deny, allow, home, 'quiet-rule': quiet, log, reads, verify, kernel, config } = values
   const redirect = values.redirect === undefined ? undefined : Object.fromEntries((values.redirect as string[]).map(splitRedirect))
-  const given = { mode, deny, allow, log, reads, verify, kernel, redirect, defaults: values['no-defaults'] ? false : undefined }
-  const layer = checkLayer(given, resolve('.', true).path, key => `--${key}`)
-  return loadSettings({ ...process.env }, { layer, config: config as string | undefined })
+  const given = {
+    mode,
+    deny,
+    allow,
+    quiet,
+    home,
+    log,
+    reads,
+    verify,
+    kernel,
+    redirect,
+    defaults: values['no-defaults'] ? false : values.defaults,
+  }
+  const flags = checkSource(given, resolve('.', true).path, key => (key === 'quiet' ? '--quiet-rule' : `--${key}`))
+  return loadSettings({ ...process.env }, { values: flags, config: config as string | undefined })
 }
 
 function splitRedirect(pair: string): [string, string] {

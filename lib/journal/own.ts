@@ -1,16 +1,14 @@
-import { headersIn } from '../inherit/environment.js'
-import { installedFence } from '../inherit/fence.js'
-import { type RunHeader } from '../inherit/token.js'
+import type { RunHeader } from '../protocol/run.js'
+import { headersIn } from '../protocol/token.js'
 import { pid } from '../system/intrinsics.js'
+import type { LogRecord } from '../types.js'
 import { readJournal } from './journal.js'
 import { RecordReader } from './reader.js'
-import { type LogRecord } from './record.js'
 
 const journals = new Map<string, { reader: RecordReader; records: LogRecord[] }>()
 
 /** What this process and those below it have violated, in any run that it is part of. Each call reads only what is new. */
-export function ownViolations(): LogRecord[] {
-  const token = installedFence()?.token
+export function ownViolations(token: string | undefined): LogRecord[] {
   const kept = new Map<string, LogRecord[]>()
   // An attempt that violates two nested runs has a record in each. It is given once, as the innermost run saw it.
   for (const run of token === undefined ? [] : headersIn(token).reverse()) {

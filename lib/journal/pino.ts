@@ -1,5 +1,5 @@
 import type Pino from 'pino'
-import { formatLine, LEVELS, stamp, type Format } from './record.js'
+import { formatLine, LEVELS, stamp, type Format } from '../protocol/record.js'
 
 /** Formats records with pino, for writefence's own processes. It is loaded by the first record, so a clean run never pays for it. */
 export function pinoFormat(): Format {

@@ -1,11 +1,12 @@
-import { calls } from '../system/calls.js'
-import { parseJson } from '../system/intrinsics.js'
-import { type LogRecord } from './record.js'
+import { calls } from '../system/internals/calls.js'
+import { bare, parseJson } from '../system/intrinsics.js'
+import type { LogRecord } from '../types.js'
 
 const CHUNK = 256 * 1024
 /** Far above any real record. It keeps a file with no line breaks from filling memory. */
 const LONGEST_LINE = 8 * 1024 * 1024
 const NEWLINE = 0x0a
+const EVENTS = ['write', 'read', 'change', 'spawn', 'notice']
 const RECORD_START = '{"level":'
 
 /** Reads records from a file that may still be growing, a chunk at a time. */
@@ -33,12 +34,15 @@ export class RecordReader {
     }
   }
 
-  /** Takes a last line that has no line break. Returns whether it was cut off. */
+  /** Takes a last line that has no line break. Returns whether it was a record that is cut off. */
   finish(take: (record: LogRecord) => void): boolean {
     const text = this.pending.toString().trim()
     const record = toRecord(text)
     if (record) take(record)
-    return text !== '' && !record
+    if (record || text === '') return false
+    const cutOff = text.startsWith(RECORD_START) || RECORD_START.startsWith(text)
+    if (!cutOff) this.damaged++
+    return cutOff
   }
 
   private parse(line: string, take: (record: LogRecord) => void): void {
@@ -56,7 +60,8 @@ export class RecordReader {
 function toRecord(text: string): LogRecord | undefined {
   try {
     const value = parseJson(text) as Partial<LogRecord> | null
-    return typeof value?.event === 'string' ? (value as LogRecord) : undefined
+    const isRecord = typeof value?.event === 'string' && (typeof value.v === 'number' || EVENTS.includes(value.event))
+    return isRecord ? bare(value as LogRecord) : undefined
   } catch {
     return undefined
   }

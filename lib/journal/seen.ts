@@ -1,6 +1,6 @@
-import { upwards, join } from '../policy/paths.js'
 import { SQLITE_COMPANION } from '../policy/policy.js'
-import { type LogRecord } from './record.js'
+import { join, upwards } from '../system/paths.js'
+import type { LogRecord } from '../types.js'
 
 /** The paths that some records account for, so that what one layer has recorded another doesn't record again. */
 export class SeenPaths {

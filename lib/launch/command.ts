@@ -1,4 +1,5 @@
-import { type Environment } from '../inherit/environment.js'
+import type { Environment } from '../protocol/environment.js'
+import type { LayerInfo } from '../protocol/run.js'
 
 export type Outcome = { status: number } | { signal: number }
 
@@ -11,8 +12,12 @@ export interface Command {
 
 /** A way to start the command of `writefence run`: plainly, or under the kernel layer. */
 export interface Launcher {
+  /** The layers that it puts the command under, besides the hook. */
+  layers: LayerInfo[]
   launch(args: string[], env: Environment, inherited: number[], token: string): Promise<Command>
-  /** Returns whether something of ours stays on, and will remove the run's folder later. `helpers` are our own children. */
-  close(helpers: number[]): boolean
+  /** The processes that the command has left running, if this launcher can tell. */
+  survivors(): number[] | undefined
+  /** Returns whether something of ours stays on, and will remove the run's folder later. */
+  close(): boolean
   exit(status: number): void
 }

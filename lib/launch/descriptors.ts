@@ -1,6 +1,7 @@
-import { parsePairs } from '../inherit/environment.js'
-import { fstat, isFile, list, readlink, readText } from '../system/disk.js'
-import { platform, realEnv, windows, type Members } from '../system/intrinsics.js'
+import { fstat, isFile, list, readlink } from '../system/disk.js'
+import { ipcChannel } from '../system/internals/bindings.js'
+import { platform, realEnv, windows } from '../system/intrinsics.js'
+import { environmentOf } from '../system/processes.js'
 
 /**
  * The descriptors above 2 that this process was started with. Node marks them all close-on-exec, so they are
@@ -26,10 +27,9 @@ export function inheritedDescriptors(): number[] {
 
 /** If we were forked, Node has taken the IPC channel and its variables for this process. They are meant for the command. */
 export function leaveChannelToCommand(): void {
-  const key = Object.getOwnPropertySymbols(process).find(symbol => symbol.description === 'kChannelHandle')
-  const channel = key && ((process as unknown as Members)[key] as { fd: number; readStop(): void } | undefined)
+  const channel = ipcChannel()
   if (platform !== 'linux' || !channel) return
   channel.readStop()
-  const { NODE_CHANNEL_SERIALIZATION_MODE = 'json' } = parsePairs(readText('/proc/self/environ')?.split('\0') ?? [])
+  const { NODE_CHANNEL_SERIALIZATION_MODE = 'json' } = environmentOf('self')
   Object.assign(realEnv, { NODE_CHANNEL_FD: String(channel.fd), NODE_CHANNEL_SERIALIZATION_MODE })
 }

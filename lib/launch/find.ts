@@ -1,7 +1,7 @@
-import { type Environment } from '../inherit/environment.js'
-import { join } from '../policy/paths.js'
 import { resolve } from '../policy/resolve.js'
+import type { Environment } from '../protocol/environment.js'
 import { isFile } from '../system/disk.js'
+import { join } from '../system/paths.js'
 
 /** The command never ran. The statuses are a shell's. */
 export class NotStarted extends Error {

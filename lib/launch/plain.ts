@@ -1,11 +1,12 @@
 import type * as ChildProcess from 'node:child_process'
 import type * as Os from 'node:os'
 import { builtin, errorCode, windows } from '../system/intrinsics.js'
-import { type Launcher, type Outcome } from './command.js'
+import type { Launcher, Outcome } from './command.js'
 import { NotStarted } from './find.js'
 
 /** Starts the command with no kernel layer. */
 export const plainLauncher: Launcher = {
+  layers: [],
   async launch([name = '', ...args], env, inherited) {
     // On Windows, `npm` and most test runners are .cmd files, which need a shell and its quoting.
     const spawn = windows ? (require('cross-spawn') as typeof ChildProcess.spawn) : builtin<typeof ChildProcess>('child_process').spawn
@@ -26,6 +27,7 @@ export const plainLauncher: Launcher = {
       throw new NotStarted(name, name === '' ? 'ENOENT' : errorCode(error))
     }
   },
+  survivors: () => undefined,
   close: () => false,
   exit: status => process.exit(status),
 }

@@ -1,9 +1,9 @@
-// `run` stands between its caller and the command, and should be no more felt than a pane of glass.
+// `run` stands between its caller and the command. The command must get signals just as it would without `run`.
 import type * as Os from 'node:os'
-import { statusField } from '../inherit/trail.js'
 import { builtin, pid, platform, windows } from '../system/intrinsics.js'
-import { type Command } from './command.js'
-import { Witness } from './witness.js'
+import { statusField } from '../system/processes.js'
+import type { Command } from './command.js'
+import { GroupSignalProbe } from './group-probe.js'
 
 const RELAYED: NodeJS.Signals[] = [
   'SIGHUP',
@@ -21,7 +21,7 @@ const RELAYED: NodeJS.Signals[] = [
 /** Gives the command each signal that we get, once. Made before the command starts, so that none finds us unready. */
 export class SignalRelay {
   private command: Command | undefined
-  private witness: Witness | undefined
+  private probe: GroupSignalProbe | undefined
   private readonly early: NodeJS.Signals[] = []
 
   constructor() {
@@ -29,19 +29,15 @@ export class SignalRelay {
     for (const signal of windows ? (['SIGINT', 'SIGBREAK'] as const) : RELAYED) process.on(signal, this.receive)
   }
 
-  get helpers(): number[] {
-    return this.witness?.pid === undefined ? [] : [this.witness.pid]
-  }
-
   attach(command: Command): void {
     this.command = command
     for (const signal of this.early) this.receive(signal)
-    if (!windows) this.witness = new Witness(RELAYED)
+    if (!windows) this.probe = new GroupSignalProbe(RELAYED)
   }
 
   detach(): void {
     this.command = undefined
-    this.witness?.dismiss()
+    this.probe?.dismiss()
   }
 
   private readonly receive = (signal: NodeJS.Signals): void => {
@@ -50,7 +46,7 @@ export class SignalRelay {
   }
 
   private async relay(signal: NodeJS.Signals, command: Command): Promise<void> {
-    const reachedGroup = await this.witness?.alsoGot(signal)
+    const reachedGroup = await this.probe?.alsoGot(signal)
     if (this.command !== command) return
     const leftGroup = platform === 'linux' && statusField(command.pid, 'NSpgid') !== statusField(pid, 'NSpgid')
     try {

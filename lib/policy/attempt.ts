@@ -1,5 +1,5 @@
 import { constants } from '../system/modules.js'
-import { type Rule } from './rules.js'
+import type { Rule } from './rules.js'
 
 /** What an operation would do, in the terms that the hook and the kernel layer share. */
 export type Effect =
@@ -20,6 +20,10 @@ export type Effect =
   | 'link'
   | 'copy'
   | 'copyTree'
+  /** Connects to the Unix socket at `path`. */
+  | 'connect'
+  /** Signals the process in `path`, which holds a number as kill(2) takes it. */
+  | 'signal'
 
 export interface Attempt {
   /** The operation's name in records and errors. */
@@ -41,16 +45,28 @@ export interface Attempt {
 }
 
 export interface Finding {
-  /** `crossing` is a hard link out of what a built-in rule protects: refused, but no violation. */
-  kind: 'write' | 'read' | 'crossing'
+  /** Two kinds are refused but are no violations: a write under a `quiet` rule, and a hard link out of what a built-in rule protects. */
+  kind: 'write' | 'read' | 'quiet' | 'hard link'
   /** The real path. */
   path: string
   rule: Rule
   /** Which of the attempt's paths led there. */
   side: 'path' | 'from'
+  /** It acts on something that a private copy of `path` can't stand in for: a live socket, a process, or another name of the file. */
+  live: boolean
 }
 
 export const WRITE_FLAGS = constants.O_WRONLY | constants.O_RDWR | constants.O_CREAT | constants.O_TRUNC
 export const CREATE_FLAGS = constants.O_WRONLY | constants.O_CREAT
-/** Linux's flag for a descriptor that only points at a file. */
-export const O_PATH = 0o10000000
+
+/** The attempt with every field spelt out, so that none is looked up on a polluted `Object.prototype`. */
+export const withAllFields = (attempt: Attempt): Attempt => ({
+  from: undefined,
+  fd: undefined,
+  flags: undefined,
+  follow: undefined,
+  existing: undefined,
+  unnamed: undefined,
+  caller: undefined,
+  ...attempt,
+})

@@ -1,7 +1,8 @@
-import { lstat, sameInode, type Entry } from '../system/disk.js'
+import { lstat, sameInode } from '../system/disk.js'
+import type { Entry } from '../system/internals/calls.js'
 import { now } from '../system/intrinsics.js'
-import { type Policy } from './policy.js'
-import { survey } from './survey.js'
+import { listProtected } from './listing.js'
+import type { Policy } from './policy.js'
 
 const BOUND = 200_000
 const CHEAP_MS = 5
@@ -16,6 +17,7 @@ export class Inodes {
   constructor(
     private readonly policy: Policy,
     private readonly homes: string[],
+    private readonly onUnchecked: (what: string) => void,
   ) {}
 
   protectedName(entry: Entry): string | undefined {
@@ -27,9 +29,10 @@ export class Inodes {
   private refresh(): void {
     const started = now()
     this.paths = new Map()
-    for (const [path, entry] of survey(this.policy, this.homes, BOUND).entries) {
-      this.paths.set(identity(entry), path)
-    }
+    const { entries, unlisted } = listProtected(this.policy, this.homes, BOUND)
+    for (const [path, entry] of entries) this.paths.set(identity(entry), path)
+    for (const { start, reason } of unlisted.slice(0, 1))
+      this.onUnchecked(`the search for hard links to protected files ${reason} in ${start}`)
     const cost = now() - started
     this.reuseUntil = cost < CHEAP_MS ? 0 : now() + cost * REUSE_FACTOR
   }

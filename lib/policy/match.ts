@@ -1,5 +1,5 @@
-import { toKey } from './paths.js'
-import { baseOf, type Pattern, type Rule } from './rules.js'
+import { toKey } from '../system/paths.js'
+import { baseOf, type Glob, type Pattern, type Rule } from './rules.js'
 
 /** One pattern of one rule, ready to be matched. */
 export interface Matcher {
@@ -40,7 +40,8 @@ export class RuleIndex {
     private readonly fold: boolean,
     private readonly system?: NodeJS.Platform,
   ) {
-    for (const rule of rules) for (const pattern of rule.patterns) this.add({ rule, pattern, base: this.key(baseOf(pattern)) })
+    for (const rule of rules)
+      for (const pattern of rule.patterns) this.add({ rule, pattern, base: this.key(baseOf(pattern)), regex: undefined })
   }
 
   key(path: string): string {
@@ -67,7 +68,7 @@ export class RuleIndex {
       if (!rest.includes(hint)) continue
       for (const matcher of matchers) {
         // `s`, because a name may hold a line break.
-        matcher.regex ??= new RegExp(matcher.pattern[1], this.fold ? 'si' : 's')
+        matcher.regex ??= new RegExp((matcher.pattern as Glob).regex, this.fold ? 'si' : 's')
         for (let end = rest.indexOf('/'), depth = baseDepth + 1; ; end = rest.indexOf('/', end + 1), depth++) {
           const hit = matcher.regex.test(end < 0 ? rest : rest.slice(0, end))
           if (hit) found.push({ matcher, depth, whole: end < 0 })
@@ -78,12 +79,12 @@ export class RuleIndex {
   }
 
   private add(matcher: Matcher): void {
-    const bucket: Bucket = this.buckets.get(matcher.base) ?? { plain: [] }
+    const bucket: Bucket = this.buckets.get(matcher.base) ?? { plain: [], globs: undefined, anyHint: undefined }
     this.buckets.set(matcher.base, bucket)
     this.lengths.add(matcher.base.length)
     this.matchers.push(matcher)
     if (typeof matcher.pattern === 'string') return void bucket.plain.push(matcher)
-    const hint = this.fold ? matcher.pattern[2].toLowerCase() : matcher.pattern[2]
+    const hint = this.fold ? matcher.pattern.hint.toLowerCase() : matcher.pattern.hint
     bucket.globs ??= new Map()
     const sharing = bucket.globs.get(hint)
     if (sharing) sharing.push(matcher)

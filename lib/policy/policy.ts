@@ -1,17 +1,18 @@
 import { isFolder, lstat } from '../system/disk.js'
 import { RuleIndex, type Match, type Matcher } from './match.js'
-import { Reach } from './reach.js'
 import { baseOf, isUsers, type Rule } from './rules.js'
+import { SubtreeIndex } from './subtrees.js'
 
 /** What is about to happen to a path. A few built-in rules tell these apart. */
 export type Action = 'change' | 'remove' | 'land'
 
-export const SQLITE_COMPANION = /-(?:wal|shm|journal)$/
+/** The endings of the files that SQLite keeps beside a database. `-mj…` joins the journals of attached databases. */
+export const SQLITE_COMPANION = /-(?:wal|shm|journal|mj[\dA-F]{9})$/
 
 /** Decides which rule has the last word on a real path. */
 export class Policy {
   private readonly indexes: RuleIndex[]
-  private cachedReach: Reach | undefined
+  private cachedSubtrees: SubtreeIndex | undefined
 
   constructor(
     readonly rules: Rule[],
@@ -29,8 +30,8 @@ export class Policy {
       .filter(index => index.matchers.length > 0)
   }
 
-  get reach(): Reach {
-    return (this.cachedReach ??= new Reach(this.indexes))
+  get subtrees(): SubtreeIndex {
+    return (this.cachedSubtrees ??= new SubtreeIndex(this.indexes))
   }
 
   decide(path: string, action: Action = 'change'): Rule | undefined {
@@ -53,6 +54,13 @@ export class Policy {
   deniedByUser(path: string): Rule | undefined {
     const rule = this.decide(path)
     return rule?.effect === 'deny' && isUsers(rule) ? rule : undefined
+  }
+
+  /** The user's `deny` whose glob matches this very path, as against a folder above it. */
+  deniedByGlob(path: string): Rule | undefined {
+    const rule = this.deniedByUser(path)
+    const named = ({ matcher, whole }: Match): boolean => whole && matcher.rule === rule && typeof matcher.pattern !== 'string'
+    return rule && this.matches(path).some(named) ? rule : undefined
   }
 
   matches(path: string): Match[] {
@@ -88,5 +96,5 @@ function moreSpecific(best: Match | undefined, next: Match): Match {
   if (best === undefined || next.depth > best.depth) return next
   if (next.depth < best.depth) return best
   // On a tie protection wins. Between free rules, the workspace yields to one that names the path for what it is.
-  return next.matcher.rule.effect === 'deny' || (best.matcher.rule.watched && best.matcher.rule.effect === 'allow') ? next : best
+  return next.matcher.rule.effect === 'deny' || (best.matcher.rule.workspace && best.matcher.rule.effect === 'allow') ? next : best
 }

@@ -1,6 +1,8 @@
-import { isLink, lstat, readlink, realpath, type Entry } from '../system/disk.js'
-import { windows } from '../system/intrinsics.js'
-import { absolute, basename, dirname, isAbsolute, join, sep, upwards } from './paths.js'
+import { isLink, lstat, readlink, realpath } from '../system/disk.js'
+import type { Entry } from '../system/internals/calls.js'
+import { platform, windows } from '../system/intrinsics.js'
+import { absolute, basename, dirname, isAbsolute, isWithin, join, upwards } from '../system/paths.js'
+import { DELETED_MARK, folderBehind } from '../system/processes.js'
 
 /** Where a path really leads, and what is there now. */
 export interface Place {
@@ -10,6 +12,9 @@ export interface Place {
 
 const MAX_LINKS = 40
 
+/** A pipe or a device, such as `\\.\pipe\x` or `\\.\nul`, as against a long form of a file's path. */
+export const WINDOWS_DEVICE = /^\\\\[.?]\\(?![a-z]:\\|UNC\\|Volume\{)/i
+
 /**
  * Follows a path as the system would, through dangling links and folders that don't exist yet.
  * `follow` says whether a link in the last position is followed. `caller` is the thread whose `/proc/self` is meant.
@@ -17,6 +22,7 @@ const MAX_LINKS = 40
  * Nothing is cached: another process can swap a folder for a link at any time.
  */
 export function resolve(path: string, follow: boolean, caller?: number): Place {
+  if (windows && WINDOWS_DEVICE.test(absolute(path))) return { path: absolute(path), entry: undefined }
   // Windows drops `..` by its spelling, before it looks at any link.
   return walk(windows ? absolute(path) : path, follow, { caller, links: 0 })
 }
@@ -37,11 +43,22 @@ function walk(start: string, follow: boolean, state: Walk): Place {
     }
     const folder = realFolder(above, state)
     const real = step(folder, name, state.caller)
-    const entry = lstat(real)
-    const target = follow && isLink(entry) && state.links++ < MAX_LINKS ? readlink(real) : undefined
+    // Looking at a named pipe would connect to it.
+    const entry = windows && WINDOWS_DEVICE.test(real) ? undefined : lstat(real)
+    const target = follow && isLink(entry) && state.links++ < MAX_LINKS ? targetOf(real) : undefined
     if (target === undefined) return { path: windows && entry && !isLink(entry) ? (realpath(real) ?? real) : real, entry }
     path = windows ? absolute(folder, target) : isAbsolute(target) ? target : join(folder, target)
   }
+}
+
+function targetOf(link: string): string | undefined {
+  const target = readlink(link)
+  if (!link.startsWith('/proc/')) return target
+  // A descriptor's file may have no name left, or one that is too long to be read.
+  if (target !== undefined && !target.endsWith(DELETED_MARK)) return target
+  const folder = lstat(`${link}/.`) && folderBehind(link)
+  if (folder === undefined && target === undefined && lstat(link)) throw new Error(`the path behind ${link} can't be read`)
+  return folder ?? (target !== undefined && lstat(target) ? target : undefined)
 }
 
 function split(path: string): [above: string, name: string] {
@@ -51,11 +68,30 @@ function split(path: string): [above: string, name: string] {
 }
 
 function realFolder(folder: string, state: Walk): string {
+  if (isRealBelowCwd(folder)) return folder
   const real = realpath(folder)
   // For another process, a path with links in it may have passed through our /proc/self and not its own.
   if (real !== undefined && (state.caller === undefined || real === folder)) return real
-  // Only a removed working folder has no real path, and nothing can be made in it.
-  return folder === '.' ? `${sep}(removed)` : walk(folder, true, state).path
+  return folder === '.' ? workingFolder() : walk(folder, true, state).path
+}
+
+/** The working folder as it last was. It is only a guess, on which no answer rests. */
+let likelyCwd: string | undefined
+
+/**
+ * `realpath` makes one system call for each name in a path, but for a relative path it gets all of the working folder's from one.
+ * Its answer never has a link in it. So if it spells `folder`, then `folder` has none.
+ */
+function isRealBelowCwd(folder: string): boolean {
+  if (windows || !isWithin(folder, (likelyCwd ??= realpath('.') ?? '/')) || likelyCwd === '/') return false
+  if (realpath(folder.slice(likelyCwd.length + 1) || '.') === folder) return true
+  likelyCwd = undefined
+  return false
+}
+
+/** For one that was removed, or is very deep. `..` still leads out of a removed folder. */
+function workingFolder(): string {
+  return (platform === 'linux' ? folderBehind('/proc/self/cwd') : undefined) ?? absolute('.')
 }
 
 function step(folder: string, name: string, caller: number | undefined): string {
@@ -64,6 +100,9 @@ function step(folder: string, name: string, caller: number | undefined): string 
   if (caller !== undefined && folder === '/proc' && (name === 'self' || name === 'thread-self')) return `/proc/${caller}`
   return join(folder, name)
 }
+
+/** An absolute form of the path, with its links and `..` left as they are. */
+export const anchoredHere = (path: string): string => (isAbsolute(path) ? path : join(resolve('.', true).path, path))
 
 /** The links on the way to an absolute path, outermost first, each with where it leads. */
 export function linksOnTheWay(path: string): Array<[link: string, target: string]> {

@@ -1,10 +1,18 @@
 // Compiled rules. They are plain data: the root makes them and every process of the run gets a copy.
 
-/**
- * A real path, or a glob below one: the regular expression for the part after `base`, a piece of text
- * that every match contains, and how many names deep it reaches (0 for any depth).
- */
-export type Pattern = string | [base: string, regex: string, hint: string, depth: number]
+/** A real path, or a glob below one. */
+export type Pattern = string | Glob
+
+export interface Glob {
+  /** The fixed leading part. */
+  base: string
+  /** Matches the part of a path after `base`. */
+  regex: string
+  /** A piece of text that every match contains. */
+  hint: string
+  /** How many names deep it reaches, or 0 for any depth. */
+  depth: number
+}
 
 export interface Rule {
   effect: 'deny' | 'allow'
@@ -17,12 +25,20 @@ export interface Rule {
   fold?: true
   /** Applies to the path itself, and only when it is removed or has something renamed onto it. */
   only?: 'remove' | 'land'
+  /** One of the user's `quiet` rules. It is an `allow` as far as violations go, and what it covers is blocked all the same. */
+  quiet?: true
+  /** Not every link that this glob matches was found at the start, so each write is checked for them. */
+  unlistedLinks?: true
+  /** Sockets here are the system's own plumbing, which any run may use. */
+  plumbing?: true
+  /** A tool's own cache or state. */
+  tool?: true
   /** The run's own files, which no rule can close. */
   own?: true
-  /** The free part of the workspace, where a change to an old file is worth a look. */
-  watched?: true
+  /** The free part of the workspace, where a file that is older than the run still belongs to someone else. */
+  workspace?: true
 }
 
-export const baseOf = (pattern: Pattern): string => (typeof pattern === 'string' ? pattern : pattern[0])
+export const baseOf = (pattern: Pattern): string => (typeof pattern === 'string' ? pattern : pattern.base)
 export const isUsers = (rule: Rule): boolean => rule.source !== undefined
 export const sourceOf = (rule: Rule): string => rule.source ?? 'built-in'

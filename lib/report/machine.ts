@@ -1,39 +1,52 @@
 // The formats of `report` that programs read.
-import { FORMAT_VERSION } from '../journal/record.js'
-import { isAbsolute, join, shorten } from '../policy/paths.js'
-import { type Digest, type Group } from './digest.js'
+import { FORMAT_VERSION } from '../protocol/record.js'
+import { isAbsolute, join, shorten } from '../system/paths.js'
 import { plain, plainJson } from './escape.js'
+import type { Cause, Findings } from './findings.js'
 import { suggestAllow } from './suggest.js'
-import { culpritRows, headline, plural, ruleText, shown, warningRows, type Row, type Viewpoint } from './wording.js'
+import { culpritRows, headline, pathRows, plural, sumOf, titleOf, warningRows, type Reader, type Row } from './wording.js'
 
-export function formatJson(digest: Digest, view: Viewpoint, problems: string[]): string {
-  const groups = [...digest.groups.values()]
+/** GitHub shows no more than this many annotations of one level for a step. */
+const MAX_ANNOTATIONS = 10
+
+export function formatJson(findings: Findings, reader: Reader, problems: string[]): string {
+  const groups = [...findings.groups.values()]
   return plainJson(
     {
       v: FORMAT_VERSION,
-      records: digest.records,
-      violations: digest.violations,
+      records: findings.records,
+      violations: findings.violations,
+      causes: [...findings.causes.values()].map(({ culprits, groups: paths, ...cause }) => ({
+        ...cause,
+        paths: [...paths.keys()].map(({ path }) => path),
+        writers: [...culprits.values()],
+      })),
       groups: groups.map(({ culprits, ...group }) => ({ ...group, writers: [...culprits.values()] })),
-      ungrouped: digest.ungrouped,
-      rules: [...digest.tallies.values()],
-      warnings: [...digest.warnings.values()],
-      allow: suggestAllow(groups, view.cwd, view.home),
+      ungrouped: findings.ungrouped,
+      rules: [...findings.tallies.values()],
+      warnings: [...findings.warnings.values()],
+      allow: suggestAllow(
+        groups.filter(({ violation }) => violation),
+        reader.cwd,
+        reader.home,
+      ),
       problems,
     },
     2,
   )
 }
 
-export function formatJunit(digest: Digest, view: Viewpoint): string {
+export function formatJunit(findings: Findings, reader: Reader): string {
   const xml = (text: string): string => plain(text).replace(/[<>&"']/g, character => `&#${character.charCodeAt(0)};`)
-  const items = itemsOf(digest, view)
-  const cases = items.map(({ name, title, details, violation }) => {
+  const items = itemsOf(findings, reader)
+  const cases = items.map(({ name, title, details, violation, file, line }) => {
     const body = [title, ...details].map(xml).join('&#10;')
     const inner = violation ? `<failure message="${xml(title)}">${body}</failure>` : `<system-out>${body}</system-out>`
-    return `    <testcase classname="writefence" name="${xml(name)}">${inner}</testcase>`
+    const place = file ? ` file="${xml(file)}"${line ? ` line="${line}"` : ''}` : ''
+    return `    <testcase classname="writefence" name="${xml(name)}"${place}>${inner}</testcase>`
   })
   if (cases.length === 0) cases.push('    <testcase classname="writefence" name="no violations"/>')
-  const counts = `tests="${cases.length}" failures="${items.filter(item => item.violation).length}"`
+  const counts = `tests="${cases.length}" failures="${items.filter(item => item.violation).length}" errors="0"`
   return [
     '<?xml version="1.0" encoding="UTF-8"?>',
     `<testsuites ${counts}>`,
@@ -45,15 +58,31 @@ export function formatJunit(digest: Digest, view: Viewpoint): string {
 }
 
 /** https://docs.github.com/actions/reference/workflows-and-actions/workflow-commands */
-export function formatGithub(digest: Digest, view: Viewpoint): string {
-  const data = (text: string): string => plain(text).replaceAll('%', '%25').replaceAll('::', ':%3A')
+export function formatGithub(findings: Findings, reader: Reader): string {
+  // A message is decoded for `%25`, `%0A` and `%0D` alone. A property also for `%3A` and `%2C`.
+  const data = (text: string): string => plain(text).replaceAll('%', '%25')
   const property = (text: string): string => data(text).replaceAll(':', '%3A').replaceAll(',', '%2C')
-  const lines = itemsOf(digest, view).map(({ title, details, violation, site }) => {
-    const [, file, line] = /^(.*?)(?::(\d+):\d+)?$/s.exec(site ?? '') ?? []
-    const place = file ? `file=${property(file)},${line ? `line=${line},` : ''}` : ''
-    return `::${violation ? 'error' : 'warning'} ${place}title=writefence::${[title, ...details].map(data).join('%0A')}`
-  })
-  return lines.join('\n')
+  const items = itemsOf(findings, reader)
+  return [true, false]
+    .flatMap(violation => withinLimit(items.filter(item => item.violation === violation)))
+    .map(({ title, details, violation, file, line }) => {
+      const place = file ? `file=${property(file)},${line ? `line=${line},` : ''}` : ''
+      return `::${violation ? 'error' : 'warning'} ${place}title=writefence::${[title, ...details].map(data).join('%0A')}`
+    })
+    .join('\n')
+}
+
+/** Those that GitHub would hide are named in the last one that it shows. */
+function withinLimit(items: Item[]): Item[] {
+  const [next, ...rest] = items.slice(MAX_ANNOTATIONS - 1)
+  if (!next || rest.length === 0) return items
+  const details = [next, ...rest]
+    .slice(0, 100)
+    .map(({ title, file, line }) => (file ? `${title} at ${file}${line ? `:${line}` : ''}` : title))
+  return [
+    ...items.slice(0, MAX_ANNOTATIONS - 1),
+    { name: '', title: `${rest.length + 1} more, which GitHub has no room to annotate:`, details, violation: next.violation },
+  ]
 }
 
 interface Item {
@@ -61,44 +90,52 @@ interface Item {
   title: string
   details: string[]
   violation: boolean
-  /** The line to annotate: the test's if it is known, else the writer's. */
-  site?: string
+  /** Where to annotate: the test's line if it is known, and else the writer's. */
+  file?: string
+  line?: string
 }
 
 const rowText = ([label, value]: Row): string => `${label} ${value}`
 
-function itemsOf(digest: Digest, view: Viewpoint): Item[] {
-  const groups = [...digest.groups.values()]
-  const missing = digest.violations - groups.reduce((sum, group) => sum + (group.violation ? group.count : 0), 0)
+function itemsOf(findings: Findings, reader: Reader): Item[] {
+  const causes = [...findings.causes.values()]
+  const missing =
+    findings.violations -
+    sumOf(
+      causes.filter(({ violation }) => violation),
+      'count',
+    )
   return [
-    ...groups.map(group => groupItem(group, view)),
+    ...causes.map(cause => causeItem(cause, reader)),
     ...(missing > 0
       ? [{ name: 'other paths', title: `${plural(missing, 'more violation')} on other paths`, details: [], violation: true }]
       : []),
-    ...[...digest.warnings.values()].map(warning => ({
+    ...[...findings.warnings.values()].map(warning => ({
       name: warning.msg,
       title: warning.msg,
-      details: warningRows(warning, view).map(rowText),
+      details: warningRows(warning, reader).map(rowText),
       violation: false,
     })),
   ]
 }
 
-function groupItem(group: Group, view: Viewpoint): Item {
-  const name = shown(group.path, group, view)
-  const culprits = [...group.culprits.values()]
-  const site = culprits[0]?.spawnedAt.at(-1) ?? culprits[0]?.at.at(-1)
+function causeItem(cause: Cause, reader: Reader): Item {
+  const rows = pathRows(cause, reader).slice(0, 50)
+  const [first = 'other paths', ...more] = rows.map(([path, details]) => (details ? `${path} (${details})` : path))
+  const [, file, line] = /^(.*?)(?::(\d+):\d+)?$/s.exec(cause.site === undefined ? '' : inRepository(cause.site, cause, reader)) ?? []
+  const who = titleOf(cause)
   return {
-    name,
-    title: `${headline(group.kind, group.violation, [group], 1)}: ${name}${group.rule === undefined ? '' : ` (${ruleText(group)})`}`,
-    details: culprits.flatMap(culprit => culpritRows(culprit, group, view).map(rowText)),
-    violation: group.violation,
-    site: site && inRepository(site, group, view),
+    name: cause.test ?? rows[0]?.[0] ?? first,
+    title: `${who && `${who}: `}${headline(cause.kind, cause.violation, [cause], [...cause.groups.keys()])}: ${first}`,
+    details: [...more, ...[...cause.culprits.values()].flatMap(culprit => culpritRows(culprit, cause, reader).map(rowText))],
+    violation: cause.violation,
+    file,
+    line,
   }
 }
 
 /** An annotation's file is relative to the checkout, which is where `report` is run. */
-function inRepository(site: string, { project }: Group, { cwd }: Viewpoint): string {
+function inRepository(site: string, { project }: Cause, { cwd }: Reader): string {
   if (isAbsolute(site) || project === undefined) return shorten(site, cwd)
   return isAbsolute(shorten(project, cwd)) ? site : shorten(join(project, site), cwd)
 }

@@ -1,28 +1,66 @@
-import { absolute, isAbsolute, shorten } from '../policy/paths.js'
+// Finds `allow` rules that permit some writes the next time too, and little else.
+import { OWNERS } from '../policy/ownership.js'
+import { SQLITE_COMPANION } from '../policy/policy.js'
 import { ruleForPath } from '../settings/escape.js'
-import { type Group } from './digest.js'
+import { windows } from '../system/intrinsics.js'
+import { absolute, isAbsolute, shorten } from '../system/paths.js'
+import type { Group } from './findings.js'
+import { parseTempName, withAnyIdOrTime } from './temp-names.js'
 
 /** More files than this in one folder are likely to have other names next time. */
 const MANY = 12
+/** Many programs share these folders, so none of them is ever suggested whole. */
+const SHARED =
+  /^(?:\.?|~(?:\/(?:\.config|\.cache|\.ssh|\.local(?:\/(?:share|state|bin))?|Library(?:\/[^/]+)?|AppData(?:\/[^/]+)?|Documents|Desktop))?|\/[^/]*|\/(?:usr|var|etc)\/[^/]+|\/usr\/local\/[^/]+|[A-Za-z]:\/?[^/]*)$/
 
-/** The narrowest rule that permits a group's writes. */
-function allowRuleFor(group: Group, cwd: string, home: string | undefined): string {
-  const short = isAbsolute(group.path) ? shorten(absolute(group.path), group.project ?? cwd, home) : group.path.replace(/^(?=[~!])/, './')
-  const rule = ruleForPath(short)
-  return [...group.culprits.values()].some(({ op }) => op === 'mkdtemp') ? rule.replace(/XXXXXX$/, '*') : rule
+const folderOf = (rule: string): string => rule.slice(0, Math.max(0, rule.lastIndexOf('/')))
+
+export function suggestAllow(groups: Group[], cwd: string, home: string | undefined): string[] {
+  const writes = groups.filter(
+    ({ kind, violation, rule }) =>
+      kind !== 'read' && kind !== 'outside' && (kind !== 'change' || violation) && !rule?.startsWith('could not be checked'),
+  )
+  const perGroup = writes.map(group => rulesFor(group, cwd, home))
+  const rules = new Set(perGroup.flat())
+  const counts = new Map<string, number>()
+  for (const first of new Set(perGroup.map(([rule = '']) => rule))) counts.set(folderOf(first), (counts.get(folderOf(first)) ?? 0) + 1)
+  for (const [folder, count] of counts) if (count > MANY && !SHARED.test(folder)) rules.add(folder)
+  const isCovered = (rule: string): boolean => folderOf(rule) !== '' && (rules.has(folderOf(rule)) || isCovered(folderOf(rule)))
+  return [...rules]
+    .filter(rule => !isCovered(rule) && !(SQLITE_COMPANION.test(rule) && rules.has(rule.replace(SQLITE_COMPANION, ''))))
+    .sort()
 }
 
-/** Rules that together permit every write in the groups, and little else. */
-export function suggestAllow(groups: Group[], cwd: string, home: string | undefined): string[] {
-  const rules = new Set(
-    groups
-      .filter(({ kind, violation }) => kind === 'write' || (kind === 'change' && violation))
-      .map(group => allowRuleFor(group, cwd, home)),
-  )
-  const folderOf = (rule: string): string => rule.slice(0, Math.max(0, rule.lastIndexOf('/')))
-  const counts = new Map<string, number>()
-  for (const rule of rules) counts.set(folderOf(rule), (counts.get(folderOf(rule)) ?? 0) + 1)
-  for (const [folder, count] of counts) if (count > MANY && !['', '.', '~'].includes(folder)) rules.add(folder)
-  const isCovered = (rule: string): boolean => folderOf(rule) !== '' && (rules.has(folderOf(rule)) || isCovered(folderOf(rule)))
-  return [...rules].filter(rule => !isCovered(rule) && !(/-(?:wal|shm|journal)$/.test(rule) && rules.has(rule.replace(/-\w+$/, '')))).sort()
+function rulesFor(group: Group, cwd: string, home: string | undefined): string[] {
+  const spell = (path: string): string => {
+    const short = isAbsolute(path) ? shorten(absolute(path), group.project ?? cwd, home) : path.replace(/^(?=[~!])/, './')
+    return ruleForPath(windows ? short.replaceAll('\\', '/') : short)
+  }
+  // A process has another number each time.
+  if (group.rule === OWNERS.process.text) return ['/proc']
+  // A removal is refused at the first protected file that is found, and there may be more.
+  if (group.tree !== undefined && group.source === 'built-in' && !SHARED.test(spell(group.tree))) return [spell(group.tree)]
+  const rule = spell(group.path)
+  const ops = [...group.culprits.values()].map(({ op }) => op ?? '')
+  if (ops.includes('mkdtemp')) return [rule.replace(/XXXXXX$/, '*')]
+  return group.rule !== OWNERS.file.text && ops.some(op => ['open', 'rename', 'mkdir', 'git'].includes(op)) ? withTempNames(rule) : [rule]
+}
+
+/**
+ * An atomic write first goes to a name like `a.json.1234567`, and strict mode stops it there. The next run needs
+ * that name with other digits, and `a.json` itself.
+ */
+function withTempNames(rule: string): string[] {
+  const folder = folderOf(rule)
+  const inFolder = (name: string): string => rule.slice(0, rule.lastIndexOf('/') + 1) + name
+  const name = rule.slice(rule.lastIndexOf('/') + 1)
+  const temp = parseTempName(name)
+  if (!temp) return [inFolder(withAnyIdOrTime(name))]
+  const [target, ending] = [withAnyIdOrTime(temp.target), temp.ending]
+  if (target === '' && !SHARED.test(folder)) return [folder]
+  // In a shared folder, a rule of wildcards alone would open other programs' files.
+  if (target === '') return [inFolder(/[a-z]/i.test(ending) ? ending : withAnyIdOrTime(name))]
+  // The temp file may be hidden where the real one is not. Straight in the home folder, a name like `.npmrc` is the real one.
+  const mayBeVisible = target.startsWith('.') && (folder !== '~' || target.includes('.', 1))
+  return [target, ...(mayBeVisible ? [target.slice(1)] : []), target + ending].map(inFolder)
 }

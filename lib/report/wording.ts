@@ -1,15 +1,18 @@
 // How findings are put into words, in every format.
-import { absolute, shorten } from '../policy/paths.js'
-import { type Culprit, type Group, type Kind, type Tally, type Warning } from './digest.js'
+import { OWNERS } from '../policy/ownership.js'
+import { absolute, basename, dirname, isWithin, join, shorten, upwards } from '../system/paths.js'
+import type { Culprit } from './culprit.js'
+import type { Cause, Counts, Group, Kind, Tally, Warning } from './findings.js'
 
-export interface Viewpoint {
+/** Where the reader is, which decides how paths are shown. */
+export interface Reader {
   cwd: string
   home?: string
 }
 
 export type Row = [label: string, value: string]
 
-const DEEDS: Record<string, string> = {
+const VERBS: Record<string, string> = {
   open: 'opened for writing',
   sqlite: 'opened for writing',
   truncate: 'truncated',
@@ -26,27 +29,43 @@ const DEEDS: Record<string, string> = {
   mknod: 'created',
   bind: 'created',
   listen: 'created',
+  connect: 'connected to',
+  kill: 'signalled',
+  git: 'changed with git',
   'ignored-file': 'changed',
 }
 
+const PHASES: Record<string, string> = { hook: 'in a hook', import: 'while a file was being imported' }
 const LONGEST_COMMAND = 100
+/** More paths than this in one folder are shown as the folder. */
+const FEW_PATHS = 3
+const FEW_LINES = 8
 
 export const plural = (count: number, one: string, many = `${one}s`): string => `${count} ${count === 1 ? one : many}`
 
-export function headline(kind: Kind, violation: boolean, tallies: Tally[], paths: number): string {
-  const count = tallies.reduce((sum, tally) => sum + tally.count, 0)
-  const blocked = tallies.reduce((sum, tally) => sum + tally.blocked, 0)
-  const target = paths === 1 ? 'a protected path' : 'protected paths'
-  const deeds = `${plural(count, kind)} ${kind === 'read' ? 'of' : 'to'} ${target}`
+export const sumOf = <Key extends string>(items: Array<Record<Key, number>>, key: Key): number =>
+  items.reduce((sum, item) => sum + item[key], 0)
+
+/** `groups` are the paths that the counts are about. */
+export function headline(kind: Kind, violation: boolean, counts: Counts[], groups: Group[]): string {
+  const [count, blocked, shadowed] = [sumOf(counts, 'count'), sumOf(counts, 'blocked'), sumOf(counts, 'shadowed')]
+  const isLive = groups.some(({ rule }) => rule === OWNERS.socket.text || rule === OWNERS.process.text)
+  const target = groups.length === 1 ? 'a protected path' : 'protected paths'
+  const deeds = isLive
+    ? `${plural(count, 'attempt')} on what is protected`
+    : `${plural(count, kind)} ${kind === 'read' ? 'of' : 'to'} ${target}`
   if (kind === 'ignored')
     return `note: the run changed ${plural(count, 'git-ignored file')} that ${count === 1 ? 'was' : 'were'} there before it`
+  if (kind === 'unprotected') return `note: the run touched ${plural(count, 'thing')} that it did not make`
   if (kind === 'outside') return `note: something outside the run changed ${plural(count, 'protected path')}`
-  if (kind === 'change') return `${violation ? '' : 'warning: '}${plural(count, 'protected path')} changed with no write seen`
+  if (kind === 'change')
+    return `${violation ? '' : 'warning: '}${plural(count, 'protected path')} changed with no write seen${shadowed > 0 ? ', in the private copy only' : ''}`
   if (!violation) return `note: ${deeds}, safe by accident: a test that reads real data is one feature away from corrupting it`
   if (blocked === count) return `blocked ${deeds}`
-  return blocked === 0
-    ? `logged ${deeds} (audit mode: ${count === 1 ? 'it' : 'they'} went ahead)`
-    : `found ${deeds} (${blocked} blocked, ${count - blocked} logged)`
+  if (shadowed === count) return `shadowed ${deeds} (the disk is unchanged)`
+  if (blocked + shadowed === 0) return `logged ${deeds} (audit mode: ${count === 1 ? 'it' : 'they'} went ahead)`
+  const parts = Object.entries({ blocked, shadowed, logged: count - blocked - shadowed }).filter(([, part]) => part > 0)
+  return `found ${deeds} (${parts.map(([action, part]) => `${part} ${action}`).join(', ')})`
 }
 
 export function ruleText({ rule, source }: Pick<Tally, 'rule' | 'source'>): string {
@@ -54,19 +73,65 @@ export function ruleText({ rule, source }: Pick<Tally, 'rule' | 'source'>): stri
   return source === 'built-in' ? `built-in rule "${rule}"` : `rule "${rule}"${source === undefined ? '' : ` in ${source}`}`
 }
 
-/** A path that the digest holds relative to its project is shown relative to the reader's folder, if the two are related. */
-export function shown(path: string, group: Pick<Group, 'project'>, { cwd, home }: Viewpoint): string {
-  const related = group.project !== undefined && shorten(cwd, group.project) !== cwd
-  return shorten(related ? absolute(group.project ?? '', path) : path, cwd, home)
+/** A path that is held relative to its project is shown relative to the reader's folder, if the two are related. */
+export function shown(path: string, { project }: Pick<Group, 'project'>, { cwd, home }: Reader): string {
+  const related = project !== undefined && shorten(cwd, project) !== cwd
+  return shorten(related ? absolute(project, path) : path, cwd, home)
 }
 
-export function culpritRows(culprit: Culprit, group: Group, view: Viewpoint): Row[] {
-  const site = (text: string): string => shown(text.replace(/(:\d+):\d+$/, '$1'), group, view)
+const withoutColumn = (site: string): string => site.replace(/(:\d+):\d+$/, '$1')
+
+/** The test's title, and whether it was in a hook or an import. Empty if neither is known. */
+export function titleOf({ test, phase = '' }: Cause): string {
+  const when = Object.hasOwn(PHASES, phase) ? PHASES[phase] : undefined
+  return test === undefined ? (when ?? '') : when ? `${test} (${when})` : test
+}
+
+export const siteOf = (cause: Cause, reader: Reader): string =>
+  cause.site === undefined ? '' : shown(withoutColumn(cause.site), cause, reader)
+
+/** What a cause touched, as a name and the details of each. Many files in one folder are one row. */
+export function pathRows(cause: Cause, reader: Reader): Row[] {
+  const all = [...cause.groups.keys()].map(group => ({
+    group,
+    name: group.target ? `process ${basename(group.path)}, ${clip(group.target)}` : shown(group.path, group, reader),
+  }))
+  return groupBy(all, ({ group }) => ruleText(group)).flatMap(underRule => {
+    const byFolder = groupBy(underRule, ({ name }) => dirname(name))
+    const sets =
+      byFolder.length > FEW_LINES ? [underRule] : byFolder.flatMap(set => (set.length > FEW_PATHS ? [set] : set.map(one => [one])))
+    return sets.map(([first, ...others]): Row => {
+      if (!first) return ['', '']
+      const { group, name } = first
+      const times = cause.groups.get(group) ?? 0
+      const common = [ruleText(group), group.variable && `from $${group.variable}`]
+      if (others.length === 0) return [name, [...common, times > 1 && `${times} times`].filter(Boolean).join(', ')]
+      const folder = upwards(dirname(name)).find(above => others.every(other => isWithin(other.name, above))) ?? '.'
+      const examples = [first, ...others].slice(0, FEW_PATHS).map(one => shorten(one.name, folder))
+      return [
+        join(folder, ''),
+        [`${others.length + 1} files, such as ${examples.join(', ')}`, common.filter(Boolean).join(', ')].filter(Boolean).join('; '),
+      ]
+    })
+  })
+}
+
+function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Item[][] {
+  const sets = new Map<string, Item[]>()
+  for (const item of items) {
+    const key = keyOf(item)
+    if (!sets.get(key)?.push(item)) sets.set(key, [item])
+  }
+  return [...sets.values()]
+}
+
+export function culpritRows(culprit: Culprit, cause: Cause, reader: Reader): Row[] {
+  const site = (text: string): string => shown(withoutColumn(text), cause, reader)
   const { op = 'written', command, through, ancestry = [] } = culprit
   if (command === undefined && culprit.at.length === 0)
-    return group.kind === 'write' || group.kind === 'read' ? [] : [[op, 'while the run was going']]
+    return cause.kind === 'write' || cause.kind === 'read' ? [] : [[op, 'while the run was going']]
   const [at, ...callers] = culprit.at.map(site)
-  const deed = group.kind === 'read' ? 'read' : Object.hasOwn(DEEDS, op) ? DEEDS[op] : `changed (${op})`
+  const deed = cause.kind === 'read' ? 'read' : Object.hasOwn(VERBS, op) ? VERBS[op] : `changed (${op})`
   const rows: Row[] = [[`${deed} by`, [clip(command ?? ''), at && `at ${at}`].filter(Boolean).join('   ')]]
   rows.push(...callers.map((caller): Row => ['called from', caller]))
   if (through) rows.push(['reached through', through.map(site).join(' -> ')])
@@ -76,12 +141,16 @@ export function culpritRows(culprit: Culprit, group: Group, view: Viewpoint): Ro
   return [...rows, ...culprit.spawnedAt.map((spawn): Row => ['spawned at', site(spawn)])]
 }
 
-export function warningRows({ command, spawnedAt }: Warning, view: Viewpoint): Row[] {
-  const rows = spawnedAt.map((site): Row => ['spawned at', shorten(site.replace(/(:\d+):\d+$/, '$1'), view.cwd, view.home)])
-  return command === undefined ? rows : [['command', clip(command)], ...rows]
+export function warningRows({ command, test, spawnedAt }: Warning, { cwd, home }: Reader): Row[] {
+  const rows: Array<[string, string | undefined]> = [
+    ['command', command && clip(command)],
+    ['test', test],
+    ...spawnedAt.map((site): Row => ['spawned at', shorten(withoutColumn(site), cwd, home)]),
+  ]
+  return rows.filter((row): row is Row => row[1] !== undefined)
 }
 
-/** Keeps both ends: a runner's command line often ends with the test file. */
+/** Keeps both ends, since a runner's command line often ends with the test file. */
 export function clip(text: string): string {
   return text.length > LONGEST_COMMAND ? `${text.slice(0, LONGEST_COMMAND / 2)}…${text.slice(-LONGEST_COMMAND / 2)}` : text
 }

@@ -1,41 +1,32 @@
-import { installedFence } from '../inherit/fence.js'
-import { decodeHeader, decodeRules, RUN_SEPARATOR } from '../inherit/token.js'
-import { CREATE_FLAGS } from '../policy/attempt.js'
-import { Judge } from '../policy/judge.js'
-import { Policy } from '../policy/policy.js'
+import { judgeOf, type RunJudge } from '../engine/run-judge.js'
+import { CREATE_FLAGS, withAllFields } from '../policy/attempt.js'
 import { resolve } from '../policy/resolve.js'
 import { sourceOf } from '../policy/rules.js'
+import { installedFence } from '../protocol/fence.js'
+import { runsIn } from '../protocol/token.js'
 import { compileRules } from '../settings/compile.js'
 import { loadSettings, type Settings } from '../settings/settings.js'
-import { type Explanation } from '../types.js'
+import { now } from '../system/intrinsics.js'
+import type { Explanation } from '../types.js'
+import { factsOf } from './origins.js'
 
-export interface RuleSet {
-  policy: Policy
-  homes: string[]
+/** The judges of the run that this process is in, outermost first. Outside a run, one for the settings here. */
+export function judgesInForce(): RunJudge[] {
+  return runningJudges() ?? [judgeFrom(loadSettings({ ...process.env }))]
 }
 
-/** Outermost first. */
-export function rulesInForce(): RuleSet[] {
-  return runningRules() ?? [rulesFrom(loadSettings({ ...process.env }))]
+export function runningJudges(): RunJudge[] | undefined {
+  const token = installedFence()?.token
+  return token === undefined ? undefined : runsIn(token).map(run => judgeOf(run.header, run.rules()))
 }
 
-export function runningRules(): RuleSet[] | undefined {
-  return installedFence()
-    ?.token.split(RUN_SEPARATOR)
-    .map(run => ({ policy: new Policy(decodeRules(run)), homes: decodeHeader(run).homes }))
-}
+/** It judges as a run that began now would. */
+export const judgeFrom = (settings: Settings): RunJudge => judgeOf(factsOf(settings, now()), compileRules(settings).rules)
 
-export const rulesFrom = (settings: Settings): RuleSet => ({
-  policy: new Policy(compileRules(settings).rules),
-  homes: settings.launch.homes,
-})
-
-export function explainPath(requested: string, sets: RuleSet[]): Explanation {
+export function explainPath(requested: string, judges: RunJudge[]): Explanation {
   const { path } = resolve(requested, true)
-  const verdicts = sets.map(({ policy, homes }) => {
-    const finding = new Judge(policy, { homes, reads: false }).judge({ op: 'open', effect: 'open', path: requested, flags: CREATE_FLAGS })
-    return finding ?? { path, rule: policy.decide(path) }
-  })
+  const attempt = withAllFields({ op: 'open', effect: 'open', path: requested, flags: CREATE_FLAGS })
+  const verdicts = judges.map(judge => judge.find(attempt) ?? { path, rule: judge.ruleFor(path) })
   const { path: real = path, rule } = verdicts.find(verdict => verdict.rule?.effect === 'deny') ?? verdicts.at(-1) ?? {}
   return { requested, path: real, protected: rule?.effect === 'deny', ...(rule && { rule: rule.text, source: sourceOf(rule) }) }
 }

@@ -1,132 +1,157 @@
-// The end of a run, in its root: read the journal, run the backstop, print the summary, clean up.
-import { decodeRules, RUN_SEPARATOR } from '../inherit/token.js'
-import { LOG_FAILED, LOST_RECORD_BIT, record } from '../journal/journal.js'
-import { OLD_FILE } from '../journal/outputs.js'
+// The end of a run, in its root: read the journal, look for changes that no layer saw, and print the summary.
+import { lossMarker, LOST_BITS, record } from '../journal/journal.js'
 import { RecordReader } from '../journal/reader.js'
-import { LEVELS, UNINSPECTED, type Draft, type LogRecord } from '../journal/record.js'
 import { SeenPaths } from '../journal/seen.js'
+import type { Listing } from '../policy/listing.js'
 import { Policy, usersPolicy } from '../policy/policy.js'
 import { isUsers, sourceOf, type Rule } from '../policy/rules.js'
-import { Digest } from '../report/digest.js'
+import { LEVELS, UNINSPECTED, type Change, type Draft, type Private } from '../protocol/record.js'
+import { seesEverything, type RunHeader } from '../protocol/run.js'
+import { innermostRun } from '../protocol/token.js'
 import { wantsColour } from '../report/escape.js'
-import { formatText } from '../report/text.js'
-import { fstat } from '../system/disk.js'
-import { platform } from '../system/intrinsics.js'
+import { Findings } from '../report/findings.js'
+import { formatText, type TextOptions } from '../report/text.js'
+import { TEMP_FOLDERS } from '../settings/defaults.js'
+import { fstat, lstat, removeTree } from '../system/disk.js'
+import { platform, windows } from '../system/intrinsics.js'
 import { printError } from '../system/output.js'
-import { gitIgnored } from './ignored.js'
-import { type RootState } from './start.js'
-import { findChanges, type Change } from './verify.js'
+import type { LogRecord } from '../types.js'
+import { PendingRemarks } from './remarks.js'
+import type { RootState } from './start.js'
+import { survivorWarnings } from './survivors.js'
+import { Suspects } from './suspects.js'
+import { findChanges, shortfallsOf } from './verify.js'
 
-export class Ending {
+export class RunFinisher {
   private reader: RecordReader | undefined
   private readonly seen = new SeenPaths()
-  private readonly oldFiles = new Map<string, LogRecord>()
-  private readonly losses = new Set<string>()
-  private digest: Digest | undefined
-  private violations = 0
-  private incomplete = false
+  private readonly remarks = new PendingRemarks()
+  private readonly suspects = new Suspects()
+  /** The changes and losses that have been reported. */
+  private readonly reported = new Set<string>()
+  private findings: Findings | undefined
+  private failed = false
   /** The kernel layer met a process that it could not see into. */
   private blind = false
-  private concluded = false
 
   constructor(private readonly state: RootState) {}
 
-  /** Prints what has not been printed yet. Returns whether the run is to fail. It may be called again for late writes. */
-  conclude(): boolean {
+  /** Looks for all that the journal does not tell by itself. `survivors` are the processes that may still be running. */
+  check(survivors: number[] = []): void {
+    const { header } = this.state
     this.drain()
-    if (!this.concluded) {
-      this.noteIgnoredFiles()
-      this.verify()
-      this.drain()
-    }
+    const drafts = [...this.remarks.settle(header.origins.gitTop), ...this.changes(), ...survivorWarnings(header, survivors)]
+    for (const draft of drafts) this.add(draft)
+  }
+
+  /** Prints what has not been printed yet, and returns whether the run is to fail. It may be called again, for late writes. */
+  summarise(): boolean {
+    this.drain()
     this.noteLosses()
-    const { header, cwd } = this.state
-    const text = this.digest && formatText(this.digest, { cwd, home: header.homes[0], brief: true, colour: wantsColour(2) })
-    this.digest = undefined
+    const text = this.findings && formatText(this.findings, summaryOptions(this.state))
+    this.findings = undefined
     if (text) printError(`\n${text}`)
-    return header.mode === 'strict' && (this.violations > 0 || this.incomplete)
+    return this.failed
+  }
+
+  /** Whether a record accounts for a change to this path. */
+  hasSeen(path: string): boolean {
+    this.drain()
+    return this.seen.has(path)
+  }
+
+  /** The record goes into the summary even if the journal can take no more. */
+  add(draft: Draft): void {
+    const { header } = this.state
+    this.drain()
+    const before = this.findings?.records
+    record([{ run: header, draft: { ...draft, project: header.project } }])
+    this.drain()
+    if (this.findings?.records === before) this.take({ action: 'logged', ...draft, project: header.project } as LogRecord)
   }
 
   private drain(): void {
-    const { fd } = this.state.header.root
-    if (!fstat(fd)?.size) return
-    this.reader ??= new RecordReader()
-    this.reader.drain(fd, entry => this.take(entry))
+    const { fd, ino } = this.state.header.root
+    const journal = fstat(fd)
+    if (journal?.ino === ino && journal.size > 0) (this.reader ??= new RecordReader()).drain(fd, entry => this.take(entry))
   }
 
-  private take(entry: LogRecord): void {
-    if (entry.op === OLD_FILE && entry.level < LEVELS.info)
-      return void this.oldFiles.set(entry.path ?? '', this.oldFiles.get(entry.path ?? '') ?? entry)
-    if (entry.violation) this.violations++
-    if (entry.event === 'write' && entry.action === 'logged') this.seen.add(entry)
-    this.incomplete ||= entry.op === LOG_FAILED
+  private take(entry: LogRecord & Private): void {
+    if (entry.level === LEVELS.debug)
+      return entry.unprotected ? this.remarks.add(entry) : entry.spawn ? this.suspects.add(entry) : undefined
+    const { mode } = this.state.header
+    const failsRun =
+      entry.level === LEVELS.error && (mode === 'strict' || (mode === 'shadow' && (!entry.violation || entry.action === 'blocked')))
+    this.failed ||= failsRun
     this.blind ||= entry.op === UNINSPECTED
-    ;(this.digest ??= new Digest()).add(entry)
+    if (entry.event === 'write' && entry.action !== 'blocked') this.seen.add(entry)
+    ;(this.findings ??= new Findings()).add(entry)
   }
 
-  /** Goes into the summary even if the journal can take no more. */
-  private add(draft: Draft): void {
-    const { header } = this.state
-    const before = fstat(header.root.fd)?.size
-    record([{ run: header, draft: { ...draft, project: header.project } }])
-    if (fstat(header.root.fd)?.size === before) this.take({ action: 'logged', ...draft, project: header.project } as LogRecord)
-  }
-
-  private noteIgnoredFiles(): void {
-    const { gitTop } = this.state
-    for (const path of gitTop === undefined ? [] : gitIgnored(gitTop, [...this.oldFiles.keys()])) {
-      const { time: _time, ...entry } = this.oldFiles.get(path) as LogRecord
-      this.add({ ...entry, level: LEVELS.warn, msg: `changed ${path}, which git ignores and which was there before the run` })
-    }
-  }
-
-  private verify(): void {
+  private changes(): Draft[] {
     const { baseline, header, token } = this.state
-    if (!baseline) return
-    const rules = (): Rule[] => decodeRules(token.split(RUN_SEPARATOR).at(-1) ?? '')
-    const changes = findChanges(baseline, () => usersPolicy(rules()), header.homes).filter(({ path }) => !this.seen.has(path))
+    if (!baseline) return []
+    const rules = innermostRun(token).rules
+    const warn = (listing: Listing): void => {
+      for (const msg of shortfallsOf(listing, header.project))
+        if (this.isNew(msg)) this.add({ level: LEVELS.warn, event: 'notice', layer: 'verify', msg })
+    }
+    const found = findChanges(baseline, () => usersPolicy(rules()), header.launch.homes, warn)
+    const changes = found.filter(({ path }) => !this.seen.has(path) && this.isNew(path))
     const policy = changes.length > 0 ? new Policy(rules()) : undefined
-    for (const change of changes) this.noteChange(change, policy?.decide(change.path))
+    return changes.flatMap(change => this.draftForChange(change, policy?.decide(change.path)) ?? [])
   }
 
-  private noteChange({ path, op }: Change, rule: Rule | undefined): void {
-    if (rule?.effect === 'allow' && (isUsers(rule) || rule.own)) return
-    const fromOutside = this.state.header.kernel && !this.blind
+  private draftForChange({ path, op }: Change, rule: Rule | undefined): Draft | undefined {
+    if (rule?.effect === 'allow' && (isUsers(rule) || rule.own || rule.text === TEMP_FOLDERS)) return undefined
+    const fromOutside = seesEverything(this.state.header) && !this.blind
     const violation = !fromOutside && this.state.verify === 'fail' && rule !== undefined && isUsers(rule)
-    const named = rule?.effect === 'deny' ? { rule: rule.text, source: sourceOf(rule) } : {}
-    const msg = `${path} was ${op} ${fromOutside ? 'by something outside the run' : 'with no write seen'}`
-    this.add({
+    return {
       level: violation ? LEVELS.error : LEVELS.warn,
       event: fromOutside ? 'notice' : 'change',
       layer: 'verify',
       violation,
       op,
       path,
-      ...named,
-      msg,
-    })
+      ...(rule?.effect === 'deny' && { rule: rule.text, source: sourceOf(rule) }),
+      suspects: fromOutside ? undefined : this.suspects.of(path),
+      msg: `${path} was ${op} ${fromOutside ? 'by something outside the run' : 'with no write seen'}`,
+    }
   }
 
   private noteLosses(): void {
-    const { root, folder } = this.state.header
-    const journal = fstat(root.fd)
-    const problems = [
-      journal?.ino !== root.ino && "the program closed the run's journal, so violations may be missing",
-      (((journal?.mode ?? 0) & LOST_RECORD_BIT) !== 0 || (this.reader?.damaged ?? 0) > 0) &&
-        `a violation could not be recorded in ${folder}: is the disk full, or a process out of descriptors?`,
-      // Elsewhere than on Linux, a writer has no other way to the file.
-      !this.concluded &&
-        journal?.nlink === 0 &&
-        platform !== 'linux' &&
-        `the run's journal in ${folder} was removed, so later violations could not be recorded`,
-    ]
-    this.concluded = true
-    for (const msg of problems) {
-      if (!msg || this.losses.has(msg)) continue
-      this.losses.add(msg)
-      this.incomplete = true
-      this.add({ level: LEVELS.error, event: 'notice', layer: 'hook', violation: false, op: 'record-lost', msg })
-      this.drain()
-    }
+    for (const [level, msg] of lossesOf(this.state.header, !this.isNew('the first summary')))
+      if (this.isNew(msg)) this.add({ level, event: 'notice', layer: 'hook', violation: false, op: 'record-lost', msg })
   }
+
+  private isNew(key: string): boolean {
+    return !this.reported.has(key) && Boolean(this.reported.add(key))
+  }
+}
+
+export function summaryOptions({ header, cwd, circumstances }: RootState): TextOptions {
+  return { cwd, home: header.launch.homes[0], brief: true, colour: wantsColour(2), ...circumstances }
+}
+
+/** Why the journal may lack something, each with the level of its notice. */
+function lossesOf(header: RunHeader, mayBeRemoved: boolean): Array<[level: number, msg: string]> {
+  const { root, folder } = header
+  const journal = fstat(root.fd)
+  const mode = journal?.mode ?? 0
+  const byOtherUser = !windows && lstat(lossMarker(header)) !== undefined
+  if (byOtherUser) removeTree(lossMarker(header))
+  const why = `in ${folder}: is the disk full, or a process out of descriptors?`
+  const losses: Array<[boolean, number, string]> = [
+    [journal?.ino !== root.ino, LEVELS.error, "the program closed the run's journal, so violations may be missing"],
+    [(mode & LOST_BITS.violation) !== 0, LEVELS.error, `a violation could not be recorded ${why}`],
+    [(mode & LOST_BITS.note) !== 0, LEVELS.warn, `a note or a warning could not be recorded ${why}`],
+    [byOtherUser, LEVELS.error, "a process of another user had a violation, which could not be recorded: the run's folder is private"],
+    // Only on Linux has a writer another way to the file.
+    [
+      !mayBeRemoved && journal?.nlink === 0 && platform !== 'linux',
+      LEVELS.error,
+      `the run's journal in ${folder} was removed, so later violations could not be recorded`,
+    ],
+  ]
+  return losses.filter(([happened]) => happened).map(([, level, msg]) => [level, msg])
 }

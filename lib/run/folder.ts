@@ -1,16 +1,19 @@
-// A run's private folder: TEMP/writefence-UID/PID-RANDOM. The shared parent keeps the search for dead runs' folders short.
-import { basename, dirname, isAbsolute, isWithin, join } from '../policy/paths.js'
+// A run's private folder: TEMP/writefence-UID/PID-RANDOM-NAMESPACE. The shared parent keeps the search for dead runs' folders short.
 import { resolve } from '../policy/resolve.js'
 import { SetupError } from '../settings/error.js'
-import { type Settings } from '../settings/settings.js'
+import type { Settings } from '../settings/settings.js'
 import { encodePath } from '../system/bytes.js'
-import { calls } from '../system/calls.js'
-import { isFolder, list, lstat } from '../system/disk.js'
-import { errorCode, isAlive, now, pid, windows } from '../system/intrinsics.js'
+import { isFolder, list, lstat, quietly, removeTree } from '../system/disk.js'
+import { calls } from '../system/internals/calls.js'
+import { errorCode, hrtime, isAlive, now, pid, windows } from '../system/intrinsics.js'
+import { basename, dirname, isAbsolute, isWithin, join } from '../system/paths.js'
+import { pidNamespaceOf } from '../system/processes.js'
 
 export const PRIVATE_FOLDER = 0o700
 const TRIES = 5
-const RUN_NAME = /^(\d+)-[a-z\d]+$/
+const RUN_NAME = /^(\d+)-[a-z\d]+-[a-z\d]+$/
+/** A run in another pid namespace, such as a container's, can't be asked whether it lives. Its folder is left for this long. */
+const WEEK_MS = 7 * 24 * 3600 * 1000
 /** Names a process, other than the root, that still needs the folder. */
 const KEEPER_NAME = /^kept-by-(\d+)$/
 
@@ -36,8 +39,9 @@ export function createRunFolder({ launch, workspace }: Settings): string {
 function createIn(temp: string): string {
   const uid = process.geteuid?.()
   const shared = join(temp, `writefence-${uid ?? 'runs'}`)
+  const namespace = Number(pidNamespaceOf('self')).toString(36)
   for (let tries = 1; ; tries++) {
-    const name = `${pid}-${now().toString(36)}${process.hrtime()[1].toString(36)}`
+    const name = `${pid}-${now().toString(36)}${hrtime()[1].toString(36)}-${namespace}`
     try {
       if (!lstat(shared)) calls.mkdir(encodePath(shared), PRIVATE_FOLDER)
       const entry = lstat(shared)
@@ -45,7 +49,7 @@ function createIn(temp: string): string {
       const ours = isFolder(entry) && (uid === undefined || (entry.uid === uid && (entry.mode & 0o077) === 0))
       const folder = ours ? join(shared, name) : `${shared}-${name}`
       calls.mkdir(encodePath(folder), PRIVATE_FOLDER)
-      if (ours) sweep(shared)
+      if (ours) sweep(shared, namespace)
       return folder
     } catch (error) {
       // Another run may make or remove the parent at the same moment.
@@ -55,10 +59,11 @@ function createIn(temp: string): string {
 }
 
 /** A root that was killed could not clean up after itself. */
-function sweep(shared: string): void {
+function sweep(shared: string, namespace: string): void {
   const isLiving = (name: string, pattern: RegExp): boolean => pattern.test(name) && isAlive(Number(pattern.exec(name)?.[1]))
   for (const name of list(shared).filter(entry => RUN_NAME.test(entry) && !isLiving(entry, RUN_NAME))) {
     const folder = join(shared, name)
+    if (!name.endsWith(`-${namespace}`) && now() - (lstat(folder)?.mtimeMs ?? 0) < WEEK_MS) continue
     if (!list(folder).some(entry => isLiving(entry, KEEPER_NAME))) removeTree(folder)
   }
 }
@@ -71,21 +76,4 @@ export function removeRunFolder(folder: string): void {
   removeTree(folder)
   // This fails, as it should, while another run is using it.
   if (RUN_NAME.test(basename(folder))) quietly(() => calls.rmdir(encodePath(dirname(folder))))
-}
-
-function removeTree(path: string): void {
-  const entry = lstat(path)
-  if (!isFolder(entry)) return quietly(() => calls.unlink(encodePath(path)))
-  // A test may have made a folder of its private copy read-only.
-  if ((entry.mode & PRIVATE_FOLDER) !== PRIVATE_FOLDER) quietly(() => calls.chmod(encodePath(path), PRIVATE_FOLDER))
-  for (const name of list(path)) removeTree(join(path, name))
-  quietly(() => calls.rmdir(encodePath(path)))
-}
-
-function quietly(action: () => void): void {
-  try {
-    action()
-  } catch {
-    // Whatever is left is swept by a later run.
-  }
 }

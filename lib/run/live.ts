@@ -1,27 +1,29 @@
 import { RecordReader } from '../journal/reader.js'
-import { Digest } from '../report/digest.js'
-import { isTerminal, wantsColour } from '../report/escape.js'
+import { isTerminal } from '../report/escape.js'
+import { Findings } from '../report/findings.js'
 import { formatText } from '../report/text.js'
 import { fstat } from '../system/disk.js'
 import { printError } from '../system/output.js'
-import { type RootState } from './start.js'
+import { summaryOptions } from './finish.js'
+import type { RootState } from './start.js'
 
 const TICK_MS = 250
 const QUIET_TICKS = 4
 
 /** A watch mode never exits, so on a terminal new violations are printed once a second has passed without another. */
-export function printLive({ header, cwd }: RootState): void {
+export function printLive(state: RootState): void {
+  const { header } = state
   if (!isTerminal(2)) return
   const reader = new RecordReader()
-  let pending = new Digest()
+  let pending = new Findings()
   let quiet = 0
   const timer = setInterval(() => {
     const before = pending.violations
     if (fstat(header.root.fd)?.ino === header.root.ino) reader.drain(header.root.fd, entry => entry.violation && pending.add(entry))
     quiet = pending.violations === before ? quiet + 1 : 0
     if (pending.violations === 0 || quiet < QUIET_TICKS) return
-    printError(`\n${formatText(pending, { cwd, home: header.homes[0], brief: true, colour: wantsColour(2) })}`)
-    pending = new Digest()
+    printError(`\n${formatText(pending, summaryOptions(state))}`)
+    pending = new Findings()
   }, TICK_MS)
   timer.unref()
 }

@@ -1,13 +1,14 @@
-import { type Redirect } from '../inherit/token.js'
-import { basename, isWithin, join } from '../policy/paths.js'
 import { resolve } from '../policy/resolve.js'
+import type { Environment } from '../protocol/environment.js'
+import type { Redirect } from '../protocol/run.js'
 import { SetupError, show } from '../settings/error.js'
 import { expandPath } from '../settings/expand.js'
-import { type Settings } from '../settings/settings.js'
-import { encodePath } from '../system/bytes.js'
-import { calls } from '../system/calls.js'
-import { isFile, isFolder, list } from '../system/disk.js'
+import type { Settings } from '../settings/settings.js'
+import { encodePath, fingerprint } from '../system/bytes.js'
+import { isFile, isFolder, listOrThrow } from '../system/disk.js'
+import { calls } from '../system/internals/calls.js'
 import { errorCode } from '../system/intrinsics.js'
+import { basename, isWithin, join } from '../system/paths.js'
 import { PRIVATE_FOLDER } from './folder.js'
 
 /** Makes the run's private copies. A path that doesn't exist gets a place where it can be made. */
@@ -16,6 +17,11 @@ export function makeCopies({ redirect, launch }: Settings, runFolder: string): R
   return [...redirect].map(([name, written]) => {
     const original = expandPath(written, launch)
     const real = resolve(original, true).path
+    if (launch.homes.some(home => isWithin(home, real)))
+      throw new SetupError(
+        written.source,
+        `"redirect" won't copy ${show(written.text)} for ${name}: that holds your home, with its keys and tokens. For a private, empty home, set "home": "scratch".`,
+      )
     let copy = copies.get(real)
     if (copy === undefined) {
       const holder = join(runFolder, `copy-${copies.size}`)
@@ -23,7 +29,7 @@ export function makeCopies({ redirect, launch }: Settings, runFolder: string): R
       try {
         calls.mkdir(encodePath(holder), PRIVATE_FOLDER)
         // A database's latest changes may be only in its companions.
-        for (const suffix of ['', '-wal', '-journal']) copyTree(real + suffix, copy + suffix, [], runFolder)
+        for (const suffix of ['', '-wal', '-journal']) copyTree(real + suffix, copy + suffix, launch.homes, runFolder)
       } catch (error) {
         throw new SetupError(
           written.source,
@@ -31,15 +37,20 @@ export function makeCopies({ redirect, launch }: Settings, runFolder: string): R
         )
       }
     }
-    return { name, copy, launch: launch.env[name] }
+    return redirectTo(name, copy, launch.env)
   })
 }
 
-/** Links are followed, since a copied one could lead back to the real data. One that leads in a circle is left out. */
+export function redirectTo(name: string, value: string, env: Environment): Redirect {
+  const old = env[name]
+  return { name, value, replaces: old === undefined ? undefined : fingerprint(Buffer.from(old)) }
+}
+
+/** Links are followed, since a copied one could lead back to the real data. A folder that holds one of `above` is left out: that is a circle, or a home. */
 function copyTree(from: string, to: string, above: string[], runFolder: string): void {
   const { path, entry } = resolve(from, true)
   if (isFile(entry)) return calls.copyFile(encodePath(path), encodePath(to))
   if (!isFolder(entry) || path === runFolder || above.some(folder => isWithin(folder, path))) return
   calls.mkdir(encodePath(to), (entry.mode & 0o777) | PRIVATE_FOLDER)
-  for (const name of list(path)) copyTree(join(path, name), join(to, name), [...above, path], runFolder)
+  for (const name of listOrThrow(path)) copyTree(join(path, name), join(to, name), [...above, path], runFolder)
 }

@@ -1,117 +1,146 @@
-import { encodeRun, RUN_SEPARATOR, type RunHeader } from '../inherit/token.js'
-import { journalPath, PRIVATE_FILE, record } from '../journal/journal.js'
-import { commandText, LEVELS } from '../journal/record.js'
+import { Enforcer } from '../engine/enforcer.js'
+import { judgeOf, type RunFacts, type RunJudge } from '../engine/run-judge.js'
+import { append, journalPath, PRIVATE_FILE, record } from '../journal/journal.js'
+import { HOOK_LAYERS } from '../layers/hooks.js'
 import { CREATE_FLAGS } from '../policy/attempt.js'
-import { basename, shorten } from '../policy/paths.js'
+import { listProtected } from '../policy/listing.js'
 import { usersPolicy } from '../policy/policy.js'
 import { resolve } from '../policy/resolve.js'
-import { survey } from '../policy/survey.js'
-import { compileRules, SURVEY_BOUND } from '../settings/compile.js'
+import type { Pattern } from '../policy/rules.js'
+import { commandText } from '../protocol/command-text.js'
+import { RUN_VARIABLE, tokenPath, tokenVariable } from '../protocol/environment.js'
+import { type Draft, LEVELS } from '../protocol/record.js'
+import type { LayerInfo, RunHeader, ShadowMounts } from '../protocol/run.js'
+import { addRun, runsIn } from '../protocol/token.js'
+import type { Circumstances } from '../report/advice.js'
+import { plain } from '../report/escape.js'
+import { compileRules } from '../settings/compile.js'
 import { SetupError, show } from '../settings/error.js'
 import { expandPath } from '../settings/expand.js'
-import { type Written } from '../settings/layer.js'
 import { LIMITS } from '../settings/limits.js'
-import { type Settings } from '../settings/settings.js'
+import type { Settings } from '../settings/settings.js'
+import type { SettingText } from '../settings/source.js'
 import { encodePath } from '../system/bytes.js'
-import { calls } from '../system/calls.js'
 import { isFile, lstat } from '../system/disk.js'
-import { errorCode, pid } from '../system/intrinsics.js'
-import { constants } from '../system/modules.js'
+import { calls } from '../system/internals/calls.js'
+import { errorCode, execPath, pid } from '../system/intrinsics.js'
+import { constants, path } from '../system/modules.js'
+import { printError } from '../system/output.js'
+import { basename, dirname } from '../system/paths.js'
 import { createRunFolder, removeRunFolder } from './folder.js'
+import { factsOf } from './origins.js'
 import { makeCopies } from './redirect.js'
-import { Runs } from './runs.js'
-import { takeBaseline, type Baseline } from './verify.js'
+import { makeScratchHome } from './scratch-home.js'
+import { type Baseline, shortfallsOf, takeBaseline } from './verify.js'
 
-/** What the root keeps to finish its run. Plain data, like the baseline. */
+/** What the root keeps to finish its run. It is plain data, so that another process can do that in its place. */
 export interface RootState {
   header: RunHeader
   /** This run and those around it. */
   token: string
   verify: Settings['verify']
   baseline: Baseline | undefined
-  gitTop: string | undefined
   cwd: string
+  /** What the summary's advice has to take into account. */
+  circumstances: Circumstances
+}
+
+export interface RunOptions {
+  /** The token of the runs that this one is nested in. */
+  outer: string | undefined
+  /** The layers that are on besides the hooks. */
+  layers?: LayerInfo[]
+  /** The root is one of a test runner's workers. */
+  isWorker?: boolean
+  /** In shadow mode, mounts the private copies and says where they are. Throws `Unavailable` if it can't. */
+  mountCopies?: (judge: RunJudge, facts: RunFacts, folder: string) => ShadowMounts
 }
 
 const { O_RDWR, O_CREAT, O_EXCL, O_APPEND, O_NONBLOCK } = constants
 
-/** `outer` is the token of the runs that this one is nested in. */
-export function startRun(settings: Settings, outer: string | undefined, kernel: boolean): RootState {
+export function startRun(settings: Settings, options: RunOptions): RootState {
+  if (options.outer !== undefined && runsIn(options.outer).length >= LIMITS.nestedRuns)
+    throw new SetupError('nested runs', `the limit is ${LIMITS.nestedRuns} runs inside one another. Does the command start itself again?`)
   const folder = createRunFolder(settings)
   try {
-    return prepare(settings, folder, outer, kernel)
+    return prepare(settings, folder, options)
   } catch (error) {
     removeRunFolder(folder)
     throw error
   }
 }
 
-function prepare(settings: Settings, folder: string, outer: string | undefined, kernel: boolean): RootState {
-  const { launch, mode, reads, project, verify } = settings
+/** The settings of a run that asked for shadow mode and can't have it. It says so at once. */
+export function withoutShadow(settings: Settings, reason: string): Settings {
+  printError(`writefence: shadow mode is unavailable: ${plain(reason)}. Going on in strict mode with a scratch home.\n`)
+  return { ...settings, mode: 'strict', home: 'scratch' }
+}
+
+function prepare(settings: Settings, folder: string, { outer, layers = [], isWorker, mountCopies }: RunOptions): RootState {
+  const { launch, mode, project, verify } = settings
   const log = settings.log && resolve(expandPath(settings.log, launch), true).path
-  const compiled = compileRules(settings, log === undefined ? [folder] : [folder, log])
+  const compiled = compileRules(settings, [folder, codeCaches(), ...(log === undefined ? [] : [log])])
   if (settings.log && log !== undefined) openLog(log, settings.log, outer)
-  const fd = openJournal(folder)
-  const { ino, ctimeMs: started } = calls.fstat(fd)
-  const redirects = makeCopies(settings, folder)
+  const fd = createFile(journalPath(folder))
+  const tokenFd = createFile(tokenPath(folder))
+  const { ino, ctimeMs } = calls.fstat(fd)
+  const facts = factsOf(settings, ctimeMs, isWorker)
   const header: RunHeader = {
     id: basename(folder),
     mode,
-    reads,
-    kernel,
+    ...facts,
+    layers: [...HOOK_LAYERS, ...layers].map(({ name, sees }) => ({ name, sees })),
     project,
-    homes: launch.homes,
+    node: execPath,
     folder,
-    root: { pid, fd, ino },
-    started,
+    root: { pid, fd, tokenFd, ino },
     log,
-    redirects,
+    redirects: [...makeCopies(settings, folder), ...(settings.home === 'scratch' ? makeScratchHome(settings, folder) : [])],
+    shadow: mountCopies?.(judgeOf(facts, compiled.rules), facts, folder),
   }
+  const token = addRun(outer, header, compiled.rules)
+  saveToken(token, header)
 
-  const token = (outer === undefined ? '' : outer + RUN_SEPARATOR) + encodeRun(header, compiled.rules)
-  if (token.length > LIMITS.tokenLength) {
-    const sizes = `${Math.ceil(token.length / 1024)} KiB, and the limit is ${Math.floor(LIMITS.tokenLength / 1024)} KiB`
-    throw new SetupError(
-      settings.deny[0]?.source ?? 'settings',
-      `the rules are too large for an environment variable: they take ${sizes}. Cover many files with one folder or glob.`,
-    )
+  // In shadow mode the private copies show every change, so there is nothing to compare.
+  const compares = verify !== 'off' && !header.shadow
+  const listing =
+    compares && settings.deny.length > 0 ? (compiled.listing ?? listProtected(usersPolicy(compiled.rules), launch.homes)) : undefined
+  const warn = (layer: Draft['layer'], msg: string): void =>
+    record([{ run: header, draft: { level: LEVELS.warn, event: 'notice', layer, msg } }])
+  for (const msg of compiled.warnings) warn('hook', msg)
+  for (const msg of shortfallsOf(listing, project)) warn('verify', msg)
+  const circumstances = {
+    scratchHome: settings.home === 'scratch',
+    inTurborepo: Boolean(launch.env.TURBO_HASH),
+    gitVariable: ['GIT_DIR', 'GIT_INDEX_FILE'].find(name => launch.env[name]),
   }
-
-  const found =
-    verify === 'off' || settings.deny.length === 0
-      ? undefined
-      : (compiled.survey ?? survey(usersPolicy(compiled.rules), launch.homes, SURVEY_BOUND))
-  const cutShort = found?.unlisted
-    .slice(0, 1)
-    .map(
-      path =>
-        `verify hit its bound of ${SURVEY_BOUND} entries in ${shorten(path, project)}, so a change beyond it that no layer sees would be missed; narrow the rule, or set "verify": "off"`,
-    )
-  for (const msg of [...compiled.warnings, ...(cutShort ?? [])]) {
-    record([{ run: header, draft: { level: LEVELS.warn, event: 'notice', layer: cutShort?.includes(msg) ? 'verify' : 'hook', msg } }])
-  }
-  return {
-    header,
-    token,
-    verify,
-    baseline: verify === 'off' ? undefined : takeBaseline(found, settings),
-    gitTop: settings.workspace.gitTop,
-    cwd: launch.cwd,
-  }
+  return { header, token, verify, baseline: compares ? takeBaseline(listing, settings) : undefined, cwd: launch.cwd, circumstances }
 }
 
-function openJournal(folder: string): number {
+/** The folder for compiled code in any installed copy, since a nested run may use another one than ours. */
+function codeCaches(): Pattern {
+  return { base: path.parse(__dirname).root, regex: '/dist/writefence-cache$', hint: 'writefence-cache', depth: 0 }
+}
+
+/** A full disk matters here only if the token is too long for its variable. */
+function saveToken(token: string, { folder }: RunHeader): void {
+  const failure = append(tokenPath(folder), constants.O_WRONLY, `${token}\n`)
+  if (failure !== undefined && tokenVariable(token)[RUN_VARIABLE] === undefined)
+    throw new SetupError('TMPDIR', `the rules can't be saved in ${folder} (${failure}). Point TMPDIR at a folder with room.`)
+}
+
+function createFile(path: string): number {
   try {
-    return calls.open(encodePath(journalPath(folder)), O_RDWR | O_CREAT | O_EXCL | O_APPEND, PRIVATE_FILE)
+    return calls.open(encodePath(path), O_RDWR | O_CREAT | O_EXCL | O_APPEND, PRIVATE_FILE)
   } catch (error) {
     throw new SetupError(
       'TMPDIR',
-      `the run's records can't be written in ${folder} (${errorCode(error)}). Point TMPDIR at a folder with room.`,
+      `the run's records can't be written in ${dirname(path)} (${errorCode(error)}). Point TMPDIR at a folder with room.`,
     )
   }
 }
 
-function openLog(path: string, { text, source }: Written, outer: string | undefined): void {
+function openLog(path: string, { text, source }: SettingText, outer: string | undefined): void {
   const refuse = (problem: string): never => {
     throw new SetupError(source, `the log ${show(text)} can't be written: ${problem}`)
   }
@@ -137,8 +166,8 @@ function openLog(path: string, { text, source }: Written, outer: string | undefi
 
 /** Our own writes go past the hook, so a nested run has to ask. */
 function isRefusedBy(outer: string, path: string): boolean {
-  const runs = new Runs(outer, () => ({ layer: 'hook', command: commandText(process.argv) }))
-  const verdict = runs.review({ op: 'open', effect: 'open', path, flags: CREATE_FLAGS })
-  if (verdict) runs.record(verdict)
+  const enforcer = new Enforcer(outer, { layer: 'hook', identify: () => ({ command: commandText(process.argv) }) })
+  const verdict = enforcer.review({ op: 'open', effect: 'open', path, flags: CREATE_FLAGS })
+  if (verdict) enforcer.record(verdict)
   return verdict?.refusal !== undefined
 }

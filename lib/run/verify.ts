@@ -1,30 +1,27 @@
-// The backstop: what the user's rules cover is compared before and after the run, by stat.
-import { join, upwards } from '../policy/paths.js'
-import { type Policy } from '../policy/policy.js'
+// The last check, for writes that no layer saw: what the user's rules cover is compared before and after the run, by stat.
+import { listProtected, type Listing } from '../policy/listing.js'
+import type { Policy } from '../policy/policy.js'
 import { resolve } from '../policy/resolve.js'
-import { survey, type Survey } from '../policy/survey.js'
-import { SURVEY_BOUND } from '../settings/compile.js'
-import { gitFolders, outputFiles } from '../settings/defaults.js'
-import { type Settings } from '../settings/settings.js'
-import { isFolder, list, lstat, type Entry } from '../system/disk.js'
+import type { Change } from '../protocol/record.js'
+import { outputFiles } from '../settings/defaults.js'
+import type { Settings } from '../settings/settings.js'
+import { isFolder, list, lstat } from '../system/disk.js'
+import { gitFolders } from '../system/git.js'
+import type { Entry } from '../system/internals/calls.js'
+import { join, shorten, upwards } from '../system/paths.js'
 
 /** Plain data, so that a root can hand it to the process that replaces it. */
 export interface Baseline {
   entries: Array<[string, Entry]>
   /** The user has rules. */
-  surveyed: boolean
+  listed: boolean
   unlisted: string[]
   /** A few files under built-in rules, and the folders whose new entries count. */
   watched: Array<[string, Entry | undefined]>
   hooks: string[]
 }
 
-export interface Change {
-  path: string
-  op: 'changed' | 'added' | 'removed'
-}
-
-export function takeBaseline(found: Survey | undefined, { defaults, workspace, launch }: Settings): Baseline {
+export function takeBaseline(found: Listing | undefined, { defaults, workspace, launch }: Settings): Baseline {
   const git = defaults ? gitFolders(workspace.gitTop).map(folder => resolve(folder, true).path) : []
   const hooks = git.map(folder => join(folder, 'hooks'))
   const tops = [workspace.root, workspace.package].filter(top => top !== undefined)
@@ -38,19 +35,29 @@ export function takeBaseline(found: Survey | undefined, { defaults, workspace, l
   const watched = [...new Set([...files.map(file => resolve(file, true).path), ...hooks.flatMap(inside)])]
   return {
     entries: [...(found?.entries ?? [])],
-    surveyed: found !== undefined,
-    unlisted: [...(found?.unlisted ?? [])],
+    listed: found !== undefined,
+    unlisted: found?.unlisted.map(({ folder }) => folder) ?? [],
     watched: watched.map(path => [path, lstat(path)]),
     hooks,
   }
 }
 
+/** One warning for each rule whose walk was cut short. */
+export function shortfallsOf(listing: Listing | undefined, project: string): string[] {
+  const firsts = new Map(listing?.unlisted.toReversed().map(cut => [cut.start, cut]))
+  return [...firsts.values()].map(
+    ({ folder, reason }) =>
+      `verify ${reason} in ${shorten(folder, project)}, so a change beyond that which no layer sees would be missed; narrow the rule, or set "verify": "off"`,
+  )
+}
+
 const inside = (folder: string): string[] => list(folder).map(name => join(folder, name))
 
-export function findChanges(baseline: Baseline, policy: () => Policy, homes: string[]): Change[] {
+/** `warn` hears of folders that could be listed before the run, and can't now. */
+export function findChanges(baseline: Baseline, policy: () => Policy, homes: string[], warn: (listing: Listing) => void): Change[] {
   const before = new Map<string, Entry | undefined>([...baseline.watched, ...baseline.entries])
   for (const path of baseline.hooks.flatMap(inside)) if (!before.has(path)) before.set(path, undefined)
-  if (baseline.surveyed) for (const path of additions(baseline, before, policy(), homes)) before.set(path, undefined)
+  if (baseline.listed) for (const path of additions(baseline, before, policy(), homes, warn)) before.set(path, undefined)
   const changes = [...before].flatMap(([path, old]) => {
     const op = compare(path, old, lstat(path))
     return op ? { path, op } : []
@@ -60,9 +67,16 @@ export function findChanges(baseline: Baseline, policy: () => Policy, homes: str
 }
 
 /** Beyond the bound, an entry that the first walk didn't see may well have been there. */
-function additions(baseline: Baseline, before: Map<string, unknown>, policy: Policy, homes: string[]): string[] {
+function additions(
+  baseline: Baseline,
+  before: Map<string, unknown>,
+  policy: Policy,
+  homes: string[],
+  warn: (listing: Listing) => void,
+): string[] {
   const unlisted = new Set(baseline.unlisted)
-  const after = survey(policy, homes, SURVEY_BOUND)
+  const after = listProtected(policy, homes)
+  if (unlisted.size === 0 && after.unlisted.length > 0) warn(after)
   const wasLookedFor = (path: string): boolean => after.starts.has(path) || !upwards(path).some(folder => unlisted.has(folder))
   return [...after.entries]
     .filter(([path, entry]) => !before.has(path) && wasLookedFor(path) && !(isFolder(entry) && isNeededParent(path, policy)))
@@ -71,7 +85,7 @@ function additions(baseline: Baseline, before: Map<string, unknown>, policy: Pol
 
 function isNeededParent(folder: string, policy: Policy): boolean {
   const rule = policy.decide(folder)
-  return rule !== undefined && policy.reach.leadsToFree(folder, rule)
+  return rule !== undefined && policy.subtrees.leadsToFree(folder, rule)
 }
 
 function compare(path: string, old: Entry | undefined, current: Entry | undefined): Change['op'] | undefined {

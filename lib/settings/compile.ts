@@ -1,33 +1,30 @@
-import { join } from '../policy/paths.js'
-import { usersPolicy, type Policy } from '../policy/policy.js'
+import { type Listing, listProtected } from '../policy/listing.js'
+import { type Policy, usersPolicy } from '../policy/policy.js'
 import { resolve } from '../policy/resolve.js'
-import { baseOf, type Rule } from '../policy/rules.js'
-import { survey, type Survey } from '../policy/survey.js'
+import { baseOf, type Pattern, type Rule } from '../policy/rules.js'
 import { isLink } from '../system/disk.js'
+import { join } from '../system/paths.js'
 import { builtinRules } from './defaults.js'
 import { SetupError, show } from './error.js'
-import { parseRule, type Parsed } from './globs.js'
+import { type Parsed, parseRule } from './globs.js'
 import { LIMITS } from './limits.js'
 import { Locator } from './locate.js'
-import { type Settings } from './settings.js'
-
-/** How many entries a look at the protected files may visit. */
-export const SURVEY_BOUND = 20_000
+import type { Settings } from './settings.js'
 
 export interface Compiled {
   rules: Rule[]
   /** Of rules that can never decide anything. */
   warnings: string[]
   /** What the user's rules cover now, if that was needed and is still whole. */
-  survey?: Survey
+  listing?: Listing
 }
 
 /** `own` are the run's own files, which stay writable under any rule. */
-export function compileRules(settings: Settings, own: string[] = []): Compiled {
+export function compileRules(settings: Settings, own: Pattern[] = []): Compiled {
   const locator = new Locator()
   let count = 0
-  const users = (['deny', 'allow'] as const).flatMap(effect =>
-    settings[effect].map(written => {
+  const users = (['deny', 'allow', 'quiet'] as const).flatMap(key =>
+    settings[key].map(written => {
       const parsed = parseRule(written, settings.launch)
       count += parsed.length
       if (count > LIMITS.patterns)
@@ -35,10 +32,13 @@ export function compileRules(settings: Settings, own: string[] = []): Compiled {
           written.source,
           `there are too many rules: the limit is ${LIMITS.patterns}, braces expanded. Cover many files with one folder or glob.`,
         )
-      return {
-        parsed,
-        parts: locator.locate({ effect, text: written.text, source: written.source, patterns: parsed.map(({ pattern }) => pattern) }),
+      const rule: Rule = {
+        effect: key === 'deny' ? key : 'allow',
+        text: written.text,
+        source: written.source,
+        patterns: parsed.map(({ pattern }) => pattern),
       }
+      return { parsed, parts: locator.locate(key === 'quiet' ? { ...rule, quiet: true } : rule) }
     }),
   )
   const others: Rule[] = [
@@ -49,20 +49,21 @@ export function compileRules(settings: Settings, own: string[] = []): Compiled {
   if (settings.deny.length === 0) return { rules, warnings: [] }
 
   const policy = usersPolicy(rules)
-  const warnings = settings.allow.length === 0 ? [] : users.flatMap(({ parsed, parts }) => overridden(policy, parts, parsed))
+  const warnings =
+    settings.allow.length + settings.quiet.length === 0 ? [] : users.flatMap(({ parsed, parts }) => overridden(policy, parts, parsed))
   if (!users.some(({ parsed }) => parsed.some(({ glob }) => glob !== undefined))) return { rules, warnings }
-  const found = survey(policy, settings.launch.homes, SURVEY_BOUND)
+  const found = listProtected(policy, settings.launch.homes)
+  if (found.unlisted.length > 0)
+    for (const rule of policy.rules) if (rule.patterns.some(pattern => typeof pattern !== 'string')) rule.unlistedLinks = true
   const targets = linkTargets(policy, found).flatMap(rule => locator.locate(rule))
-  return { rules: [...rules, ...targets], warnings, survey: targets.length === 0 ? found : undefined }
+  return { rules: [...rules, ...targets], warnings, listing: targets.length === 0 ? found : undefined }
 }
 
 /** A glob that matches a link names it as surely as a path does, so its target is protected too. */
-function linkTargets(policy: Policy, found: Survey): Rule[] {
+function linkTargets(policy: Policy, found: Listing): Rule[] {
   return [...found.entries].flatMap(([path, entry]) => {
-    const rule = isLink(entry) ? policy.deniedByUser(path) : undefined
-    const named =
-      rule && policy.matches(path).some(({ matcher, whole }) => whole && matcher.rule === rule && typeof matcher.pattern !== 'string')
-    return named ? { effect: 'deny', text: rule.text, source: rule.source, patterns: [resolve(path, true).path] } : []
+    const rule = isLink(entry) ? policy.deniedByGlob(path) : undefined
+    return rule ? { effect: 'deny', text: rule.text, source: rule.source, patterns: [resolve(path, true).path] } : []
   })
 }
 
@@ -79,6 +80,8 @@ function overridden(policy: Policy, parts: Rule[], parsed: Parsed[]): string[] {
   const [winner] = winners
   if (!rule || !winner || winners.includes(undefined)) return []
   return [
-    `${rule.effect} ${show(rule.text)} (${rule.source}) does nothing: ${winner.effect} ${show(winner.text)} (${winner.source}) overrides all of it`,
+    `${keyOf(rule)} ${show(rule.text)} (${rule.source}) does nothing: ${keyOf(winner)} ${show(winner.text)} (${winner.source}) overrides all of it`,
   ]
 }
+
+const keyOf = (rule: Rule): string => (rule.quiet ? 'quiet' : rule.effect)

@@ -1,26 +1,34 @@
-// Fixes the built-in rules for this launch.
-import { escapeRegex } from '../policy/match.js'
-import { absolute, basename, dirname, isAbsolute, isWithin, join } from '../policy/paths.js'
+// Works out the built-in rules for this launch. Tools' caches are added later, by free-paths.ts.
 import { resolve } from '../policy/resolve.js'
-import { type Pattern, type Rule } from '../policy/rules.js'
-import { isFile, isLink, list, lstat, readText } from '../system/disk.js'
+import type { Pattern, Rule } from '../policy/rules.js'
+import { isFile, isFolder, isLink, list, lstat, mayWrite, realpath } from '../system/disk.js'
+import { gitFolders } from '../system/git.js'
 import { platform, windows } from '../system/intrinsics.js'
-import { FREE, PROTECTED_VARIABLES, USUAL_PLACES } from './builtin.js'
-import { type Launch, type Settings } from './settings.js'
+import { dirname, isAbsolute, isWithin, join } from '../system/paths.js'
+import { startingWith } from './free-paths.js'
+import type { Launch, Settings } from './settings.js'
+
+export const PROTECTED_VARIABLES = ['XDG_CONFIG_HOME', 'XDG_DATA_HOME', 'XDG_STATE_HOME', 'XDG_CACHE_HOME', 'APPDATA', 'LOCALAPPDATA']
+
+export const TEMP_FOLDERS = 'temp folders'
+export const GIT_INDEX = 'git index'
 
 export function builtinRules({ launch, workspace }: Settings): Rule[] {
   const { root, gitTop } = workspace
   const tops = [...new Set([root, workspace.package, gitTop])].filter(top => top !== undefined)
   const git = gitFolders(gitTop)
+  const temps = tempFolders(launch)
+  const throwaway = launch.homes.filter(home => isThrowawayHome(home, temps))
+  const isReal = (path: string): boolean => !throwaway.some(home => isWithin(path, home))
   const deny = (text: string, patterns: Pattern[]): Rule => ({ effect: 'deny', text, patterns })
   const allow = (text: string, patterns: Pattern[]): Rule => ({ effect: 'allow', text, patterns })
   return [
     // A home of `/`, as some service accounts have, is nobody's data.
     deny(
       '~',
-      launch.homes.filter(home => dirname(home) !== home),
+      launch.homes.filter(home => dirname(home) !== home && isReal(home)),
     ),
-    ...PROTECTED_VARIABLES.map(name => deny(`\${${name}}`, valueOf(name, launch))),
+    ...PROTECTED_VARIABLES.map(name => deny(`\${${name}}`, pathsIn([name], launch).filter(isReal))),
     ...linkedPackages([...workspace.chain, ...workspace.members], root ?? launch.cwd).map(([name, real]) =>
       deny(`linked package ${name}`, [real]),
     ),
@@ -34,56 +42,49 @@ export function builtinRules({ launch, workspace }: Settings): Rule[] {
       tops.map(top => join(top, '.npmrc')),
     ),
     { ...deny('project root', tops), only: 'remove' },
-    { ...allow('workspace', root === undefined ? [] : [root]), watched: true },
-    ...Object.entries(FREE).map(([name, templates]) => allow(name, templates.flatMap(template => fill(template, launch)).map(toPattern))),
-    // `git status` refreshes the index by renaming a lock file onto it, in submodules too.
+    { ...allow('workspace', root === undefined ? [] : [root]), workspace: true },
+    allow(TEMP_FOLDERS, temps),
+    // /proc/sys is left out, since it holds the machine's settings.
+    allow('devices', windows ? [] : ['/dev', { base: '/proc', regex: '^\\d+$', hint: '', depth: 1 }]),
+    // `git status` refreshes the index by renaming a lock file onto it, in submodules too. It may also split the index, or ask a file monitor.
     allow(
-      'git index',
-      git.flatMap(folder => inGit(folder, 'index.lock')),
+      GIT_INDEX,
+      git.flatMap(folder => inGit(folder, String.raw`index\.lock|sharedindex[._]\w+|\.watchman-cookie-[^/]+`)),
     ),
     {
       ...allow(
-        'git index',
+        GIT_INDEX,
+        git.flatMap(folder => inGit(folder, 'fsmonitor--daemon[^/]*')),
+      ),
+      plumbing: true,
+    },
+    {
+      ...allow(
+        GIT_INDEX,
         git.flatMap(folder => inGit(folder, 'index')),
       ),
       only: 'land',
     },
-    allow('__pycache__', [[absolute('/'), '(?:^|/)__pycache__$', '__pycache__', 0]]),
     allow('stdout and stderr', outputFiles()),
   ]
 }
 
-const startingWith = (folder: string, prefix: string): Pattern => [folder, `^${escapeRegex(prefix)}[^/]*$`, prefix, 1]
-const toPattern = (path: string): Pattern => (path.endsWith('*') ? startingWith(dirname(path), basename(path).slice(0, -1)) : path)
-const inGit = (folder: string, name: string): Pattern[] => [
-  join(folder, name),
-  [join(folder, 'modules'), `/${escapeRegex(name)}$`, name, 0],
-]
+const inGit = (folder: string, names: string): Pattern[] => [{ base: folder, regex: `^(?:modules/.+/)?(?:${names})$`, hint: '', depth: 0 }]
 
-function valueOf(name: string, { env }: Launch): string[] {
-  const value = env[name]
-  return value && isAbsolute(value) ? [value] : []
+const pathsIn = (names: string[], { env }: Launch): string[] => names.map(name => env[name] ?? '').filter(value => isAbsolute(value))
+
+export function tempFolders(launch: Launch): string[] {
+  const local = [...pathsIn(['LOCALAPPDATA'], launch), ...launch.homes.map(home => join(home, 'AppData\\Local'))]
+  const usual = windows ? local.map(folder => join(folder, 'Temp')) : ['/tmp', '/var/tmp', '/run/lock']
+  return [...pathsIn(['TMPDIR', 'TMP', 'TEMP', 'XDG_RUNTIME_DIR'], launch), ...usual]
 }
 
-function fill(template: string, launch: Launch): string[] {
-  if (template.startsWith('/')) return windows ? [] : [template]
-  const slash = template.indexOf('/')
-  const [head, tail] = slash < 0 ? [template, ''] : [template.slice(0, slash), template.slice(slash)]
-  const usual = USUAL_PLACES[head.slice(1)] ?? {}
-  const places = windows ? (usual.win32 ?? []) : [...(usual.posix ?? []), ...(platform === 'darwin' ? (usual.darwin ?? []) : [])]
-  const starts = head === '~' ? launch.homes : [...valueOf(head.slice(1), launch), ...places.flatMap(place => fill(place, launch))]
-  return starts.map(start => start + tail)
-}
-
-/** The checkout's own git folder and, for a worktree, the one that it shares. */
-export function gitFolders(top: string | undefined): string[] {
-  if (top === undefined) return []
-  const marker = join(top, '.git')
-  const pointer = isFile(lstat(marker)) ? /^gitdir: *(.*?)\r?$/m.exec(readText(marker) ?? '')?.[1] : undefined
-  if (pointer === undefined) return [marker]
-  const own = absolute(top, pointer)
-  const shared = readText(join(own, 'commondir'))?.trim()
-  return shared ? [own, absolute(own, shared)] : [own]
+/** A home that was made for the occasion, as by `HOME=$(mktemp -d)`. `npm test` puts its log there before the run begins. */
+function isThrowawayHome(home: string, temps: string[]): boolean {
+  // This is the scratch home of an outer run.
+  if (/[\\/]writefence-[\w-]+[\\/](?:\d+-\w+-\w+[\\/])?home$/.test(home)) return true
+  if (!temps.some(temp => isWithin(dirname(home), temp) || isWithin(dirname(home), realpath(temp) ?? temp))) return false
+  return isFolder(lstat(home)) && mayWrite(home) && list(home).every(name => name === '.npm')
 }
 
 function linkedPackages(folders: string[], root: string): Array<[name: string, real: string]> {

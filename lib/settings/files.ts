@@ -1,16 +1,16 @@
-import { dirname, isWithin, join, relative } from '../policy/paths.js'
 import { lstat, readBytes } from '../system/disk.js'
 import { errorCode } from '../system/intrinsics.js'
+import { dirname, isWithin, join, relative } from '../system/paths.js'
 import { SetupError } from './error.js'
 import { decodeText, parseSettingsJson } from './json.js'
-import { checkLayer, type Layer } from './layer.js'
 import { LIMITS } from './limits.js'
+import { checkSource, type SettingsSource } from './source.js'
 
 export const SETTINGS_FILE = 'writefence.config.json'
 
 export interface SettingsFile {
   path: string
-  layer: Layer
+  values: SettingsSource
 }
 
 /** A folder's settings: those of its own file before those in its package.json. */
@@ -42,7 +42,7 @@ export function readManifest(folder: string, key: string, cwd: string): unknown 
 }
 
 function toSettingsFile(file: string, values: unknown, cwd: string): SettingsFile {
-  return { path: file, layer: checkLayer(values, dirname(file), () => nameOf(file, cwd)) }
+  return { path: file, values: checkSource(values, dirname(file), () => nameOf(file, cwd)) }
 }
 
 function read(file: string, source: string): Buffer {

@@ -1,18 +1,17 @@
 // Turns a rule's text into patterns. Most rules are plain paths, and micromatch is loaded only for the others.
 import type Micromatch from 'micromatch'
-import { isAbsolute, join } from '../policy/paths.js'
-import { type Pattern } from '../policy/rules.js'
+import type { Pattern } from '../policy/rules.js'
 import { platform, windows } from '../system/intrinsics.js'
+import { isAbsolute, join } from '../system/paths.js'
 import { SetupError, show } from './error.js'
 import { escapeGlob, unescapeGlob, withoutEscapes } from './escape.js'
 import { expand } from './expand.js'
-import { type Written } from './layer.js'
+import { globRegex, micromatch } from './glob-regex.js'
 import { LIMITS } from './limits.js'
-import { type Launch } from './settings.js'
+import type { Launch } from './settings.js'
+import type { SettingText } from './source.js'
 
 const WILD = /[*?[(]/
-
-const micromatch = (): typeof Micromatch => require('micromatch') as typeof Micromatch
 
 /** A pattern whose base is not yet resolved, and the glob that follows the base. */
 export interface Parsed {
@@ -21,12 +20,12 @@ export interface Parsed {
 }
 
 /** An editor may save `é` as one character or two, and Linux takes those for different names. A rule means both. */
-export function parseRule(rule: Written, launch: Launch): Parsed[] {
+export function parseRule(rule: SettingText, launch: Launch): Parsed[] {
   const spellings = /[\u0080-\uffff]/.test(rule.text) ? [rule.text.normalize('NFC'), rule.text.normalize('NFD')] : []
   return [...new Set([rule.text, ...spellings])].flatMap(text => parseSpelling({ ...rule, text }, launch))
 }
 
-function parseSpelling(rule: Written, launch: Launch): Parsed[] {
+function parseSpelling(rule: SettingText, launch: Launch): Parsed[] {
   const text = rule.text.trim()
   const refuse = (problem: string): never => {
     throw new SetupError(rule.source, `the rule ${show(rule.text)} ${problem}`)
@@ -97,10 +96,7 @@ function parseGlob(glob: string, anchor: string, refuse: (problem: string) => ne
   const tail = platform === 'darwin' ? rest.join('/').normalize('NFC') : rest.join('/')
   if ((withoutEscapes(tail).match(/\*+/g)?.length ?? 0) > LIMITS.wildcardsPerRule)
     refuse(`has too many wildcards: the limit is ${LIMITS.wildcardsPerRule}.`)
-  // Here a leading `!` is part of a name. micromatch would take it for a negation, and quotes for quoting.
-  const literal = tail.replace(/\\.|"|^!(?!\()/g, found => (found.length > 1 ? found : `\\${found}`))
-  const { source } = micromatch().makeRe(literal, { dot: true, windows: false })
-  return { pattern: [base, source, hintIn(tail), tail.includes('**') ? 0 : rest.length], glob: tail }
+  return { pattern: { base, regex: globRegex(tail, refuse), hint: hintIn(tail), depth: tail.includes('**') ? 0 : rest.length }, glob: tail }
 }
 
 /** The longest piece of plain text that every match must contain. */

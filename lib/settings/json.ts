@@ -1,7 +1,8 @@
 // Reads JSON as people and their editors save it.
 import type * as Jsonc from 'jsonc-parser'
-import { parseJson } from '../system/intrinsics.js'
+import { parseJson, toJson } from '../system/intrinsics.js'
 import { SetupError, show } from './error.js'
+import { LIMITS } from './limits.js'
 
 export function decodeText(bytes: Buffer, source: string): string {
   const bigEndian = (bytes[0] === 0xfe && bytes[1] === 0xff) || (bytes[0] === 0 && bytes[1] !== 0)
@@ -16,34 +17,33 @@ export function decodeText(bytes: Buffer, source: string): string {
 
 /** Accepts comments and trailing commas. With `key`, only that member of the top level is given and checked. */
 export function parseSettingsJson(text: string, source: string, key?: string): unknown {
+  if (nestingOf(text) > LIMITS.nesting) throw new SetupError(source, `it is nested too deeply: the limit is ${LIMITS.nesting} levels.`)
   try {
     const whole: unknown = parseJson(text)
     const value = key === undefined ? whole : (whole as Record<string, unknown> | null)?.[key]
-    if (value === undefined || !mayRepeatKeys(text, value, key)) return value
+    // If the value spells the same text again, no key was repeated and lost.
+    if (value === undefined || withoutSpaces(toJson(whole)) === withoutSpaces(text)) return value
   } catch {
     // The slower parser takes more, and says where it stopped.
   }
   return parseLeniently(text, source, key)
 }
 
-function mayRepeatKeys(text: string, value: unknown, key: string | undefined): boolean {
-  const keys = [key, ...keysOf(value), ...Object.values(value ?? {}).flatMap(keysOf)]
-  const written: string[] = text.match(/"[^"\n]*"(?=\s*:)/g) ?? []
-  return keys.some(name => written.indexOf(`"${name}"`) !== written.lastIndexOf(`"${name}"`))
+function nestingOf(text: string): number {
+  let [depth, deepest] = [0, 0]
+  for (const [token] of text.matchAll(/"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|\/\/.*|\/\*[^]*?(?:\*\/|$)|[[\]{}]/g)) {
+    if (token === '[' || token === '{') deepest = Math.max(deepest, ++depth)
+    else if (token === ']' || token === '}') depth = Math.max(0, depth - 1)
+  }
+  return deepest
 }
 
-const keysOf = (value: unknown): string[] =>
-  typeof value === 'object' && value !== null && !Array.isArray(value) ? Object.keys(value).slice(0, 100) : []
+const withoutSpaces = (text: string): string => text.replace(/\s+/g, '')
 
 function parseLeniently(text: string, source: string, key: string | undefined): unknown {
   const { parseTree, getNodeValue, printParseErrorCode } = require('jsonc-parser') as typeof Jsonc
   const errors: Jsonc.ParseError[] = []
-  let tree: Jsonc.Node | undefined
-  try {
-    tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true })
-  } catch {
-    throw new SetupError(source, 'it is nested too deeply to be settings.')
-  }
+  const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true })
   const [error] = errors
   if (error) {
     const found = text.slice(error.offset, error.offset + Math.max(error.length, 1))

@@ -1,8 +1,9 @@
-import { basename, dirname, join } from '../policy/paths.js'
 import { resolve } from '../policy/resolve.js'
 import { baseOf, type Pattern, type Rule } from '../policy/rules.js'
-import { isFolder, isLink, lstat, sameInode, type Entry } from '../system/disk.js'
+import { isFolder, isLink, lstat, sameInode } from '../system/disk.js'
+import type { Entry } from '../system/internals/calls.js'
 import { windows } from '../system/intrinsics.js'
+import { basename, dirname, join } from '../system/paths.js'
 
 interface Folder {
   real: string
@@ -21,7 +22,7 @@ export class Locator {
     for (const pattern of rule.patterns) {
       const base = baseOf(pattern)
       const { real, fold } = this.folder(base)
-      ;(fold ? folded : exact).push(typeof pattern === 'string' ? real : [real, pattern[1], pattern[2], pattern[3]])
+      ;(fold ? folded : exact).push(typeof pattern === 'string' ? real : { ...pattern, base: real })
       // A rule that names a link covers the link as well as its target.
       const above = this.folder(dirname(base))
       const own = join(above.real, basename(base))

@@ -1,10 +1,10 @@
 // Finds the files in a project that look like live state.
-import { isOutput } from '../journal/outputs.js'
-import { basename, isWithin, join, shorten } from '../policy/paths.js'
-import { askGit } from '../run/ignored.js'
+import { isOutput } from '../policy/outputs.js'
 import { isFolder, list, lstat } from '../system/disk.js'
+import { askGit } from '../system/git.js'
+import { basename, isWithin, join, shorten } from '../system/paths.js'
 import { ruleForPath } from './escape.js'
-import { type Settings } from './settings.js'
+import type { Settings } from './settings.js'
 
 const DATABASE = /\.(?:db|db3|sqlite3?|duckdb|rdb|ldb|mdb|realm|nedb)$/i
 const STATE = /\.(?:json|jsonl|ndjson|ya?ml|toml|csv|dat|pkl|pickle|state|tfstate)$/i
@@ -33,7 +33,7 @@ export function proposeRules({ launch: { cwd, homes }, workspace }: Settings): s
     return STATE_FOLDER.test(basename(path)) || filesIn(path, 2).some(looksLive)
   }
   const ignored = (): string[] =>
-    askGit(cwd, ['ls-files', '--others', '--ignored', '--exclude-standard', '--directory', '-z']).map(name =>
+    (askGit(cwd, ['ls-files', '--others', '--ignored', '--exclude-standard', '--directory', '-z']) ?? []).map(name =>
       join(cwd, name.replace(/\/$/, '')),
     )
   // git also lists a folder that merely has nothing but ignored files in it. Those files are the narrower rule.

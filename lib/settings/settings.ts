@@ -1,10 +1,10 @@
 import type * as Os from 'node:os'
-import { type Environment } from '../inherit/environment.js'
-import { absolute, basename, dirname, isAbsolute, isWithin, join } from '../policy/paths.js'
 import { resolve } from '../policy/resolve.js'
+import type { Environment } from '../protocol/environment.js'
 import { builtin } from '../system/intrinsics.js'
+import { absolute, basename, dirname, isAbsolute, isWithin, join } from '../system/paths.js'
 import { readSettingsFile, settingsIn } from './files.js'
-import { variableLayer, type Choices, type Layer, type Written } from './layer.js'
+import { variableSource, type Choices, type SettingsSource, type SettingText } from './source.js'
 import { findWorkspace, type Workspace } from './workspace.js'
 
 /** The state of things when the root starts. */
@@ -16,11 +16,12 @@ export interface Launch {
 }
 
 export interface Settings extends Choices {
-  deny: Written[]
-  allow: Written[]
-  defaults: boolean
-  log: Written | undefined
-  redirect: Map<string, Written>
+  deny: SettingText[]
+  allow: SettingText[]
+  quiet: SettingText[]
+  defaults: boolean | 'wide'
+  log: SettingText | undefined
+  redirect: Map<string, SettingText>
   launch: Launch
   workspace: Workspace
   /** The settings files that were read, nearest first. */
@@ -31,7 +32,7 @@ export interface Settings extends Choices {
 
 /** What flags or an entry point say. They beat the variables, which beat the files. */
 export interface Overrides {
-  layer?: Layer
+  values?: SettingsSource
   config?: string
 }
 
@@ -46,20 +47,23 @@ export function loadSettings(env: Environment, overrides: Overrides = {}): Setti
   const nearest = [named, ...above].find(files => files.length > 0) ?? []
   const files = [...named, ...[...above.flat(), ...below].filter(file => file.path !== named[0]?.path)]
 
-  const given = [overrides.layer ?? {}, variableLayer(env, cwd)]
-  const ranked = [...given, ...nearest.map(file => file.layer)]
-  const all = [...given, ...files.map(file => file.layer)]
-  const strongest = <Key extends keyof Layer>(key: Key): Layer[Key] => ranked.find(layer => layer[key] !== undefined)?.[key]
+  const given = [overrides.values ?? {}, variableSource(env, cwd)]
+  const ranked = [...given, ...nearest.map(file => file.values)]
+  const all = [...given, ...files.map(file => file.values)]
+  const strongest = <Key extends keyof SettingsSource>(key: Key): SettingsSource[Key] =>
+    ranked.find(values => values[key] !== undefined)?.[key]
   return {
     mode: strongest('mode') ?? 'strict',
     reads: strongest('reads') ?? 'ignore',
     verify: strongest('verify') ?? 'fail',
     kernel: strongest('kernel') ?? 'auto',
     defaults: strongest('defaults') ?? true,
+    home: strongest('home') ?? 'real',
+    quiet: all.flatMap(values => values.quiet ?? []),
     log: strongest('log') ?? undefined,
-    deny: all.flatMap(layer => layer.deny ?? []),
-    allow: all.flatMap(layer => layer.allow ?? []),
-    redirect: new Map(ranked.toReversed().flatMap(layer => [...(layer.redirect ?? [])])),
+    deny: all.flatMap(values => values.deny ?? []),
+    allow: all.flatMap(values => values.allow ?? []),
+    redirect: new Map(ranked.toReversed().flatMap(values => [...(values.redirect ?? [])])),
     launch,
     workspace,
     files: files.map(file => file.path),

@@ -1,8 +1,8 @@
 import type Yaml from 'js-yaml'
-import type Micromatch from 'micromatch'
-import { absolute, isWithin, join, relative, upwards } from '../policy/paths.js'
+import type * as Tinyglobby from 'tinyglobby'
 import { resolve } from '../policy/resolve.js'
-import { isFolder, list, lstat, readText } from '../system/disk.js'
+import { lstat, readText } from '../system/disk.js'
+import { dirname, isWithin, join, upwards } from '../system/paths.js'
 import { SetupError } from './error.js'
 import { readManifest } from './files.js'
 
@@ -16,8 +16,6 @@ export interface Workspace {
   package: string | undefined
   gitTop: string | undefined
 }
-
-const DEEPEST_MEMBER = 8
 
 export function findWorkspace(cwd: string, homes: string[]): Workspace {
   const folders = upwards(cwd).filter(folder => folder !== '/' && !homes.some(home => isWithin(home, folder)))
@@ -54,26 +52,9 @@ function readYaml(file: string): unknown {
 }
 
 function findMembers(root: string, globs: string[]): string[] {
-  const clean = (glob: string): string => glob.replace(/^!?(?:\.\/)?/, '').replace(/\/+$/, '')
-  const excluded = globs.filter(glob => glob.startsWith('!')).map(clean)
-  const included = globs.filter(glob => !glob.startsWith('!')).map(clean)
-  const found = included
-    .flatMap(glob => (glob.includes('{') ? micromatch().braces(glob, { expand: true }) : glob))
-    .flatMap(glob => expand(root, glob.split('/'), 0))
-  const kept = found.filter(folder => excluded.length === 0 || !micromatch().isMatch(relative(root, folder), excluded))
-  return [...new Set(kept.map(folder => resolve(folder, true).path))]
-}
-
-const micromatch = (): typeof Micromatch => require('micromatch') as typeof Micromatch
-
-function expand(folder: string, [name, ...rest]: string[], depth: number): string[] {
-  if (name === undefined) return lstat(join(folder, 'package.json')) ? [folder] : []
-  if (!/[*?[(]/.test(name)) return expand(absolute(folder, name), rest, depth)
-  const children = list(folder).filter(child => child !== 'node_modules' && !child.startsWith('.'))
-  if (name !== '**')
-    return children
-      .filter(child => name === '*' || micromatch().isMatch(child, name))
-      .flatMap(child => expand(join(folder, child), rest, depth))
-  const deeper = depth < DEEPEST_MEMBER ? children.map(child => join(folder, child)).filter(child => isFolder(lstat(child))) : []
-  return [...expand(folder, rest, depth), ...deeper.flatMap(child => expand(child, [name, ...rest], depth + 1))]
+  if (globs.length === 0) return []
+  const { globSync } = require('tinyglobby') as typeof Tinyglobby
+  const manifests = globs.map(glob => `${glob.replace(/\/+$/, '')}/package.json`)
+  const found = globSync(manifests, { cwd: root, absolute: true, ignore: ['**/node_modules/**'], expandDirectories: false })
+  return [...new Set(found.sort().map(manifest => resolve(dirname(manifest), true).path))]
 }

@@ -1,6 +1,7 @@
 // A POSIX path is bytes. Here it is a string in which each byte that is not UTF-8 stands as a lone
 // surrogate, U+DC80 to U+DCFF, so that no two paths share a spelling and every path can be opened again.
 import { windows } from './intrinsics.js'
+import { url } from './modules.js'
 
 const ESCAPED_BYTE = /([\udc80-\udcff])/u
 
@@ -30,6 +31,30 @@ export function encodePath(path: string): string | Buffer {
 /** The path that Node makes of a caller's string: it writes a lone surrogate as U+FFFD. */
 export function wellFormed(path: string): string {
   return windows ? path : path.toWellFormed()
+}
+
+/** The path that one of Node's fs functions would take from this argument. Undefined if Node would refuse it. */
+export function toPath(value: unknown): string | undefined {
+  const path = typeof value === 'string' ? wellFormed(value) : ArrayBuffer.isView(value) ? decodePath(value as Uint8Array) : fromUrl(value)
+  return path?.includes('\0') ? undefined : path
+}
+
+function fromUrl(value: unknown): string | undefined {
+  try {
+    return typeof value === 'object' && value !== null && 'href' in value ? url().fileURLToPath(value as URL) : undefined
+  } catch {
+    return undefined
+  }
+}
+
+export const toBase64 = (text: string): string => Buffer.from(text).toString('base64url')
+export const fromBase64 = (text: string): string => Buffer.from(text, 'base64').toString()
+
+/** A short checksum (FNV-1a) that tells whether some bytes have changed. Loading node:crypto would cost milliseconds. */
+export function fingerprint(bytes: Uint8Array): string {
+  let hash = 0x811c9dc5
+  for (let at = 0; at < bytes.length; at++) hash = Math.imul(hash ^ (bytes[at] as number), 0x01000193)
+  return (hash >>> 0).toString(36)
 }
 
 function sequenceLength(lead: number): number {

@@ -1,7 +1,10 @@
-// Looking at the disk. A look that fails answers "nothing there": the caller's own operation will meet the same error.
+// Looking at the disk. Most of these answer "nothing there" when they fail, since the operation that is being judged will meet the same error.
 import { decodePath, encodePath } from './bytes.js'
-import { calls, type Entry } from './calls.js'
+import { calls, Entry } from './internals/calls.js'
+import { errorCode } from './intrinsics.js'
+import { withPath } from './long-paths.js'
 import { constants } from './modules.js'
+import { isWithin, join } from './paths.js'
 
 export type { Entry }
 
@@ -14,9 +17,17 @@ export const isLink = (entry: Entry | undefined): entry is Entry & { link?: true
   entry !== undefined && (entry.mode & TYPE) === 0o120000
 export const sameInode = (a: Entry | undefined, b: Entry | undefined): boolean => a !== undefined && a.ino === b?.ino && a.dev === b.dev
 
+/** Where the file system keeps no time of birth, the last change has to do. */
+export const bornAt = (entry: Entry): number => entry.birthtimeMs || entry.ctimeMs
+export const isSocket = (entry: Entry | undefined): boolean => entry !== undefined && (entry.mode & TYPE) === 0o140000
+
+/** Mounts that this process must not look into, because their server may be waiting for it. */
+export const avoidedMounts: string[] = []
+const isAvoided = (path: string): boolean => avoidedMounts.some(mount => isWithin(path, mount))
+
 export function lstat(path: string): Entry | undefined {
   try {
-    return calls.lstat(encodePath(path))
+    return isAvoided(path) ? undefined : withPath(path, calls.lstat)
   } catch {
     return undefined
   }
@@ -30,25 +41,69 @@ export function fstat(fd: number): Entry | undefined {
   }
 }
 
-export const realpath = (path: string): string | undefined => askForPath('realpath', path)
+/** The system would follow a link into an avoided mount, so while there is one the caller has to go name by name. */
+export const realpath = (path: string): string | undefined => (avoidedMounts.length > 0 ? undefined : askForPath('realpath', path))
 export const readlink = (path: string): string | undefined => askForPath('readlink', path)
+
+const askOnce = (call: 'realpath' | 'readlink', path: string, encoding: 'utf8' | 'buffer'): string | Buffer =>
+  call === 'realpath' ? calls.realpath(encodePath(path), encoding) : withPath(path, reachable => calls.readlink(reachable, encoding))
 
 function askForPath(call: 'realpath' | 'readlink', path: string): string | undefined {
   try {
-    const answer = calls[call](encodePath(path), 'utf8') as string
-    return answer.includes('\ufffd') ? decodePath(calls[call](encodePath(path), 'buffer') as Buffer) : answer
+    const answer = askOnce(call, path, 'utf8') as string
+    return answer.includes('\ufffd') ? decodePath(askOnce(call, path, 'buffer') as Buffer) : answer
   } catch {
     return undefined
   }
 }
 
+/** The names in a folder. Throws if it is there but can't be listed, as when the process is out of descriptors. */
+export function listOrThrow(folder: string): string[] {
+  try {
+    return withPath(folder, reachable => {
+      const names = calls.readdir(reachable, 'utf8') as string[]
+      return names.some(name => name.includes('\ufffd')) ? (calls.readdir(reachable, 'buffer') as Buffer[]).map(decodePath) : names
+    })
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR'].includes(errorCode(error))) return []
+    throw error
+  }
+}
+
 export function list(folder: string): string[] {
   try {
-    const names = calls.readdir(encodePath(folder), 'utf8') as string[]
-    if (!names.some(name => name.includes('\ufffd'))) return names
-    return (calls.readdir(encodePath(folder), 'buffer') as Buffer[]).map(decodePath)
+    return listOrThrow(folder)
   } catch {
     return []
+  }
+}
+
+/** Whether the system would let this user write to the path. */
+export function mayWrite(path: string): boolean {
+  try {
+    withPath(path, reachable => calls.access(reachable, constants.W_OK))
+    return true
+  } catch {
+    return false
+  }
+}
+
+/** Removes a tree as far as it can. Links are removed, and never followed. */
+export function removeTree(path: string): void {
+  const entry = lstat(path)
+  if (!isFolder(entry)) return quietly(() => withPath(path, calls.unlink))
+  // A test may have made one of its folders read-only.
+  if ((entry.mode & 0o700) !== 0o700) quietly(() => withPath(path, reachable => calls.chmod(reachable, 0o700)))
+  for (const name of list(path)) removeTree(join(path, name))
+  quietly(() => withPath(path, calls.rmdir))
+}
+
+/** For tidying up, where a failure harms nothing. */
+export function quietly(action: () => void): void {
+  try {
+    action()
+  } catch {
+    // The caller has said that it does not matter.
   }
 }
 
@@ -73,6 +128,23 @@ export function readBytes(path: string, limit = Infinity): Buffer {
 export function readText(path: string): string | undefined {
   try {
     return decodePath(readBytes(path))
+  } catch {
+    return undefined
+  }
+}
+
+/** A file's bytes, if it is a plain file of this user's. Once a run has ended, another user could make a folder of the same name. */
+export function readOwnFile(path: string): Buffer | undefined {
+  try {
+    const fd = calls.open(encodePath(path), constants.O_RDONLY | constants.O_NONBLOCK, 0)
+    try {
+      const entry = calls.fstat(fd)
+      if (!isFile(entry) || entry.uid !== (process.geteuid?.() ?? entry.uid)) return undefined
+      const bytes = Buffer.allocUnsafe(entry.size)
+      return calls.read(fd, bytes, 0) === entry.size ? bytes : undefined
+    } finally {
+      calls.close(fd)
+    }
   } catch {
     return undefined
   }

@@ -1,18 +1,16 @@
-// Tests stub these. The fence takes its references at load, before any test has run.
+// Tests often stub these functions. The fence keeps its own references, taken before any test has run.
 import type * as Util from 'node:util'
 
 export const { parse: parseJson, stringify: toJson } = JSON
 export const { apply } = Reflect
 export const now = Date.now
-export const { platform, pid, execPath, env: realEnv } = process
+export const { platform, pid, execPath, hrtime, env: realEnv } = process
 export const windows = platform === 'win32'
+export const isBun = process.versions.bun !== undefined
 export const nodeMajor = parseInt(process.versions.node, 10)
 
 const kill = process.kill.bind(process)
-const { binding, getBuiltinModule } = process as unknown as {
-  binding: (name: string) => unknown
-  getBuiltinModule?: (id: string) => unknown
-}
+const { getBuiltinModule } = process as { getBuiltinModule?: (id: string) => unknown }
 
 /** Loads one of Node's modules on demand, past any `require` hook. Most cost milliseconds that a child need not pay. */
 export function builtin<Module>(id: string): Module {
@@ -21,17 +19,8 @@ export function builtin<Module>(id: string): Module {
 
 export type Members = Record<PropertyKey, unknown>
 
-/** One of Node's native bindings, or undefined where they are refused, as under the permission model. */
-export function nativeBinding(name: string): Members | undefined {
-  // Under --pending-deprecation the accessor is a wrapper that warns, and it inherits from the plain one.
-  const inherited: unknown = Object.getPrototypeOf(binding)
-  const plain = typeof inherited === 'function' && inherited.name === 'binding' ? inherited : binding
-  try {
-    return apply(plain, process, [name]) as Members
-  } catch {
-    return undefined
-  }
-}
+/** Takes away an object's prototype, so that a field which it lacks is not found on a polluted `Object.prototype`. */
+export const bare = <Value extends object>(value: Value): Value => Object.setPrototypeOf(value, null) as Value
 
 export function errorCode(error: unknown): string {
   const { code, message } = (error ?? {}) as NodeJS.ErrnoException
@@ -40,6 +29,11 @@ export function errorCode(error: unknown): string {
 
 /** `ENOSPC` for -28. */
 export const errorName = (errno: number): string => builtin<typeof Util>('util').getSystemErrorName(errno)
+
+/** Blocks the thread. For the end of a run, when no timer would fire any more. */
+export function pause(ms: number): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms)
+}
 
 export function isAlive(target: number): boolean {
   try {

@@ -1,4 +1,4 @@
-import { type Members } from './intrinsics.js'
+import { apply, bare, type Members } from './intrinsics.js'
 
 export type Callable = (this: unknown, ...args: unknown[]) => unknown
 
@@ -12,9 +12,9 @@ export function patch(owner: object, name: string, wrap: (original: Callable) =>
   const wrapper = wrap(original as Callable)
   for (const key of Reflect.ownKeys(original)) {
     if (key === 'prototype' || key === 'arguments' || key === 'caller') continue
-    Reflect.defineProperty(wrapper, key, Reflect.getOwnPropertyDescriptor(original, key) as PropertyDescriptor)
+    Reflect.defineProperty(wrapper, key, bare(Reflect.getOwnPropertyDescriptor(original, key) as PropertyDescriptor))
   }
-  Reflect.defineProperty(wrapper, ORIGINAL, { value: original })
+  Reflect.defineProperty(wrapper, ORIGINAL, bare({ value: original }))
   Reflect.set(owner, name, wrapper)
 }
 
@@ -22,13 +22,34 @@ export function patch(owner: object, name: string, wrap: (original: Callable) =>
 export function patchClass(owner: object, name: string, wrap: (args: unknown[], build: (args: unknown[]) => object) => object): void {
   const original = (owner as Members)[name]
   if (typeof original !== 'function') return
-  const proxy = new Proxy(original, {
-    construct: (target, args: unknown[], newTarget) => wrap(args, given => Reflect.construct(target, given, newTarget) as object),
-  })
+  const construct = (target: Callable, args: unknown[], newTarget: Callable): object =>
+    wrap(args, given => Reflect.construct(target, given, newTarget) as object)
+  const proxy = new Proxy(original as Callable, bare({ construct }))
   Reflect.set(original.prototype as object, 'constructor', proxy)
   Reflect.set(owner, name, proxy)
 }
 
 export function unpatched<Method extends object>(method: Method): Method {
   return (Object.hasOwn(method, ORIGINAL) ? (method as Members)[ORIGINAL] : method) as Method
+}
+
+/** Calls `action` just before each call of a method. If it throws, the method is not called. */
+export function beforeCall(owner: object, name: string, action: (args: unknown[], self: object) => void): void {
+  patch(owner, name, original => {
+    return function (...args) {
+      action(args, this as object)
+      return apply(original, this, args)
+    }
+  })
+}
+
+/** Calls `action` with the result of each call of a method. */
+export function afterCall(owner: object, name: string, action: (result: object, args: unknown[], self: object) => void): void {
+  patch(owner, name, original => {
+    return function (...args) {
+      const result = apply(original, this, args) as object
+      action(result, args, this as object)
+      return result
+    }
+  })
 }

@@ -1,4 +1,6 @@
 #!/usr/bin/env node
-import { main } from '../../lib/cli/main.js'
+import type * as Cli from '../../lib/cli/main.js'
+import { loadCached } from '../../lib/entry/code-cache.js'
 
+const { main } = loadCached('cli') as typeof Cli
 void main(process.argv.slice(2)).then(status => (process.exitCode = status))

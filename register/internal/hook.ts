@@ -1,14 +1,12 @@
 // What descendants get by `--require`. It is no entry point: it joins a run and never begins one.
-import { loadCached } from '../../lib/hook/code-cache.js'
-import type * as OldNode from '../../lib/hook/old-node.js'
-import type * as Preload from '../../lib/hook/preload.js'
-
-/** A hash of child.js, put in by the build. */
-declare const BUILD: string
+import { loadCached } from '../../lib/entry/code-cache.js'
+import type * as OldNode from '../../lib/entry/old-node.js'
+import type * as Preload from '../../lib/entry/preload.js'
+import type * as Root from '../../lib/entry/root.js'
 
 if (parseInt(process.versions.node, 10) < 20) {
   ;(require('./old-node.cjs') as typeof OldNode).noteOldNode()
 } else {
-  const { exports: preload, save } = loadCached<typeof Preload>(`${__dirname}/child.js`, BUILD)
-  preload.joinRun(save)
+  ;(loadCached('child') as typeof Preload).joinRun()
+  if (process.env.WRITEFENCE_HANDOVER !== undefined) (require('./root.cjs') as typeof Root).takeOver()
 }

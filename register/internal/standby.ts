@@ -1,4 +1,3 @@
-// What the kernel layer's sleeping shell becomes when the supervisor is gone.
-import { takeOverListener } from '../../lib/kernel/standby.js'
+import { serveSurvivors } from '../../lib/entry/standby.js'
 
-takeOverListener()
+serveSurvivors(process.argv[2] ?? '')

@@ -53,8 +53,8 @@ t.test('init proposes ignored state files and databases, and never overwrites', 
     status: 0,
     stdout: /"test": "writefence run -- jest"[^]*NODE_OPTIONS=--import=writefence\/register jest/,
   })
-  t.equal(JSON.parse(project.read('writefence.config.json')).deny.length, 2)
-  t.equal(project.cli(['explain', 'state.json', 'db/dev [1].sqlite', 'db/schema.sql']).stdout.match(/: protected/g).length, 2)
+  t.match(JSON.parse(project.read('writefence.config.json')), { defaults: 'wide', deny: { length: 2 } })
+  t.equal(project.cli(['explain', 'state.json', 'db/dev [1].sqlite', 'db/schema.sql']).stdout.match(/in writefence\.config/g).length, 2)
   for (const text of ['{ "deny": "mine" }', '{ broken']) {
     project.write({ 'writefence.config.json': text })
     t.match(project.cli(['init']), { status: 0, stdout: /left as it is/ })
@@ -65,7 +65,28 @@ t.test('init proposes ignored state files and databases, and never overwrites', 
 t.test('init recommends run for node --test', async t => {
   const { stdout } = scratch(t, { 'package.json': '{ "scripts": { "test": "node --test" } }' }).cli(['init'])
   t.match(stdout, '"writefence run -- node --test"')
-  t.notMatch(stdout, '--import')
+  t.notMatch(stdout, 'NODE_OPTIONS')
+})
+
+t.test("init shows the runner's adapter", async t => {
+  for (const [manifest, line] of [
+    [{ scripts: { test: 'node --test' } }, '--import=writefence/node-test'],
+    [{ scripts: { test: 'jest' }, devDependencies: { vitest: '*' } }, "setupFilesAfterEnv: ['writefence/jest']"],
+    [{ scripts: { test: 'npm run unit', unit: 'c8 mocha' } }, '--require writefence/mocha'],
+    [{ scripts: { test: 'turbo test' }, devDependencies: { vitest: '*' } }, /writefence\/vitest[^]*Turborepo keeps/],
+  ]) {
+    t.match(scratch(t, { 'package.json': JSON.stringify(manifest) }).cli(['init']).stdout, line)
+  }
+})
+
+t.test('init fences the tests of a script with several steps, and leaves its build and its linters outside', async t => {
+  for (const [manifest, line] of [
+    [{ scripts: { test: 'npm run build && ava && tsd' } }, '"npm run build && writefence run -- ava && tsd"'],
+    [{ scripts: { test: 'xo && node a.js && ava' } }, /"xo && writefence run -- npm run test:all",\n +"test:all": "node a.js && ava"\n$/],
+    [{ scripts: { test: 'tsc && ava || true', 'test:all': 'ava' } }, '"test:fenced": "tsc && ava || true"'],
+  ]) {
+    t.match(scratch(t, { 'package.json': JSON.stringify(manifest) }).cli(['init']).stdout, line)
+  }
 })
 
 t.test('doctor tries real writes, and points out weak rules and a leaked GIT_DIR', async t => {

@@ -2,7 +2,7 @@
 import t from 'tap'
 import { source } from '../support/source.mjs'
 
-const { Policy } = source('policy/policy')
+const { Policy } = await source('policy/policy')
 
 const CASES = [
   [
@@ -20,7 +20,13 @@ const CASES = [
     ['\\\\server\\other\\data', 'C:\\server\\share\\data'],
   ],
   ['win32', true, 'C:\\', ['c:\\a'], ['D:\\a']],
-  ['win32', true, ['C:\\App', '^[^/]*\\.db$', '.db', 1], ['c:\\APP\\A.DB', '\\\\?\\C:\\App\\a.db\\x'], ['C:\\App\\x\\a.db']],
+  [
+    'win32',
+    true,
+    { base: 'C:\\App', regex: '^[^/]*\\.db$', hint: '.db', depth: 1 },
+    ['c:\\APP\\A.DB', '\\\\?\\C:\\App\\a.db\\x'],
+    ['C:\\App\\x\\a.db'],
+  ],
   ['darwin', true, '/Users/me/Caf\u00e9', ['/users/ME/cafe\u0301/a', '/System/Volumes/Data/Users/me/Caf\u00e9'], ['/Users/me/Cafe']],
   ['darwin', false, '/Volumes/Exact/Caf\u00e9', ['/Volumes/Exact/Cafe\u0301'], ['/Volumes/Exact/caf\u00e9']],
   ['darwin', true, '/var/folders/x', ['/private/var/folders/x/a', '/var/folders/x'], ['/private/variable/folders/x']],
@@ -28,7 +34,7 @@ const CASES = [
 ]
 
 for (const [system, fold, pattern, denied, free] of CASES) {
-  t.test(`${system}: ${String(pattern)}`, async t => {
+  t.test(`${system}: ${JSON.stringify(pattern)}`, async t => {
     const policy = new Policy([{ effect: 'deny', text: 'rule', source: 'test', patterns: [pattern], ...(fold && { fold }) }], system)
     t.strictSame(
       [...denied, ...free].filter(path => policy.decide(path)),

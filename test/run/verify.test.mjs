@@ -55,7 +55,7 @@ t.test('under the kernel layer a change from outside is a notice', needs('linux'
 t.test('changes to a few built-in files are warnings', needs('git'), async t => {
   const project = scratch(t, { '.env': 'A=1' })
   project.git('init')
-  const { status, stderr } = project.node(shell('git config a.b c; git config --global a.b c; echo > .env; echo > .git/hooks/pre-commit'))
+  const { status, stderr } = project.node(shell('echo >> .git/config; echo >> ~/.gitconfig; echo > .env; echo > .git/hooks/pre-commit'))
   t.equal(status, 0)
   for (const name of ['.git/config', '~/.gitconfig', '.env']) t.match(stderr, `  ${name}  `)
   t.match(stderr, '4 protected paths changed')

@@ -55,10 +55,6 @@ const BROKEN = {
   'a huge range': [json({ deny: '{1..1000000000}' }), /too many brace expansions/],
   'too many wildcards': [json({ deny: '*a'.repeat(30) }), /too many wildcards/],
   'too many rules': [json({ deny: Array.from({ length: 10_001 }, (_, n) => `f${n}`) }), /too many rules/],
-  'rules too large for a variable': [
-    json({ deny: Array.from({ length: 9000 }, () => crypto.randomUUID()) }),
-    /too large for an environment variable/,
-  ],
 }
 for (const [title, [{ files, env }, message]] of Object.entries(BROKEN)) {
   t.test(`refuses ${title}`, async t => {
@@ -80,6 +76,12 @@ t.test('1,000 long rules reach a child', async t => {
   t.match(project.node("cp.execSync('node write.cjs')"), { status: 1, violations: [{ rule: 'state.json' }] })
 })
 
+t.test('rules that are too large for a variable reach a child too', async t => {
+  const project = scratch(t).settings({ deny: [...Array.from({ length: 9000 }, () => crypto.randomUUID()), 'state.json'] })
+  for (const via of ['hook', 'run'])
+    t.match(project.node("cp.execSync('node write.cjs')", { via }), { status: 1, violations: [{ rule: 'state.json', layer: 'hook' }] })
+})
+
 t.test('a flag beats a variable, which beats the file, and lists add up', async t => {
   const project = scratch(t, { 'other/more.json': '{ "deny": "d" }' }).settings({ mode: 'audit', deny: 'a' })
   const code = "for (const file of ['a', 'b', 'b2', 'c', 'other/d', 'd']) try { fs.writeFileSync(file, '') } catch {}"
@@ -95,7 +97,7 @@ t.test('a flag beats a variable, which beats the file, and lists add up', async 
 })
 
 t.test('the schema has every key and value', async t => {
-  const { KEYS, CHOICES } = source('settings/layer')
+  const { KEYS, CHOICES } = await source('settings/source')
   const { properties } = JSON.parse(fs.readFileSync(`${REPOSITORY}/schema.json`, 'utf8'))
   t.strictSame(Object.keys(properties), ['$schema', '//', ...KEYS])
   for (const [key, choices] of Object.entries(CHOICES)) t.hasStrict(properties[key], { enum: choices, default: choices[0] })

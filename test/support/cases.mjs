@@ -9,9 +9,9 @@ const perform = (project, { code, sh, env }, options) => project[sh ? 'sh' : 'no
  * Each case writes to a protected path: for real without the fence, as a record alone in strict mode, and as both in audit.
  * A case is Node code, or an object with `code` or `sh`, and `files`, `needs`, `env`, `path`, `watch` and `record` where it differs.
  */
-export function blocks(t, cases, { via = 'hook', stdout = `${DENIED}\n`, ...shared } = {}) {
+export function blocks(t, cases, shared = {}) {
   for (const [title, given] of Object.entries(cases)) {
-    const one = { stdout, ...shared, ...spell(given) }
+    const { via = 'hook', ...one } = { stdout: `${DENIED}\n`, ...shared, ...spell(given) }
     t.test(`blocks ${title}`, needs(...(one.needs ?? [])), async t => {
       const attempt = options => {
         const project = scratch(t, { ...shared.files, ...one.files })
@@ -40,7 +40,10 @@ export function blocks(t, cases, { via = 'hook', stdout = `${DENIED}\n`, ...shar
   }
 }
 
-/** Each case is innocent: in strict mode it does and prints just what it does without the fence. */
+/**
+ * Each case is innocent: in strict mode it does and prints just what it does without the fence. So that two runs can't agree
+ * merely by failing alike, a case must succeed and print nothing unless it gives its own `status`, `stdout` or `stderr`.
+ */
 export function permits(t, cases, { via = 'hook', ...shared } = {}) {
   for (const [title, given] of Object.entries(cases)) {
     const one = { ...shared, ...spell(given) }
@@ -52,7 +55,8 @@ export function permits(t, cases, { via = 'hook', ...shared } = {}) {
         const neutral = text => text.replaceAll(project.base, 'BASE').replace(/\(node:\d+\)/g, '(node)')
         return { status, stdout: neutral(stdout), stderr: neutral(stderr), violations, disk: project.snapshot(one.watch ?? ['.'], false) }
       })
-      if (one.stdout !== undefined) t.equal(control.stdout, one.stdout, 'it does what the case means it to')
+      for (const [name, wanted] of Object.entries({ status: one.status ?? 0, stdout: one.stdout ?? '', stderr: one.stderr ?? '' }))
+        t[wanted instanceof RegExp ? 'match' : 'equal'](control[name], wanted, `its ${name} is what the case means it to be`)
       t.strictSame(fenced, control, 'the fence changes nothing')
     })
   }

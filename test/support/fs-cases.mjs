@@ -149,5 +149,6 @@ export const FS_INNOCENT = {
     code: `for (const call of [() => fs.writeFileSync(), () => fs.writeFileSync('state.json\\0', 'x'), () => fs.openSync('state.json', 'nonsense'),
       () => fs.unlink('state.json'), () => fs.renameSync('state.json', 1), () => fs.writeFileSync(new URL('http://localhost/'), 'x'), () => fs.rmSync({})])
       try { call() } catch (error) { console.log(error.code, error.message) }`,
+    stdout: /^(?:ERR_INVALID_.*\n){7}$/,
   },
 }

@@ -1,10 +1,12 @@
 // What this machine has. A test that needs more is skipped, with the reason.
 import fs from 'node:fs'
+import os from 'node:os'
 import path from 'node:path'
 
 export const REPOSITORY = path.resolve(import.meta.dirname, '../..')
 export const CLI = path.join(REPOSITORY, 'dist/cli.cjs')
 export const TOOLS = path.join(REPOSITORY, 'test/fixtures/tools/node_modules')
+export const NEWEST_TOOLS = path.join(REPOSITORY, 'test/fixtures/newest-tools/node_modules')
 export const NODE = process.execPath
 export const NODE_MAJOR = parseInt(process.versions.node, 10)
 export const IS_ROOT = process.getuid?.() === 0
@@ -16,10 +18,15 @@ export const findProgram = name =>
     .map(folder => path.join(folder, name))
     .find(file => fs.existsSync(file))
 
-/** tap's options for a test. A need is a program's name, `linux`, `root` or the oldest Node. */
+const TRAITS = {
+  linux: LINUX,
+  root: IS_ROOT,
+  'a checkout outside home and temp': ![os.userInfo().homedir, '/tmp', '/var/tmp'].some(folder => REPOSITORY.startsWith(`${folder}/`)),
+}
+
+/** tap's options for a test. A need is a program's name, one of the traits above, or the oldest Node. */
 export function needs(...wanted) {
-  const has = need =>
-    typeof need === 'number' ? NODE_MAJOR >= need : need === 'linux' ? LINUX : need === 'root' ? IS_ROOT : findProgram(need)
+  const has = need => (typeof need === 'number' ? NODE_MAJOR >= need : (TRAITS[need] ?? findProgram(need)))
   const missing = wanted.find(need => !has(need))
   return missing === undefined ? {} : { skip: `needs ${typeof missing === 'number' ? `Node ${missing}` : missing}` }
 }

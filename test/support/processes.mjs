@@ -15,7 +15,7 @@ export const stateOf = pid => /\) (\w)/.exec(read(pid, 'stat'))?.[1]
 export function processesOf(project) {
   const belongs = environment =>
     environment.includes(project.base) ||
-    Buffer.from(/WRITEFENCE_RUN=([\w-]*)/.exec(environment)?.[1] ?? '', 'base64url').includes(project.base)
+    Buffer.from(/WRITEFENCE_RUN=[^~]*~[\w-]*\.([\w-]*)/.exec(environment)?.[1] ?? '', 'base64url').includes(project.base)
   return fs
     .readdirSync('/proc')
     .filter(name => /^\d+$/.test(name) && belongs(read(name, 'environ')))

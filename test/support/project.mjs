@@ -17,6 +17,7 @@ export const symlink = target => ({ symlink: target })
 export const hardLink = target => ({ hardLink: target })
 export const executable = text => ({ executable: text })
 export const FOLDER = { folder: true }
+export const manyFiles = (count, nameOf) => Object.fromEntries(Array.from({ length: count }, (_, n) => [nameOf(n), '']))
 
 const PRELUDE = "const fs = require('node:fs'), path = require('node:path'), cp = require('node:child_process');"
 
@@ -48,11 +49,13 @@ export class Project {
     this.log = path.join(this.base, 'log.ndjson')
     this.started = []
     for (const folder of [this.dir, this.home, this.temp]) fs.mkdirSync(folder, { recursive: true })
+    // An empty home in a temp folder would be free.
+    fs.writeFileSync(path.join(this.home, '.profile'), '')
   }
 
   remove() {
     for (const child of this.started) if (child.exitCode === null) child.kill('SIGKILL')
-    fs.rmSync(this.base, { recursive: true, force: true, maxRetries: 3 })
+    for (const folder of [this.base, this.outsideFolder].filter(Boolean)) fs.rmSync(folder, { recursive: true, force: true, maxRetries: 3 })
   }
 
   path(name) {
@@ -148,13 +151,31 @@ export class Project {
     return this.exec([NODE, CLI, ...args], { via: 'none', ...options })
   }
 
+  /**
+   * A scratch folder that no built-in rule covers, as /etc or a sibling clone would be. It can't be in a temp folder, so it is in
+   * this checkout's ignored .tap/. That may lie in the account's home, which is protected by another rule.
+   */
+  get outside() {
+    fs.mkdirSync(`${REPOSITORY}/.tap`, { recursive: true })
+    return (this.outsideFolder ??= fs.mkdtempSync(`${REPOSITORY}/.tap/outside-`))
+  }
+
   git(...args) {
     return this.exec(['git', '-c', 'user.name=test', '-c', 'user.email=test@example.invalid', ...args], { via: 'none' })
   }
 
   environment({ via = 'hook', mode, env } = {}) {
     const NODE_OPTIONS = via === 'hook' ? HOOK : undefined
-    const variables = { PATH, HOME: this.home, TMPDIR: this.temp, WRITEFENCE_LOG: this.log, WRITEFENCE_MODE: mode, NODE_OPTIONS, ...env }
+    const variables = {
+      PATH,
+      NODE_V8_COVERAGE: process.env.CHILD_COVERAGE,
+      HOME: this.home,
+      TMPDIR: this.temp,
+      WRITEFENCE_LOG: this.log,
+      WRITEFENCE_MODE: mode,
+      NODE_OPTIONS,
+      ...env,
+    }
     return Object.fromEntries(Object.entries(variables).filter(([, value]) => value !== undefined))
   }
 

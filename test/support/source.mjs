@@ -1,21 +1,14 @@
+import crypto from 'node:crypto'
 import { createRequire } from 'node:module'
 import path from 'node:path'
-import { buildSync } from 'esbuild'
+import { build } from 'esbuild'
 import { REPOSITORY } from './machine.mjs'
 
-/** The exports of some modules in lib/, for tests of logic that needs no process of its own. */
-export function source(...names) {
-  const resolveDir = path.join(REPOSITORY, 'lib')
+/** The exports of some modules in lib/, for tests of logic that needs no process of its own. They are built into a file, which coverage can map. */
+export async function source(...names) {
   const contents = names.map(name => `export * from './${name}.ts'`).join('\n')
-  const [{ text }] = buildSync({
-    stdin: { contents, resolveDir },
-    bundle: true,
-    platform: 'node',
-    packages: 'external',
-    write: false,
-  }).outputFiles
-  const module = { exports: {} }
-  // oxlint-disable-next-line no-implied-eval
-  new Function('module', 'require', '__dirname', text)(module, createRequire(import.meta.url), path.join(REPOSITORY, 'dist'))
-  return module.exports
+  const outfile = path.join(REPOSITORY, '.tap/source', `${crypto.hash('sha1', process.argv[1] + contents)}.cjs`)
+  const stdin = { contents, resolveDir: path.join(REPOSITORY, 'lib') }
+  await build({ stdin, outfile, bundle: true, platform: 'node', packages: 'external', sourcemap: true, logLevel: 'error' })
+  return createRequire(import.meta.url)(outfile)
 }

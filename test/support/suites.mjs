@@ -27,7 +27,7 @@ export function suiteFiles({ format = 'mjs', test = {}, call = 'test', parameter
 }
 
 /** A project in its user's home, with the tools installed and writefence a copy. */
-export function toolProject(t, files) {
+export function toolProject(t, files, tools = TOOLS) {
   const project = new Project('home/project')
   t.teardown(() => project.remove())
   fs.cpSync(`${REPOSITORY}/dist`, project.path('node_modules/writefence/dist'), { recursive: true })
@@ -35,7 +35,7 @@ export function toolProject(t, files) {
     'node_modules/writefence/package.json': fs.readFileSync(`${REPOSITORY}/package.json`),
     'node_modules/writefence/node_modules': symlink(`${REPOSITORY}/node_modules`),
     // Above home, so that no tool counts as a linked package and each keeps its caches in the project.
-    '../../node_modules': symlink(TOOLS),
+    '../../node_modules': symlink(tools),
     'package.json': '{ "name": "app", "version": "1.0.0", "writefence": { "deny": "state.json" } }',
     ...files,
   })

@@ -1,0 +1,72 @@
+// Turns the run's records into errors that a test runner shows as its own failures.
+import { ownViolations } from '../journal/own.js'
+import type { Fence, TestJudge } from '../protocol/fence.js'
+import { DENIED } from '../protocol/record.js'
+import { plain } from '../report/escape.js'
+import { clip, ruleText } from '../report/wording.js'
+import { shorten } from '../system/paths.js'
+import { isDependency, pickSites, sitesIn } from '../system/sites.js'
+import type { LogRecord } from '../types.js'
+
+const MAX_LISTED = 5
+
+/** The part of a root that matters when it is a runner's worker. */
+interface WorkerRoot {
+  report(): void
+  end(): boolean
+}
+
+export class GuiltyTests implements TestJudge {
+  private readonly charged = new Set<LogRecord>()
+
+  /** `workerRoot` is given if the run's root is this very worker, so that no exit status can fail the run. */
+  constructor(
+    private readonly fence: Fence,
+    private readonly workerRoot: WorkerRoot | undefined,
+  ) {}
+
+  /** The same records fail a test again if it is retried. */
+  afterTest(testId: string): Error | undefined {
+    return this.charge(
+      this.blocked().filter(record => record.testId === testId),
+      'this test',
+    )
+  }
+
+  afterFile(fileId: string): Error | undefined {
+    const isOurs = (record: LogRecord): boolean => this.workerRoot !== undefined || record.testId?.startsWith(fileId) === true
+    const error = this.charge(
+      this.blocked().filter(record => !this.charged.has(record) && isOurs(record)),
+      'a hook, an import or a test that had already ended',
+    )
+    this.workerRoot?.report()
+    return error
+  }
+
+  beforeWorkerEnds(): void {
+    this.workerRoot?.end()
+  }
+
+  /** In audit and shadow modes a write that went ahead fails nothing. */
+  private blocked(): LogRecord[] {
+    return ownViolations(this.fence.token).filter(record => record.action === 'blocked')
+  }
+
+  private charge(records: LogRecord[], who: string): Error | undefined {
+    const [first] = records
+    if (!first) return undefined
+    for (const record of records) this.charged.add(record)
+    const lines = records.slice(0, MAX_LISTED).map(record => {
+      const origin = who === 'this test' || record.test === undefined ? '' : `, started by "${record.test}"`
+      return plain(
+        `  ${record.op} ${record.target ?? shorten(record.path ?? '', record.project)} (${ruleText(record)}), by ${clip(record.command ?? '')}${origin}`,
+      )
+    })
+    if (records.length > MAX_LISTED) lines.push(`  … and ${records.length - MAX_LISTED} more`)
+    const error = new Error([`writefence stopped ${who} from changing what is protected:`, ...lines].join('\n'))
+    // The stack is the culprit's, so that the runner shows the test's own line.
+    const sites = [...sitesIn(first.stack ?? ''), ...(first.spawnedAt ?? [])].filter(site => !isDependency(site))
+    error.stack = [`Error: ${error.message}`, ...pickSites(sites, 4).map(site => `    at ${plain(site)}`)].join('\n')
+    return Object.assign(error, { code: DENIED })
+  }
+}

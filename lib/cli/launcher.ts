@@ -1,0 +1,78 @@
+// Sets up the strongest fence that the settings ask for and this machine allows.
+import type { RunFacts, RunJudge } from '../engine/run-judge.js'
+import type { Launcher } from '../launch/command.js'
+import { plainLauncher } from '../launch/plain.js'
+import { openKernelLayer } from '../layers/linux/launcher.js'
+import { Libc, Unavailable } from '../layers/linux/libc.js'
+import { mountCopies, reopenInCopies } from '../layers/linux/shadow/mounts.js'
+import { enterNamespace } from '../layers/linux/shadow/namespace.js'
+import { checkSystem } from '../layers/linux/thread.js'
+import { seesEverything, type ShadowMounts } from '../protocol/run.js'
+import { headersIn } from '../protocol/token.js'
+import { plain } from '../report/escape.js'
+import { type RootState, startRun, withoutShadow } from '../run/start.js'
+import { SetupError } from '../settings/error.js'
+import type { Settings } from '../settings/settings.js'
+import { platform } from '../system/intrinsics.js'
+import { printError } from '../system/output.js'
+
+export interface PreparedRun {
+  launcher: Launcher
+  /** Begins the run. It throws if the settings are broken. */
+  begin(): RootState
+}
+
+export async function prepareRun(asked: Settings, outer: string | undefined, inherited: number[]): Promise<PreparedRun> {
+  const around = outer === undefined ? [] : headersIn(outer)
+  const watched = {
+    reads: [asked, ...around].some(({ reads }) => reads !== 'ignore'),
+    owners: [asked, ...around].some(({ defaults }) => defaults !== false),
+  }
+  let settings = asked
+  let launcher = plainLauncher
+  let libc: Libc | undefined
+
+  /** Goes on without what is unavailable, unless the settings require it. */
+  const doWithout = (what: 'the kernel layer' | 'shadow mode', error: unknown): void => {
+    if (!(error instanceof Unavailable)) throw error
+    if (asked.kernel === 'require')
+      throw new SetupError('"kernel" is "require"', `${what} is unavailable: ${error.message}. Use "auto" to go on without it.`)
+    // On other systems this is the normal state, and nothing that the user could put right.
+    if (what === 'the kernel layer' && platform === 'linux')
+      printError(`writefence: ${what} is unavailable: ${plain(error.message)}. Going on with the hook alone.\n`)
+    if (settings.mode === 'shadow') settings = withoutShadow(settings, what === 'shadow mode' ? error.message : 'it needs the kernel layer')
+  }
+
+  if (asked.kernel === 'off' && asked.mode === 'shadow')
+    settings = withoutShadow(settings, 'it needs the kernel layer, and "kernel" is "off"')
+  try {
+    if (asked.kernel !== 'off') checkSystem()
+    libc = asked.kernel === 'off' ? undefined : new Libc()
+    try {
+      if (libc && settings.mode === 'shadow' && !around.some(seesEverything)) enterNamespace(libc, inherited, outer)
+    } catch (error) {
+      doWithout('shadow mode', error)
+    }
+    if (libc) launcher = await openKernelLayer(libc, watched)
+  } catch (error) {
+    doWithout('the kernel layer', error)
+  }
+
+  const begin = (): RootState => {
+    const options = { outer, layers: launcher.layers }
+    const system = libc
+    if (!system || settings.mode !== 'shadow') return startRun(settings, options)
+    const mount = (judge: RunJudge, facts: RunFacts, folder: string): ShadowMounts => {
+      const shadow = mountCopies(system, judge, facts, folder)
+      reopenInCopies(system, shadow, judge, inherited)
+      return shadow
+    }
+    try {
+      return startRun(settings, { ...options, mountCopies: mount })
+    } catch (error) {
+      doWithout('shadow mode', error)
+      return startRun(settings, options)
+    }
+  }
+  return { launcher, begin }
+}

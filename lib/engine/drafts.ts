@@ -1,0 +1,108 @@
+// Puts a verdict into the fields of a record.
+import type { Attempt, Finding } from '../policy/attempt.js'
+import { OWNERS } from '../policy/ownership.js'
+import type { Remark } from '../policy/places.js'
+import { anchoredHere, linksOnTheWay, resolve } from '../policy/resolve.js'
+import { sourceOf } from '../policy/rules.js'
+import { commandText } from '../protocol/command-text.js'
+import type { Environment } from '../protocol/environment.js'
+import { LEVELS, type Draft } from '../protocol/record.js'
+import type { RunHeader } from '../protocol/run.js'
+import { fingerprint } from '../system/bytes.js'
+import { isFile, isLink, lstat, readlink, readText } from '../system/disk.js'
+import { basename, dirname, isWithin, join } from '../system/paths.js'
+import { argumentsOf } from '../system/processes.js'
+import type { LogRecord } from '../types.js'
+import type { Verdict, Writer } from './verdict.js'
+
+/** Files up to this size are compared by their contents, and larger ones by their times. */
+const LARGEST_COMPARED = 1024 * 1024
+/** These hold a folder that nearly every path lies in, or are a package manager's own. */
+const TOO_GENERAL = /^(?:HOME|USERPROFILE|PWD|OLDPWD|INIT_CWD|PROJECT_CWD|PATH|TMPDIR|TMP|TEMP|_|npm_.*|WRITEFENCE_.*)$/i
+
+export const isViolationIn = (run: RunHeader, { kind }: Finding): boolean => kind === 'write' || (kind === 'read' && run.reads === 'block')
+
+export function draftFor({ attempt, action }: Verdict, run: RunHeader, finding: Finding, writer: Writer): Omit<Draft, 'layer'> {
+  const violation = isViolationIn(run, finding)
+  const event = finding.kind === 'read' ? 'read' : 'write'
+  const quiet = finding.kind === 'quiet' || undefined
+  const passed = (finding.side === 'from' ? attempt.from : attempt.path) ?? ''
+  const common = commonFields(attempt, run, finding, writer, passed)
+  const what =
+    { connect: 'a connection to', signal: 'a signal to' }[attempt.effect as string] ?? (event === 'read' ? 'a read of' : 'a write to')
+  return {
+    level: violation ? LEVELS.error : quiet ? LEVELS.info : LEVELS.warn,
+    event,
+    action,
+    violation,
+    quiet,
+    ...common,
+    scopes: scopesOf(attempt, finding),
+    through: firstLink(run, [passed, writer.script]),
+    msg: `${action} ${what} ${common.target ?? finding.path}`,
+  }
+}
+
+/** The root decides at the end of the run whether this is worth a note, so for now it goes to the journal alone. */
+export function draftForRemark(attempt: Attempt, run: RunHeader, remark: Remark, writer: Writer): Omit<Draft, 'layer'> {
+  const was = remark.rule === OWNERS.file ? stateOfFile(remark.path) : undefined
+  const common = commonFields(attempt, run, remark, writer, attempt.path)
+  return {
+    level: LEVELS.debug,
+    event: 'notice',
+    unprotected: true,
+    was,
+    ...common,
+    msg: `${attempt.op} ${remark.path}: ${remark.rule.text}`,
+  }
+}
+
+/** A short text that is different once the file is. */
+export function stateOfFile(path: string): string {
+  const entry = lstat(path)
+  if (!entry) return 'missing'
+  const small = isFile(entry) && entry.size <= LARGEST_COMPARED ? readText(path) : isLink(entry) ? readlink(path) : undefined
+  return [entry.mode, entry.size, small === undefined ? entry.mtimeMs : fingerprint(Buffer.from(small))].join()
+}
+
+function commonFields(attempt: Attempt, run: RunHeader, { path, rule }: Remark, writer: Writer, passed: string): Partial<Draft> {
+  const { script: _script, env, ...who } = writer
+  return {
+    op: attempt.op,
+    path,
+    rule: rule.text,
+    source: sourceOf(rule),
+    project: run.project,
+    target: rule === OWNERS.process ? commandText(argumentsOf(Number(basename(path)))) : undefined,
+    variable: attempt.effect === 'signal' ? undefined : variableBehind([path, passed], env ?? {}, run),
+    ...who,
+    requested: who.requested ?? passed,
+  }
+}
+
+/** The variable whose value is the path, or the nearest folder above it. */
+function variableBehind(paths: string[], env: Environment, { project, launch }: RunHeader): string | undefined {
+  const values = Object.keys(env).flatMap(name => {
+    const value = (env[name] ?? '').replace(/^(?:file:|sqlite:|unix:)(?:\/\/)?/, '').replace(/(?<=.)[\\/]+$/, '')
+    const isGeneral = TOO_GENERAL.test(name) || [project, ...launch.homes].some(folder => isWithin(folder, value)) || /^\.?\.?$/.test(value)
+    return !isGeneral && paths.some(path => isWithin(path, value) || path.startsWith(`${value}.`)) ? { name, value } : []
+  })
+  return values.sort((a, b) => b.value.length - a.value.length)[0]?.name
+}
+
+function scopesOf({ effect, op, path, from, caller, unnamed }: Attempt, finding: Finding): string[] | undefined {
+  if (unnamed) return [join(dirname(finding.path), '')]
+  if (op === 'mkdtemp') return [finding.path.slice(0, -'XXXXXX'.length)]
+  const isTree = effect === 'removeTree' || effect === 'copyTree' || op === 'git'
+  const trees = effect === 'rename' || effect === 'swap' ? [path, from ?? path] : isTree ? [path] : undefined
+  return trees?.map(tree => join(resolve(tree, false, caller).path, ''))
+}
+
+/** The link that explains how the writer got here. Those above the project, and a package manager's own, explain nothing. */
+function firstLink(run: RunHeader, paths: Array<string | undefined>): LogRecord['through'] {
+  return paths
+    .flatMap(path => (path ? anchoredHere(path) : []))
+    .filter(path => !/^\/(?:proc|dev)\//.test(path))
+    .flatMap(linksOnTheWay)
+    .find(([, target]) => !isWithin(run.project, target) && !/[\\/]node_modules[\\/]/.test(target))
+}

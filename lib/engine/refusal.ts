@@ -1,0 +1,30 @@
+import type { Attempt, Finding } from '../policy/attempt.js'
+import { sourceOf } from '../policy/rules.js'
+import { DENIED } from '../protocol/record.js'
+import { toJson } from '../system/intrinsics.js'
+
+export interface Refusal {
+  message: string
+  errno: number
+  code: string
+  syscall: string
+  path: string | undefined
+  dest?: string
+  rule?: string
+}
+
+/** What a refused caller is told, in any runtime. */
+export function describeRefusal({ op, path, from }: Attempt, finding: Finding): Refusal {
+  if (finding.kind === 'hard link')
+    return {
+      message: `EXDEV: cross-device link not permitted, ${op} '${from}' -> '${path}'`,
+      errno: -18,
+      code: 'EXDEV',
+      syscall: op,
+      path: from,
+      dest: path,
+    }
+  const { rule } = finding
+  const message = `${DENIED}: writefence protects this path (rule ${toJson(rule.text)}, ${sourceOf(rule)}), ${op} '${finding.path}'`
+  return { message, errno: -13, code: DENIED, syscall: op, path: finding.path, rule: rule.text }
+}

@@ -1,0 +1,37 @@
+import type { Attempt, Finding } from '../policy/attempt.js'
+import type { Environment } from '../protocol/environment.js'
+import type { Draft, Format } from '../protocol/record.js'
+import type { LayerInfo, RunHeader } from '../protocol/run.js'
+import type { LogRecord } from '../types.js'
+
+/** Who made an attempt, as far as the layer that saw it can tell. */
+export type Writer = Pick<
+  Draft,
+  'pid' | 'command' | 'stack' | 'spawnedAt' | 'parents' | 'program' | 'ancestry' | 'requested' | 'test' | 'phase' | 'testId'
+> & {
+  /** The writer's environment, which is searched for the variable that a path came from. None of its values is recorded. */
+  env?: Environment
+  /** The script that the writer was started with. */
+  script?: string
+}
+
+/** Who is asking the engine: a layer, on behalf of the process that made the attempt. */
+export interface Asker {
+  layer: LayerInfo['name']
+  /** This is costly, so it is called only when there is something to record. */
+  identify(): Writer
+  format?: Format
+  /** It has seen every system call of the innermost run, from the first. */
+  seesAll?: boolean
+}
+
+/** What the engine has decided about an attempt that is not innocent. */
+export interface Verdict {
+  attempt: Attempt
+  /** What each run that objects has found. */
+  findings: Array<{ run: RunHeader; finding: Finding }>
+  /** What becomes of the attempt. */
+  action: LogRecord['action']
+  /** The finding that stops the attempt, if one does. */
+  refusal: Finding | undefined
+}

@@ -1,0 +1,24 @@
+import { record } from '../journal/journal.js'
+import { takeOverListener } from '../layers/linux/standby.js'
+import { decodeAddress } from '../protocol/address.js'
+import { readToken, RUN_VARIABLE } from '../protocol/environment.js'
+import { LEVELS } from '../protocol/record.js'
+import { innermostRun } from '../protocol/token.js'
+import { keepRunFolder, removeRunFolder } from '../run/folder.js'
+import { settleCopies } from '../run/shadow.js'
+import { pid, realEnv } from '../system/intrinsics.js'
+
+/** What the kernel layer's sleeping shell becomes when the supervisor is gone. */
+export function serveSurvivors(addressText: string): void {
+  const address = decodeAddress(addressText)
+  const token = realEnv[RUN_VARIABLE] ?? (address && readToken(address))
+  if (token === undefined) return
+  const { header } = innermostRun(token)
+  const { folder } = header
+  keepRunFolder(folder, pid)
+  takeOverListener(token)
+  // In shadow mode, what the last processes wrote to free paths has still to reach the disk.
+  for (const msg of settleCopies(token).warnings)
+    record([{ run: header, draft: { level: LEVELS.warn, event: 'notice', layer: 'kernel', msg } }])
+  removeRunFolder(folder)
+}

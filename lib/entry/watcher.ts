@@ -1,0 +1,66 @@
+// A signal such as Ctrl-C ends the root with no chance to print. Listening for it would change how the program dies: a busy one
+// could no longer be interrupted. So a sleeping shell waits for the root's end, and has another Node print the summary if the root didn't.
+import type * as ChildProcess from 'node:child_process'
+import type { Socket } from 'node:net'
+import { append, journalPath } from '../journal/journal.js'
+import { isMainThread } from '../layers/node/threads.js'
+import { RunFinisher } from '../run/finish.js'
+import { keepRunFolder, removeRunFolder } from '../run/folder.js'
+import type { RootState } from '../run/start.js'
+import { quietly, readOwnFile } from '../system/disk.js'
+import { calls } from '../system/internals/calls.js'
+import { bare, builtin, execPath, parseJson, pid, realEnv, toJson, windows } from '../system/intrinsics.js'
+import { constants } from '../system/modules.js'
+import { toPairs } from '../system/pairs.js'
+import { join } from '../system/paths.js'
+import { unfenced } from '../system/unfenced.js'
+
+const STATE_FILE = 'state.json'
+const SCRIPT = 'read -r _; [ -s "$1" ] && shift && exec "$@"'
+
+/** Leaves the root's state where another process can finish the run. Returns whether it could. */
+export function saveState(state: RootState): boolean {
+  const { O_WRONLY, O_CREAT, O_TRUNC } = constants
+  return append(join(state.header.folder, STATE_FILE), O_WRONLY | O_CREAT | O_TRUNC, toJson(state)) === undefined
+}
+
+export function loadState(folder: string): RootState | undefined {
+  const bytes = readOwnFile(join(folder, STATE_FILE))
+  const state = bytes && (parseJson(bytes.toString()) as RootState)
+  if (state) state.header.root.fd = calls.open(journalPath(folder), constants.O_RDWR | constants.O_APPEND, 0)
+  return state
+}
+
+/** Gives a function that dismisses the watcher. If it can't be started, the run only loses its summary on a signal. */
+export function startWatcher(state: RootState): () => void {
+  const { folder } = state.header
+  if (windows || !isMainThread() || !saveState(state)) return () => {}
+  const { PATH, NO_COLOR, TERM, LD_LIBRARY_PATH } = realEnv
+  // The class is used directly, since tests often stub `spawn`.
+  const shell = new (builtin<typeof ChildProcess>('child_process').ChildProcess)() as ChildProcess.ChildProcess & {
+    spawn(options: object): void
+  }
+  const options = {
+    file: '/bin/sh',
+    args: ['sh', '-c', SCRIPT, 'writefence-watcher', journalPath(folder), execPath, join(__dirname, 'summary.cjs'), folder],
+    envPairs: toPairs({ PATH, NO_COLOR, TERM, LD_LIBRARY_PATH }),
+    cwd: '/',
+    stdio: ['pipe', 'ignore', 2],
+    detached: true,
+  }
+  quietly(() => unfenced(() => shell.on('error', () => {}).spawn(bare(options))))
+  shell.unref()
+  ;(shell.stdin as Socket | null | undefined)?.on('error', () => {}).unref()
+  return () => quietly(() => shell.pid !== undefined && shell.kill('SIGKILL'))
+}
+
+/** What the watcher runs. */
+export function summariseKilledRun(folder: string): void {
+  const state = loadState(folder)
+  if (!state) return
+  keepRunFolder(folder, pid)
+  const finisher = new RunFinisher(state)
+  finisher.check()
+  finisher.summarise()
+  removeRunFolder(folder)
+}

@@ -1,0 +1,19 @@
+import type * as Util from 'node:util'
+import type { Environment } from '../protocol/environment.js'
+import { readText } from '../system/disk.js'
+import { bare, builtin } from '../system/intrinsics.js'
+import { absolute } from '../system/paths.js'
+import { ownOptions } from './escapes.js'
+
+export const isEnvFileOption = (arg: string): boolean => /^--env-file(?:-if-exists)?(?:=|$)/.test(arg)
+
+/** The variables that a Node with this command line would read from its `--env-file` options. */
+export function envFileVariables(args: string[], cwd: string): Environment {
+  const files = ownOptions(args).flatMap((arg, index, all) =>
+    isEnvFileOption(arg) ? (/=(.*)/s.exec(arg)?.[1] ?? all[index + 1] ?? []) : [],
+  )
+  const variables: Environment = bare({})
+  // `parseEnv` came with Node 20.12.
+  for (const file of files) Object.assign(variables, builtin<Partial<typeof Util>>('util').parseEnv?.(readText(absolute(cwd, file)) ?? ''))
+  return variables
+}

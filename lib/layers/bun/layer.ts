@@ -1,0 +1,22 @@
+import { windows } from '../../system/intrinsics.js'
+import { join } from '../../system/paths.js'
+import { setOrDelete, type Layer } from '../layer.js'
+
+/** Bun takes the option only with its `=`, and with quotes only around the whole word. */
+const GUARD = /(?:^| )"--preload=[^"]*[\\/]dist[\\/]writefence-bun\.cjs"/g
+
+const flag = (): string => `"--preload=${windows ? bunPreload().replaceAll('\\', '/') : bunPreload()}"`
+
+/** Every child comes by here, and most have only our own flag. That spares them the regular expression. */
+const withoutGuard = (options = ''): string => (options === '' || options === flag() ? '' : options.replace(GUARD, '').trim())
+
+export const bunPreload = (): string => join(__dirname, 'writefence-bun.cjs')
+
+export const bunLayer: Layer = {
+  name: 'hook',
+  sees: 'bun',
+  variables: env => ({
+    BUN_OPTIONS: `${flag()} ${withoutGuard(env.BUN_OPTIONS)}`.trim(),
+  }),
+  hide: env => setOrDelete(env, 'BUN_OPTIONS', withoutGuard(env.BUN_OPTIONS)),
+}

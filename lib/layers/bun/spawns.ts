@@ -1,0 +1,76 @@
+// The ways in which a Bun program starts other code. Bun's `child_process` ends in its two spawn functions.
+import type { Environment } from '../../protocol/environment.js'
+import { toPath } from '../../system/bytes.js'
+import { apply, builtin, pid, realEnv, type Members } from '../../system/intrinsics.js'
+import { parsePairs, toPairs } from '../../system/pairs.js'
+import { patch, patchClass, type Callable } from '../../system/patch.js'
+import { UnseenPrograms } from '../children.js'
+import type { Interceptor } from '../node/interceptor.js'
+import { launchPreparer } from '../node/spawns.js'
+import { passToThread } from '../node/threads.js'
+import { outputAttempts } from './files.js'
+import { bunPreload } from './layer.js'
+
+interface SpawnOptions {
+  cmd?: unknown
+  env?: Environment
+  cwd?: unknown
+  stdio?: unknown[]
+  stdout?: unknown
+  stderr?: unknown
+}
+
+export function guardBunSpawns(bun: Members, interceptor: Interceptor): void {
+  const prepare = launchPreparer(interceptor)
+  // Without an `env`, Bun gives a child the environment that this process was started with.
+  const atStart = { ...realEnv }
+  for (const name of ['spawn', 'spawnSync']) {
+    patch(bun, name, original => {
+      return function (...given) {
+        const [first, second] = given
+        const options = (Array.isArray(first) ? { ...(second as object), cmd: first } : { ...(first as object) }) as SpawnOptions
+        if (!Array.isArray(options.cmd)) return apply(original, this, given)
+        const { stdio, stdout, stderr } = options
+        for (const attempt of outputAttempts([stdout, stderr, stdio?.[1], stdio?.[2]])) interceptor.demand(attempt)
+        const args = options.cmd.map(String)
+        const prepared = prepare({
+          file: args[0] ?? '',
+          args,
+          env: options.env ?? atStart,
+          cwd: toPath(options.cwd) || '.',
+          uid: undefined,
+        })
+        if (prepared?.refusal) throw prepared.refusal
+        const fenced = prepared && { ...options, cmd: prepared.args, env: parsePairs(toPairs(prepared.env)) }
+        const child = apply(original, this, fenced ? [fenced] : given) as { exited?: Promise<unknown> }
+        if (name === 'spawnSync') prepared?.onEnd?.()
+        else if (prepared?.onEnd) child.exited?.then(prepared.onEnd, prepared.onEnd)
+        return child
+      }
+    })
+  }
+  listShell(bun, interceptor)
+}
+
+/** Bun's shell writes files by itself, where no call can be wrapped. So it is listed like any program that the hook can't see into. */
+function listShell(bun: Members, interceptor: Interceptor): void {
+  const unseen = new UnseenPrograms()
+  const call = (shell: Callable, self: unknown, args: unknown[]): unknown => {
+    const script = Array.isArray(args[0]) ? args[0].join('…') : ''
+    const launch = { file: 'Bun.$', args: ['Bun.$', script], env: realEnv, cwd: '.', uid: undefined }
+    unseen.started(interceptor.enforcer, launch, interceptor.childChain(pid))
+    return apply(shell, self, args)
+  }
+  bun.$ = new Proxy(bun.$ as Callable, { apply: call })
+}
+
+/** A Worker does not read BUN_OPTIONS, but takes preloads of its own. */
+export function guardBunWorkers(interceptor: Interceptor): void {
+  for (const owner of [globalThis, builtin<object>('worker_threads')]) {
+    patchClass(owner, 'Worker', ([script, given, ...rest], build) => {
+      const options = (given ?? {}) as { preload?: string | string[] }
+      passToThread(interceptor, '')
+      return build([script, { ...options, preload: [bunPreload(), options.preload ?? []].flat() }, ...rest])
+    })
+  }
+}

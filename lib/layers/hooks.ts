@@ -1,0 +1,31 @@
+import { addressIn, encodeAddress } from '../protocol/address.js'
+import { inheritedToken, redirectVariables, tokenVariable, type Environment } from '../protocol/environment.js'
+import { extendsToken, headersIn, innermostRun } from '../protocol/token.js'
+import { bare } from '../system/intrinsics.js'
+import { bunLayer } from './bun/layer.js'
+import type { Layer } from './layer.js'
+import { nodeLayer } from './node/layer.js'
+import { pythonLayer } from './python/layer.js'
+
+/** The layers that load into a process. They are on in every run. A new runtime is one more entry here. */
+export const HOOK_LAYERS: Layer[] = [nodeLayer, pythonLayer, bunLayer]
+
+/** The variables to set so that a process started with `env` joins the runs in `token`. */
+export function fenceVariables(env: Environment, token: string): Environment {
+  // A `writefence run` in this process has already added its own run to ours.
+  const address = addressIn(env.NODE_OPTIONS)
+  const carried = address === undefined || address === encodeAddress(innermostRun(token).header) ? undefined : readableToken(env)
+  const whole = extendsToken(carried, token) ? carried : token
+  const variables = bare({ ...redirectVariables(env, headersIn(whole)), ...tokenVariable(whole) })
+  for (const layer of HOOK_LAYERS) Object.assign(variables, layer.variables(env, innermostRun(whole).header))
+  return variables
+}
+
+function readableToken(env: Environment): string | undefined {
+  try {
+    return inheritedToken(env)
+  } catch {
+    // The flag is another version's, left from some other run. Ours replaces it.
+    return undefined
+  }
+}

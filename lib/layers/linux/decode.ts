@@ -1,0 +1,190 @@
+// Turns a waiting system call into an attempt, by reading the caller's memory and its entries in /proc.
+import { CREATE_FLAGS, type Attempt } from '../../policy/attempt.js'
+import { decodePath } from '../../system/bytes.js'
+import { lstat, readlink, readText } from '../../system/disk.js'
+import { O_PATH } from '../../system/long-paths.js'
+import { join } from '../../system/paths.js'
+import { folderBehind } from '../../system/processes.js'
+import type { Libc, Memory } from './libc.js'
+import type { Notification } from './listener.js'
+import { ARCH, AUDIT_ARCH, numberOf, SYSCALLS, X32_BIT, type Syscall, type Target } from './syscalls.js'
+
+const [AT_FDCWD, AT_SYMLINK_NOFOLLOW, AT_SYMLINK_FOLLOW, AT_EMPTY_PATH] = [-100, 0x100, 0x400, 0x1000]
+const [RENAME_NOREPLACE, RENAME_EXCHANGE] = [1, 2]
+const RESOLVE_IN_ROOT = 0x10
+const AF_UNIX = 1
+const PATH_MAX = 4096
+const USUAL_PATH = 256
+
+/** The call can't be understood. The message completes "the kernel layer could not see what this program wrote: ". */
+export class Unreadable extends Error {}
+
+export interface KernelAttempt extends Attempt {
+  caller: number
+  /** The paths as they were passed. */
+  passed: { path: string; from?: string }
+  /** The paths in a form by which this process reaches the very entries that the caller would. */
+  literal: { path: string; from?: string }
+  /** It goes through a descriptor that is already open. */
+  byDescriptor: boolean
+  /** Its path is relative to an open folder, as in a program that walks a tree. */
+  inOpenFolder: boolean
+  /** The flags of `renameat2`. */
+  renameFlags: number
+}
+
+interface Named {
+  path: string
+  passed: string
+  literal?: string
+  byDescriptor: boolean
+}
+
+export class Decoder {
+  private readonly table = new Map(Object.values(SYSCALLS).map(syscall => [numberOf(syscall.numbers), syscall]))
+  private readonly scratch: Memory
+  /** Two `struct iovec`: ours, then the caller's. */
+  private readonly vectors: Memory
+
+  constructor(
+    private readonly libc: Libc,
+    private readonly call: Notification,
+  ) {
+    this.scratch = libc.allocate(PATH_MAX)
+    this.vectors = libc.allocate(32)
+    this.setWord(0, this.scratch.address)
+  }
+
+  /** Undefined for a call that writes to no path, or that the kernel is going to refuse. */
+  decode(): KernelAttempt | undefined {
+    const { call } = this
+    if (call.number < 0) return undefined
+    if (call.architecture !== AUDIT_ARCH[ARCH] || call.number >= X32_BIT)
+      throw new Unreadable('it uses a foreign ABI, such as 32-bit system calls')
+    const syscall = this.table.get(call.number)
+    if (!syscall) throw new Unreadable('it opened a file by its handle')
+
+    const atFlags = syscall.atFlags === undefined ? 0 : call.integer(syscall.atFlags)
+    const how = syscall.how === undefined ? undefined : this.read(call.pointer(syscall.how), 24)
+    if (how && how.length < 24) return undefined
+    const flags = how ? how.readInt32LE(0) : syscall.openFlags === undefined ? CREATE_FLAGS : call.integer(syscall.openFlags)
+    if (flags & O_PATH) return undefined
+    const inRoot = how !== undefined && (how.readInt32LE(16) & RESOLVE_IN_ROOT) !== 0
+    const target =
+      syscall.effect === 'signal'
+        ? this.signalled(syscall.path)
+        : syscall.socket
+          ? this.socketPath(Number(syscall.path))
+          : this.name(syscall.path, syscall.from === undefined ? atFlags : 0, inRoot)
+    const source = syscall.from === undefined ? undefined : this.name(syscall.from, atFlags, false)
+    if (!target || (syscall.from !== undefined && !source)) return undefined
+
+    const renameFlags = syscall.renameFlags === undefined ? 0 : call.integer(syscall.renameFlags)
+    if (renameFlags & RENAME_NOREPLACE && lstat(target.path)) return undefined
+    return {
+      op: syscall.op,
+      effect: renameFlags & RENAME_EXCHANGE ? 'swap' : syscall.effect,
+      path: target.path,
+      from: source?.path,
+      flags,
+      follow: (source ?? target).byDescriptor || follows(syscall, atFlags),
+      caller: call.thread,
+      passed: { path: target.passed, from: source?.passed },
+      literal: { path: target.literal ?? target.path, from: source?.literal ?? source?.path },
+      byDescriptor: target.byDescriptor,
+      inOpenFolder: Array.isArray(syscall.path) && call.integer(syscall.path[0]) !== AT_FDCWD,
+      renameFlags,
+    }
+  }
+
+  private name(target: Target, atFlags: number, inRoot: boolean): Named | undefined {
+    const { call } = this
+    if (typeof target === 'object' && 'fd' in target) return this.descriptor(call.integer(target.fd))
+    const folder = typeof target === 'number' ? AT_FDCWD : call.integer(target[0])
+    const pointer = call.pointer(typeof target === 'number' ? target : target[1])
+    // `futimens` is `utimensat` with no path.
+    if (pointer === 0) return folder === AT_FDCWD ? undefined : this.descriptor(folder)
+    const passed = this.readPath(pointer)
+    if (passed === '' && atFlags & AT_EMPTY_PATH) return this.descriptor(folder)
+    return passed ? this.inFolder(folder, passed, inRoot) : undefined
+  }
+
+  private descriptor(fd: number): Named {
+    const path = this.procLink(fd)
+    return { path, passed: path, byDescriptor: true }
+  }
+
+  private procLink(fd: number): string {
+    return `/proc/${this.call.thread}/${fd === AT_FDCWD ? 'cwd' : `fd/${fd}`}`
+  }
+
+  private inFolder(fd: number, passed: string, inRoot: boolean): Named | undefined {
+    if (passed.startsWith('/') && !inRoot) return { path: passed, passed, literal: this.asCaller(passed), byDescriptor: false }
+    const folder = folderBehind(this.procLink(fd))
+    return folder === undefined
+      ? undefined
+      : { path: join(folder, passed), passed, literal: `${this.procLink(fd)}/${passed}`, byDescriptor: false }
+  }
+
+  private asCaller(path: string): string {
+    return path
+      .replace(/^\/(?:proc\/(?:thread-)?self(?=\/)|dev(?=\/fd\/))/, `/proc/${this.call.thread}`)
+      .replace(/^\/dev\/stdin$/, this.procLink(0))
+  }
+
+  private signalled(target: Target): Named | undefined {
+    const { call } = this
+    const described = (fd: number): string | undefined =>
+      /^Pid:\s*(\d+)/m.exec(readText(`/proc/${call.thread}/fdinfo/${fd}`) ?? '')?.[1] ??
+      /^\/proc\/(\d+)$/.exec(readlink(this.procLink(fd)) ?? '')?.[1]
+    const path = typeof target === 'object' && 'fd' in target ? described(call.integer(target.fd)) : String(call.integer(Number(target)))
+    return path === undefined ? undefined : { path, passed: path, byDescriptor: false }
+  }
+
+  private socketPath(position: number): Named | undefined {
+    const address = this.read(this.call.pointer(position), Math.min(Math.max(this.call.integer(position + 1), 0), USUAL_PATH))
+    // An address that begins with NUL is abstract, and makes no file.
+    if (address.length < 3 || address.readUInt16LE(0) !== AF_UNIX || address[2] === 0) return undefined
+    const end = address.indexOf(0, 2)
+    return this.inFolder(AT_FDCWD, decodePath(address.subarray(2, end < 0 ? undefined : end)), false)
+  }
+
+  private readPath(pointer: number): string | undefined {
+    const { bytes } = this.scratch
+    for (let size = USUAL_PATH; ; size = PATH_MAX) {
+      const count = this.copy(pointer, size)
+      const end = bytes.indexOf(0)
+      if (end >= 0 && end < count) {
+        const text = bytes.toString('utf8', 0, end)
+        return text.includes('\ufffd') ? decodePath(bytes.subarray(0, end)) : text
+      }
+      if (count < size || size === PATH_MAX) return undefined
+    }
+  }
+
+  private read(pointer: number, size: number): Buffer {
+    return Buffer.from(this.scratch.bytes.subarray(0, this.copy(pointer, size)))
+  }
+
+  /** Gives how many bytes arrived: fewer than `size` where the caller's memory ends. */
+  private copy(pointer: number, size: number): number {
+    const { address } = this.vectors
+    this.setWord(8, size)
+    this.setWord(16, pointer)
+    this.setWord(24, size)
+    const count = this.libc.call.readMemory(this.call.thread, address, 1, address + 16, 1, 0)
+    if (count >= 0) return count
+    const error = this.libc.error()
+    if (error === 'EFAULT' || error === 'ESRCH') return 0
+    throw new Unreadable(`its memory can't be read (${error}), as when it has made itself non-dumpable`)
+  }
+
+  private setWord(offset: number, value: number): void {
+    this.vectors.bytes.writeUInt32LE(value % 2 ** 32, offset)
+    this.vectors.bytes.writeUInt32LE(Math.floor(value / 2 ** 32), offset + 4)
+  }
+}
+
+function follows({ effect, noFollow }: Syscall, atFlags: number): boolean {
+  return effect === 'link' ? (atFlags & AT_SYMLINK_FOLLOW) !== 0 : !noFollow && (atFlags & AT_SYMLINK_NOFOLLOW) === 0
+}

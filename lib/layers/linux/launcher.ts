@@ -1,0 +1,132 @@
+// Starts a command under the filter and supervises it from this thread.
+import type { Command, Launcher, Outcome } from '../../launch/command.js'
+import { findProgram, NotStarted } from '../../launch/find.js'
+import type { Environment } from '../../protocol/environment.js'
+import { lstat } from '../../system/disk.js'
+import { pause } from '../../system/intrinsics.js'
+import { toPairs } from '../../system/pairs.js'
+import { processState } from '../../system/processes.js'
+import type { Watched } from './filter.js'
+import { kernelLayer } from './layer.js'
+import { F_SETFD, Unavailable, type Libc } from './libc.js'
+import { Listener, NOTIFICATION_SIZE } from './listener.js'
+import { ownChildren } from './process.js'
+import { spawnArguments } from './spawn.js'
+import { startStandby, type Standby } from './standby.js'
+import { Supervisor } from './supervisor.js'
+import { filterOneThread } from './thread.js'
+
+const PR_SET_CHILD_SUBREAPER = 36
+const [FD_CLOEXEC, MFD_CLOEXEC] = [1, 1]
+/** How long the run's last helpers, such as a Python's judge, get to end by themselves. */
+const HELPERS_MS = 100
+const [WNOHANG, WUNTRACED, WCONTINUED] = [1, 2, 8]
+/** Calls come in bursts, and a turn of the event loop costs more than one of them. Signals wait for at most this many. */
+const BURST = 200
+const LINGER_MS = 1
+
+/** Throws `Unavailable`, before anything has been started, if the layer can't be had here. */
+export async function openKernelLayer(libc: Libc, watched: Watched): Promise<Launcher> {
+  const shared = libc.call.memfd('writefence', MFD_CLOEXEC)
+  if (shared < 0 || libc.call.truncate(shared, NOTIFICATION_SIZE) !== 0)
+    throw new Unavailable(`shared memory was refused (${libc.error()})`)
+  const memory = libc.share(shared, NOTIFICATION_SIZE)
+  if (!lstat('/bin/sh')) throw new Unavailable('its standby needs /bin/sh')
+  return new KernelLayer(libc, new Listener(libc, await filterOneThread(libc, watched), memory), shared)
+}
+
+class KernelLayer implements Launcher {
+  readonly layers = [kernelLayer]
+  private standby: Standby | undefined
+  /** No process of the run is left, so none can come. */
+  private isOver = false
+
+  constructor(
+    private readonly libc: Libc,
+    private readonly listener: Listener,
+    private readonly shared: number,
+  ) {}
+
+  async launch(args: string[], env: Environment, inherited: number[], token: string): Promise<Command> {
+    const { libc } = this
+    const file = findProgram(args[0] ?? '', env)
+    for (const fd of inherited) libc.call.fcntl(fd, F_SETFD, FD_CLOEXEC)
+    this.standby = startStandby(libc, this.listener.fd, this.shared, token)
+    // Orphans become our children: Yama lets only an ancestor read their memory, and the list tells who is left at the end.
+    libc.call.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    for (const fd of [0, 1, 2, ...inherited]) libc.call.fcntl(fd, F_SETFD, 0)
+
+    const child = new Int32Array(1)
+    const spawn = async (program: string, words: string[]): Promise<string | undefined> => {
+      const { result } = await libc.onPool('spawn', ...spawnArguments(libc, child, { file: program, args: words, env: toPairs(env) }))
+      return result === 0 ? undefined : libc.error(result)
+    }
+    let failure = await spawn(file, args)
+    // As a shell would, for a script with no #! line.
+    if (failure === 'ENOEXEC') failure = await spawn('/bin/sh', ['sh', file, ...args.slice(1)])
+    for (const fd of inherited) libc.call.fcntl(fd, F_SETFD, FD_CLOEXEC)
+    if (failure) throw new NotStarted(args[0] ?? '', failure)
+    this.supervise(token)
+    return this.watch(child[0] ?? -1)
+  }
+
+  /** Orphans become our children, so every process of the run that is left descends from one of these. */
+  survivors(): number[] | undefined {
+    const left = this.isOver ? [] : ownChildren()?.filter(child => child !== this.standby?.pid && processState(child))
+    this.isOver = left?.length === 0
+    return left
+  }
+
+  /** Hands over to the standby if any process of the run is left. Returns whether it did. */
+  close(): boolean {
+    let left = this.survivors()
+    for (let waited = 0; waited < HELPERS_MS && left?.length; waited++, left = this.survivors()) pause(1)
+    if (left?.length !== 0 && this.standby) return true
+    this.standby?.dismiss()
+    return false
+  }
+
+  /** Without Node's own way out, which would put the terminal's modes back as it found them. */
+  exit(status: number): void {
+    this.libc.call.exit(status)
+  }
+
+  private supervise(token: string): void {
+    const { libc, listener } = this
+    const supervisor = new Supervisor(libc, listener, token, true)
+    libc.whenReadable(listener.fd, () => {
+      for (let served = 0; served < BURST && listener.wait(served === 0 ? 0 : LINGER_MS) === 'ready'; served++) supervisor.serveNext()
+    })
+  }
+
+  private watch(pid: number): Command {
+    let stopped = false
+    let onStop: (() => void) | undefined
+    const ended = new Promise<Outcome>(resolve => {
+      const reap = (): void => {
+        const status = new Int32Array(1)
+        for (let child; (child = this.libc.call.wait(-1, status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+          const [word = 0] = status
+          if (child !== pid) continue
+          stopped = (word & 0xff) === 0x7f
+          if (!stopped && word !== 0xffff) resolve(word & 0x7f ? { signal: word & 0x7f } : { status: (word >> 8) & 0xff })
+        }
+        if (stopped) onStop?.()
+      }
+      process.on('SIGCHLD', reap)
+      reap()
+    })
+    return {
+      pid,
+      ended,
+      whenStopped(action) {
+        onStop = () => {
+          onStop = undefined
+          stopped = false
+          action()
+        }
+        if (stopped) onStop()
+      },
+    }
+  }
+}

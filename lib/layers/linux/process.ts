@@ -1,0 +1,37 @@
+// What /proc tells of a writer.
+import type { Writer } from '../../engine/verdict.js'
+import { commandText } from '../../protocol/command-text.js'
+import { findChain, testOf } from '../../protocol/spawn-chain.js'
+import { list, readlink, readText } from '../../system/disk.js'
+import { argumentsOf, environmentOf, lineage, statusField } from '../../system/processes.js'
+
+export const processOf = (thread: number): number => statusField(thread, 'Tgid') || thread
+
+export function describeWriter(thread: number, root: number): Writer {
+  const pid = processOf(thread)
+  const args = argumentsOf(pid)
+  const chain = findChain(pid, root)
+  return {
+    pid,
+    program: readlink(`/proc/${pid}/exe`),
+    command: commandText(args),
+    ancestry: lineage(pid, root)
+      .filter(member => member !== pid && member !== root)
+      .map(member => commandText(argumentsOf(member))),
+    spawnedAt: chain.sites,
+    parents: chain.parents,
+    ...testOf(chain),
+    env: environmentOf(pid),
+    script: args[1]?.startsWith('/') ? args[1] : undefined,
+  }
+}
+
+export function openPaths(thread: number): string[] {
+  return list(`/proc/${thread}/fd`).flatMap(fd => readlink(`/proc/${thread}/fd/${fd}`) ?? [])
+}
+
+/** Undefined where the kernel keeps no such lists. */
+export function ownChildren(): number[] | undefined {
+  if (readText('/proc/thread-self/children') === undefined) return undefined
+  return list('/proc/self/task').flatMap(thread => readText(`/proc/self/task/${thread}/children`)?.match(/\d+/g)?.map(Number) ?? [])
+}

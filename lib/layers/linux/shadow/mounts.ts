@@ -1,0 +1,136 @@
+// Lays an overlay over each chosen folder. Reads come from the real folder, and changes go to a file system in memory.
+// That one is detached from every path, so nothing in the run can reach it, and it vanishes with the last process.
+import type { RunFacts, RunJudge } from '../../../engine/run-judge.js'
+import { WRITE_FLAGS } from '../../../policy/attempt.js'
+import { OWNERS } from '../../../policy/ownership.js'
+import { resolve } from '../../../policy/resolve.js'
+import { isShadowed, mountOf, type ShadowMounts } from '../../../protocol/run.js'
+import { SetupError, show } from '../../../settings/error.js'
+import { encodePath } from '../../../system/bytes.js'
+import { fstat, isFile, isFolder, list, lstat, quietly, readlink, readText } from '../../../system/disk.js'
+import { calls } from '../../../system/internals/calls.js'
+import { realEnv } from '../../../system/intrinsics.js'
+import { O_PATH } from '../../../system/long-paths.js'
+import { fs } from '../../../system/modules.js'
+import { isWithin, join } from '../../../system/paths.js'
+import { mounts } from '../../../system/processes.js'
+import { Unavailable, type Libc } from '../libc.js'
+import { toC } from '../spawn.js'
+import { remedy } from './namespace.js'
+import { planMounts } from './plan.js'
+
+const [MS_BIND, MS_REC, MNT_DETACH] = [0x1000, 0x4000, 2]
+const SIZE_VARIABLE = 'WRITEFENCE_SHADOW_SIZE'
+
+export const behind = (fd: number): string => `/proc/self/fd/${fd}`
+export const upperOf = ({ storeFd }: ShadowMounts, index: number): string => `${behind(storeFd)}/upper-${index}`
+
+/** Throws `Unavailable` if no copy can be made at all. A folder that can't have one is left as it is, and writes to it are blocked. */
+export function mountCopies(libc: Libc, judge: RunJudge, facts: RunFacts, runFolder: string): ShadowMounts {
+  const cwd = resolve('.', true).path
+  const mountPoints = mounts().map(({ path }) => path)
+  const steps = planMounts(judge.policy, facts)
+  const storePath = join(runFolder, 'store')
+  const shadow: ShadowMounts = { copied: [], real: [], storeFd: mountStore(libc, storePath) }
+  // Once an overlay is on top, a path no longer leads to the real thing, but a descriptor still does.
+  const pins = new Map(steps.map(({ path }) => [path, pin(path)]))
+  let failure: string | undefined
+
+  const keepReal = (path: string, fd: number): void => {
+    if (libc.call.mount(behind(fd), toC(path), null, MS_BIND | MS_REC, null) === 0) shadow.real.push(path)
+  }
+
+  const cover = (path: string, realFd: number): void => {
+    const below = mountPoints.filter(point => point !== path && isWithin(point, path))
+    if (overlay(libc, shadow, path, realFd)) {
+      // The overlay hides what was mounted below it.
+      for (const point of below.filter(one => !below.some(other => other !== one && isWithin(one, other))))
+        quietly(() => withPin(behind(realFd) + point.slice(path.length), fd => keepReal(point, fd)))
+      return
+    }
+    failure = libc.error()
+    // Without root, the kernel refuses a folder that has mounts below it. Its subfolders can still be copied one by one.
+    for (const name of below.length > 0 ? list(path) : [])
+      if (isFolder(lstat(join(path, name)))) cover(join(path, name), pin(join(path, name)))
+  }
+
+  for (const { path, copy } of steps) {
+    const fd = pins.get(path) ?? -1
+    const outer = isShadowed(shadow, path) ? mountOf(shadow, path) : undefined
+    if (!copy && outer !== undefined) keepReal(path, fd)
+    if (copy && (outer === undefined || !canCopyUp(shadow, outer))) cover(path, fd)
+    if (!shadow.copied.some(({ realFd }) => realFd === fd)) calls.close(fd)
+  }
+  detachStore(libc, shadow, storePath)
+  if (failure !== undefined && shadow.copied.length === 0) throw new Unavailable(`the kernel refused an overlay (${failure}). ${remedy()}`)
+  // The working folder is still the real one until it is entered again.
+  process.chdir(cwd)
+  return shadow
+}
+
+const pin = (path: string): number => calls.open(encodePath(path), O_PATH, 0)
+
+function withPin(path: string, use: (fd: number) => void): void {
+  const fd = pin(path)
+  use(fd)
+  calls.close(fd)
+}
+
+/** A write copies the folders on its way, which only root can do for those of another user. */
+function canCopyUp({ copied }: ShadowMounts, outer: string): boolean {
+  const owner = fstat(copied.find(({ path }) => path === outer)?.realFd ?? -1)?.uid
+  return [0, owner].includes(process.geteuid?.())
+}
+
+function mountStore(libc: Libc, path: string): number {
+  const size = realEnv[SIZE_VARIABLE]?.trim() || '50%'
+  if (!/^[1-9]\d*[kmg%]$/i.test(size))
+    throw new SetupError(SIZE_VARIABLE, `it can't be ${show(size)}. Give a size such as 512m, 2g or 25%.`)
+  calls.mkdir(encodePath(path), 0o700)
+  if (libc.call.mount('writefence', toC(path), 'tmpfs', 0, `mode=700,size=${size}`) !== 0)
+    throw new Unavailable(`the kernel refused a mount (${libc.error()}). ${remedy()}`)
+  return pin(path)
+}
+
+function detachStore(libc: Libc, { storeFd }: ShadowMounts, path: string): void {
+  // A copy of it came along if the temp folder was mounted again.
+  libc.call.unmount(toC(path), MNT_DETACH)
+  libc.call.unmount(behind(storeFd), MNT_DETACH)
+  quietly(() => calls.rmdir(encodePath(path)))
+}
+
+function overlay(libc: Libc, shadow: ShadowMounts, path: string, realFd: number): boolean {
+  const upper = upperOf(shadow, shadow.copied.length)
+  const { mode, uid, gid } = calls.fstat(realFd)
+  for (const folder of [upper, `${upper}-work`]) fs.mkdirSync(folder, { recursive: true })
+  // The top of an overlay shows the mode and the owner of its upper folder.
+  quietly(() => fs.chownSync(upper, uid, gid))
+  calls.chmod(upper, mode & 0o7777)
+  const options = `lowerdir=${behind(realFd)},upperdir=${upper},workdir=${upper}-work,userxattr`
+  return libc.call.mount('writefence', toC(path), 'overlay', 0, options) === 0 && shadow.copied.push({ path, realFd }) > 0
+}
+
+/** A protected file that the run inherits open for writing is opened again, in the copy. */
+export function reopenInCopies(libc: Libc, shadow: ShadowMounts, judge: RunJudge, inherited: number[]): void {
+  for (const fd of inherited) {
+    const path = readlink(behind(fd)) ?? ''
+    const [, position = '0', octal = '0'] = /pos:\s*(\d+)\nflags:\s*(\d+)/.exec(readText(`/proc/self/fdinfo/${fd}`) ?? '') ?? []
+    const flags = parseInt(octal, 8)
+    if (
+      !isFile(fstat(fd)) ||
+      (flags & WRITE_FLAGS) === 0 ||
+      judge.ruleFor(path)?.effect !== 'deny' ||
+      judge.ruleFor(path) === OWNERS.outside
+    )
+      continue
+    if (!isShadowed(shadow, path))
+      throw new SetupError(
+        `descriptor ${fd}`,
+        `it is open for writing on ${path}, which is protected and can't be shadowed. Close it first.`,
+      )
+    const copy = calls.open(encodePath(path), flags, 0)
+    libc.call.seek(copy, Number(position), 0)
+    libc.call.dup(copy, fd)
+    calls.close(copy)
+  }
+}

@@ -1,0 +1,64 @@
+// Shadow mode's mounts must be seen by the run alone, so `writefence run` starts itself again in a mount namespace of its own.
+// Without root that takes a user namespace too, which a process with threads can't enter. The `unshare` program has none.
+import type * as ChildProcess from 'node:child_process'
+import { findProgram } from '../../../launch/find.js'
+import { lstat, readText } from '../../../system/disk.js'
+import { builtin, errorCode, execPath, pid, realEnv } from '../../../system/intrinsics.js'
+import { toPairs } from '../../../system/pairs.js'
+import { unfenced } from '../../../system/unfenced.js'
+import { fenceVariables } from '../../hooks.js'
+import { F_SETFD, Unavailable, type Libc } from '../libc.js'
+import { toC } from '../spawn.js'
+
+/** Holds the pid of the process that has entered the namespace. */
+const INSIDE = 'WRITEFENCE_NAMESPACE'
+const [PR_CAP_AMBIENT, CLEAR_ALL] = [47, 4]
+
+/** Returns only in the new namespace. Throws `Unavailable` if there can be none. */
+export function enterNamespace(libc: Libc, inherited: number[], outer: string | undefined): void {
+  const isInside = realEnv[INSIDE] === String(pid)
+  delete realEnv[INSIDE]
+  // The capabilities that let this process mount must not pass to the command.
+  if (isInside) return void libc.call.prctl(PR_CAP_AMBIENT, CLEAR_ALL, 0, 0, 0)
+
+  const unshare = findUnshare()
+  const flags = process.geteuid?.() === 0 ? ['--mount'] : ['--user', '--map-current-user', '--keep-caps', '--mount']
+  // After `execve` there is no way back, so it is tried first.
+  const trial = unfenced(() =>
+    builtin<typeof ChildProcess>('child_process').spawnSync(unshare, [...flags, '/bin/sh', '-c', ':'], { env: {}, encoding: 'utf8' }),
+  )
+  if (trial.status !== 0)
+    throw new Unavailable(
+      `no mount namespace can be made (${trial.stderr?.trim().split('\n', 1).join() || errorCode(trial.error)}). ${remedy()}`,
+    )
+
+  for (const fd of [0, 1, 2, ...inherited]) libc.call.fcntl(fd, F_SETFD, 0)
+  const env = toPairs({ ...realEnv, ...(outer !== undefined && fenceVariables(realEnv, outer)), [INSIDE]: String(pid) })
+  const args = ['unshare', ...flags, execPath, ...process.execArgv, ...process.argv.slice(1)]
+  libc.call.exec(unshare, [...args.map(toC), null], [...env.map(toC), null])
+  throw new Unavailable(`${unshare} could not be started (${libc.error()})`)
+}
+
+function findUnshare(): string {
+  try {
+    return findProgram('unshare', { PATH: `/usr/bin:/bin:${realEnv.PATH}` })
+  } catch {
+    throw new Unavailable('it needs the program `unshare`. Install util-linux 2.35 or later')
+  }
+}
+
+/** The setting that would allow the namespace or its mounts on this machine. */
+export function remedy(): string {
+  const setting = (name: string): string | undefined => readText(`/proc/sys/${name.replace('.', '/')}`)?.trim()
+  if (lstat('/.dockerenv') || lstat('/run/.containerenv'))
+    return 'In a container, allow it with `docker run --cap-add SYS_ADMIN --security-opt apparmor=unconfined`, or for a user other than root with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined`'
+  const fixes = [
+    ['kernel.apparmor_restrict_unprivileged_userns', '1', '0'],
+    ['kernel.unprivileged_userns_clone', '0', '1'],
+    ['user.max_user_namespaces', '0', '15000'],
+  ] as const
+  const [name, , wanted] = fixes.find(([key, blocking]) => setting(key) === blocking) ?? []
+  return name
+    ? `Allow it with \`sudo sysctl -w ${name}=${wanted}\``
+    : 'It needs Linux 6.6 or later, and either CAP_SYS_ADMIN or unprivileged user namespaces'
+}

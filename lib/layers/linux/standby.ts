@@ -1,0 +1,73 @@
+// With nobody listening, every filtered call fails, even a write to /dev/null. So a sleeping shell holds the
+// listener too. If the supervisor dies, or ends while a daemon lives on, the shell's pipe closes and it becomes a supervisor.
+import { encodeAddress } from '../../protocol/address.js'
+import { tokenVariable } from '../../protocol/environment.js'
+import { isYarnPreload, optionsWithout } from '../../protocol/node-options.js'
+import { innermostRun } from '../../protocol/token.js'
+import { calls } from '../../system/internals/calls.js'
+import { execPath, realEnv } from '../../system/intrinsics.js'
+import { constants } from '../../system/modules.js'
+import { toPairs } from '../../system/pairs.js'
+import { Libc, Unavailable } from './libc.js'
+import { Listener, NOTIFICATION_SIZE } from './listener.js'
+import { fileActions, spawnArguments } from './spawn.js'
+import { Supervisor } from './supervisor.js'
+
+const SCRIPT = 'cd /; read -r word; [ "$word" = done ] || exec "$@"'
+const [LISTENER_FD, SHARED_FD] = [3, 4]
+const F_DUPFD_CLOEXEC = 1030
+
+export interface Standby {
+  pid: number
+  /** Tells it that nobody is left to serve, and waits for it to go. */
+  dismiss(): void
+}
+
+export function startStandby(libc: Libc, listener: number, shared: number, token: string): Standby {
+  const [hears, tells] = libc.pipe()
+  const actions = fileActions(libc)
+  // By way of high numbers, in case a source is another's destination.
+  const moves = [
+    [hears, 0],
+    [listener, LISTENER_FD],
+    [shared, SHARED_FD],
+  ].map(([from = -1, to = -1]) => [libc.call.fcntl(from, F_DUPFD_CLOEXEC, 10), to] as const)
+  for (const [from, to] of moves) libc.call.actionsDup(actions, from, to)
+  const { shadow } = innermostRun(token).header
+  for (const fd of shadow ? [shadow.storeFd, ...shadow.copied.map(({ realFd }) => realFd)] : []) libc.call.actionsDup(actions, fd, fd)
+  // It must not hold the run's output open: whoever reads that would wait for it.
+  for (const fd of [1, 2]) libc.call.actionsOpen(actions, fd, '/dev/null', constants.O_WRONLY, 0)
+
+  const yarnOnly = optionsWithout(realEnv.NODE_OPTIONS, module => !isYarnPreload(module))
+  const env = toPairs({
+    ...tokenVariable(token),
+    LD_LIBRARY_PATH: realEnv.LD_LIBRARY_PATH,
+    NODE_OPTIONS: process.versions.pnp ? yarnOnly : undefined,
+  })
+  const child = new Int32Array(1)
+  const args = ['sh', '-c', SCRIPT, 'writefence-standby', execPath, `${__dirname}/standby.cjs`, encodeAddress(innermostRun(token).header)]
+  const failure = libc.call.spawn(...spawnArguments(libc, child, { file: '/bin/sh', args, env, actions, ownSession: true }))
+  for (const fd of [hears, ...moves.map(([from]) => from)]) calls.close(fd)
+  if (failure !== 0) throw new Unavailable(`its standby, /bin/sh, could not be started (${libc.error(failure)})`)
+  const [standby = -1] = child
+  return {
+    pid: standby,
+    dismiss() {
+      try {
+        calls.write(tells, Buffer.from('done\n'))
+        libc.call.wait(standby, null, 0)
+      } catch {
+        // Somebody has killed it.
+      }
+    },
+  }
+}
+
+/** Serves the processes that are left, by the run's rules, until the last is gone. */
+export function takeOverListener(token: string): void {
+  const libc = new Libc()
+  const listener = new Listener(libc, LISTENER_FD, libc.share(SHARED_FD, NOTIFICATION_SIZE))
+  const supervisor = new Supervisor(libc, listener, token, false)
+  if (listener.isWaiting()) supervisor.serve()
+  for (let state; (state = listener.wait(-1)) !== 'over';) if (state === 'ready') supervisor.serveNext()
+}

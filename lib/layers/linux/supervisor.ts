@@ -1,0 +1,142 @@
+import { Enforcer } from '../../engine/enforcer.js'
+import type { Verdict, Writer } from '../../engine/verdict.js'
+import { pinoFormat } from '../../journal/pino.js'
+import type { Finding } from '../../policy/attempt.js'
+import { SQLITE_COMPANION } from '../../policy/policy.js'
+import { LEVELS, UNINSPECTED } from '../../protocol/record.js'
+import { innermostRun } from '../../protocol/token.js'
+import { avoidedMounts } from '../../system/disk.js'
+import { constants } from '../../system/modules.js'
+import { mounts } from '../../system/processes.js'
+import { Decoder, Unreadable, type KernelAttempt } from './decode.js'
+import { DuplicateFilter } from './duplicates.js'
+import type { Libc } from './libc.js'
+import type { Listener } from './listener.js'
+import { describeWriter, openPaths, processOf } from './process.js'
+import { TreeRemovals } from './removals.js'
+import { ShadowSupervisor } from './shadow/calls.js'
+
+const [EACCES, EXDEV] = [13, 18]
+const MAX_REMEMBERED = 50_000
+
+const fuseMounts = (): string[] =>
+  mounts()
+    .filter(({ type }) => type.startsWith('fuse'))
+    .map(({ path }) => path)
+
+/** Answers the filtered calls of a run, by the same rules and into the same journal as the hook. */
+export class Supervisor {
+  private readonly enforcer: Enforcer
+  private readonly decoder: Decoder
+  private readonly removals: TreeRemovals
+  private readonly shadow: ShadowSupervisor | undefined
+  /** FUSE mounts from before the run, whose servers can't be waiting for us. */
+  private readonly oldMounts = fuseMounts()
+  private readonly duplicates = new DuplicateFilter()
+  /** `pid path` of each write that has been recorded, and the threads that can't be seen into. */
+  private readonly written = new Set<string>()
+  private readonly opaque = new Set<number>()
+
+  /** `fromStart` says that it serves the run from its first call, unlike the standby. */
+  constructor(
+    libc: Libc,
+    private readonly listener: Listener,
+    token: string,
+    fromStart: boolean,
+  ) {
+    const run = innermostRun(token)
+    this.shadow = run.header.shadow && new ShadowSupervisor(run, run.header.shadow)
+    this.enforcer = new Enforcer(token, { layer: 'kernel', identify: () => this.writer(), format: pinoFormat(), seesAll: fromStart })
+    this.removals = new TreeRemovals(this.enforcer)
+    this.decoder = new Decoder(libc, listener.notification)
+  }
+
+  serveNext(): void {
+    if (this.listener.receive()) this.serve()
+  }
+
+  /** Whatever goes wrong here, the call gets an answer. */
+  serve(): void {
+    let errno: number | undefined
+    try {
+      if (this.listener.mountsChanged) this.avoidNewMounts()
+      const attempt = this.decoder.decode()
+      errno = attempt && this.judge(attempt)
+    } catch (error) {
+      // A call that can't be read goes ahead, with a warning. One that we have failed to judge does not.
+      if (!(error instanceof Unreadable)) errno = EACCES
+      this.noteUnreadable(error instanceof Unreadable ? error.message : `writefence failed (${String(error)}), so the call was refused`)
+    } finally {
+      this.listener.answer(errno)
+    }
+  }
+
+  private judge(attempt: KernelAttempt): number | undefined {
+    const { shadow } = this
+    const found = attempt.effect === 'remove' ? this.removals.review(attempt) : this.enforcer.review(attempt)
+    if (found === 'covered') return EACCES
+    const verdict = (found?.refusal ? undefined : shadow?.review(attempt, found)) ?? found
+    if (verdict && this.listener.isWaiting()) {
+      const pid = processOf(attempt.caller)
+      if (this.isReadingDatabase(attempt, verdict, pid)) return undefined
+      this.record(attempt, verdict, pid)
+      if (verdict.refusal) return verdict.refusal.kind === 'hard link' ? EXDEV : EACCES
+    }
+    return shadow?.emulate(attempt)
+  }
+
+  /** To look into a FUSE mount is to wait for its server. If the run started that server, it may be waiting for us. */
+  private avoidNewMounts(): void {
+    this.listener.mountsChanged = false
+    avoidedMounts.splice(0, Infinity, ...fuseMounts().filter(path => !this.oldMounts.includes(path)))
+    for (const path of avoidedMounts)
+      this.enforcer.note({
+        level: LEVELS.info,
+        event: 'notice',
+        op: 'mount',
+        msg: `${path} is a FUSE mount made during the run, so links in it are not followed`,
+      })
+  }
+
+  private record(attempt: KernelAttempt, verdict: Verdict, pid: number): void {
+    // A change through a descriptor belongs to the opening that was recorded.
+    const isSequel = ({ path }: Finding): boolean => attempt.byDescriptor && this.written.has(`${pid} ${path}`)
+    const findings = verdict.refusal
+      ? verdict.findings
+      : verdict.findings.filter(({ run, finding }) => !isSequel(finding) && !this.duplicates.isDuplicate(run, pid, finding))
+    if (this.written.size > MAX_REMEMBERED) this.written.clear()
+    for (const { finding } of verdict.findings) if (finding.kind === 'write') this.written.add(`${pid} ${finding.path}`)
+    const [first] = findings
+    if (first) this.enforcer.record({ ...verdict, findings }, { ...this.writer(), requested: attempt.passed[first.finding.side] })
+  }
+
+  /**
+   * To read a database in WAL mode, SQLite opens its `-wal` and `-shm` files for writing. A process that
+   * holds the database open and has not tried to write to it is only reading.
+   */
+  private isReadingDatabase({ effect, flags = 0, byDescriptor, caller }: KernelAttempt, { findings }: Verdict, pid: number): boolean {
+    const path = findings[0]?.finding.path ?? ''
+    if (!/-(?:wal|shm)$/.test(path) || !(byDescriptor || (effect === 'open' && flags & constants.O_RDWR && !(flags & constants.O_TRUNC))))
+      return false
+    const database = path.replace(SQLITE_COMPANION, '')
+    return !this.written.has(`${pid} ${database}`) && openPaths(caller).includes(database)
+  }
+
+  private noteUnreadable(reason: string): void {
+    const { thread } = this.listener.notification
+    if (this.opaque.has(thread)) return
+    this.opaque.add(thread)
+    const { script: _script, env: _env, ...who } = this.writer()
+    this.enforcer.note({
+      level: LEVELS.warn,
+      event: 'notice',
+      op: UNINSPECTED,
+      ...who,
+      msg: `the kernel layer could not see what this program wrote: ${reason}`,
+    })
+  }
+
+  private writer(): Writer {
+    return describeWriter(this.listener.notification.thread, this.enforcer.runs.at(-1)?.root.pid ?? 1)
+  }
+}

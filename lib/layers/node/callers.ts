@@ -1,0 +1,60 @@
+import { bare } from '../../system/intrinsics.js'
+import { dirname, join } from '../../system/paths.js'
+import { isDependency, pickSites, sitesIn } from '../../system/sites.js'
+
+const FRAMES = 60
+/** Our own frames, as they are shown in the bundles or through their source maps. This only tidies a record, and decides nothing. */
+const isOwnFrame = (line: string): boolean => line.includes(join(__dirname, '')) || line.includes(join(join(dirname(__dirname), 'lib'), ''))
+
+/** A stack that is not yet text. Taking it is cheap; reading it may load source maps. */
+export interface Origin {
+  stack?: unknown
+}
+
+export function captureOrigin(): Origin {
+  const origin: Origin = bare({})
+  const limit = Error.stackTraceLimit
+  Reflect.set(Error, 'stackTraceLimit', FRAMES)
+  captureStackTrace(origin, captureOrigin)
+  Reflect.set(Error, 'stackTraceLimit', limit)
+  return origin
+}
+
+export const captureStackTrace = Error.captureStackTrace.bind(Error)
+
+/** The frames, one a line, without ours. A runner's own `prepareStackTrace` may map them to the sources. */
+export function stackOf(origin: Origin): string {
+  const stack = readStack(origin) ?? plainStack()
+  return stack
+    .split('\n')
+    .filter(line => /^\s+at /.test(line) && !isOwnFrame(line))
+    .map(line => line.trim())
+    .join('\n')
+}
+
+/** Where in the user's code the current call comes from, or failing that the script that is running. */
+export function spawnSites(stack = stackOf(captureOrigin())): string[] {
+  const sites = pickSites(
+    sitesIn(stack).filter(site => !isDependency(site)),
+    2,
+  )
+  // `node --test` has no script of its own. Its first argument is only the first of the test files.
+  const script = process.execArgv.includes('--test') ? undefined : process.argv[1]
+  return sites.length > 0 || script === undefined || isDependency(script) || !/\.[cm]?[jt]sx?$/.test(script) ? sites : [script]
+}
+
+function readStack(origin: Origin): string | undefined {
+  try {
+    return typeof origin.stack === 'string' && /^\s+at /m.test(origin.stack) ? origin.stack : undefined
+  } catch {
+    return undefined
+  }
+}
+
+function plainStack(): string {
+  const prepare: unknown = Reflect.get(Error, 'prepareStackTrace')
+  Reflect.set(Error, 'prepareStackTrace', undefined)
+  const stack = readStack(captureOrigin())
+  Reflect.set(Error, 'prepareStackTrace', prepare)
+  return stack ?? ''
+}

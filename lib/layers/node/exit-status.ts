@@ -1,0 +1,38 @@
+// Gives the fence the last word on a process's exit status. An `exit` listener would not do, since later ones override it.
+import { INTERNAL_METHODS, isExiting } from '../../system/internals/bindings.js'
+import { apply, bare } from '../../system/intrinsics.js'
+import type { Callable } from '../../system/patch.js'
+
+/** Only the low byte of a status reaches the parent. */
+const isSuccess = (code: unknown): boolean => Number(code ?? 0) % 256 === 0
+
+/** `hasFailed` is asked as the process exits, and may be asked more than once. If it says so, a status of 0 becomes 1. */
+export function failExitIf(hasFailed: () => boolean): void {
+  const methods = process as unknown as Record<'emit' | typeof INTERNAL_METHODS.exit, Callable>
+  const { emit, [INTERNAL_METHODS.exit]: reallyExit } = methods
+  const settle = (): void => {
+    if (hasFailed() && isSuccess(process.exitCode)) process.exitCode = 1
+  }
+
+  const emitLast: Callable = function (...args) {
+    if (args[0] !== 'exit' || !isExiting()) return apply(emit, this, args)
+    try {
+      return apply(emit, this, args)
+    } finally {
+      settle()
+      // signal-exit and its like wrap `emit` after us, and run their handlers when ours has returned.
+      void afterThisTurn(settle)
+    }
+  }
+  Object.defineProperty(process, 'emit', bare({ value: emitLast, writable: true, configurable: true }))
+
+  methods[INTERNAL_METHODS.exit] = function (code) {
+    return apply(reallyExit, this, [hasFailed() && isSuccess(code) ? 1 : code])
+  }
+}
+
+async function afterThisTurn(action: () => void): Promise<void> {
+  // oxlint-disable-next-line await-thenable, no-unnecessary-await -- the global Promise and queueMicrotask may be fakes
+  await undefined
+  action()
+}

@@ -1,0 +1,97 @@
+// Every form of every fs function ends in the native binding, however early a reference to it was taken.
+import { CREATE_FLAGS, WRITE_FLAGS, type Attempt } from '../../policy/attempt.js'
+import { deliveryOf } from '../../system/internals/bindings.js'
+import { apply, type Members } from '../../system/intrinsics.js'
+import { fs } from '../../system/modules.js'
+import { patch, patchClass, type Callable } from '../../system/patch.js'
+import { captureStackTrace } from './callers.js'
+import { BINDING_OPENS, BINDING_WRITES, describeCpDirJob, fileFlags, open, type Describe } from './fs-table.js'
+import type { Interceptor } from './interceptor.js'
+
+export function guardBinding(binding: Members, interceptor: Interceptor): void {
+  const access = binding.access as Callable
+
+  const guard = (name: string, describe: Describe, isOpen: boolean): void =>
+    patch(binding, name, original => {
+      return function guarded(...args) {
+        try {
+          const plainRead = isOpen && ((args[1] as number) & WRITE_FLAGS) === 0 && !interceptor.enforcer.watchReads
+          const attempt = plainRead || isMocked(binding, name) ? undefined : describe(args)
+          const error = attempt && interceptor.check(attempt, ArrayBuffer.isView(args[0]))
+          return error ? refuse(error, args.at(-1)) : apply(original, this, args)
+        } catch (error) {
+          return rethrow(error, guarded)
+        }
+      }
+    })
+
+  /** Throwing from an asynchronous call would crash the process, so the error goes the way that the result would have. */
+  function refuse(error: Error, request: unknown): unknown {
+    const delivery = deliveryOf(binding, request)
+    if (delivery === 'promise') return rejected(error)
+    if (delivery === 'sync') throw error
+    // A harmless real request gives the callback its usual turn and async context, whatever has become of the timers.
+    const pending = request as { oncomplete: Callable }
+    const { oncomplete } = pending
+    pending.oncomplete = () => apply(oncomplete, pending, [error])
+    return apply(access, binding, ['/', 0, pending])
+  }
+
+  for (const name of BINDING_OPENS) guard(name, args => open(args[0], args[1]), true)
+  for (const [name, describe] of Object.entries(BINDING_WRITES)) guard(name, describe, false)
+  if (binding.WriteFileJob) guardJobs(binding, interceptor)
+}
+
+/** A write that mock-fs is about to take never reaches the disk. This matters if it was loaded first, and so runs after us. */
+export function isMocked(binding: Members | undefined, name: string): boolean {
+  return (binding?._mockedBinding as Members | undefined)?.[name] !== undefined
+}
+
+export async function rejected(error: Error): Promise<never> {
+  throw error
+}
+
+/** Takes our frame off the stack, or test reporters would blame us for the program's own ENOENT. */
+function rethrow(error: unknown, wrapper: Callable): never {
+  if (typeof error === 'object' && error !== null) captureStackTrace(error, wrapper)
+  // Node shows the line that threw above an uncaught error, unless that line holds this text.
+  throw [error, 'node-do-not-add-exception-line'][0]
+}
+
+/** Node 26 reads, writes and copies in jobs. `run` reports a refusal by returning it. */
+function guardJobs(binding: Members, interceptor: Interceptor): void {
+  const guardRun = (job: unknown, describe: (path: unknown) => Attempt | undefined): void =>
+    patch((job as typeof Object).prototype, 'run', original => {
+      return function (...args) {
+        const attempt = describe(args[0])
+        return (attempt && interceptor.check(attempt)) ?? apply(original, this, args)
+      }
+    })
+
+  // A job hides its flags, and `readFile` takes any. They are noted on the way in, and `run` follows at once.
+  let readFlags = 0
+  patch(fs, 'readFile', original => {
+    return function (...args) {
+      readFlags = fileFlags(args[1], 'r') ?? 0
+      try {
+        return apply(original, this, args)
+      } finally {
+        readFlags = 0
+      }
+    }
+  })
+  guardRun(binding.ReadFileJob, path => {
+    const flags = readFlags
+    readFlags = 0
+    return flags & WRITE_FLAGS || interceptor.enforcer.watchReads ? open(path, flags) : undefined
+  })
+  patchClass(binding, 'ReadFileJob', (args, build) => {
+    readFlags = args[1] as number
+    return build(args)
+  })
+  guardRun(binding.WriteFileJob, path => open(path, CREATE_FLAGS))
+  patchClass(binding, 'CpDirJob', (args, build) => {
+    interceptor.demand(describeCpDirJob(args))
+    return build(args)
+  })
+}

@@ -1,0 +1,135 @@
+// Wrappers of the public fs functions. Trees are judged here, whole, before Node touches their first entry.
+// Everything else is wrapped only as a fallback, where the binding is refused or has members that we don't know.
+import { WRITE_FLAGS, type Attempt } from '../../policy/attempt.js'
+import { fsBinding, INTERNAL_MODULES } from '../../system/internals/bindings.js'
+import { whenLoaded } from '../../system/internals/loads.js'
+import { apply } from '../../system/intrinsics.js'
+import { fs } from '../../system/modules.js'
+import { patch, type Callable } from '../../system/patch.js'
+import { captureOrigin, type Origin } from './callers.js'
+import { isMocked, rejected } from './fs-binding.js'
+import { changeOpen, hasFilter, PUBLIC_READS, PUBLIC_TREES, PUBLIC_WRITES, type Describe } from './fs-table.js'
+import type { Interceptor } from './interceptor.js'
+import type { TreeOperation } from './trees.js'
+
+type Form = 'sync' | 'callback' | 'promise'
+
+const { nextTick } = process
+
+export function guardPublic(interceptor: Interceptor, fallback: boolean): void {
+  const table = fallback ? { ...PUBLIC_TREES, ...PUBLIC_WRITES } : PUBLIC_TREES
+  const wrap = (describe: Describe, form: Form, refuses = fallback): ((original: Callable) => Callable) =>
+    guarding(interceptor, describe, form, refuses)
+  for (const [name, describe] of Object.entries(table)) {
+    patch(fs, name, wrap(describe, 'callback'))
+    patch(fs, `${name}Sync`, wrap(describe, 'sync'))
+  }
+  for (const [name, describe] of interceptor.enforcer.watchReads ? Object.entries(PUBLIC_READS) : []) {
+    patch(fs, name, wrap(describe, 'promise', true))
+    patch(fs, `${name}Sync`, wrap(describe, 'sync', true))
+  }
+  whenLoaded(INTERNAL_MODULES.promises, () => {
+    for (const [name, describe] of Object.entries(table)) {
+      patch(fs.promises, name, original => wrap(describe, 'promise')(name === 'open' ? guardingHandles(interceptor, original) : original))
+    }
+  })
+  rememberStreamOrigins(interceptor)
+}
+
+/**
+ * Unless it `refuses` by itself, the wrapper only tells the interceptor that the call is doomed, and the refusal comes
+ * from the first native write inside it. So bad options still get Node's error, and a call that a stub
+ * or a mock keeps from the disk is no violation.
+ */
+function guarding(interceptor: Interceptor, describe: Describe, form: Form, refuses: boolean): (original: Callable) => Callable {
+  return original =>
+    function (...args) {
+      const attempt = isMocked(fsBinding, 'open') ? undefined : describe(args)
+      const callback = args.at(-1) as Callable
+      if (!attempt || isPlainRead(attempt, interceptor) || (form === 'callback' && typeof callback !== 'function'))
+        return apply(original, this, args)
+      const tree = interceptor.begin(attempt, attempt.effect === 'copyTree' && hasFilter(args))
+      if (!tree) return apply(original, this, args)
+      const error = refuses && tree.verdict ? interceptor.enforce(tree.verdict, tree) : undefined
+      if (!error) return carryOut(interceptor, tree, form, given => apply(original, this, given), args)
+      if (form === 'sync') throw error
+      return form === 'promise' ? rejected(error) : nextTick(callback, error)
+    }
+}
+
+const isPlainRead = ({ effect, flags = 0 }: Attempt, interceptor: Interceptor): boolean =>
+  effect === 'open' && (flags & WRITE_FLAGS) === 0 && !interceptor.enforcer.watchReads
+
+function carryOut(interceptor: Interceptor, tree: TreeOperation, form: Form, call: (args: unknown[]) => unknown, args: unknown[]): unknown {
+  const end = (): void => interceptor.trees.delete(tree)
+  const callback = args.at(-1) as Callable
+  const ending: Callable = function (...results) {
+    end()
+    return apply(callback, this, results)
+  }
+  let goesOn = false
+  interceptor.trees.add(tree)
+  try {
+    const result = call(form === 'callback' ? [...args.slice(0, -1), ending] : args)
+    goesOn = form !== 'sync'
+    return form === 'promise' ? afterwards(result, end) : result
+  } finally {
+    tree.running = false
+    if (!goesOn) end()
+  }
+}
+
+async function afterwards(result: unknown, end: () => void): Promise<unknown> {
+  try {
+    return await result
+  } finally {
+    end()
+  }
+}
+
+/** FileHandle isn't exported, so its methods are reached through the first one that is opened. */
+function guardingHandles(interceptor: Interceptor, open: Callable): Callable {
+  const wrapper: Callable = async function (...args) {
+    const handle = (await apply(open, this, args)) as object
+    for (const [name, op] of [
+      ['chmod', 'fchmod'],
+      ['chown', 'fchown'],
+      ['utimes', 'futime'],
+    ] as const) {
+      patch(Object.getPrototypeOf(handle) as object, name, original => {
+        return function (...given) {
+          return apply(guarding(interceptor, () => changeOpen(op)([(this as { fd: number }).fd]), 'promise', true)(original), this, given)
+        }
+      })
+    }
+    return handle
+  }
+  return wrapper
+}
+
+/** A stream opens its file a tick after it is made, when the line that made it has left the stack. */
+function rememberStreamOrigins(interceptor: Interceptor): void {
+  const origins = new WeakMap<object, Origin>()
+  for (const name of interceptor.enforcer.watchReads ? (['WriteStream', 'ReadStream'] as const) : (['WriteStream'] as const)) {
+    patch(fs, `create${name}`, original => {
+      return function (...args) {
+        const stream = apply(original, this, args)
+        if (typeof stream !== 'object' || stream === null) return stream
+        origins.set(stream, captureOrigin())
+        patch(fs[name].prototype, '_construct', withOrigin)
+        return stream
+      }
+    })
+  }
+
+  function withOrigin(original: Callable): Callable {
+    return function (...args) {
+      interceptor.origin = origins.get(this as object)
+      try {
+        return apply(original, this, args)
+      } finally {
+        interceptor.origin = undefined
+      }
+    }
+  }
+}

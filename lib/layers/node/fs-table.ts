@@ -1,0 +1,140 @@
+// What each of Node's fs calls does to which of its arguments. The native and the public functions take
+// their paths in the same positions, so one table serves both.
+import { CREATE_FLAGS, type Attempt, type Effect } from '../../policy/attempt.js'
+import { toPath } from '../../system/bytes.js'
+import { platform } from '../../system/intrinsics.js'
+import { constants } from '../../system/modules.js'
+import { dirname } from '../../system/paths.js'
+
+/** Undefined where the arguments name nothing, which leaves Node to raise its own error. */
+export type Describe = (args: unknown[]) => Attempt | undefined
+
+const { O_RDONLY, O_RDWR, O_EXCL, COPYFILE_EXCL } = constants
+
+function one(op: string, effect: Effect, value: unknown, more?: Partial<Attempt>): Attempt | undefined {
+  const path = toPath(value)
+  return path === undefined ? undefined : { op, effect, path, ...more }
+}
+
+function two(op: string, effect: Effect, args: unknown[], more?: Partial<Attempt>): Attempt | undefined {
+  const from = toPath(args[0])
+  return from === undefined ? undefined : one(op, effect, args[1], { from, ...more })
+}
+
+export function open(value: unknown, flags: unknown): Attempt | undefined {
+  const path = toPath(value)
+  return path === undefined || typeof flags !== 'number' ? undefined : { op: 'open', effect: 'open', path, flags }
+}
+
+const change =
+  (op: string, follow: boolean): Describe =>
+  args =>
+    one(op, 'change', args[0], { follow })
+export const changeOpen =
+  (op: string): Describe =>
+  ([fd]) =>
+    typeof fd === 'number' ? { op, effect: 'change', path: '', fd } : undefined
+const option = (options: unknown, name: string): unknown =>
+  typeof options === 'object' && options !== null ? Reflect.get(options, name) : undefined
+const mkdir = (path: unknown, recursive: unknown): Attempt | undefined => one('mkdir', recursive === true ? 'mkdirs' : 'mkdir', path)
+const remove = (op: string, path: unknown, recursive: unknown): Attempt | undefined =>
+  one(op, recursive === true ? 'removeTree' : 'remove', path)
+
+function mkdtemp([value]: unknown[]): Attempt | undefined {
+  const prefix = toPath(value)
+  return prefix === undefined ? undefined : one('mkdtemp', 'create', `${prefix}XXXXXX`)
+}
+
+/** Only the bits that matter here. Node refuses any other spelling before it opens anything. */
+function toFlags(flags: unknown, fallback: string): number | undefined {
+  const given = flags ?? fallback
+  if (typeof given === 'number') return given
+  if (typeof given !== 'string' || !/^(?:rs?|sr|[wa]x?|x[wa]|as|sa)\+?$/.test(given)) return undefined
+  if (given.includes('r')) return given.endsWith('+') ? O_RDWR : O_RDONLY
+  return given.includes('x') ? CREATE_FLAGS | O_EXCL : CREATE_FLAGS
+}
+
+export const fileFlags = (options: unknown, fallback: string): number | undefined => toFlags(option(options, 'flag') || undefined, fallback)
+
+const SHARED: Record<string, Describe> = {
+  copyFile: args =>
+    two('copyfile', 'copy', args, { flags: typeof args[2] === 'number' && args[2] & COPYFILE_EXCL ? CREATE_FLAGS | O_EXCL : CREATE_FLAGS }),
+  rename: args => two('rename', 'rename', args),
+  link: args => two('link', 'link', args, { follow: platform === 'darwin' }),
+  symlink: args => one('symlink', 'create', args[1]),
+  unlink: args => one('unlink', 'remove', args[0]),
+  mkdtemp,
+  chmod: change('chmod', true),
+  chown: change('chown', true),
+  lchown: change('lchown', false),
+  utimes: change('utime', true),
+  lutimes: change('lutime', false),
+  fchmod: changeOpen('fchmod'),
+  fchown: changeOpen('fchown'),
+  futimes: changeOpen('futime'),
+}
+
+/** Native calls that take a path and then open flags. Most are reads, which must stay cheap. */
+export const BINDING_OPENS = ['open', 'openFileHandle', 'readFileUtf8']
+
+export const BINDING_WRITES: Record<string, Describe> = {
+  ...SHARED,
+  writeFileUtf8: args => open(args[0], args[2]),
+  mkdir: args => mkdir(args[0], args[2]),
+  rmdir: args => one('rmdir', 'remove', args[0]),
+  rmSync: args => remove('rm', args[0], args[2]),
+  // Despite its name, it creates the destination's parents.
+  cpSyncCheckPaths: args => one('mkdir', 'mkdirs', dirname(toPath(args[1]) ?? '.')),
+  cpSyncOverrideFile: args => two('cp', 'copyTree', args),
+  cpSyncCopyDir: args => two('cp', 'copyTree', args, { follow: args[3] === true, existing: args[2] === true ? 'overwrite' : 'keep' }),
+}
+
+export const describeCpDirJob: Describe = args => two('cp', 'copyTree', args, { follow: args[3] === true })
+
+/** Classes that do a whole operation on the thread pool. */
+const BINDING_JOBS = ['WriteFileJob', 'ReadFileJob', 'CpDirJob']
+
+/** These read, or write through a descriptor whose opening was judged. */
+const BINDING_HARMLESS = `access close existsSync fdatasync fsync fstat ftruncate getFormatOfExtensionlessFile internalModuleReadJSON
+  internalModuleStat legacyMainResolve lstat read readBuffers readdir readdirRecursive readlink realpath stat statfs writeBuffer writeBuffers
+  writeString FileHandle FSReqCallback StatWatcher`
+
+/** Public calls that walk a tree. Each name also stands for its `Sync` and promise forms. */
+export const PUBLIC_TREES: Record<string, Describe> = {
+  rm: args => remove('rm', args[0], option(args[1], 'recursive')),
+  rmdir: args => remove('rmdir', args[0], option(args[1], 'recursive')),
+  cp: args =>
+    two('cp', 'copyTree', args, {
+      follow: option(args[2], 'dereference') === true,
+      existing: option(args[2], 'force') === false ? 'keep' : undefined,
+    }),
+}
+
+export const hasFilter = (args: unknown[]): boolean => option(args[2], 'filter') !== undefined
+
+/** The other public writers, wrapped only where the binding can't be relied on. */
+export const PUBLIC_WRITES: Record<string, Describe> = {
+  ...SHARED,
+  open: args => open(args[0], toFlags(typeof args[1] === 'function' ? undefined : args[1], 'r')),
+  readFile: args => open(args[0], fileFlags(args[1], 'r')),
+  writeFile: args => open(args[0], fileFlags(args[2], 'w')),
+  appendFile: args => open(args[0], fileFlags(args[2], 'a')),
+  truncate: args => open(args[0], O_RDWR),
+  mkdir: args => mkdir(args[0], option(args[1], 'recursive')),
+  mkdtempDisposable: mkdtemp,
+  lchmod: change('lchmod', false),
+}
+
+/** Reads that never reach the fs binding. */
+export const PUBLIC_READS: Record<string, Describe> = { openAsBlob: args => open(args[0], O_RDONLY) }
+
+/** These read, use a descriptor, or write through one of the calls above. */
+export const PUBLIC_HARMLESS = `access close createReadStream createWriteStream exists fdatasync fstat fsync ftruncate glob lstat opendir read readdir
+  readlink readv realpath stat statfs unwatchFile watch watchFile write writev Dir Dirent Stats ReadStream WriteStream FileReadStream
+  FileWriteStream Utf8Stream _toUnixTimestamp`
+
+/** Native functions that the table knows nothing of. Node's minor releases add fast paths. */
+export function unclassified(binding: Record<string, unknown>): string[] {
+  const known = new Set([...BINDING_HARMLESS.replaceAll('\n', ' ').split(' '), ...BINDING_OPENS, ...BINDING_JOBS])
+  return Object.keys(binding).filter(name => !known.has(name) && !(name in BINDING_WRITES) && typeof binding[name] === 'function')
+}

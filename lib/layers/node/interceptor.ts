@@ -1,0 +1,113 @@
+import { Enforcer } from '../../engine/enforcer.js'
+import { describeRefusal } from '../../engine/refusal.js'
+import type { Verdict, Writer } from '../../engine/verdict.js'
+import { withAllFields, type Attempt, type Finding } from '../../policy/attempt.js'
+import { resolve } from '../../policy/resolve.js'
+import { commandText } from '../../protocol/command-text.js'
+import { extendChain, findChain, parseChain, testOf, type SpawnChain } from '../../protocol/spawn-chain.js'
+import { execPath, pid, realEnv } from '../../system/intrinsics.js'
+import { basename, shorten } from '../../system/paths.js'
+import { captureOrigin, captureStackTrace, spawnSites, stackOf, type Origin } from './callers.js'
+import { TestContext } from './runners/context.js'
+import type { Inheritance } from './threads.js'
+import { TreeOperations, type TreeOperation } from './trees.js'
+
+/** Every intercepted call in this thread passes through here on its way to the engine. */
+export class Interceptor {
+  enforcer: Enforcer
+  /** Stands in for the stack while Node acts on an earlier call of the user's, as when a stream opens its file. */
+  origin: Origin | undefined
+  /** The root wants to know when there may be something for it to report. */
+  onActivity: (() => void) | undefined
+  readonly trees = new TreeOperations()
+  readonly tests = new TestContext()
+  private knownChain: SpawnChain | undefined
+  private readonly argv = [...process.argv]
+  private readonly execArgv = [...process.execArgv]
+
+  /** `preloaded` says that the hook came by our own `--require`, so that no code can have captured an unwrapped function. */
+  constructor(
+    private readonly inheritance: Inheritance,
+    private readonly preloaded: boolean,
+  ) {
+    this.enforcer = this.enforcerFor(inheritance.token)
+  }
+
+  enforcerFor(token: string): Enforcer {
+    return new Enforcer(token, { layer: 'hook', identify: () => this.writer() })
+  }
+
+  get chain(): SpawnChain {
+    return (this.knownChain ??= parseChain(this.inheritance.chain) ?? findChain(pid, this.enforcer.runs[0]?.root.pid ?? pid))
+  }
+
+  /** The chain of a process that is being spawned now, or of a thread if there is no `parent`. */
+  childChain(parent: number | undefined): SpawnChain {
+    this.onActivity?.()
+    const stack = stackOf(captureOrigin())
+    return extendChain(this.chain, parent, spawnSites(stack), this.tests.current(stack))
+  }
+
+  /** Judges and records an attempt. Returns the error that the caller is to get in place of it, if any. */
+  check(given: Attempt, byBuffer = false): Error | undefined {
+    const attempt = withAllFields(given)
+    const tree =
+      this.trees.enclosing(attempt) ??
+      (this.preloaded ? undefined : this.trees.unwrapped(attempt, byBuffer, whole => this.begin(whole, false)))
+    const verdict = tree?.verdict ?? this.enforcer.review(attempt)
+    return verdict && this.enforce(verdict, tree)
+  }
+
+  /** Like `check`, for an API that throws its errors. */
+  demand(attempt: Attempt | undefined): void {
+    const error = attempt && this.check(attempt)
+    if (error) throw error
+  }
+
+  /** Judges a call as a whole. Undefined if it is innocent, or part of another. What a `filtered` copy touches shows only as it goes. */
+  begin(attempt: Attempt, filtered: boolean): TreeOperation | undefined {
+    const verdict = this.enforcer.review(attempt)
+    if (!verdict || this.trees.enclosing(attempt)?.recorded) return undefined
+    const root = resolve(attempt.path || '.', false).path
+    return {
+      attempt,
+      root,
+      origin: this.origin ?? captureOrigin(),
+      verdict: filtered ? undefined : verdict,
+      recorded: false,
+      running: true,
+    }
+  }
+
+  enforce(verdict: Verdict, tree?: TreeOperation): Error | undefined {
+    this.onActivity?.()
+    if (!tree?.recorded) this.enforcer.record({ ...verdict, attempt: tree?.attempt ?? verdict.attempt }, this.writer(tree?.origin))
+    if (tree && verdict.findings.some(({ finding }) => finding.kind !== 'read' || tree.verdict)) tree.recorded = true
+    return verdict.refusal && refusalError(verdict.attempt, verdict.refusal)
+  }
+
+  writer(origin = this.origin ?? captureOrigin()): Writer {
+    const [, script, ...args] = this.argv
+    const shown = script === undefined ? this.execArgv : [shorten(script, this.enforcer.runs.at(-1)?.project), ...args]
+    const { chain } = this
+    const stack = stackOf(origin)
+    const test = testOf(chain, this.tests.current(stack))
+    return {
+      command: commandText([basename(execPath), ...shown]),
+      stack,
+      spawnedAt: chain.sites,
+      parents: chain.parents,
+      ...test,
+      script,
+      env: realEnv,
+    }
+  }
+}
+
+function refusalError(attempt: Attempt, finding: Finding): Error {
+  const { message, ...fields } = describeRefusal(attempt, finding)
+  // The fields are defined, not assigned, since a setter on Object.prototype would swallow them.
+  const error = Object.defineProperties(new Error(message), Object.getOwnPropertyDescriptors(fields))
+  captureStackTrace(error, Interceptor.prototype.enforce)
+  return error
+}

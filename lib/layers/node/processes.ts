@@ -1,0 +1,24 @@
+// What a program does to other processes, and to its own privileges.
+import { keepFilesOpen } from '../../journal/journal.js'
+import type { RunHeader } from '../../protocol/run.js'
+import { pid } from '../../system/intrinsics.js'
+import { beforeCall } from '../../system/patch.js'
+import type { Interceptor } from './interceptor.js'
+
+export function guardProcesses(interceptor: Interceptor): void {
+  beforeCall(process, 'kill', ([given, signal]) => {
+    const target = Number(given)
+    if (signal !== 0 && target !== pid && Number.isInteger(target)) checkSignal(interceptor, target)
+  })
+  for (const name of ['setuid', 'seteuid']) beforeCall(process, name, () => keepFilesOpen(interceptor.enforcer.runs))
+}
+
+function checkSignal(interceptor: Interceptor, target: number): void {
+  const cannotTell = (run: RunHeader): boolean => run.defaults === 'wide' && !run.origins.first
+  if (interceptor.enforcer.runs.some(cannotTell))
+    interceptor.enforcer.warn(
+      'a signal was not checked: only on Linux can writefence tell whether a process is older than the run',
+      cannotTell,
+    )
+  interceptor.demand({ op: 'kill', effect: 'signal', path: String(target) })
+}

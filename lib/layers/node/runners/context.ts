@@ -1,0 +1,117 @@
+// Knows which test the current code belongs to. Each file beside this one connects one runner to it.
+// The answer follows the async context, so a timer belongs to the test that started it, whenever it fires.
+import type * as AsyncHooks from 'node:async_hooks'
+import type { TestJudge } from '../../../protocol/fence.js'
+import type { TestInfo } from '../../../protocol/spawn-chain.js'
+import { apply, bare, builtin, hrtime, pid } from '../../../system/intrinsics.js'
+import type { Callable } from '../../../system/patch.js'
+
+/** Says what is running. It is called only when there is something to record or to spawn. */
+export type Describer = (stack: string) => TestInfo | undefined
+
+const LONGEST_TITLE = 1000
+
+export const titleFrom = (names: unknown[]): string =>
+  names
+    .filter(name => typeof name === 'string' && name !== '')
+    .join(' › ')
+    .slice(0, LONGEST_TITLE)
+
+/** The names of a test and of the suites around it, outermost first. */
+export function namesUpFrom<Node>(
+  start: Node | undefined,
+  parentOf: (node: Node) => Node | undefined | null,
+  nameOf: (node: Node) => unknown,
+): unknown[] {
+  const names: unknown[] = []
+  for (let node: Node | undefined | null = start; node; node = parentOf(node)) names.unshift(nameOf(node))
+  return names
+}
+
+export class TestContext {
+  judge: TestJudge | undefined
+  /** Describes code that runs outside any test that `wrap` or `enter` knows of. */
+  otherwise: Describer | undefined
+  private storage: AsyncHooks.AsyncLocalStorage<Describer> | undefined
+  private readonly ids = new WeakMap<object, string>()
+  private readonly originals = new WeakMap<object, Callable>()
+  private count = 0
+  private file: string | undefined
+
+  /** Threads share a pid, so the time tells their files apart. */
+  get fileId(): string {
+    return (this.file ??= `${pid}-${hrtime().join('')}.`)
+  }
+
+  nextFile(): void {
+    this.file = undefined
+  }
+
+  idOf(test: object): string {
+    if (!this.ids.has(test)) this.ids.set(test, this.fileId + ++this.count)
+    return this.ids.get(test) ?? ''
+  }
+
+  /** What a hook or an import that belongs to no one test is recorded as. */
+  outsideTests(phase: TestInfo['phase']): TestInfo {
+    return { phase, testId: `${this.fileId}0` }
+  }
+
+  current(stack: string): TestInfo | undefined {
+    try {
+      return (this.storage?.getStore() ?? this.otherwise)?.(stack)
+    } catch {
+      // A version of the runner that is laid out differently. The record still has the file and the line.
+      return undefined
+    }
+  }
+
+  /** A stand-in for a test's function that runs it in its context. It keeps the function's length and kind, and adds no frame of ours to a stack. */
+  wrap(given: Callable, describe: Describer): Callable {
+    const original = this.originals.get(given) ?? given
+    const storage = this.ownStorage()
+    const wrapper = new Proxy<Callable>(original, bare({ apply: (storage.run as Callable).bind(storage, describe, apply) }))
+    this.originals.set(wrapper, original)
+    return wrapper
+  }
+
+  /** Puts the rest of the current async function into a context. */
+  enter(describe: Describer): void {
+    this.ownStorage().enterWith(describe)
+  }
+
+  private ownStorage(): AsyncHooks.AsyncLocalStorage<Describer> {
+    return (this.storage ??= new (builtin<typeof AsyncHooks>('async_hooks').AsyncLocalStorage)())
+  }
+}
+
+/** Calls `before` each time a method is looked up on an instance, which is just before it runs. It may give a replacement. */
+export function beforeMethod<Instance>(
+  prototype: object,
+  name: string,
+  before: (instance: Instance, original: Callable) => Callable | undefined,
+): void {
+  let method = Object.getOwnPropertyDescriptor(prototype, name)?.value as Callable | undefined
+  if (typeof method !== 'function') return
+  const descriptor = {
+    configurable: true,
+    get(this: Instance) {
+      return (this !== prototype && method ? before(this, method) : undefined) ?? method
+    },
+    set(this: object, value: Callable) {
+      if (this === prototype) method = value
+      else Object.defineProperty(this, name, bare({ value, writable: true, configurable: true, enumerable: true }))
+    },
+  }
+  Object.defineProperty(prototype, name, bare(descriptor))
+}
+
+/** Calls `action` when the property is next set, and leaves an ordinary property behind. */
+export function onNextSet(owner: object, name: string, action: () => void): void {
+  const before = Object.getOwnPropertyDescriptor(owner, name)
+  const set = (value: unknown): void => {
+    Object.defineProperty(owner, name, bare({ value, writable: true, configurable: true, enumerable: true }))
+    action()
+  }
+  Object.defineProperty(owner, name, bare({ configurable: true, enumerable: before !== undefined, get: (): unknown => before?.value, set }))
+}

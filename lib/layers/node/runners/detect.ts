@@ -1,0 +1,40 @@
+// Notices which test runner a process is, with no set-up, and at next to no cost in a process that is none.
+import type * as AsyncHooks from 'node:async_hooks'
+import type * as Vm from 'node:vm'
+import { INTERNAL_MODULES } from '../../../system/internals/bindings.js'
+import { whenLoaded } from '../../../system/internals/loads.js'
+import { builtin, realEnv } from '../../../system/intrinsics.js'
+import { beforeCall } from '../../../system/patch.js'
+import { watchAva } from './ava.js'
+import type { TestContext } from './context.js'
+import { watchJest } from './jest.js'
+import { watchMocha } from './mocha.js'
+import { watchResources, whileImporting } from './resources.js'
+import { watchVitest } from './vitest.js'
+
+/** `script` is the one that this process or thread was started with. */
+export function detectRunners(script: string, context: TestContext): void {
+  context.otherwise = stack => whileImporting(context, stack)
+
+  // jest and vitest compile every module themselves, and by then their globals are in place.
+  const vm = builtin<typeof Vm>('vm')
+  const before = (name: string, globalOf: (args: unknown[]) => unknown): void =>
+    beforeCall(vm, name, args => {
+      const global = globalOf(args)
+      if (typeof global === 'object' && global !== null) watchGlobal(global, context)
+    })
+  before('compileFunction', args => (args[2] as Vm.CompileFunctionOptions | undefined)?.parsingContext)
+  if (realEnv.VITEST !== undefined) {
+    before('runInThisContext', () => globalThis)
+    before('runInContext', args => args[1])
+  }
+
+  whenLoaded(INTERNAL_MODULES.testRunner, () => watchResources(context))
+  // tap shows itself by making an async hook.
+  whenLoaded('async_hooks', () => beforeCall(builtin<typeof AsyncHooks>('async_hooks'), 'createHook', () => watchResources(context)))
+  // The first use of a regular expression compiles it, which most processes can be spared.
+  if (script.includes('mocha') && /[\\/]_?mocha(?:\.c?js)?$|[\\/]mocha[\\/]lib[\\/]/.test(script)) watchMocha(context)
+  if (script.endsWith('base.js') && /[\\/]ava[\\/]lib[\\/]worker[\\/]base\.js$/.test(script)) watchAva(script, context)
+}
+
+export const watchGlobal = (global: object, context: TestContext): boolean => watchJest(global, context) || watchVitest(global, context)

@@ -1,0 +1,93 @@
+// node:test and tap run each test inside an AsyncResource of its own, and both have async hooks on already.
+// So it is enough to remember, for each new resource, the test that it descends from.
+import type * as AsyncHooks from 'node:async_hooks'
+import type { TestInfo } from '../../../protocol/spawn-chain.js'
+import { apply, builtin, realEnv } from '../../../system/intrinsics.js'
+import { patch, unpatched } from '../../../system/patch.js'
+import { namesUpFrom, titleFrom, type Describer, type TestContext } from './context.js'
+
+interface Resource {
+  name?: string
+  parent?: Resource | null
+  /** tap's resource wraps its test. */
+  test?: Resource
+  fail?(error: Error): void
+}
+
+/** Its constructor gives back the object that it is passed, so a subclass can add a private field to that object. */
+class Existing {
+  constructor(target: object) {
+    return target
+  }
+}
+
+/** A private field is quicker than a WeakMap, and unlike a symbol it does not show when a test prints or compares a promise. */
+class Marked extends Existing {
+  #test: Resource | undefined
+
+  static set(resource: object, test: Resource | undefined): void {
+    if (#test in resource) resource.#test = test
+    else if (test) new Marked(resource).#test = test
+  }
+
+  static get(resource: object): Resource | undefined {
+    return #test in resource ? resource.#test : undefined
+  }
+}
+
+const TAP_HOOK = /@tapjs[\\/](?:before|after)(?:-each)?[\\/]/
+
+let watching = false
+
+export function watchResources(context: TestContext): void {
+  if (watching) return
+  watching = true
+  const { createHook, executionAsyncResource } = builtin<typeof AsyncHooks>('async_hooks')
+  let found = false
+
+  const describe: Describer = stack => {
+    const resource = Marked.get(executionAsyncResource())
+    const test = resource?.test ?? resource
+    const kind = test?.constructor.name
+    if (test?.parent && kind === 'Test') {
+      const names = namesUpFrom(
+        test,
+        node => node.parent,
+        node => node.parent && node.name,
+      )
+      return { test: titleFrom(names), phase: TAP_HOOK.test(stack) ? 'hook' : undefined, testId: context.idOf(test) }
+    }
+    if (kind === 'TestHook' || TAP_HOOK.test(stack)) return context.outsideTests('hook')
+    // These two stand for a whole file, in the process that only starts the files.
+    if (kind === 'FileTest' || kind === 'Spawn') return undefined
+    return kind === 'Suite' ? context.outsideTests('import') : whileImporting(context, stack)
+  }
+
+  const init = (_id: number, type: string, _trigger: number, resource: object): void => {
+    if (type !== 'Test' && !type.startsWith('tap.')) return found ? Marked.set(resource, Marked.get(executionAsyncResource())) : undefined
+    found = true
+    context.otherwise = describe
+    Marked.set(resource, resource)
+    if (type === 'Test' && resource.constructor.name === 'Test') failWhenGuilty(Object.getPrototypeOf(resource) as object, context)
+  }
+  unpatched(createHook)({ init }).enable()
+}
+
+/** In a process that a runner has started for one test file, a module's top level is called by one of Node's loaders. */
+export function whileImporting(context: TestContext, stack: string): TestInfo | undefined {
+  const isTestFile = realEnv.NODE_TEST_CONTEXT !== undefined || realEnv.TAP_CHILD_ID !== undefined
+  return isTestFile && stack.includes('node:internal/modules/') ? context.outsideTests('import') : undefined
+}
+
+/** node:test calls `postRun` when a test and its hooks are done, and reports the result after it. */
+function failWhenGuilty(prototype: object, context: TestContext): void {
+  if (!context.judge) return
+  patch(prototype, 'postRun', original => {
+    return function (...args) {
+      const test = this as Resource
+      const error = test.parent && test.constructor.name === 'Test' ? context.judge?.afterTest(context.idOf(test)) : undefined
+      if (error) test.fail?.(error)
+      return apply(original, this, args)
+    }
+  })
+}

@@ -1,0 +1,186 @@
+// Every child_process and cluster call ends in one of two native functions, with its final environment.
+import type * as ChildProcess from 'node:child_process'
+import type * as Channels from 'node:diagnostics_channel'
+import type * as Events from 'node:events'
+import type { Environment } from '../../protocol/environment.js'
+import { argumentsWithout, isEntryPoint, isHook, optionsWithout } from '../../protocol/node-options.js'
+import { toPath } from '../../system/bytes.js'
+import { INTERNAL_MODULES, nativeBinding, ownerOfHandle } from '../../system/internals/bindings.js'
+import { whenLoaded } from '../../system/internals/loads.js'
+import { apply, bare, builtin, pid, realEnv, windows, type Members } from '../../system/intrinsics.js'
+import { parsePairs, toPairs } from '../../system/pairs.js'
+import { patch, type Callable } from '../../system/patch.js'
+import { spawnsLeftAlone } from '../../system/unfenced.js'
+import { childEnvironment, UnseenPrograms, type ChildLaunch } from '../children.js'
+import { gitAttempts } from '../git.js'
+import { HOOK_LAYERS } from '../hooks.js'
+import { keepingPythonGuard } from '../python/assignments.js'
+import type { Interceptor } from './interceptor.js'
+
+/** The options of the native functions. */
+interface NativeLaunch {
+  file: string
+  args?: string[]
+  envPairs?: string[]
+  cwd?: string
+  uid?: number
+}
+
+export interface Prepared {
+  args: string[]
+  env: Environment
+  /** The program must not be started. */
+  refusal: Error | undefined
+  onEnd: (() => void) | undefined
+}
+
+const UV_EACCES = windows ? -4092 : -13
+
+/** Gives a function that makes a launch ready, in any JavaScript runtime. It gives undefined for a launch that is to be left as it is. */
+export function launchPreparer(interceptor: Interceptor): (launch: ChildLaunch) => Prepared | undefined {
+  const unseen = new UnseenPrograms()
+  return launch => {
+    const reason = spawnsLeftAlone()
+    if (reason === 'ours') return undefined
+    const chain = interceptor.childChain(pid)
+    const env = reason === 'asked' ? withoutOurVariables(launch.env) : childEnvironment(launch, interceptor.enforcer.token, chain)
+    let refusal: Error | undefined
+    for (const attempt of gitAttempts({ ...launch, env }, interceptor.enforcer.runs)) refusal ??= interceptor.check(attempt)
+    // From Node 24 on, `node --test` repeats its own preloads as each file's arguments. That is no new run.
+    const repeats =
+      env.NODE_TEST_CONTEXT !== undefined && env.NODE_TEST_CONTEXT !== realEnv.NODE_TEST_CONTEXT && launch.args.some(isRepeatedOption)
+    const guarded = reason === 'asked' ? launch.args : keepingPythonGuard(launch, interceptor.enforcer.runs)
+    const args = repeats ? argumentsWithout(guarded, module => isEntryPoint(module) || isHook(module)) : guarded
+    return { args, env, refusal, onEnd: refusal ? undefined : unseen.started(interceptor.enforcer, launch, chain, reason === 'asked') }
+  }
+}
+
+const isRepeatedOption = (arg: string): boolean => /^--(?:require|import)=/.test(arg)
+
+function withoutOurVariables(given: Environment): Environment {
+  const env = bare({ ...given, NODE_OPTIONS: optionsWithout(given.NODE_OPTIONS, isHook) || undefined })
+  for (const layer of HOOK_LAYERS) layer.hide?.(env)
+  return env
+}
+
+export function guardSpawns(interceptor: Interceptor): void {
+  const prepareLaunch = launchPreparer(interceptor)
+  const prepare = (given: NativeLaunch): Prepared | undefined => {
+    const { file, args, envPairs, cwd, uid } = bare({ ...given })
+    // Node takes numbers and the like as arguments too.
+    const words = Array.from(args ?? [], String)
+    return prepareLaunch({
+      file,
+      args: words,
+      env: envPairs ? parsePairs(envPairs) : { ...realEnv },
+      cwd: cwd || '.',
+      uid: typeof uid === 'number' ? uid : undefined,
+    })
+  }
+
+  whenLoaded(INTERNAL_MODULES.spawning, () => {
+    const [sync, async] = [nativeBinding('spawn_sync'), nativeBinding('process_wrap')]
+    if (!sync || !async) return whenLoaded('child_process', () => guardPublicSpawns(prepare))
+    patch(sync, 'spawn', wrapping(prepare, SYNC))
+    patch((async.Process as typeof Object).prototype, 'spawn', wrapping(prepare, ASYNC))
+  })
+
+  if (!('execve' in process)) return
+  // The channel is told of the final environment, even if the function was captured before the hook.
+  builtin<typeof Channels>('diagnostics_channel').subscribe('process.execve', message => {
+    const { execPath: file, args, env } = message as { execPath: string; args: string[]; env: string[] }
+    const prepared = prepare({ file, args, envPairs: env })
+    if (prepared) env.splice(0, env.length, ...toPairs(prepared.env))
+  })
+}
+
+/** How one of the functions is refused, and how it tells that the child has ended. */
+interface Style {
+  /** `failToStart` makes a native call that is sure to fail. */
+  refuse(self: Members, error: Error, failToStart: () => void): unknown
+  run(self: Members, start: () => unknown, onEnd: () => void): unknown
+}
+
+const SYNC: Style = {
+  refuse(_, error) {
+    // Node reads an errno here, and stores an error in its place.
+    let converted = false
+    const get = (): unknown => (converted ? error : UV_EACCES)
+    return Object.defineProperty(
+      { status: null, signal: null, output: null, pid: 0 },
+      'error',
+      bare({ enumerable: true, get, set: () => (converted = true) }),
+    )
+  },
+  run(_, start, onEnd) {
+    const result = start()
+    onEnd()
+    return result
+  },
+}
+
+const ASYNC: Style = {
+  refuse(handle, { message, code, rule, path }: Error & Members, failToStart) {
+    // Node expects the child's pipes to be open even after a failure.
+    failToStart()
+    const child = ownerOfHandle(handle) as Events.EventEmitter | undefined
+    child?.once(builtin<typeof Events>('events').errorMonitor, (error: Error) => Object.assign(error, { message, code, rule, path }))
+    return UV_EACCES
+  },
+  run(handle, start, onEnd) {
+    const onexit = handle.onexit as Callable
+    handle.onexit = function (this: unknown, ...args: unknown[]) {
+      onEnd()
+      return apply(onexit, this, args)
+    }
+    return start()
+  },
+}
+
+const PUBLIC: Style = {
+  refuse(_, error) {
+    throw error
+  },
+  run: (_, start) => start(),
+}
+
+function wrapping(prepare: (launch: NativeLaunch) => Prepared | undefined, style: Style): (original: Callable) => Callable {
+  return original =>
+    function (...given) {
+      // Node 26 passes the options by position.
+      const [first, args, cwd, envPairs, , , uid] = given
+      const byName = typeof first === 'object' && first !== null
+      const prepared = prepare(byName ? (first as NativeLaunch) : ({ file: first, args, cwd, envPairs, uid } as NativeLaunch))
+      if (!prepared) return apply(original, this, given)
+      const changes = { args: prepared.args, envPairs: toPairs(prepared.env) }
+      const start = (file = byName ? (first as NativeLaunch).file : first): unknown => {
+        // The copy keeps the options' prototype. With a plain one, a polluted Object.prototype would add options of its own.
+        const fenced = byName
+          ? given.with(0, Object.setPrototypeOf({ ...first, ...changes, file }, Object.getPrototypeOf(first) as object | null))
+          : given.with(0, file).with(1, changes.args).with(3, changes.envPairs)
+        return apply(original, this, fenced)
+      }
+      if (prepared.refusal) return style.refuse(this as Members, prepared.refusal, () => start('/'))
+      return prepared.onEnd ? style.run(this as Members, start, prepared.onEnd) : start()
+    }
+}
+
+/** For a Node without the bindings. All the asynchronous functions share one method, but the synchronous ones share nothing public. */
+function guardPublicSpawns(prepare: (launch: NativeLaunch) => Prepared | undefined): void {
+  const childProcess = builtin<typeof ChildProcess>('child_process')
+  patch(childProcess.ChildProcess.prototype, 'spawn', wrapping(prepare, PUBLIC))
+  for (const name of ['spawnSync', 'execFileSync', 'execSync']) {
+    patch(childProcess, name, original => {
+      return function (file, ...rest) {
+        const at = name !== 'execSync' && (Array.isArray(rest[0]) || (rest[0] == null && rest.length > 1)) ? 1 : 0
+        const options = (rest[at] ?? {}) as { env?: Environment; uid?: number; shell?: unknown; cwd?: unknown }
+        if (typeof file !== 'string' || typeof options !== 'object') return apply(original, this, [file, ...rest])
+        const words = [file, ...(at === 1 ? ((rest[0] ?? []) as string[]) : [])]
+        const command = name === 'execSync' || options.shell ? { file: 'sh', args: ['sh', '-c', words.join(' ')] } : { file, args: words }
+        const prepared = prepare({ ...command, envPairs: toPairs(options.env ?? process.env), uid: options.uid, cwd: toPath(options.cwd) })
+        if (prepared?.refusal) throw prepared.refusal
+        return apply(original, this, prepared ? [file, ...rest.slice(0, at), { ...options, env: prepared.env }] : [file, ...rest])
+      }
+    })
+  }
+}

@@ -1,0 +1,184 @@
+// The process that answers one Python's guard. guard.py describes the messages.
+import { Enforcer } from '../../engine/enforcer.js'
+import { describeRefusal, type Refusal } from '../../engine/refusal.js'
+import type { Writer } from '../../engine/verdict.js'
+import { inheritedDescriptors } from '../../launch/descriptors.js'
+import { type Attempt, CREATE_FLAGS, type Effect } from '../../policy/attempt.js'
+import { LONGEST_PATH } from '../../policy/judge.js'
+import { resolve } from '../../policy/resolve.js'
+import { commandText } from '../../protocol/command-text.js'
+import { CHAIN_VARIABLE, inheritedToken } from '../../protocol/environment.js'
+import { extendChain, findChain, parseChain, pytestIn, type SpawnChain, testOf } from '../../protocol/spawn-chain.js'
+import { decodePath, encodePath } from '../../system/bytes.js'
+import { keepCompiledCode } from '../../system/compiled-code.js'
+import { quietly } from '../../system/disk.js'
+import { calls } from '../../system/internals/calls.js'
+import { bare, platform, realEnv } from '../../system/intrinsics.js'
+import { printOutput } from '../../system/output.js'
+import { parsePairs } from '../../system/pairs.js'
+import { basename, isAbsolute, join, upwards } from '../../system/paths.js'
+import { isDependency, pickSites, sitesIn } from '../../system/sites.js'
+import { childEnvironment, type ChildLaunch, UnseenPrograms } from '../children.js'
+import { gitAttempts } from '../git.js'
+import { databaseFile } from '../sql.js'
+import { keepingPythonGuard } from './assignments.js'
+
+type Message = Array<[name: string, value: string]>
+
+const all = (message: Message, name: string): string[] => message.flatMap(([key, value]) => (key === name ? value : []))
+
+/** Answers until the Python, whose pid is `python`, has ended. */
+export function serveGuard(python: number): void {
+  const token = inheritedToken({ ...realEnv, NODE_OPTIONS: realEnv.WRITEFENCE_NODE_OPTIONS })
+  if (token === undefined) return
+  // A pipe that the Python has closed must not stay open here.
+  for (const fd of inheritedDescriptors()) quietly(() => calls.close(fd))
+  const guard = new GuardServer(token, python)
+  for (let question; (question = guard.receive());) {
+    guard.send(guard.answer(question))
+    keepCompiledCode()
+  }
+}
+
+class GuardServer {
+  private readonly enforcer: Enforcer
+  private readonly chain: SpawnChain
+  private readonly unseen = new UnseenPrograms()
+  /** The trees whose removal was recorded and went ahead. Python then reports each of their entries too. */
+  private readonly removedTrees = new Set<string>()
+  private readonly buffer = Buffer.allocUnsafe(65_536)
+
+  constructor(
+    token: string,
+    private readonly python: number,
+  ) {
+    this.enforcer = new Enforcer(token, { layer: 'hook', identify: () => this.identify() })
+    // It may have been started by a shell, which adds nothing to the chain.
+    this.chain =
+      platform === 'linux'
+        ? findChain(python, this.enforcer.runs[0]?.root.pid ?? 1)
+        : (parseChain(realEnv[CHAIN_VARIABLE]) ?? { parents: [], sites: [] })
+  }
+
+  /** Whatever goes wrong here, the question gets an answer. As in the kernel layer, a call that we have failed to judge is refused. */
+  answer(question: Message): Message {
+    try {
+      return this.judge(question)
+    } catch (error) {
+      const message = `writefence failed to judge a call in Python (${String(error)}), so the call was refused`
+      this.enforcer.warn(message)
+      return refusalMessage({ errno: -13, message, path: '' })
+    }
+  }
+
+  private judge(question: Message): Message {
+    const fields = bare(Object.fromEntries(question))
+    // The system refuses such a path by itself.
+    if ((fields.requested?.length ?? 0) > LONGEST_PATH) return []
+    if (fields.spawn !== undefined)
+      return this.spawn({
+        file: fields.spawn,
+        args: all(question, 'arg'),
+        env: parsePairs(all(question, 'env')),
+        cwd: resolve(fields.cwd ?? '.', true).path,
+        uid: undefined,
+      })
+    const attempt = fields.database === undefined ? toAttempt(fields) : toDatabaseAttempt(fields.database, fields.cwd ?? '.')
+    return attempt ? this.check(attempt, fields.requested ?? fields.database) : []
+  }
+
+  receive(): Message | undefined {
+    let line = ''
+    while (!line.endsWith('\n')) {
+      const count = calls.read(0, this.buffer, -1)
+      if (count === 0) return undefined
+      line += this.buffer.toString('latin1', 0, count)
+    }
+    return [...line.matchAll(/(\w+)=(\w*)/g)].map(([, name = '', hex = '']) => [name, decodePath(Buffer.from(hex, 'hex'))])
+  }
+
+  send(message: Message): void {
+    printOutput(`${message.map(([name, value]) => `${name}=${Buffer.from(encodePath(value)).toString('hex')}`).join(' ')}\n`)
+  }
+
+  private check(attempt: Attempt, requested: string | undefined): Message {
+    const verdict = this.enforcer.review({ ...attempt, caller: platform === 'linux' ? this.python : undefined })
+    if (!verdict) return []
+    const path = resolve(attempt.path, false, this.python).path
+    const isStep = attempt.effect === 'remove' && !verdict.refusal && upwards(path).some(folder => this.removedTrees.has(folder))
+    if (attempt.effect === 'removeTree' && !verdict.refusal) this.removedTrees.add(path)
+    if (!isStep) this.enforcer.record(verdict, { ...this.identify(), requested })
+    return verdict.refusal ? refusalMessage(describeRefusal(attempt, verdict.refusal)) : []
+  }
+
+  /** Gives the variables that have to be set for the child, and its arguments if one of them has to change. */
+  private spawn(launch: ChildLaunch): Message {
+    const writer = this.identify()
+    const sites = pickSites(
+      sitesIn(writer.stack ?? '').filter(site => !isDependency(site)),
+      2,
+    )
+    const chain = extendChain(this.chain, this.python, sites, writer)
+    const env = childEnvironment(launch, this.enforcer.token, chain)
+    for (const attempt of gitAttempts({ ...launch, env }, this.enforcer.runs)) {
+      const refusal = this.check(attempt, undefined)
+      if (refusal.length > 0) return refusal
+    }
+    this.unseen.started(this.enforcer, launch, chain)
+    const args = keepingPythonGuard(launch, this.enforcer.runs)
+    return [
+      ...Object.keys(env).flatMap((name): Message => (env[name] === launch.env[name] ? [] : [['set', `${name}=${env[name] ?? ''}`]])),
+      ...(args.every((arg, index) => arg === launch.args[index]) ? [] : args.map((arg): Message[number] => ['arg', arg])),
+    ]
+  }
+
+  private identify(): Writer {
+    this.send([['who', '']])
+    const answer = this.receive() ?? []
+    const [program = '', ...args] = all(answer, 'arg')
+    const env = parsePairs(all(answer, 'env'))
+    const { chain } = this
+    // A child that is given its parent's environment keeps the title that pytest had set then.
+    const test = testOf(chain, pytestIn(env))
+    return {
+      pid: this.python,
+      command: commandText([basename(program), ...args]),
+      stack: all(answer, 'frame').join('\n'),
+      spawnedAt: chain.sites,
+      parents: chain.parents,
+      ...test,
+      env,
+    }
+  }
+}
+
+const refusalMessage = ({ errno, message, path = '' }: Pick<Refusal, 'errno' | 'message' | 'path'>): Message => [
+  ['errno', String(-errno)],
+  ['message', message],
+  ['path', path],
+]
+
+function toAttempt({ op = '', effect, path = '', from, flags, follow }: Record<string, string>): Attempt | undefined {
+  // Python itself refuses a path with a NUL in it.
+  if (`${path}${from}`.includes('\0')) return undefined
+  return {
+    op,
+    effect: effect as Effect,
+    path,
+    from,
+    flags: flags === undefined ? undefined : Number(flags),
+    follow: follow === undefined ? undefined : follow !== '',
+  }
+}
+
+function toDatabaseAttempt(location: string, cwd: string): Attempt | undefined {
+  const file = databaseFile(location)
+  return (
+    file && {
+      op: 'sqlite',
+      effect: 'open',
+      path: isAbsolute(file.path) ? file.path : join(cwd, file.path),
+      flags: file.readOnly ? 0 : CREATE_FLAGS,
+    }
+  )
+}

@@ -1,0 +1,60 @@
+import { isFolder, listOrThrow, lstat } from '../system/disk.js'
+import type { Entry } from '../system/internals/calls.js'
+import { errorCode } from '../system/intrinsics.js'
+import { basename, isWithin, join } from '../system/paths.js'
+import type { Policy } from './policy.js'
+import { baseOf, isUsers } from './rules.js'
+
+/** What the user's `deny` rules cover on disk. */
+export interface Listing {
+  entries: Map<string, Entry>
+  /** Where the walks began, whether or not anything was there. */
+  starts: Set<string>
+  /** The folders that were cut short or left out, each with the start of its walk and the reason. */
+  unlisted: Array<{ folder: string; start: string; reason: string }>
+}
+
+/** How many entries the walk from one rule's folder may visit. Each rule has its own, so that a big one can't starve a small one. */
+export const LISTING_BOUND = 20_000
+
+/** A `**` is not followed into these. A rule that names one still is. */
+const TOO_BIG = new Set(['node_modules', '.git'])
+
+/** Home and the folders above it are never listed. */
+export function listProtected(policy: Policy, homes: string[], bound = LISTING_BOUND): Listing {
+  const listing: Listing = { entries: new Map(), starts: startingPoints(policy), unlisted: [] }
+  for (const start of listing.starts) {
+    // The walk is breadth first, so the bound costs the deepest entries.
+    const queue = [start]
+    for (const path of queue) {
+      const entry = lstat(path)
+      if (!entry) continue
+      const covered = policy.deniedByUser(path) !== undefined
+      if (covered) listing.entries.set(path, entry)
+      if (!isFolder(entry) || homes.some(home => isWithin(home, path))) continue
+      if (!covered && (!policy.subtrees.userMayDenyBelow(path) || (TOO_BIG.has(basename(path)) && path !== start))) continue
+      const reason = enqueue(path, queue, bound, listing.starts)
+      if (reason !== undefined) listing.unlisted.push({ folder: path, start, reason })
+    }
+  }
+  return listing
+}
+
+/** Gives the reason if not all of the folder's entries were added. */
+function enqueue(folder: string, queue: string[], bound: number, starts: Set<string>): string | undefined {
+  const room = bound + 1 - queue.length
+  try {
+    const names = room > 0 ? listOrThrow(folder) : undefined
+    for (const name of names?.slice(0, room) ?? []) if (!starts.has(join(folder, name))) queue.push(join(folder, name))
+    return names && names.length <= room ? undefined : `hit its bound of ${bound} entries`
+  } catch (error) {
+    return `could not list a folder (${errorCode(error)})`
+  }
+}
+
+function startingPoints(policy: Policy): Set<string> {
+  const patterns = policy.rules.filter(rule => rule.effect === 'deny' && isUsers(rule)).flatMap(rule => rule.patterns)
+  return new Set(
+    patterns.flatMap(pattern => (typeof pattern === 'string' ? [pattern, `${pattern}-wal`, `${pattern}-journal`] : baseOf(pattern))),
+  )
+}

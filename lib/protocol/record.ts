@@ -1,0 +1,58 @@
+import { bare, now, pid, toJson } from '../system/intrinsics.js'
+import { LogRecord } from '../types.js'
+
+export type { LogRecord }
+
+export const FORMAT_VERSION = 1
+
+/** The code of the error that a blocked call gets. */
+export const DENIED = 'ERR_WRITEFENCE_DENIED'
+
+/** pino's levels. A summary shows `warn` and `error`. */
+export const LEVELS = { debug: 20, info: 30, warn: 40, error: 50 } as const
+
+/** The `op` of a notice that the kernel layer could not see what a process did. */
+export const UNINSPECTED = 'uninspected'
+
+/** The `op` of a notice that a git-ignored file from before the run was changed. */
+export const IGNORED_FILE = 'ignored-file'
+
+/** The `op` of a notice that the run gave an old file a new name, which is therefore its own. */
+export const MADE = 'made'
+
+/** What processes tell the root and one another through the journal, in records at `debug` level. No log holds these fields. */
+export interface Private {
+  /** The state of an old file before the run first touched it. */
+  was?: string
+  /** For a spawn, the number that its start and its end share, and whether this is the end. */
+  spawn?: number
+  ended?: true
+}
+
+/** What happened to a path, as found by comparing it before and after the run. */
+export interface Change {
+  path: string
+  op: 'changed' | 'added' | 'removed'
+}
+
+/** A record before the journal stamps it. */
+export type Draft = Omit<LogRecord, 'time' | 'pid' | 'v' | 'run' | 'action'> & Partial<Pick<LogRecord, 'pid' | 'action'>> & Private
+
+export type Format = (draft: Draft, run: string) => string
+
+/**
+ * The line that pino would write. Inside a program under test pino itself is not safe to call: it is
+ * loaded through `fs` and leans on `Date` and `JSON`, any of which the test may have stubbed.
+ */
+export const formatLine: Format = ({ level, msg, ...fields }, run) =>
+  `${toJson(bare({ level, time: now(), ...stamp(fields, run), msg }))}\n`
+
+export function stamp(fields: Omit<Draft, 'level' | 'msg'>, run: string): object {
+  return { pid, v: FORMAT_VERSION, run, action: 'logged', ...fields }
+}
+
+export function isViolationRecord(record: LogRecord): boolean {
+  return (
+    record.violation ?? (record.event === 'write' || record.event === 'change' || (record.event === 'read' && record.action === 'blocked'))
+  )
+}

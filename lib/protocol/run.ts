@@ -1,0 +1,75 @@
+// What every process is told about a run. It is plain data, since it travels as JSON.
+import type { Origins } from '../policy/ownership.js'
+import { isWithin } from '../system/paths.js'
+
+export type Mode = 'strict' | 'audit' | 'shadow'
+export type Reads = 'ignore' | 'report' | 'block'
+
+/** The kinds of program whose writes a layer can see. */
+export type Sight = 'node' | 'python' | 'bun' | 'every program'
+
+export interface LayerInfo {
+  /** The `layer` field of the records that it makes. */
+  name: 'hook' | 'kernel'
+  sees: Sight
+}
+
+/** A variable that the run sets in every process. */
+export interface Redirect {
+  name: string
+  value: string
+  /** A fingerprint of the value that it had when the run began. The value itself may be a secret. */
+  replaces?: string
+}
+
+/** The paths that the built-in rules are anchored at, as they were when the run began. */
+export interface LaunchPaths {
+  homes: string[]
+  variables: Record<string, string>
+}
+
+/** Where shadow mode's private copies are. The descriptors are open in the supervisor and in its standby. */
+export interface ShadowMounts {
+  /** Each folder that has a copy, with a descriptor of the real folder underneath. */
+  copied: Array<{ path: string; realFd: number }>
+  /** The paths inside those that stay real. */
+  real: string[]
+  /** A descriptor of the file system in memory that holds the changes. */
+  storeFd: number
+}
+
+export interface RunHeader {
+  id: string
+  mode: Mode
+  reads: Reads
+  /** The layers that are on. */
+  layers: LayerInfo[]
+  /** The folder that relative rules would be anchored at. */
+  project: string
+  launch: LaunchPaths
+  /** The built-in rules. */
+  defaults: boolean | 'wide'
+  origins: Origins
+  shadow?: ShadowMounts
+  /** The root's own Node, which runs the helpers. */
+  node: string
+  /** The run's private folder. */
+  folder: string
+  /** The root, its descriptors of the journal and of the token's file, and the journal's inode. */
+  root: { pid: number; fd: number; tokenFd: number; ino: number }
+  log?: string
+  redirects: Redirect[]
+}
+
+export const seesEverything = (run: RunHeader): boolean => run.layers.some(layer => layer.sees === 'every program')
+
+/** Whether a write to this real path lands in a private copy. */
+export function isShadowed(shadow: ShadowMounts | undefined, path: string): boolean {
+  const mount = shadow && mountOf(shadow, path)
+  return shadow?.copied.some(copy => copy.path === mount) ?? false
+}
+
+/** The innermost of shadow mode's mounts that holds the path. */
+export function mountOf({ copied, real }: ShadowMounts, path: string): string | undefined {
+  return [...copied.map(copy => copy.path), ...real].filter(mount => isWithin(path, mount)).sort((a, b) => b.length - a.length)[0]
+}

@@ -1,0 +1,56 @@
+// A process that outlives its run stays fenced, but no summary is left to tell of what it does. So the summary tells of the process.
+import { commandText } from '../protocol/command-text.js'
+import { LEVELS, type Draft } from '../protocol/record.js'
+import { seesEverything, type RunHeader } from '../protocol/run.js'
+import { findChain, testOf } from '../protocol/spawn-chain.js'
+import { readText } from '../system/disk.js'
+import { pause } from '../system/intrinsics.js'
+import { allProcesses, argumentsOf, processState, statusField } from '../system/processes.js'
+
+/** Our own helpers, and esbuild's service, all of which end with their parent. */
+const ENDS_WITH_PARENT = /writefence-(?:standby|signal-probe|watcher|judge)|esbuild\S* --service=/
+/** A process that was just killed takes a moment to go. */
+const GRACE_MS = 150
+const STEP_MS = 5
+
+/** The processes that carry this run in their environment, or are the root's own children. Only Linux can tell. */
+export function membersOf({ id, origins: { first }, root }: RunHeader): number[] {
+  if (!first) return []
+  const lastPid = Number(readText('/proc/loadavg')?.split(' ')[4])
+  const isNewer = (member: number): boolean => member !== root.pid && (member > root.pid || lastPid < root.pid)
+  const carriesRun = (member: number): boolean => readText(`/proc/${member}/environ`)?.includes(`~${id}.`) === true
+  return allProcesses().filter(member => isNewer(member) && (carriesRun(member) || statusField(member, 'PPid') === root.pid))
+}
+
+export function survivorWarnings(header: RunHeader, candidates: number[]): Draft[] {
+  const living = (members: number[]): number[] =>
+    members.filter(member => processState(member) && !ENDS_WITH_PARENT.test(argumentsOf(member).join(' ')))
+  let left = living(candidates)
+  for (let waited = 0; left.length > 0 && waited < GRACE_MS; waited += STEP_MS) {
+    pause(STEP_MS)
+    left = living(left)
+  }
+  const msg = `this process outlived the run. ${whatFollows(header)}`
+  return left.map(member => {
+    const chain = findChain(member, header.root.pid)
+    const command = commandText(argumentsOf(member))
+    return {
+      level: LEVELS.warn,
+      event: 'notice',
+      op: 'outlived',
+      layer: 'hook',
+      pid: member,
+      command,
+      spawnedAt: chain.sites,
+      ...testOf(chain),
+      msg,
+    }
+  })
+}
+
+function whatFollows(header: RunHeader): string {
+  // Under Yama only an ancestor may read a process's memory, and the standby supervisor is none.
+  const yama = seesEverything(header) && Number(readText('/proc/sys/kernel/yama/ptrace_scope')) > 0 && process.geteuid?.() !== 0
+  const fence = yama ? 'With kernel.yama.ptrace_scope set, only the hook still fences it' : 'It stays fenced'
+  return `${fence}, but what it does from now on ${header.log === undefined ? 'is not reported unless "log" is set' : 'goes to the log only'}`
+}

@@ -1,0 +1,36 @@
+// When a protected file has changed with no write seen, the programs that were running at that moment are the suspects.
+import type { Private } from '../protocol/record.js'
+import { lstat } from '../system/disk.js'
+import { upwards } from '../system/paths.js'
+import type { LogRecord } from '../types.js'
+
+type Suspect = NonNullable<LogRecord['suspects']>[number]
+
+const MAX_PROGRAMS = 50_000
+const MAX_SUSPECTS = 4
+/** A file's times come from a coarser clock than a record's, and may lag by this much. */
+const CLOCK_LAG_MS = 10
+
+export class Suspects {
+  private readonly programs = new Map<string, Suspect & { start: number; end: number }>()
+
+  add({ pid: parent, spawn, ended, time, command = '', spawnedAt = [], test }: LogRecord & Private): void {
+    const key = `${parent} ${spawn}`
+    const known = this.programs.get(key)
+    if (ended && known) known.end = time
+    if (ended) return
+    if (this.programs.size >= MAX_PROGRAMS) this.programs.delete(this.programs.keys().next().value ?? '')
+    this.programs.set(key, { command, spawnedAt, test, start: time, end: Infinity })
+  }
+
+  /** The latest to start comes first: a package manager's shell runs all the time, and is seldom the writer. */
+  of(path: string): Suspect[] {
+    const time = upwards(path).map(lstat).find(Boolean)?.ctimeMs ?? 0
+    const running = [...this.programs.values()].filter(({ start, end }) => start <= time + CLOCK_LAG_MS && end + 1 >= time)
+    const isCertain = ({ start }: { start: number }): number => Number(start <= time)
+    return running
+      .sort((a, b) => Math.sign(b.spawnedAt.length) - Math.sign(a.spawnedAt.length) || isCertain(b) - isCertain(a) || b.start - a.start)
+      .slice(0, MAX_SUSPECTS)
+      .map(({ command, spawnedAt, test }) => ({ command, spawnedAt, test }))
+  }
+}

@@ -1,0 +1,53 @@
+// Turns the table of tools into rules. Most writes are free without it, so each process does this only when it first needs to.
+import { escapeRegex } from '../policy/match.js'
+import type { Pattern, Rule } from '../policy/rules.js'
+import type { Environment } from '../protocol/environment.js'
+import type { LaunchPaths } from '../protocol/run.js'
+import { bare, platform, windows } from '../system/intrinsics.js'
+import { absolute, basename, dirname, isAbsolute } from '../system/paths.js'
+import { Locator } from './locate.js'
+import { PLUMBING, TOOL_PATHS, USUAL_PLACES } from './tools.js'
+
+/** The variables that the tables name, where they hold a path. */
+export function pathVariables(env: Environment): Record<string, string> {
+  const names = new Set([...Object.values(TOOL_PATHS).flat(), ...PLUMBING].join().match(/(?<=\$)\w+/g))
+  return Object.fromEntries([...names].flatMap(name => (isAbsolute(env[name] ?? '') ? [[name, env[name] ?? '']] : [])))
+}
+
+export function toolRules(launch: LaunchPaths): Rule[] {
+  const allow = (text: string, templates: string[]): Rule => ({
+    effect: 'allow',
+    text,
+    patterns: templates.flatMap(template => fillTemplate(template, launch)).map(toPattern),
+  })
+  const pycache = { base: absolute('/'), regex: '(?:^|/)__pycache__$', hint: '__pycache__', depth: 0 }
+  const rules: Rule[] = [
+    ...Object.entries(TOOL_PATHS).map(([name, templates]): Rule => ({ ...allow(name, templates), tool: true })),
+    { ...allow('system sockets', PLUMBING), plumbing: true },
+    { effect: 'allow', text: '__pycache__', patterns: [pycache] },
+  ]
+  const locator = new Locator()
+  return rules.flatMap(rule => locator.locate(rule)).map(bare)
+}
+
+export const startingWith = (base: string, prefix: string): Pattern => ({
+  base,
+  regex: `^${escapeRegex(prefix)}[^/]*$`,
+  hint: prefix,
+  depth: 1,
+})
+
+const toPattern = (path: string): Pattern => (path.endsWith('*') ? startingWith(dirname(path), basename(path).slice(0, -1)) : path)
+
+/** The paths that an entry of the table stands for on this system. */
+export function fillTemplate(template: string, launch: LaunchPaths): string[] {
+  if (template.startsWith('/')) return windows ? [] : [template]
+  const slash = template.indexOf('/')
+  const [head, tail] = slash < 0 ? [template, ''] : [template.slice(0, slash), template.slice(slash)]
+  if (head === '~') return launch.homes.map(home => home + tail)
+  const name = head.slice(1)
+  const { posix = [], darwin = [], win32 = [] } = USUAL_PLACES[name] ?? {}
+  const usual = windows ? win32 : platform === 'darwin' ? [...darwin, ...posix] : posix
+  const given = Object.hasOwn(launch.variables, name) ? [launch.variables[name] ?? ''] : []
+  return [...given, ...usual.flatMap(place => fillTemplate(place, launch))].map(start => start + tail)
+}

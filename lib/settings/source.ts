@@ -1,0 +1,142 @@
+// Checks the settings of one source: a file, the variables or the flags.
+import type { Environment } from '../protocol/environment.js'
+import { path } from '../system/modules.js'
+import { nearest, SetupError, show } from './error.js'
+
+export const CHOICES = {
+  mode: ['strict', 'audit', 'shadow'],
+  home: ['real', 'scratch'],
+  reads: ['ignore', 'report', 'block'],
+  verify: ['fail', 'warn', 'off'],
+  kernel: ['auto', 'require', 'off'],
+} as const
+
+export const KEYS = ['mode', 'deny', 'allow', 'quiet', 'defaults', 'home', 'log', 'reads', 'verify', 'redirect', 'kernel'] as const
+type Key = (typeof KEYS)[number]
+
+/** A rule or a path as it was written, with what it is relative to. */
+export interface SettingText {
+  text: string
+  source: string
+  anchor: string
+}
+
+export type Choices = { -readonly [Name in keyof typeof CHOICES]: (typeof CHOICES)[Name][number] }
+
+export interface SettingsSource extends Partial<Choices> {
+  deny?: SettingText[]
+  allow?: SettingText[]
+  quiet?: SettingText[]
+  defaults?: boolean | 'wide'
+  /** Null turns off a log that a weaker source asks for. */
+  log?: SettingText | null
+  redirect?: Map<string, SettingText>
+}
+
+export function checkSource(values: unknown, anchor: string, sourceOf: (key?: string) => string): SettingsSource {
+  if (!isObject(values))
+    throw new SetupError(sourceOf(), `the settings must be an object, not ${show(values)}. For example: { "deny": ["state.json"] }`)
+  const checked: Record<string, unknown> = {}
+  for (const [key, value] of Object.entries(values)) {
+    if (key === '$schema' || key === '//' || value === undefined) continue
+    if (!(KEYS as readonly string[]).includes(key)) throw unknownKey(key, sourceOf(key))
+    checked[key] = checkValue(key as Key, value, text => ({ text, source: sourceOf(key), anchor }), sourceOf(key))
+  }
+  return checked
+}
+
+function checkValue(key: Key, value: unknown, written: (text: string) => SettingText, source: string): unknown {
+  switch (key) {
+    case 'deny':
+    case 'allow':
+    case 'quiet':
+      return (Array.isArray(value) ? (value as unknown[]) : [value]).map(rule => {
+        if (typeof rule !== 'string' || rule.trim() === '')
+          throw new SetupError(
+            source,
+            `"${key}" takes paths or globs, and ${show(rule)} is neither. For example: ["state.json", "data/**"]`,
+          )
+        return written(rule)
+      })
+    case 'defaults':
+      return checkDefaults(value, source)
+    case 'log':
+      if (value === null || value === false) return null
+      if (typeof value !== 'string' || value.trim() === '')
+        throw new SetupError(source, `"log" takes a file's path, not ${show(value)}. For example: "writefence.ndjson"`)
+      return written(value.trim())
+    case 'redirect':
+      return checkRedirects(value, written, source)
+    default:
+      return checkChoice(key, CHOICES[key], value, source)
+  }
+}
+
+export function checkChoice<Choice extends string>(key: string, choices: readonly Choice[], value: unknown, source: string): Choice {
+  const choice = choices.find(known => typeof value === 'string' && known === value.trim().toLowerCase())
+  if (choice !== undefined) return choice
+  const guess = typeof value === 'string' ? nearest(value, choices) : undefined
+  const fix = guess && guess.distance <= 3 ? ` Did you mean "${guess.word}"?` : ''
+  throw new SetupError(source, `"${key}" can't be ${show(value)}. Use one of: ${choices.join(', ')}.${fix}`)
+}
+
+function checkDefaults(value: unknown, source: string): boolean | 'wide' {
+  const word =
+    typeof value === 'object'
+      ? ''
+      : String(value as string | number | boolean)
+          .trim()
+          .toLowerCase()
+  if (word === 'wide') return word
+  if (['true', '1', 'yes', 'on'].includes(word)) return true
+  if (['false', '0', 'no', 'off'].includes(word)) return false
+  throw new SetupError(source, `"defaults" can't be ${show(value)}. Use "wide", true or false.`)
+}
+
+function checkRedirects(value: unknown, written: (text: string) => SettingText, source: string): Map<string, SettingText> {
+  const example = 'For example: { "STATE_FILE": "state.json" }'
+  if (!isObject(value)) throw new SetupError(source, `"redirect" maps variables to paths, and can't be ${show(value)}. ${example}`)
+  return new Map(
+    Object.entries(value).map(([name, target]) => {
+      if (!/^[^\s=\0]+$/.test(name) || /^(?:NODE_OPTIONS$|WRITEFENCE_)/i.test(name))
+        throw new SetupError(source, `"redirect" can't set a variable called ${show(name)}. ${example}`)
+      if (typeof target !== 'string' || target.trim() === '')
+        throw new SetupError(source, `"redirect" needs a path for ${name}, not ${show(target)}. ${example}`)
+      return [name, written(target.trim())]
+    }),
+  )
+}
+
+function unknownKey(key: string, source: string): SetupError {
+  const fix = key === 'writefence' ? 'In this file the settings stand at the top level.' : `Did you mean "${nearest(key, KEYS).word}"?`
+  return new SetupError(source, `unknown key ${show(key)}. ${fix} The keys are: ${KEYS.join(', ')}.`)
+}
+
+const variableOf = (key = ''): string => `WRITEFENCE_${key.toUpperCase()}`
+
+/** A variable that is set but empty counts as unset. */
+export function variableSource(env: Environment, anchor: string): SettingsSource {
+  rejectMisspeltVariables(env)
+  const values = KEYS.map(key => {
+    const value = env[variableOf(key)]?.trim() || undefined
+    return [key, ['deny', 'allow', 'quiet'].includes(key) ? value?.split(path.delimiter).filter(rule => rule.trim() !== '') : value]
+  })
+  return checkSource(Object.fromEntries(values), anchor, variableOf)
+}
+
+function rejectMisspeltVariables(env: Environment): void {
+  const known = [...KEYS, 'config', 'run', 'trail', 'handover', 'judge']
+  for (const name of Object.keys(env)) {
+    if (!name.startsWith('WRITEFENCE_') || !env[name]) continue
+    const key = name.slice('WRITEFENCE_'.length).toLowerCase()
+    if (key === 'redirect')
+      throw new SetupError(name, 'there is no such variable. Use "redirect" in the settings file, or --redirect NAME=PATH.')
+    const guess = known.includes(key) ? undefined : nearest(key, [...KEYS, 'config'])
+    if (guess && guess.distance <= 1 + Number(key.length > 4))
+      throw new SetupError(name, `there is no such variable. Did you mean ${variableOf(guess.word)}?`)
+  }
+}
+
+function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
+}

@@ -1,0 +1,63 @@
+// Node's native bindings, and its other undocumented parts that writefence uses.
+// test/system/internals.test.mjs fails when a new Node changes any of them.
+import { apply, isBun, type Members } from '../intrinsics.js'
+
+const { binding } = process as { binding?: (name: string) => unknown }
+
+/** One of Node's native bindings. Undefined if it is refused, as under the permission model, or if `process.binding` is gone. */
+export function nativeBinding(name: string): Members | undefined {
+  // Bun has stand-ins for some of them, which its own calls don't go through.
+  if (typeof binding !== 'function' || isBun) return undefined
+  // Under --pending-deprecation the accessor is a wrapper that warns, and it inherits from the plain one.
+  const inherited: unknown = Object.getPrototypeOf(binding)
+  const plain = typeof inherited === 'function' && inherited.name === 'binding' ? inherited : binding
+  try {
+    return apply(plain, process, [name]) as Members
+  } catch {
+    return undefined
+  }
+}
+
+export const fsBinding = nativeBinding('fs')
+
+/** Modules whose loading shows that the program is about to use a feature. */
+export const INTERNAL_MODULES = {
+  promises: 'internal/fs/promises',
+  spawning: 'internal/child_process',
+  report: 'internal/process/report',
+  workers: 'internal/worker',
+  moduleHooks: 'internal/modules/esm/hooks',
+  moduleHooksThread: 'internal/modules/esm/worker',
+  testRunner: 'internal/test_runner/test',
+} as const
+
+/** Undocumented methods that the hook wraps. */
+export const INTERNAL_METHODS = {
+  /** On `net.Server.prototype`. It takes the address, and a port of -1 for a Unix socket. */
+  listen: '_listen2',
+  /** On `net`. A cluster's primary binds through it, and it answers with an errno. */
+  bindForCluster: '_createServerHandle',
+  /** On `process`. Every `process.exit` ends in it. */
+  exit: 'reallyExit',
+} as const
+
+/** How a call of the fs binding wants its result, judged by its last argument. */
+export function deliveryOf(binding: Members, last: unknown): 'promise' | 'callback' | 'sync' {
+  if (last === binding.kUsePromises) return 'promise'
+  return last instanceof (binding.FSReqCallback as typeof Object) ? 'callback' : 'sync'
+}
+
+/** Whether the process is really on its way out. A program can emit `exit` by hand. */
+export const isExiting = (): boolean => Reflect.get(process, '_exiting') !== false
+
+/** The channel to the parent, if this process was forked. */
+export const ipcChannel = (): { fd: number; readStop(): void } | undefined =>
+  bySymbol(process, 'kChannelHandle') as ReturnType<typeof ipcChannel>
+
+/** The JavaScript object that a native handle belongs to. */
+export const ownerOfHandle = (handle: object): unknown => bySymbol(handle, 'owner_symbol')
+
+function bySymbol(owner: object, description: string): unknown {
+  const key = Object.getOwnPropertySymbols(owner).find(symbol => symbol.description === description)
+  return key && (owner as Members)[key]
+}

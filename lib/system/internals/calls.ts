@@ -1,0 +1,139 @@
+// The few file calls that the fence itself makes, out of reach of stubs, spies and mocks.
+import { bare, errorName, nodeMajor, type Members } from '../intrinsics.js'
+import { fs } from '../modules.js'
+import { unpatched, type Callable } from '../patch.js'
+import { fsBinding } from './bindings.js'
+
+type Path = string | Buffer
+
+export interface Entry {
+  dev: number
+  ino: number
+  mode: number
+  nlink: number
+  uid: number
+  gid: number
+  size: number
+  mtimeMs: number
+  ctimeMs: number
+  birthtimeMs: number
+}
+
+export interface Calls {
+  access(path: Path, mode: number): void
+  lstat(path: Path): Entry | undefined
+  fstat(fd: number): Entry
+  realpath(path: Path, encoding: 'utf8' | 'buffer'): Path
+  readlink(path: Path, encoding: 'utf8' | 'buffer'): Path
+  readdir(path: Path, encoding: 'utf8' | 'buffer'): Path[]
+  open(path: Path, flags: number, mode: number): number
+  read(fd: number, into: Buffer, position: number): number
+  write(fd: number, data: Buffer): number
+  close(fd: number): void
+  copyFile(from: Path, to: Path): void
+  chmod(path: Path, mode: number): void
+  mkdir(path: Path, mode: number): void
+  unlink(path: Path): void
+  rmdir(path: Path): void
+}
+
+// A native call with the wrong arguments aborts the process, so only releases whose signatures are tested get them.
+const signaturesKnown =
+  nodeMajor === 20 ? parseInt(process.versions.node.slice(3), 10) >= 19 : nodeMajor === 22 || nodeMajor === 24 || nodeMajor === 26
+
+export const calls: Calls = fsBinding && signaturesKnown ? bindingCalls(fsBinding) : publicCalls()
+
+function bindingCalls(binding: Members): Calls {
+  const native = (name: string): Callable => {
+    const call = unpatched(binding[name] as Callable)
+    return (...args) => {
+      if ('errno' in Object.prototype) return withPlainErrors(() => call.apply(binding, args))
+      // mock-fs diverts the binding for as long as this member is set.
+      const mock = binding._mockedBinding
+      if (mock === undefined) return call.apply(binding, args)
+      binding._mockedBinding = undefined
+      try {
+        return call.apply(binding, args)
+      } finally {
+        binding._mockedBinding = mock
+      }
+    }
+  }
+  const [lstat, fstat, readdir, read] = [native('lstat'), native('fstat'), native('readdir'), native('read')]
+  const [write, mkdir, copyFile] = [native('writeBuffer'), native('mkdir'), native('copyFile')]
+  return {
+    lstat: path => {
+      const fields = lstat(path, false, undefined, false)
+      return fields === undefined ? undefined : toEntry(fields as StatFields)
+    },
+    fstat: fd => toEntry(fstat(fd, false, undefined, false) as StatFields),
+    access: native('access'),
+    realpath: native('realpath') as Calls['realpath'],
+    readlink: native('readlink') as Calls['readlink'],
+    readdir: (path, encoding) => readdir(path, encoding, false) as Path[],
+    open: native('open') as Calls['open'],
+    read: (fd, into, position) => read(fd, into, 0, into.length, position) as number,
+    write: (fd, data) => {
+      const failure: { errno?: number } = bare({})
+      const written = write(fd, data, 0, data.length, null, undefined, failure) as number
+      if (failure.errno !== undefined) throw Object.assign(new Error('write failed'), { code: errorName(failure.errno) })
+      return written
+    },
+    close: native('close'),
+    copyFile: (from, to) => void copyFile(from, to, 0),
+    chmod: native('chmod'),
+    mkdir: (path, mode) => void mkdir(path, mode, false),
+    unlink: native('unlink'),
+    rmdir: native('rmdir'),
+  }
+}
+
+/** A native call that fails sets `errno` on a new error, and aborts the process if a setter on `Object.prototype` then throws. */
+function withPlainErrors(call: () => unknown): unknown {
+  Reflect.defineProperty(Error.prototype, 'errno', bare({ value: undefined, writable: true, configurable: true }))
+  try {
+    return call()
+  } finally {
+    Reflect.deleteProperty(Error.prototype, 'errno')
+  }
+}
+
+/** The order is that of `FsStatsOffset` in https://github.com/nodejs/node/blob/v20.20.2/src/node_file.h */
+type StatFields = Record<0 | 1 | 2 | 3 | 4 | 7 | 8 | 12 | 13 | 14 | 15 | 16 | 17, number>
+
+function toEntry(fields: StatFields): Entry {
+  return {
+    dev: fields[0],
+    mode: fields[1],
+    nlink: fields[2],
+    uid: fields[3],
+    gid: fields[4],
+    ino: fields[7],
+    size: fields[8],
+    mtimeMs: fields[12] * 1e3 + fields[13] / 1e6,
+    ctimeMs: fields[14] * 1e3 + fields[15] / 1e6,
+    birthtimeMs: fields[16] * 1e3 + fields[17] / 1e6,
+  }
+}
+
+function publicCalls(): Calls {
+  const { lstatSync, fstatSync, realpathSync, readlinkSync, readdirSync, readSync, writeSync, closeSync } = fs
+  const { openSync, copyFileSync, chmodSync, mkdirSync, unlinkSync, rmdirSync } = fs
+  return {
+    lstat: path => lstatSync(path, { throwIfNoEntry: false }),
+    access: fs.accessSync,
+    fstat: fstatSync,
+    realpath: realpathSync.native as Calls['realpath'],
+    readlink: readlinkSync as Calls['readlink'],
+    readdir: readdirSync as Calls['readdir'],
+    open: openSync,
+    read: (fd, into, position) => readSync(fd, into, 0, into.length, position),
+    write: (fd, data) => writeSync(fd, data),
+    close: closeSync,
+    copyFile: copyFileSync,
+    chmod: chmodSync,
+    mkdir: mkdirSync,
+    unlink: unlinkSync,
+    rmdir: rmdirSync,
+  }
+}

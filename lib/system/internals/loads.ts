@@ -1,0 +1,39 @@
+// Node's optional modules cost up to 5 ms each to load, so each is patched only once the program asks for it.
+// Node appends a module's name to `process.moduleLoadList` after running it and before handing it over,
+// whether it was asked for by `require`, `import` or `getBuiltinModule`. An append to an array consults
+// the array's prototype, which is where we listen.
+import { isBun } from '../intrinsics.js'
+import { nativeBinding } from './bindings.js'
+
+const loaded = isBun ? undefined : (process as { moduleLoadList?: string[] }).moduleLoadList
+const waiting = new Map<unknown, () => void>()
+let listening: boolean | undefined
+
+export const isLoaded = (id: string): boolean => loaded?.includes(`NativeModule ${id}`) ?? false
+
+/** Runs `install` before anyone else sees the module: now if it is loaded already, or if loads can't be watched. */
+export function whenLoaded(id: string, install: () => void): void {
+  listening ??= listen()
+  if (listening && !isLoaded(id)) waiting.set(`NativeModule ${id}`, install)
+  else install()
+}
+
+function listen(): boolean {
+  if (!Array.isArray(loaded)) return false
+  let heard = false
+  const listener = new Proxy(Array.prototype, {
+    set(target, key, value, receiver) {
+      const done = Reflect.set(target, key, value, receiver)
+      const install = waiting.get(value)
+      heard = true
+      waiting.delete(value)
+      install?.()
+      return done
+    },
+  })
+  if (!Reflect.setPrototypeOf(loaded, listener)) return false
+  // A binding that spawning needs anyway shows whether appends are heard.
+  const before = loaded.length
+  nativeBinding('spawn_sync')
+  return heard || loaded.length === before
+}

@@ -1,0 +1,82 @@
+// What Linux's /proc tells about a process. On other systems these functions find nothing.
+import { list, lstat, readlink, readText, sameInode } from './disk.js'
+import { calls } from './internals/calls.js'
+import { platform } from './intrinsics.js'
+import { O_PATH } from './long-paths.js'
+import { parsePairs } from './pairs.js'
+import { join } from './paths.js'
+
+export const MAX_PARENTS = 64
+
+export function statusField(task: number, field: 'PPid' | 'Tgid' | 'NSpgid'): number {
+  return Number(new RegExp(`^${field}:\\s*(\\d+)`, 'm').exec(readText(`/proc/${task}/status`) ?? '')?.[1])
+}
+
+export const argumentsOf = (target: number): string[] => (readText(`/proc/${target}/cmdline`) ?? '').replace(/\0+$/, '').split('\0')
+
+/** The environment that the process was started with. */
+export const environmentOf = (target: number | 'self'): Record<string, string | undefined> =>
+  parsePairs(readText(`/proc/${target}/environ`)?.split('\0') ?? [])
+
+/** A process and its ancestors, nearest first, up to `root`. */
+export function lineage(start: number, root: number): number[] {
+  const members = [start]
+  for (let member = start; platform === 'linux' && member !== root && members.length < MAX_PARENTS;) {
+    member = statusField(member, 'PPid')
+    if (!(member > 1)) break
+    members.push(member)
+  }
+  return members
+}
+
+export interface ProcessState {
+  pid: number
+  group: number
+  /** When it started, in hundredths of a second since the machine did. */
+  ticks: number
+}
+
+/** Undefined if the process has ended. */
+export function processState(target: number): ProcessState | undefined {
+  const stat = readText(`/proc/${target}/stat`)
+  // The fields are counted from the end of the program's name, which may hold spaces.
+  const fields = stat?.slice(stat.lastIndexOf(')') + 2).split(' ')
+  return fields && !/^[ZX]?$/.test(fields[0] ?? '') ? { pid: target, group: Number(fields[2]), ticks: Number(fields[19]) } : undefined
+}
+
+export const allProcesses = (): number[] => list('/proc').map(Number).filter(Boolean)
+
+export const startedBefore = (one: Omit<ProcessState, 'group'>, other: Omit<ProcessState, 'group'>): boolean =>
+  one.ticks < other.ticks || (one.ticks === other.ticks && one.pid < other.pid)
+
+/** The number of a process's pid namespace. A pid means nothing outside it. */
+export const pidNamespaceOf = (target: number | 'self'): string => /\d+/.exec(readlink(`/proc/${target}/ns/pid`) ?? '')?.[0] ?? '0'
+
+/** The mount points that this process sees, with their file systems' types. */
+export function mounts(): Array<{ path: string; type: string }> {
+  return [...(readText('/proc/self/mountinfo') ?? '').matchAll(/^(?:\S+ ){4}(\S+) .*? - (\S+)/gm)].map(([, path = '', type = '']) => ({
+    path: path.replace(/\\([0-7]{3})/g, (_, octal: string) => String.fromCharCode(parseInt(octal, 8))),
+    type,
+  }))
+}
+
+/** The path of the folder behind a link in /proc, such as a process's `cwd`, even if it is too long to be read or was removed. */
+export function folderBehind(link: string): string | undefined {
+  const target = readlink(link)
+  if (target !== undefined) return target.startsWith('/') ? withoutDeletedMark(target) : undefined
+  const self = lstat(`${link}/.`)
+  const name = self && list(`${link}/..`).find(entry => sameInode(lstat(`${link}/../${entry}`), self))
+  if (name === undefined) return undefined
+  const fd = calls.open(`${link}/..`, O_PATH, 0)
+  try {
+    const above = folderBehind(`/proc/self/fd/${fd}`)
+    return above && join(above, name)
+  } finally {
+    calls.close(fd)
+  }
+}
+
+export const DELETED_MARK = ' (deleted)'
+
+const withoutDeletedMark = (path: string): string =>
+  path.endsWith(DELETED_MARK) && !lstat(path) ? path.slice(0, -DELETED_MARK.length) : path

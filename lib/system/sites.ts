@@ -1,0 +1,42 @@
+// Finds the lines worth naming in a stack.
+import { url } from './modules.js'
+
+const FRAME = /^\s*at (?:async )?(?:.*? \((.*:\d+:\d+)\)|(.*:\d+:\d+))$/
+const TEST_FILE = /(?:[\\/]test_[^\\/]*|_test)\.py$|[.\-_](?:test|spec)\.[cm]?[jt]sx?$|[\\/]test(?:-[^\\/]*)?\.[cm]?[jt]sx?$/
+const TEST_FOLDER = /[\\/](?:tests?|__tests__|spec)[\\/]/
+
+const fileOf = (site: string): string => site.replace(/:\d+:\d+$/, '')
+export const isDependency = (site: string): boolean => /[\\/](?:node_modules|(?:site|dist)-packages)[\\/]|\.pnp\.cjs/.test(site)
+
+/** `file:line:column` of each frame outside Node itself, innermost first. */
+export function sitesIn(stack: string): string[] {
+  return stack.split('\n').flatMap(frame => {
+    const match = frame.includes('(node:') ? undefined : FRAME.exec(frame)
+    const site = match?.[1] ?? match?.[2]
+    return site === undefined || /^node:|^\[[\w ]+\]-wrapper:/.test(site) ? [] : asPath(site)
+  })
+}
+
+/** The first site in each file, `count` of them at most, and the test's line even if it is further out. */
+export function pickSites(sites: string[], count: number): string[] {
+  const firsts = sites.filter((site, index) => sites.findIndex(other => fileOf(other) === fileOf(site)) === index)
+  const test = inTests(firsts)
+  return firsts.filter((site, index) => index < count || site === test)
+}
+
+function inTests(sites: string[]): string | undefined {
+  const own = sites.filter(site => !isDependency(site))
+  return own.find(site => TEST_FILE.test(`/${fileOf(site)}`)) ?? own.findLast(site => TEST_FOLDER.test(`/${site}`))
+}
+
+/** The line in a test's file, and failing that the outermost. */
+export const testSite = (sites: string[]): string | undefined => inTests(sites) ?? sites.at(-1)
+
+function asPath(site: string): string {
+  if (!site.startsWith('file:')) return site
+  try {
+    return url().fileURLToPath(fileOf(site)) + site.slice(fileOf(site).length)
+  } catch {
+    return site
+  }
+}

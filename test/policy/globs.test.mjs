@@ -1,0 +1,53 @@
+import fc from 'fast-check'
+import micromatch from 'micromatch'
+import t from 'tap'
+import { source } from '../support/source.mjs'
+
+const { parseRule, Policy } = await source('settings/globs', 'policy/policy')
+
+const NAMES = ['a', 'b', 'ab', '.a', 'a.db', 'b.db', 'A', '1', 'a b']
+const WILD = [
+  '*',
+  '**',
+  '?',
+  '*.db',
+  'a*',
+  '*b',
+  '.*',
+  '[ab]',
+  '[^a]',
+  '{a,b}',
+  '{a,b}.db',
+  '{a/b,ab}',
+  '@(a|ab)',
+  '+(a|b)',
+  'a!(b)',
+  '{1..3}',
+]
+const joined = (parts, maxLength) => fc.array(fc.constantFrom(...parts), { minLength: 1, maxLength }).map(names => names.join('/'))
+
+t.test('the compiled rules agree with micromatch', async t => {
+  let matches = 0
+  const agree = (globs, paths) => {
+    const patterns = globs.flatMap(text =>
+      parseRule({ text, source: 'test', anchor: '/p' }, { env: {}, homes: [] }).map(({ pattern }) => pattern),
+    )
+    const tidy = base => base.replace(/\/\.$/, '')
+    const located = patterns.map(pattern => (typeof pattern === 'string' ? tidy(pattern) : { ...pattern, base: tidy(pattern.base) }))
+    const policy = new Policy([{ effect: 'deny', text: 'rule', source: 'test', patterns: located }], 'linux')
+    // A rule covers what it matches and all below, and `dir/**` means `dir`.
+    const plain = globs.flatMap(glob => micromatch.braces(glob, { expand: true })).map(glob => glob.replace(/(?:\/\*\*)+$/, ''))
+    return paths.every(path => {
+      const expected = path.split('/').some((_, end, names) => micromatch.isMatch(names.slice(0, end + 1).join('/'), plain, { dot: true }))
+      matches += expected
+      return expected === (policy.decide(`/p/${path}`) !== undefined)
+    })
+  }
+  const property = fc.property(
+    fc.array(joined([...NAMES, ...WILD], 3), { minLength: 1, maxLength: 3 }),
+    fc.array(joined(NAMES, 4), { minLength: 10 }),
+    agree,
+  )
+  t.doesNotThrow(() => fc.assert(property, { seed: 1, numRuns: 2000 }))
+  t.ok(matches > 1000, 'many of the paths matched')
+})

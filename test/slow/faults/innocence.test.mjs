@@ -1,0 +1,90 @@
+// Programs that do nothing wrong, in ways that a fence could easily disturb.
+import fs from 'node:fs'
+import t from 'tap'
+import { permits } from '../../support/cases.mjs'
+import { needs, NODE, REPOSITORY } from '../../support/machine.mjs'
+import { FOLDER, scratch, symlink } from '../../support/project.mjs'
+
+const checkout = setting => project => {
+  for (const args of [['init'], ['config', setting, 'true'], ['add', 'free.txt'], ['commit', '-m', 'first']]) project.git(...args)
+  fs.utimesSync(project.path('free.txt'), 1, 1)
+}
+
+for (const via of ['hook', 'run']) {
+  t.test(via, async t =>
+    permits(
+      t,
+      {
+        'NODE_OPTIONS from --env-file': {
+          code: "process.stdout.write(cp.execFileSync(process.execPath, ['--env-file=child.env', '-p', 'process.title']))",
+          files: { 'child.env': 'NODE_OPTIONS=--title=mine' },
+          stdout: 'mine\n',
+        },
+        'spawn options on Object.prototype': {
+          code: "Object.assign(Object.prototype, { cwd: '/', uid: 65534, fd: 0, follow: false }); process.stdout.write(cp.execFileSync('ls', ['free.txt'])); fs.writeFileSync('new', '')",
+          stdout: 'free.txt\n',
+        },
+        'a setter for errno on Object.prototype': {
+          code: "Object.defineProperty(Object.prototype, 'errno', { set() { throw new Error('set') } }); fs.mkdirSync('a/b/c', { recursive: true })",
+        },
+        'an exclusive create of a protected file': { code: "fs.writeFileSync('state.json', '', { flag: 'wx' })", stdout: 'EEXIST\n' },
+        'git status with a split index': {
+          code: "cp.execSync('git status')",
+          prepare: checkout('core.splitIndex'),
+          watch: ['free.txt'],
+          needs: ['git'],
+        },
+        'a glob over 3,000 links': {
+          code: "cp.execSync('node -e 0')",
+          files: {
+            ...Object.fromEntries(
+              Array.from({ length: 3000 }, (_, n) => [`links/${n}`, symlink(`../store/${crypto.randomUUID().repeat(3)}`)]),
+            ),
+            'writefence.config.json': '{ "deny": "links/*" }',
+          },
+          watch: ['free.txt'],
+        },
+      },
+      { via },
+    ),
+  )
+}
+
+t.test('run gives its command the limit on open files that it was given', needs('linux', 'prlimit'), async t => {
+  t.equal(
+    scratch(t).sh("ulimit -Sn 333; node node_modules/writefence/dist/cli.cjs run -- sh -c 'ulimit -Sn'; true", { via: 'none' }).stdout,
+    '333\n',
+  )
+})
+
+t.test('a shell script may change folder before it starts Node', async t => {
+  const project = scratch(t)
+  const line = `cd "$TMPDIR" && node ${project.path('write.cjs')}`
+  const blocked = { status: 1, violations: { length: 1 } }
+  t.match(project.sh(line, { via: 'run', flags: ['--kernel', 'off'] }), blocked)
+  t.match(project.node(`cp.execSync(${JSON.stringify(line)})`), blocked)
+})
+
+t.test('a temp folder that is full for a moment fails no innocent run', needs('linux', 'root', 'unshare'), async t => {
+  const project = scratch(t).main(`const filler = process.env.TMPDIR + '/filler'
+    try { fs.writeFileSync(filler, Buffer.alloc(1 << 21)) } catch (error) { console.log(error.code) }
+    cp.execSync('echo | cat; node -e 0'); fs.unlinkSync(filler)`)
+  const result = project.exec(['unshare', '--mount', 'sh', '-c', 'mount -t tmpfs -o size=1m none "$TMPDIR" && node main.cjs'])
+  t.hasStrict(result, { status: 0, stdout: 'ENOSPC\n', stderr: '' })
+})
+
+const hasFuse = fs.existsSync('/dev/fuse') && fs.existsSync('/usr/include/fuse3')
+t.test(
+  'a FUSE mount that is served from inside the run works',
+  hasFuse ? needs('root', 'gcc', 'unshare') : { skip: 'needs FUSE' },
+  async t => {
+    const project = scratch(t, { '../tmp/mount': FOLDER })
+    project.sh(`gcc ${REPOSITORY}/test/fixtures/fuse-server.c -I/usr/include/fuse3 -lfuse3 -o server`, { via: 'none' })
+    const line = './server -s ../tmp/mount && echo x > ../tmp/mount/file; umount ../tmp/mount; test -s ../tmp/requests'
+    const run = [NODE, 'node_modules/writefence/dist/cli.cjs', 'run', '--', 'sh', '-c', line]
+    t.hasStrict(project.exec(['unshare', '--mount', ...run], { via: 'none', env: { REQUESTS: `${project.temp}/requests` } }), {
+      status: 0,
+      stderr: '',
+    })
+  },
+)

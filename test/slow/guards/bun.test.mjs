@@ -1,0 +1,88 @@
+// Bun with no kernel layer, as on macOS and Windows.
+import t from 'tap'
+import { blocks, permits } from '../../support/cases.mjs'
+import { FS_FILES, FS_WRITES } from '../../support/fs-cases.mjs'
+import { NEWEST_TOOLS } from '../../support/machine.mjs'
+import { DENIED, scratch, STATE, symlink } from '../../support/project.mjs'
+
+const BUN = `${NEWEST_TOOLS}/.bin/bun`
+const shared = { via: 'run', sh: './bun main.cjs', env: { WRITEFENCE_KERNEL: 'off' }, files: { ...FS_FILES, bun: symlink(BUN) } }
+const inBun = cases =>
+  Object.fromEntries(
+    Object.entries(cases).map(([title, given]) => {
+      const one = typeof given === 'string' ? { code: given } : given
+      return [title, { ...one, prepare: project => project.main(one.code) }]
+    }),
+  )
+const WRITE_LATER = "try { require('fs').writeFileSync('state.json', 'x') } catch (error) { console.log(error.code) }"
+const DATABASE = "const { Database } = require('bun:sqlite');"
+
+blocks(t, inBun(Object.fromEntries(Object.entries(FS_WRITES).filter(([, { needs }]) => !needs))), shared)
+blocks(
+  t,
+  inBun({
+    'Bun.write': "await Bun.write('state.json', 'x')",
+    'Bun.write to a Bun.file': "await Bun.write(Bun.file('state.json'), 'x')",
+    "a file's write": "await Bun.file('state.json').write('x')",
+    "a file's writer": "const writer = Bun.file('data/new').writer(); writer.write('x'); await writer.end()",
+    "a file's delete": "await Bun.file('state.json').delete()",
+    "a child's output, sent to a file": "Bun.spawnSync(['echo', 'x'], { stdout: Bun.file('state.json') })",
+    'Bun.mmap': "Bun.mmap('state.json')[0] = 1",
+    'named imports': {
+      code: "await import('./named.ts')",
+      files: { 'named.ts': "import { write } from 'bun'\nawait write('state.json', 'x')" },
+    },
+    'bun:sqlite': `${DATABASE} new Database('data/app.db').run('CREATE TABLE t (a)')`,
+    'Database.open': `${DATABASE} Database.open('data/app.db').run('CREATE TABLE t (a)')`,
+    ATTACH: `${DATABASE} const db = new Database(); db.query('ATTACH ? AS live').run('data/app.db'); db.run('CREATE TABLE live.t (a)')`,
+    'VACUUM INTO': `${DATABASE} new Database().exec("VACUUM INTO 'data/app.db'")`,
+    'node:sqlite': "new (require('node:sqlite').DatabaseSync)('data/app.db').exec('CREATE TABLE t (a)')",
+    'a server on a socket': "Bun.serve({ unix: 'data/app.sock', fetch() {} }); process.exit()",
+    'a web Worker': { code: "new Worker('./worker.cjs')", files: { 'worker.cjs': WRITE_LATER } },
+    'a Worker with no environment': `new (require('worker_threads').Worker)(${JSON.stringify(WRITE_LATER)}, { eval: true, env: {} })`,
+    'a Bun child with no environment': { code: "Bun.spawnSync(['./bun', 'write.cjs'], { env: {} })", stdout: '' },
+    'a Node child': { code: "await Bun.spawn({ cmd: [Bun.which('node'), 'write.cjs'], env: {} }).exited", stdout: '' },
+    'a child of child_process': { code: "cp.execSync('./bun write.cjs', { env: {} })", stdout: '' },
+    'a Node that Bun.$ starts': { code: 'await Bun.$`node write.cjs`', stdout: '' },
+  }),
+  shared,
+)
+permits(
+  t,
+  inBun({
+    "Bun's own calls on free paths": {
+      code: `await Bun.write('new/file', 'x'); await Bun.write(Bun.stdout, await Bun.file('state.json').text()); await Bun.file('free.txt').delete()
+        ${DATABASE} console.log(new Database().query('SELECT 1 AS one').get().one, new Database() instanceof Database)`,
+      stdout: `${STATE}1 true\n`,
+    },
+    "a child's default environment, and the shell": {
+      code: "process.env.LATE = 'late'; console.log(String(Bun.spawnSync(['sh', '-c', 'echo -$LATE']).stdout), await Bun.$`echo $LATE`.text(), Bun.$.escape('a b'))",
+      stdout: /^-\n late\n/,
+    },
+  }),
+  shared,
+)
+
+t.test('`bun test` fails on a swallowed write, and the summary gives the line', async t => {
+  const project = scratch(t, { 'a.test.ts': `import { test } from 'bun:test'\ntest('saves', () => { ${WRITE_LATER} })` })
+  const result = project.exec([BUN, 'test'], { via: 'run', flags: ['--kernel', 'off'] })
+  t.match(result, { status: 1, stdout: DENIED, stderr: /1 pass[^]*blocked 1 write[^]*a\.test\.ts:2/ })
+  t.equal(project.read('state.json'), STATE)
+})
+
+t.test('with the kernel layer on, one attempt is one record', async t => {
+  for (const mode of ['strict', 'audit']) {
+    const { violations } = scratch(t).exec([BUN, '-e', "await Bun.write('state.json', 'x').catch(() => {})"], { via: 'run', mode })
+    t.match(violations, { length: 1, 0: { layer: 'hook' } }, mode)
+  }
+})
+
+t.test('a write by Bun.$ is found afterwards, and the shell is named', async t => {
+  const result = scratch(t).exec([BUN, '-e', 'await Bun.$`echo x > state.json`'], { via: 'run', flags: ['--kernel', 'off'] })
+  t.match(result, { status: 1, stderr: /changed with no write seen[^]*Bun\.\$ echo x > state\.json/ })
+})
+
+t.test('an entry point in a Bun outside any run says what to do', async t => {
+  const result = scratch(t).exec([BUN, '-e', "require('writefence/register')"], { via: 'none' })
+  t.match(result, { status: 2, stderr: /writefence run -- bun/ })
+})
