@@ -19,7 +19,7 @@ const writeOpen = async place => {
   return () => ask('write')
 }
 const writingChild = async place =>
-  timed(place.write({ 'one.cjs': "require('fs').writeFileSync('src/out', '')" }), [NODE, 'one.cjs'], await childEnvironment(place))
+  timed(place.write({ 'one.cjs': "require('fs').writeFileSync('src/out.log', '')" }), [NODE, 'one.cjs'], await childEnvironment(place))
 const writerPeak = async count => {
   const place = project(['data'], FLOOD)
   const env = await childEnvironment(place)

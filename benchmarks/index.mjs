@@ -4,10 +4,11 @@ import { calls, kernel } from './calls.mjs'
 import { growth } from './growth.mjs'
 import { cleanUp } from './measure.mjs'
 import { memory, start } from './start.mjs'
-import { suite } from './suite.mjs'
+import { real, suite, titles } from './suite.mjs'
+import { python } from './python.mjs'
 import { GOAL_COLUMNS, heading } from './table.mjs'
 
-const BENCHMARKS = { start, calls, kernel, suite, memory, growth }
+const BENCHMARKS = { start, calls, kernel, suite, titles, real, python, memory, growth }
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS)
 const unknown = names.find(name => !Object.hasOwn(BENCHMARKS, name))
 if (unknown || process.platform !== 'linux') {

@@ -3,7 +3,7 @@ const fs = require('node:fs')
 const path = require('node:path')
 
 const BATCH = 1000
-const output = path.resolve('src/output.txt')
+const output = path.resolve(`src/output-${crypto.randomUUID()}.txt`)
 const fixture = path.resolve('src/fixture.json')
 let fresh = 0
 

@@ -27,12 +27,12 @@ export const cleanUp = async () => {
   for (const action of cleanUps.splice(0).reverse()) await action()
 }
 
-/** A git checkout with the built-in rules on, and `deny` for the user's. */
-export function project(deny = ['state.json'], files = {}) {
+/** A git checkout under "wide", with `deny` for the user's rules. */
+export function project(deny = ['**/*.sqlite'], files = {}) {
   const made = new Project()
   cleanUps.push(() => made.remove())
   made.write({
-    'package.json': JSON.stringify({ name: 'bench', writefence: { deny } }),
+    'package.json': JSON.stringify({ name: 'bench', writefence: { defaults: 'wide', deny } }),
     'node_modules/writefence': symlink(REPOSITORY),
     'state.json': '{}',
     'empty.cjs': '',
@@ -53,6 +53,12 @@ export const manyRules = count =>
   )
 
 export const underRun = (...command) => [NODE, CLI, 'run', '--', ...command]
+
+/** Undefined where shadow mode is unavailable. */
+export function underShadow(place, ...command) {
+  const prefix = [NODE, CLI, 'run', '--mode', 'shadow', '--kernel', 'require', '--']
+  return place.exec([...prefix, 'true'], { via: 'none' }).status === 0 ? [...prefix, ...command] : undefined
+}
 
 export const environment = (place, NODE_OPTIONS) => place.environment({ env: { NODE_OPTIONS, WRITEFENCE_LOG: undefined } })
 

@@ -1,6 +1,6 @@
-import { NODE } from '../test/support/machine.mjs'
+import { NODE, REPOSITORY, TOOLS } from '../test/support/machine.mjs'
 import { HOOK } from '../test/support/project.mjs'
-import { environment, medians, project, timed, underRun } from './measure.mjs'
+import { childEnvironment, environment, medians, project, timed, underRun, underShadow } from './measure.mjs'
 import { ratio } from './table.mjs'
 
 const APP = `const fs = require('fs'), [folder] = process.argv.slice(2)
@@ -26,8 +26,43 @@ export async function suite() {
     hook: timed(place, command, environment(place, '--require=writefence/register')),
     roots: timed(place, command, environment(place, HOOK)),
     run: timed(place, underRun(...command)),
+    shadow: timed(place, underShadow(place, ...command)),
   })
-  ratio('A suite of 50 files that spawn and write, under the hook', 'unfenced', ms.hook, ms.bare, 'ms', 1.15, 1.03)
-  ratio('The same with every file a root, as `--import` makes it under `node --test`', 'unfenced', ms.roots, ms.bare, 'ms')
-  ratio('The same under `run`', 'unfenced', ms.run, ms.bare, 'ms', 1.3, 1.1)
+  ratio('A suite of 50 files that spawn and write, under the hook', 'unfenced', ms.hook, ms.bare, 'ms', 1.08, 1.03)
+  ratio('The same with every file a root, as `--import` makes it under `node --test`', 'unfenced', ms.roots, ms.bare, 'ms', 1.15, 1.05)
+  ratio('The same under `run`', 'unfenced', ms.run, ms.bare, 'ms', 1.15, 1.05)
+  ratio('The same in shadow mode', 'unfenced', ms.shadow, ms.bare, 'ms', 1.5)
+}
+
+const SMALL_TESTS = 'for (let n = 0; n < 5000; n++) it(`test ${n}`, async () => { for (let step = 0; step < 20; step++) await step })'
+
+/** Following which test is running costs most where tests are many and do little but await. */
+export async function titles() {
+  const place = project(undefined, { 'node.cjs': `const { it } = require('node:test'); ${SMALL_TESTS}`, 'mocha.cjs': SMALL_TESTS })
+  const fenced = await childEnvironment(place)
+  const commands = {
+    'node:test': [NODE, '--test-reporter=dot', 'node.cjs'],
+    mocha: [NODE, `${TOOLS}/mocha/bin/mocha.js`, '-R', 'dot', 'mocha.cjs'],
+  }
+  for (const [runner, command] of Object.entries(commands)) {
+    const ms = await medians(21, { bare: timed(place, command), fenced: timed(place, command, fenced) })
+    ratio(`Title lookup: 5,000 tests that only await, under ${runner}`, 'unfenced', ms.fenced, ms.bare, 'ms')
+  }
+}
+
+/** The suite of a real project: BENCH_PROJECT is its folder, with its packages installed, and BENCH_COMMAND its test command. */
+export async function real() {
+  const { BENCH_PROJECT, BENCH_COMMAND = 'npm test' } = process.env
+  const place = project()
+  const checkout = Object.assign(Object.create(place), { dir: BENCH_PROJECT })
+  const command = ['sh', '-c', BENCH_COMMAND]
+  const env = options => ({ ...environment(place, options), WRITEFENCE_DEFAULTS: 'wide', WRITEFENCE_DENY: '**/*.sqlite' })
+  const side = (words, options) => BENCH_PROJECT && timed(checkout, words, env(options))
+  const ms = await medians(21, {
+    bare: side(command),
+    hook: side(command, `--require=${REPOSITORY}/dist/writefence-register.cjs`),
+    run: side(underRun(...command)),
+  })
+  ratio("A real project's suite, under the hook", 'unfenced', ms.hook, ms.bare, 'ms')
+  ratio('The same under `run`', 'unfenced', ms.run, ms.bare, 'ms')
 }

@@ -10,6 +10,6 @@ export const GOAL_COLUMNS = ['Measure', 'Against', 'Medians', 'Result', 'Must re
 export function ratio(measure, against, value, baseline, unit, limit, aim) {
   if (value === undefined || Number.isNaN(value + baseline)) return console.log(`| ${measure} | ${against} | not available here | | | |`)
   const result = value / baseline
-  const goals = limit === undefined ? '|' : `${limit}×${result > limit ? ' **missed**' : ''} | ${aim}×`
+  const goals = `${limit ? `${limit}×${result > limit ? ' **missed**' : ''}` : ''} | ${aim ? `${aim}×` : ''}`
   console.log(`| ${measure} | ${against} | ${figure(value)} / ${figure(baseline)} ${unit} | ${result.toFixed(2)}× | ${goals} |`)
 }
