@@ -27,6 +27,8 @@ jobs:
       - run: node dist/cli.cjs doctor
       - if: runner.os != 'Windows'
         run: npm test
+      - if: runner.os != 'Windows' && matrix.node == 24
+        run: npm run test:full
       # The other tests start their processes through a POSIX shell.
       - if: runner.os == 'Windows'
-        run: node dist/cli.cjs run -- npx tap test/policy/paths.test.mjs
+        run: npx tap test/slow/windows.test.mjs test/policy/paths.test.mjs test/protocol/parsers.test.mjs
