@@ -13,6 +13,8 @@ const shell = line => spawnSync(line, { shell: true, cwd: project, env, encoding
 
 fs.cpSync(path.join(import.meta.dirname, 'project'), project, { recursive: true })
 fs.mkdirSync(env.HOME)
+// An empty home in a temp folder would count as nobody's.
+fs.writeFileSync(`${env.HOME}/.profile`, '')
 fs.mkdirSync(`${project}/node_modules/.bin`, { recursive: true })
 for (const [name, target] of Object.entries({
   engine: '../packages/engine',
@@ -29,21 +31,25 @@ const engine = { test: 'tap test/warmup.test.js', state: 'packages/engine/state.
 step('A green suite shells out to its own linked package', '', engine, { status: 0, changed: true })
 step('Audit mode names the write', `${HOOK}/audit `, engine, { status: 0, changed: true })
 step('Strict mode stops it, though the error is swallowed', `${HOOK} `, engine, { status: 1, changed: false })
+const canShadow = shell('writefence run --mode shadow --kernel require -- true').status === 0
+if (canShadow)
+  step('Shadow mode keeps it green, and harmless', 'writefence run --mode shadow --diff -- ', engine, { status: 0, changed: false })
+else console.log('\nShadow mode is left out. `writefence doctor` says why it is unavailable here.')
 step('The fix: a private copy', 'writefence run --redirect ENGINE_STATE=packages/engine/state.json -- ', engine, {
   status: 0,
   changed: false,
 })
 
 const site = shell('python3 -m site --user-site').stdout.trim()
-if (site && shell('writefence run --kernel require -- true').status === 0) {
+if (site) {
   // All that `pip install --editable` does.
   fs.mkdirSync(site, { recursive: true })
   fs.writeFileSync(`${site}/ledger.pth`, `${project}/packages/ledger\n`)
   const ledger = { test: 'tap test/ledger.test.js', state: 'packages/ledger/state.json' }
   step('The same accident in Python, through an editable install', '', ledger, { status: 0, changed: true })
-  step('The kernel layer stops and names it', 'writefence run -- ', ledger, { status: 1, changed: false })
+  step("Python's guard stops and names it, with no kernel layer", 'writefence run --kernel off -- ', ledger, { status: 1, changed: false })
 } else {
-  console.log('\nThe Python part is left out: it needs python3 and the Linux kernel layer.')
+  console.log('\nThe Python part is left out: it needs python3.')
 }
 
 function step(title, prefix, { test, state }, expected) {
