@@ -81,8 +81,8 @@ export function tempFolders(launch: Launch): string[] {
 
 /** A home that was made for the occasion, as by `HOME=$(mktemp -d)`. `npm test` puts its log there before the run begins. */
 function isThrowawayHome(home: string, temps: string[]): boolean {
-  // This is the scratch home of an outer run.
-  if (/[\\/]writefence-[\w-]+[\\/](?:\d+-\w+-\w+[\\/])?home$/.test(home)) return true
+  // This is the scratch home of an outer run, in a folder that run/folder.ts has named.
+  if (/[\\/]writefence-(?:\d+|runs)[\\/-]\d+-[a-z\d]+-[a-z\d]+[\\/]home$/.test(home)) return true
   if (!temps.some(temp => isWithin(dirname(home), temp) || isWithin(dirname(home), realpath(temp) ?? temp))) return false
   return isFolder(lstat(home)) && mayWrite(home) && list(home).every(name => name === '.npm')
 }

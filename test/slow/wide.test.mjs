@@ -2,7 +2,7 @@
 import fs from 'node:fs'
 import t from 'tap'
 import { permits } from '../support/cases.mjs'
-import { needs, NODE, REPOSITORY } from '../support/machine.mjs'
+import { CLI, needs, NODE, REPOSITORY } from '../support/machine.mjs'
 import { FOLDER, scratch, until } from '../support/project.mjs'
 
 /** A live app: it listens on a socket, and prints what it hears of. */
@@ -154,4 +154,13 @@ t.test('an empty home in a temp folder is free', async t => {
     1,
     'once it holds something, it is not',
   )
+})
+
+t.test("an outer run's scratch home is free, and a home that is only named like one is not", async t => {
+  const project = scratch(t, { '../tmp/writefence-ci/home/.apprc': 'real' })
+  const code = "fs.writeFileSync(process.env.HOME + '/.apprc', 'x')"
+  t.equal(project.node(code, { env: { HOME: `${project.temp}/writefence-ci/home` } }).status, 1)
+  t.equal(project.read('../tmp/writefence-ci/home/.apprc'), 'real')
+  const nested = ['sh', '-c', `echo > ~/.first; ${NODE} ${CLI} run --kernel off -- ${NODE} main.cjs`]
+  t.hasStrict(project.exec(nested, { via: 'run', flags: ['--home', 'scratch'] }), { status: 0, stdout: '', stderr: '' })
 })
