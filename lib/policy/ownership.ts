@@ -15,7 +15,7 @@ export interface Origins {
   started: number
   workspace?: string
   gitTop?: string
-  /** The names at the top of the workspace. */
+  /** The names at the top of the workspace, up to `MAX_TOP_NAMES`. A runner's worker, which starts too late to tell, has none. */
   topNames: string[]
   /** The run's first process, where the system tells when processes started. */
   first?: { pid: number; ticks: number; namespace: string }
@@ -32,6 +32,8 @@ export interface History {
   addMade(path: string, looksOld: boolean): void
 }
 
+/** A longer list would weigh on every spawn. Beyond it, a file's own times and git's index decide. */
+export const MAX_TOP_NAMES = 300
 const MAX_NEW_NAMES = 10_000
 
 const builtIn = (text: string): Rule => bare({ effect: 'deny', text, patterns: [] })
@@ -111,7 +113,10 @@ export class Ownership {
   private hadName(path: string): boolean {
     const { workspace, topNames, gitTop } = this.origins
     const folder = dirname(path)
-    if (folder === workspace) return topNames.includes(basename(path))
+    if (folder === workspace) {
+      if (topNames.includes(basename(path))) return true
+      if (topNames.length > 0 && topNames.length < MAX_TOP_NAMES) return false
+    }
     const above = lstat(folder)
     if (gitTop === undefined || !above || !this.isOld(above)) return false
     // git's index holds each tracked path, whole and followed by a NUL, after a 16-bit field that ends in the path's length.

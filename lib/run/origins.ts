@@ -1,14 +1,13 @@
 // Notes what a run needs in order to tell, later, what is older than it.
 import type { RunFacts } from '../engine/run-judge.js'
 import { isMainThread } from '../layers/node/threads.js'
+import { MAX_TOP_NAMES } from '../policy/ownership.js'
 import { pathVariables } from '../settings/free-paths.js'
 import type { Settings } from '../settings/settings.js'
 import { list } from '../system/disk.js'
 import { pid } from '../system/intrinsics.js'
 import { pidNamespaceOf, processState } from '../system/processes.js'
 
-/** A longer list would weigh on every spawn. Beyond it, a file's own times and git's index decide. */
-const MAX_TOP_NAMES = 300
 const MS_PER_TICK = 10
 
 /** `started` is the time now. A runner's worker counts from the runner's own start, since what the runner has made belongs to the same tests. */

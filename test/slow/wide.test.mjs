@@ -3,7 +3,7 @@ import fs from 'node:fs'
 import t from 'tap'
 import { permits } from '../support/cases.mjs'
 import { CLI, needs, NODE, REPOSITORY } from '../support/machine.mjs'
-import { FOLDER, scratch, until } from '../support/project.mjs'
+import { FOLDER, manyFiles, scratch, until } from '../support/project.mjs'
 
 /** A live app: it listens on a socket, and prints what it hears of. */
 const DAEMON = `const server = net.createServer(socket => { console.log('connected'); socket.destroy() })
@@ -144,6 +144,16 @@ t.test('a file stays old after it is replaced', async t => {
     violations.map(({ op }) => op),
     ['rename', 'open'],
   )
+})
+
+t.test('a tracked file stays old after an unseen program has replaced it, however many names lie beside it', needs('git'), async t => {
+  const project = scratch(t, { ...manyFiles(400, n => `a-${n}`), 'z.js': 'source' }).settings({ defaults: 'wide' })
+  project.git('init')
+  project.git('add', 'z.js')
+  const result = project.node(`fs.writeFileSync('made', ''); fs.unlinkSync('made')
+    cp.execSync('echo unseen > next; mv next z.js'); fs.unlinkSync('z.js')`)
+  t.match(result, { status: 1, violations: { length: 1, 0: { path: project.path('z.js'), rule: 'older than the run' } } })
+  t.equal(project.read('z.js'), 'unseen\n')
 })
 
 t.test('an empty home in a temp folder is free', async t => {
