@@ -1,4 +1,6 @@
 // What tools are expected to rewrite in a project on every run.
+import { lstat } from '../system/disk.js'
+import { join, sep } from '../system/paths.js'
 
 const FOLDERS = `node_modules coverage dist build out target tmp temp logs test-results playwright-report blob-report reports __pycache__
   __snapshots__ snapshots __image_snapshots__ __screenshots__ .tap .nyc_output .cache .tmp .temp .next .nuxt .svelte-kit .output .turbo .nx .vite
@@ -7,16 +9,20 @@ const FOLDERS = `node_modules coverage dist build out target tmp temp logs test-
 const FILES =
   /(?:\.log|\.tsbuildinfo|\.lcov|\.pyc|\.snap|\.snapshot|\.eslintcache|\.stylelintcache|\.coverage|lcov\.info|coverage\.xml|junit[^\\/]*\.xml|\.pnp\.[\w.]+|next-env\.d\.ts)$/
 
+/** People also give these names to folders of code, as in `src/reports`. */
+const ALSO_CODE = ['build', 'coverage', 'logs', 'out', 'reports']
+
 let folders: Set<string> | undefined
 
 /** `top` is the workspace. The names in its own location don't count. */
 export function isOutput(path: string, top: string): boolean {
-  const names = (folders ??= new Set(FOLDERS.split(/\s+/)))
-  return (
-    FILES.test(path) ||
-    path
-      .slice(top.length)
-      .split(/[\\/]/)
-      .some(name => names.has(name) || name.endsWith('-snapshots'))
-  )
+  if (FILES.test(path)) return true
+  const known = (folders ??= new Set(FOLDERS.split(/\s+/)))
+  const names = path.slice(top.length).split(/[\\/]/)
+  return names.some((name, index) => (known.has(name) ? !isCode(name, names.slice(0, index), top) : name.endsWith('-snapshots')))
+}
+
+/** `above` are the names that lead to it. A package that lies inside `src` has outputs of its own. */
+function isCode(name: string, above: string[], top: string): boolean {
+  return ALSO_CODE.includes(name) && above.includes('src') && !lstat(join(top + above.join(sep), 'package.json'))
 }

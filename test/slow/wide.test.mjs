@@ -156,6 +156,22 @@ t.test('a tracked file stays old after an unseen program has replaced it, howeve
   t.equal(project.read('z.js'), 'unseen\n')
 })
 
+for (const via of ['hook', 'run']) {
+  t.test(`sources in a folder that is named like an output are protected (${via})`, async t => {
+    const sources = ['src/reports/monthly.ts', 'src/features/logs/view.ts', 'packages/a/src/build/index.ts']
+    const outputs = ['reports/a.html', 'src/client/build/a.js', 'src/reports/__snapshots__/a', 'build/src/logs/a.js', 'src/logs/a.log']
+    const files = Object.fromEntries([...sources, ...outputs].map(file => [file, 'old']))
+    const project = scratch(t, { ...files, 'src/client/package.json': '{}' }).settings({ defaults: 'wide' })
+    const left = () => Object.keys(files).filter(file => project.read(file) === 'old')
+    const removeAll = `rm -f ${Object.keys(files).join(' ')}`
+    if (via === 'run') project.sh(removeAll, { via })
+    else project.node(`for (const file of ${JSON.stringify(Object.keys(files))}) try { fs.unlinkSync(file) } catch {}`)
+    t.strictSame(left(), sources)
+    project.sh(removeAll, { via: 'none' })
+    t.strictSame(left(), [], 'without the fence they are removed')
+  })
+}
+
 t.test('an empty home in a temp folder is free', async t => {
   const project = scratch(t, { '../tmp/home': FOLDER }).settings({ defaults: 'wide' })
   t.hasStrict(project.sh('echo > ~/.apprc', { via: 'run', env: { HOME: `${project.temp}/home` } }), { status: 0, stderr: '' })
