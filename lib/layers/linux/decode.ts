@@ -29,8 +29,6 @@ export interface KernelAttempt extends Attempt {
   byDescriptor: boolean
   /** Its path is relative to an open folder, as in a program that walks a tree. */
   inOpenFolder: boolean
-  /** The flags of `renameat2`. */
-  renameFlags: number
 }
 
 interface Named {
@@ -93,7 +91,6 @@ export class Decoder {
       literal: { path: target.literal ?? target.path, from: source?.literal ?? source?.path },
       byDescriptor: target.byDescriptor,
       inOpenFolder: Array.isArray(syscall.path) && call.integer(syscall.path[0]) !== AT_FDCWD,
-      renameFlags,
     }
   }
 
