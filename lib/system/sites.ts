@@ -24,6 +24,12 @@ export function pickSites(sites: string[], count: number): string[] {
   return firsts.filter((site, index) => index < count || site === test)
 }
 
+/** The lines of the user's own code that a spawn is said to come from. */
+export function spawnSitesIn(stack: string): string[] {
+  const own = sitesIn(stack).filter(site => !isDependency(site))
+  return pickSites(own, 2)
+}
+
 function inTests(sites: string[]): string | undefined {
   const own = sites.filter(site => !isDependency(site))
   return own.find(site => TEST_FILE.test(`/${fileOf(site)}`)) ?? own.findLast(site => TEST_FOLDER.test(`/${site}`))

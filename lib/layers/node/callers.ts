@@ -1,6 +1,6 @@
 import { bare } from '../../system/intrinsics.js'
 import { dirname, join } from '../../system/paths.js'
-import { isDependency, pickSites, sitesIn } from '../../system/sites.js'
+import { isDependency, spawnSitesIn } from '../../system/sites.js'
 
 const FRAMES = 60
 /** Our own frames, as they are shown in the bundles or through their source maps. This only tidies a record, and decides nothing. */
@@ -34,10 +34,7 @@ export function stackOf(origin: Origin): string {
 
 /** Where in the user's code the current call comes from, or failing that the script that is running. */
 export function spawnSites(stack = stackOf(captureOrigin())): string[] {
-  const sites = pickSites(
-    sitesIn(stack).filter(site => !isDependency(site)),
-    2,
-  )
+  const sites = spawnSitesIn(stack)
   // `node --test` has no script of its own. Its first argument is only the first of the test files.
   const script = process.execArgv.includes('--test') ? undefined : process.argv[1]
   return sites.length > 0 || script === undefined || isDependency(script) || !/\.[cm]?[jt]sx?$/.test(script) ? sites : [script]

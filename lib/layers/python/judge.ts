@@ -17,7 +17,7 @@ import { bare, platform, realEnv } from '../../system/intrinsics.js'
 import { printOutput } from '../../system/output.js'
 import { parsePairs } from '../../system/pairs.js'
 import { basename, isAbsolute, join, upwards } from '../../system/paths.js'
-import { isDependency, pickSites, sitesIn } from '../../system/sites.js'
+import { spawnSitesIn } from '../../system/sites.js'
 import { childEnvironment, type ChildLaunch, UnseenPrograms } from '../children.js'
 import { gitAttempts } from '../git.js'
 import { databaseFile } from '../sql.js'
@@ -114,11 +114,7 @@ class GuardServer {
   /** Gives the variables that have to be set for the child, and its arguments if one of them has to change. */
   private spawn(launch: ChildLaunch): Message {
     const writer = this.identify()
-    const sites = pickSites(
-      sitesIn(writer.stack ?? '').filter(site => !isDependency(site)),
-      2,
-    )
-    const chain = extendChain(this.chain, this.python, sites, writer)
+    const chain = extendChain(this.chain, this.python, spawnSitesIn(writer.stack ?? ''), writer)
     const env = childEnvironment(launch, this.enforcer.token, chain)
     for (const attempt of gitAttempts({ ...launch, env }, this.enforcer.runs)) {
       const refusal = this.check(attempt, undefined)
