@@ -22,6 +22,7 @@ const MAX_PROGRAMS = 8
 const BUILD_ADVICE = 'If a build or a formatter did this, run it before the fence starts, as in:  tsc && writefence run -- node --test'
 
 export function adviceFor(findings: Findings, kind: Kind, groups: Group[], options: TextOptions): string[] {
+  const suggestedList = (): string => ruleList(suggestAllow(groups, options.cwd, options.home), options)
   switch (kind) {
     case 'write':
       return writeAdvice(groups, options)
@@ -29,10 +30,10 @@ export function adviceFor(findings: Findings, kind: Kind, groups: Group[], optio
       return [redirectAdvice(groups, options) ?? 'Give the tests a private copy with "redirect", or a fixture of their own.']
     case 'ignored':
       return [
-        `If it is live data, block such writes with "deny": ${ruleList(groups, options)}, or with "defaults": "wide". If not, "allow" ends this note.`,
+        `If it is live data, block such writes with "deny": ${suggestedList()}, or with "defaults": "wide". If not, "allow" ends this note.`,
       ]
     case 'unprotected':
-      return [`"defaults": "wide" blocks this. If it is meant, end this note with "allow": ${ruleList(groups, options)}.`]
+      return [`"defaults": "wide" blocks this. If it is meant, end this note with "allow": ${suggestedList()}.`]
     case 'outside':
       return ['No process of the run wrote this itself. A test may still be the cause, if it asked a running app or daemon to do it.']
     case 'change':
@@ -66,7 +67,7 @@ function writeAdvice(groups: Group[], options: TextOptions): string[] {
   const removal = undone.length === 0 ? '' : ` and take ${undone.map(rule => plainJson(rule)).join(', ')} out of "deny"`
   return [
     cure ?? 'Point the tests at a copy or a fixture. On Linux, `writefence run --mode shadow` lets them pass on a private copy until then.',
-    ...(suggested.length === 0 ? [] : [`If it is meant, permit it with "allow": ${ruleList(groups, options)}${removal}.`]),
+    ...(suggested.length === 0 ? [] : [`If it is meant, permit it with "allow": ${ruleList(suggested, options)}${removal}.`]),
     ...(inTurborepo
       ? ['Turborepo keeps WRITEFENCE_* variables from its tasks. Use the settings file, or list them in "globalPassThroughEnv".']
       : []),
@@ -96,8 +97,7 @@ function redirectAdvice(groups: Group[], reader: Reader): string | undefined {
   return `The path ${plain(shown(first.path, first, reader))} came from the variable ${plain(first.variable ?? '')}. Point it at a private copy with "redirect": ${example}`
 }
 
-function ruleList(groups: Group[], { cwd, home, brief }: TextOptions): string {
-  const rules = suggestAllow(groups, cwd, home)
+function ruleList(rules: string[], { brief }: TextOptions): string {
   const listed = `[${rules
     .slice(0, MAX_RULES)
     .map(rule => plainJson(rule))
