@@ -7,6 +7,7 @@ import { isUsers, type Rule } from '../policy/rules.js'
 import type { RunHeader } from '../protocol/run.js'
 import { toolRules } from '../settings/free-paths.js'
 import { bare } from '../system/intrinsics.js'
+import { TrackedFiles } from '../system/tracked-files.js'
 
 /** What judging takes from a run. `explain` has as much outside one. */
 export type RunFacts = Pick<RunHeader, 'launch' | 'defaults' | 'reads' | 'origins'>
@@ -25,7 +26,7 @@ export class RunJudge {
     onUnchecked: (what: string) => void,
   ) {
     const { launch, defaults, reads, origins } = facts
-    const ownership = defaults ? new Ownership(origins, history) : undefined
+    const ownership = defaults ? new Ownership(origins, history, new TrackedFiles(origins.gitTop, onUnchecked)) : undefined
     this.options = { homes: launch.homes, reads: reads !== 'ignore', ownership, wide: defaults === 'wide', onUnchecked }
     this.judge = new Judge(new Policy(rules), this.options)
     this.hasToolRules = !defaults

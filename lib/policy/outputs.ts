@@ -14,15 +14,17 @@ const ALSO_CODE = ['build', 'coverage', 'logs', 'out', 'reports']
 
 let folders: Set<string> | undefined
 
-/** `top` is the workspace. The names in its own location don't count. */
-export function isOutput(path: string, top: string): boolean {
+/** `top` is the workspace. The names in its own location don't count. `isTracked` is asked only where the names leave a doubt. */
+export function isOutput(path: string, top: string, isTracked = (): boolean => false): boolean {
   if (FILES.test(path)) return true
   const known = (folders ??= new Set(FOLDERS.split(/\s+/)))
   const names = path.slice(top.length).split(/[\\/]/)
-  return names.some((name, index) => (known.has(name) ? !isCode(name, names.slice(0, index), top) : name.endsWith('-snapshots')))
-}
-
-/** `above` are the names that lead to it. A package that lies inside `src` has outputs of its own. */
-function isCode(name: string, above: string[], top: string): boolean {
-  return ALSO_CODE.includes(name) && above.includes('src') && !lstat(join(top + above.join(sep), 'package.json'))
+  if (names.some(name => (known.has(name) && !ALSO_CODE.includes(name)) || name.endsWith('-snapshots'))) return true
+  return names.some((name, index) => {
+    if (!ALSO_CODE.includes(name)) return false
+    const above = names.slice(0, index)
+    // At the top of the workspace or of a package, such a folder is an output even if it is committed.
+    if (!above.some(Boolean) || lstat(join(top + above.join(sep), 'package.json'))) return true
+    return !above.includes('src') && !isTracked()
+  })
 }

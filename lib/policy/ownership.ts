@@ -1,10 +1,10 @@
 // A run may change only what it made. This file tells what belongs to someone else, where no rule has protected it already.
-import { bornAt, isFolder, isSocket, lstat, mayWrite, readOwnFile } from '../system/disk.js'
-import { gitFolders } from '../system/git.js'
+import { bornAt, isFolder, isSocket, lstat, mayWrite } from '../system/disk.js'
 import type { Entry } from '../system/internals/calls.js'
 import { bare, pid, windows } from '../system/intrinsics.js'
-import { basename, dirname, join, shorten } from '../system/paths.js'
+import { basename, dirname } from '../system/paths.js'
 import { allProcesses, pidNamespaceOf, processState, startedBefore } from '../system/processes.js'
+import type { TrackedFiles } from '../system/tracked-files.js'
 import { isOutput } from './outputs.js'
 import { WINDOWS_DEVICE, type Place } from './resolve.js'
 import { isUsers, type Rule } from './rules.js'
@@ -46,13 +46,13 @@ export const OWNERS = {
 }
 
 export class Ownership {
-  private gitIndex: Buffer | undefined
   /** Names that are known not to have been there before the run. That never changes, and tests write the same files again and again. */
   private readonly newNames = new Set<string>()
 
   constructor(
     private readonly origins: Origins,
     private readonly history: History,
+    private readonly tracked: TrackedFiles,
   ) {}
 
   isOld(entry: Entry): boolean {
@@ -74,7 +74,7 @@ export class Ownership {
   /** Whether a folder may hold an old file or socket that `ownerOf` would name. */
   mayOwnBelow({ path, entry }: Place, rule: Rule | undefined): boolean {
     if (!rule || !entry || isUsers(rule) || rule.own || rule.tool || !this.isOld(entry)) return false
-    return !rule.workspace || this.isSource(path, rule)
+    return !rule.workspace || this.isSource(path, rule, () => this.tracked.mayHaveBelow(path))
   }
 
   /** Takes note of an entry that is about to be made, or to be replaced by `source`. */
@@ -95,8 +95,8 @@ export class Ownership {
     })
   }
 
-  private isSource(path: string, rule: Rule): boolean {
-    return rule.workspace === true && !isOutput(path, this.origins.workspace ?? '')
+  private isSource(path: string, rule: Rule, isTracked = (): boolean => this.tracked.has(path)): boolean {
+    return rule.workspace === true && !isOutput(path, this.origins.workspace ?? '', isTracked)
   }
 
   /** A file that was replaced atomically is new on the disk, but its name is as old as before. */
@@ -111,18 +111,14 @@ export class Ownership {
   }
 
   private hadName(path: string): boolean {
-    const { workspace, topNames, gitTop } = this.origins
+    const { workspace, topNames } = this.origins
     const folder = dirname(path)
     if (folder === workspace) {
       if (topNames.includes(basename(path))) return true
       if (topNames.length > 0 && topNames.length < MAX_TOP_NAMES) return false
     }
     const above = lstat(folder)
-    if (gitTop === undefined || !above || !this.isOld(above)) return false
-    // git's index holds each tracked path, whole and followed by a NUL, after a 16-bit field that ends in the path's length.
-    const name = Buffer.from(shorten(path, gitTop))
-    this.gitIndex ??= readOwnFile(join(gitFolders(gitTop)[0] ?? '', 'index')) ?? Buffer.alloc(0)
-    return this.gitIndex.includes(Buffer.concat([Buffer.of(name.length & 0xff), name, Buffer.of(0)]))
+    return above !== undefined && this.isOld(above) && this.tracked.has(path)
   }
 }
 

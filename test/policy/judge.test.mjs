@@ -4,7 +4,7 @@ import t from 'tap'
 import { FOLDER, hardLink, scratch, symlink } from '../support/project.mjs'
 import { source } from '../support/source.mjs'
 
-const { Judge, Policy, Ownership } = await source('policy/judge', 'policy/policy', 'policy/ownership')
+const { Judge, Policy, Ownership, TrackedFiles } = await source('policy/judge', 'policy/policy', 'policy/ownership', 'system/tracked-files')
 const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_NOFOLLOW } = fs.constants
 
 const project = scratch(t, {
@@ -61,7 +61,7 @@ t.test('reads are found only when they are asked for', async t => {
 
 t.test('what is older than the run is protected under "wide", and otherwise remarked on', async t => {
   const history = { complete: false, isMade: () => false, wasOld: () => false, addMade() {} }
-  const since = started => new Ownership({ started, workspace: project.dir, topNames: [] }, history)
+  const since = started => new Ownership({ started, workspace: project.dir, topNames: [] }, history, new TrackedFiles(undefined, t.fail))
   const wide = judgeWith({ wide: true, ownership: since(Infinity) })
   t.strictSame(
     ['free.txt', 'new.txt', 'dist/old.js', '../outside'].map(name => wide('open', name)),

@@ -3,7 +3,7 @@ import fs from 'node:fs'
 import t from 'tap'
 import { permits } from '../support/cases.mjs'
 import { CLI, needs, NODE, REPOSITORY } from '../support/machine.mjs'
-import { FOLDER, manyFiles, scratch, until } from '../support/project.mjs'
+import { FOLDER, scratch, until } from '../support/project.mjs'
 
 /** A live app: it listens on a socket, and prints what it hears of. */
 const DAEMON = `const server = net.createServer(socket => { console.log('connected'); socket.destroy() })
@@ -145,32 +145,6 @@ t.test('a file stays old after it is replaced', async t => {
     ['rename', 'open'],
   )
 })
-
-t.test('a tracked file stays old after an unseen program has replaced it, however many names lie beside it', needs('git'), async t => {
-  const project = scratch(t, { ...manyFiles(400, n => `a-${n}`), 'z.js': 'source' }).settings({ defaults: 'wide' })
-  project.git('init')
-  project.git('add', 'z.js')
-  const result = project.node(`fs.writeFileSync('made', ''); fs.unlinkSync('made')
-    cp.execSync('echo unseen > next; mv next z.js'); fs.unlinkSync('z.js')`)
-  t.match(result, { status: 1, violations: { length: 1, 0: { path: project.path('z.js'), rule: 'older than the run' } } })
-  t.equal(project.read('z.js'), 'unseen\n')
-})
-
-for (const via of ['hook', 'run']) {
-  t.test(`sources in a folder that is named like an output are protected (${via})`, async t => {
-    const sources = ['src/reports/monthly.ts', 'src/features/logs/view.ts', 'packages/a/src/build/index.ts']
-    const outputs = ['reports/a.html', 'src/client/build/a.js', 'src/reports/__snapshots__/a', 'build/src/logs/a.js', 'src/logs/a.log']
-    const files = Object.fromEntries([...sources, ...outputs].map(file => [file, 'old']))
-    const project = scratch(t, { ...files, 'src/client/package.json': '{}' }).settings({ defaults: 'wide' })
-    const left = () => Object.keys(files).filter(file => project.read(file) === 'old')
-    const removeAll = `rm -f ${Object.keys(files).join(' ')}`
-    if (via === 'run') project.sh(removeAll, { via })
-    else project.node(`for (const file of ${JSON.stringify(Object.keys(files))}) try { fs.unlinkSync(file) } catch {}`)
-    t.strictSame(left(), sources)
-    project.sh(removeAll, { via: 'none' })
-    t.strictSame(left(), [], 'without the fence they are removed')
-  })
-}
 
 t.test('an empty home in a temp folder is free', async t => {
   const project = scratch(t, { '../tmp/home': FOLDER }).settings({ defaults: 'wide' })

@@ -93,6 +93,18 @@ test('a signal to a live app is blocked, and fails the run', async t => {
   t.match(project.sh(`kill ${app.pid}; true`, SHADOW), { status: 1, violations: [{ action: 'blocked', op: 'kill' }] })
 })
 
+test(
+  'tracked code in a folder that is named like an output is left as it was, and an output beside it is kept',
+  async t => {
+    const project = scratch(t, { 'lib/reports/a.js': 'old', 'lib/reports/a.html': 'old' }).settings({ defaults: 'wide' })
+    project.git('init')
+    project.git('add', 'lib/reports/a.js')
+    t.match(project.sh('echo new | tee lib/reports/*', SHADOW), { status: 0, stderr: 'lib/reports/a.js' })
+    t.strictSame([project.read('lib/reports/a.js'), project.read('lib/reports/a.html')], ['old', 'new\n'])
+  },
+  needs('git'),
+)
+
 test('SIGKILL at any stage leaves protected files unchanged, and no output half written', async t => {
   const project = scratch(t)
   const before = project.snapshot(WATCHED)

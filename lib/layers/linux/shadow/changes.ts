@@ -14,6 +14,7 @@ import { calls, type Entry } from '../../../system/internals/calls.js'
 import { bare, errorCode, now, parseJson, toJson } from '../../../system/intrinsics.js'
 import { fs } from '../../../system/modules.js'
 import { basename, dirname, join, upwards } from '../../../system/paths.js'
+import { TrackedFiles } from '../../../system/tracked-files.js'
 import { replaceWithCopy } from './copy.js'
 import { behind, upperOf } from './mounts.js'
 
@@ -49,6 +50,7 @@ const inside = ({ path, real, upper }: Spot, name: string): Spot => ({
 
 export class ShadowSettler {
   private readonly judge: RunJudge
+  private readonly tracked: TrackedFiles
   private readonly result: Settlement = { changes: [], warnings: [], failed: false }
   /** The standby settles again when the last daemon is gone, and has to know the root's own writes from a user's. */
   private readonly ledger: string
@@ -62,6 +64,7 @@ export class ShadowSettler {
     private readonly movedTrees: Set<string>,
   ) {
     this.judge = judgeOf(run.header, run.rules())
+    this.tracked = new TrackedFiles(run.header.origins.gitTop, what => this.result.warnings.push(what))
     this.ledger = `${behind(shadow.storeFd)}/written.json`
     this.written = bare(parseJson(readText(this.ledger)?.match(/^.*(?=\n)/)?.[0] ?? '{}') as Written)
     this.isFull = fs.statfsSync(behind(shadow.storeFd)).bavail === 0
@@ -163,7 +166,8 @@ export class ShadowSettler {
     // git's index may be refreshed in strict mode. Here it could name objects that exist only in the copy.
     if (rule?.effect === 'deny' || rule?.text === GIT_INDEX) return rule
     const isOldFile = real && !isFolder(real) && bornAt(real) < origins.started && !this.written[path]
-    return defaults === 'wide' && rule?.workspace && isOldFile && !isOutput(path, origins.workspace ?? '') ? OWNERS.file : undefined
+    if (defaults !== 'wide' || !rule?.workspace || !isOldFile) return undefined
+    return isOutput(path, origins.workspace ?? '', () => this.tracked.has(path)) ? undefined : OWNERS.file
   }
 
   private wasEdited({ path }: Spot, real: Entry): boolean {

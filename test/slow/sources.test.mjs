@@ -1,0 +1,88 @@
+// Under "wide", a project's sources are told from its outputs by their names, their age and git's index.
+import fs from 'node:fs'
+import t from 'tap'
+import { needs } from '../support/machine.mjs'
+import { manyFiles, scratch } from '../support/project.mjs'
+
+/** The forms that git's index can take, and what turns it into each. */
+const INDEX_FORMS = { plain: [], 'version 4': ['--index-version', '4'], split: ['--split-index'] }
+
+function checkout(t, files, tracked, form = 'plain') {
+  const project = scratch(t, Object.fromEntries(files.map(file => [file, 'old']))).settings({ defaults: 'wide' })
+  project.git('init')
+  project.git('add', ...tracked)
+  t.equal(project.git('update-index', ...INDEX_FORMS[form]).status, 0)
+  return project
+}
+
+t.test('a tracked file stays old after an unseen program has replaced it, however many names lie beside it', needs('git'), async t => {
+  const project = scratch(t, { ...manyFiles(400, n => `a-${n}`), 'z.js': 'source' }).settings({ defaults: 'wide' })
+  project.git('init')
+  project.git('add', 'z.js')
+  const result = project.node(`fs.writeFileSync('made', ''); fs.unlinkSync('made')
+    cp.execSync('echo unseen > next; mv next z.js'); fs.unlinkSync('z.js')`)
+  t.match(result, { status: 1, violations: { length: 1, 0: { path: project.path('z.js'), rule: 'older than the run' } } })
+  t.equal(project.read('z.js'), 'unseen\n')
+})
+
+for (const via of ['hook', 'run']) {
+  t.test(`sources in a folder that is named like an output are protected (${via})`, async t => {
+    const sources = ['src/reports/monthly.ts', 'src/features/logs/view.ts', 'packages/a/src/build/index.ts']
+    const outputs = ['reports/a.html', 'src/client/build/a.js', 'src/reports/__snapshots__/a', 'build/src/logs/a.js', 'src/logs/a.log']
+    const files = Object.fromEntries([...sources, ...outputs].map(file => [file, 'old']))
+    const project = scratch(t, { ...files, 'src/client/package.json': '{}' }).settings({ defaults: 'wide' })
+    const left = () => Object.keys(files).filter(file => project.read(file) === 'old')
+    const removeAll = `rm -f ${Object.keys(files).join(' ')}`
+    if (via === 'run') project.sh(removeAll, { via })
+    else project.node(`for (const file of ${JSON.stringify(Object.keys(files))}) try { fs.unlinkSync(file) } catch {}`)
+    t.strictSame(left(), sources)
+    project.sh(removeAll, { via: 'none' })
+    t.strictSame(left(), [], 'without the fence they are removed')
+  })
+}
+
+for (const form of Object.keys(INDEX_FORMS)) {
+  t.test(`a replaced file is known to be tracked from a ${form} index`, needs('git'), async t => {
+    const project = checkout(t, ['lib/a.js', 'lib/b.js'], ['lib'], form)
+    const result = project.node(`fs.writeFileSync('lib/made', ''); fs.unlinkSync('lib/made')
+      cp.execSync('echo unseen > next; mv next lib/b.js'); fs.unlinkSync('lib/b.js')`)
+    t.match(result, { status: 1, violations: { length: 1, 0: { path: project.path('lib/b.js'), rule: 'older than the run' } } })
+    t.equal(project.read('lib/b.js'), 'unseen\n')
+  })
+
+  for (const via of ['hook', 'run']) {
+    t.test(`tracked code in a folder that is named like an output is protected (${form} index, ${via})`, needs('git'), async t => {
+      const sources = ['lib/reports/monthly.js', 'scripts/build/deep/index.js']
+      const trackedOutputs = ['build/index.js', 'packages/a/out/index.js', 'lib/dist/index.js', 'lib/reports/a.snap']
+      const files = [...sources, ...trackedOutputs, 'lib/reports/today.html', 'test/out/a']
+      const project = checkout(t, [...files, 'packages/a/package.json'], [...sources, ...trackedOutputs], form)
+      const left = () => files.filter(file => project.read(file) === 'old')
+      const removeAll = `rm -rf ${[...files, 'scripts/build'].join(' ')}`
+      const inNode = `for (const path of ${JSON.stringify([...files, 'scripts/build'])}) try { fs.rmSync(path, { recursive: true }) } catch {}`
+      t.equal((via === 'run' ? project.sh(removeAll, { via }) : project.node(inNode)).status, 1)
+      t.strictSame(left(), sources)
+      project.sh(removeAll, { via: 'none' })
+      t.strictSame(left(), [], 'without the fence they are removed')
+    })
+  }
+}
+
+t.test('a folder of tracked code is not moved away', needs('git'), async t => {
+  const project = checkout(t, ['lib/reports/a.js', 'test/out/a'], ['lib'])
+  const result = project.node(`fs.renameSync('test/out', 'test/out2'); fs.renameSync('lib/reports', 'lib/gone')`)
+  t.match(result, { status: 1, violations: { length: 1 } })
+  t.strictSame([project.read('lib/reports/a.js'), project.read('test/out2/a')], ['old', 'old'])
+})
+
+t.test("the index of another user's checkout is read too, as in a container", needs('git', 'root'), async t => {
+  const project = checkout(t, ['lib/reports/a.js'], ['lib'])
+  fs.chownSync(project.path('.git/index'), 65534, 65534)
+  t.equal(project.node(`fs.unlinkSync('lib/reports/a.js')`).status, 1)
+  t.equal(project.read('lib/reports/a.js'), 'old')
+})
+
+t.test('the summary says so when git cannot tell what is tracked', needs('git'), async t => {
+  const project = checkout(t, ['lib/reports/a.js'], ['lib'])
+  fs.writeFileSync(project.path('.git/index'), 'not an index')
+  t.match(project.node(`fs.unlinkSync('lib/reports/a.js')`), { status: 0, stderr: /git could not list the files that it tracks/ })
+})
