@@ -1,6 +1,6 @@
 // Turns the run's records into errors that a test runner shows as its own failures.
 import { ownViolations } from '../journal/own.js'
-import type { Fence, TestJudge } from '../protocol/fence.js'
+import type { Fence, TestFailures } from '../protocol/fence.js'
 import { DENIED } from '../protocol/record.js'
 import { plain } from '../report/escape.js'
 import { clip, ruleText } from '../report/wording.js'
@@ -16,7 +16,7 @@ interface WorkerRoot {
   end(): boolean
 }
 
-export class GuiltyTests implements TestJudge {
+export class GuiltyTests implements TestFailures {
   private readonly charged = new Set<LogRecord>()
 
   /** `workerRoot` is given if the run's root is this very worker, so that no exit status can fail the run. */

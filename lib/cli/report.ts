@@ -3,7 +3,7 @@ import { RecordReader } from '../journal/reader.js'
 import { resolve } from '../policy/resolve.js'
 import { FORMAT_VERSION } from '../protocol/record.js'
 import { plain, plainJson, wantsColour } from '../report/escape.js'
-import { Findings } from '../report/findings.js'
+import { RecordGroups } from '../report/groups.js'
 import { formatGithub, formatJson, formatJunit } from '../report/machine.js'
 import { suggestAllow } from '../report/suggest.js'
 import { formatText } from '../report/text.js'
@@ -30,28 +30,28 @@ log it suggests the narrowest "allow" rules. Exits 1 if they hold violations.
   run(values, logs) {
     const format = checkChoice('format', Object.keys(FORMATS) as Array<keyof typeof FORMATS>, values.format ?? 'text', '--format')
     if (logs.length === 0) throw new UsageError('report needs a log, as in: writefence report writefence.ndjson')
-    const findings = new Findings()
+    const grouped = new RecordGroups()
     const distinct = new Map(logs.map(log => [resolve(log, true).path, log]))
-    const problems = [...distinct.values()].flatMap(log => readLog(log, findings))
+    const problems = [...distinct.values()].flatMap(log => readLog(log, grouped))
     const view = { cwd: resolve('.', true).path, home: resolve(builtin<typeof Os>('os').homedir(), true).path }
-    const output = FORMATS[format](findings, view, problems)
+    const output = FORMATS[format](grouped, view, problems)
     if (output !== '') print([output])
     if (format !== 'text') for (const problem of problems) printError(`writefence: ${plain(problem)}\n`)
-    return Number(findings.violations > 0)
+    return Number(grouped.violations > 0)
   },
 }
 
 /** Gives what was wrong with the log, short of being unreadable. */
-function readLog(log: string, findings: Findings): string[] {
+function readLog(log: string, grouped: RecordGroups): string[] {
   const reader = new RecordReader(true)
-  const before = findings.records
+  const before = grouped.records
   const take = (record: LogRecord): void => {
     if (record.v > FORMAT_VERSION)
       throw new SetupError(
         log,
         `its records have format version ${record.v}, and this writefence reads up to ${FORMAT_VERSION}. Upgrade it.`,
       )
-    findings.add(record)
+    grouped.add(record)
   }
   try {
     const fd = calls.open(log, constants.O_RDONLY, 0)
@@ -61,7 +61,7 @@ function readLog(log: string, findings: Findings): string[] {
     throw error instanceof SetupError ? error : new SetupError(log, `the log can't be read (${errorCode(error)}). Check its path.`)
   }
   const cutOff = reader.finish(take)
-  if (reader.damaged > 0 && findings.records === before)
+  if (reader.damaged > 0 && grouped.records === before)
     throw new SetupError(log, 'none of its lines is a writefence record. A log is UTF-8, with one JSON record a line.')
   return [
     ...(cutOff ? [`${log}: the last line is cut off, and was skipped`] : []),
@@ -69,20 +69,20 @@ function readLog(log: string, findings: Findings): string[] {
   ]
 }
 
-function formatReport(findings: Findings, view: Reader, problems: string[]): string {
-  const logged = [...findings.groups.values()].filter(group => group.violation && group.blocked < group.count)
+function formatReport(grouped: RecordGroups, view: Reader, problems: string[]): string {
+  const logged = [...grouped.groups.values()].filter(group => group.violation && group.blocked < group.count)
   const rules = suggestAllow(logged, view.cwd, view.home).map(rule => `    ${plainJson(rule)}`)
   return [
-    formatText(findings, { ...view, brief: false, colour: wantsColour(1) }),
+    formatText(grouped, { ...view, brief: false, colour: wantsColour(1) }),
     rules.length === 0
       ? ''
       : `If all of these writes are meant, the narrowest rules that permit them are:\n\n  "allow": [\n${rules.join(',\n')}\n  ]\n`,
-    findings.ungrouped === 0
+    grouped.ungrouped === 0
       ? ''
-      : `There were too many paths to keep: only the rule is given for ${plural(findings.ungrouped, 'record')}.\n`,
+      : `There were too many paths to keep: only the rule is given for ${plural(grouped.ungrouped, 'record')}.\n`,
     [
       ...problems.map(problem => `writefence: ${plain(problem)}`),
-      `${findings.violations === 0 ? 'No violations' : plural(findings.violations, 'violation')} in ${plural(findings.records, 'record')}.`,
+      `${grouped.violations === 0 ? 'No violations' : plural(grouped.violations, 'violation')} in ${plural(grouped.records, 'record')}.`,
     ].join('\n'),
   ]
     .filter(Boolean)

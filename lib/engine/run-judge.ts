@@ -10,7 +10,7 @@ import { bare } from '../system/intrinsics.js'
 import { TrackedFiles } from '../system/tracked-files.js'
 
 /** What judging takes from a run. `explain` has as much outside one. */
-export type RunFacts = Pick<RunHeader, 'launch' | 'defaults' | 'reads' | 'origins'>
+export type RunFacts = Pick<RunHeader, 'launch' | 'defaults' | 'reads' | 'start'>
 
 /** Judges attempts by all the rules of one run: the user's, the built-in ones, and the `quiet` ones. */
 export class RunJudge {
@@ -25,8 +25,8 @@ export class RunJudge {
     history: History,
     onUnchecked: (what: string) => void,
   ) {
-    const { launch, defaults, reads, origins } = facts
-    const ownership = defaults ? new Ownership(origins, history, new TrackedFiles(origins.gitTop, onUnchecked)) : undefined
+    const { launch, defaults, reads, start } = facts
+    const ownership = defaults ? new Ownership(start, history, new TrackedFiles(start.gitTop, onUnchecked)) : undefined
     this.options = { homes: launch.homes, reads: reads !== 'ignore', ownership, wide: defaults === 'wide', onUnchecked }
     this.judge = new Judge(new Policy(rules), this.options)
     this.hasToolRules = !defaults

@@ -10,7 +10,7 @@ import { WINDOWS_DEVICE, type Place } from './resolve.js'
 import { isUsers, type Rule } from './rules.js'
 
 /** What the root notes when the run begins. None of it takes a walk. */
-export interface Origins {
+export interface RunStart {
   /** By the file system's clock. */
   started: number
   workspace?: string
@@ -50,13 +50,13 @@ export class Ownership {
   private readonly newNames = new Set<string>()
 
   constructor(
-    private readonly origins: Origins,
+    private readonly start: RunStart,
     private readonly history: History,
     private readonly tracked: TrackedFiles,
   ) {}
 
   isOld(entry: Entry): boolean {
-    return bornAt(entry) < this.origins.started
+    return bornAt(entry) < this.start.started
   }
 
   isOldSocket(entry: Entry | undefined): boolean {
@@ -85,7 +85,7 @@ export class Ownership {
 
   /** A process from before the run that a signal to `target` would reach. As for kill(2), 0 and below mean groups. */
   olderProcess(target: number, caller: number | undefined): number | undefined {
-    const { first } = this.origins
+    const { first } = this.start
     // A pid namespace other than the root's was made during the run, and so were its processes.
     if (!first || pidNamespaceOf(caller ?? 'self') !== first.namespace) return undefined
     const group = target === 0 ? processState(caller ?? pid)?.group : -target
@@ -96,7 +96,7 @@ export class Ownership {
   }
 
   private isSource(path: string, rule: Rule, isTracked = (): boolean => this.tracked.has(path)): boolean {
-    return rule.workspace === true && !isOutput(path, this.origins.workspace ?? '', isTracked)
+    return rule.workspace === true && !isOutput(path, this.start.workspace ?? '', isTracked)
   }
 
   /** A file that was replaced atomically is new on the disk, but its name is as old as before. */
@@ -111,7 +111,7 @@ export class Ownership {
   }
 
   private hadName(path: string): boolean {
-    const { workspace, topNames } = this.origins
+    const { workspace, topNames } = this.start
     const folder = dirname(path)
     if (folder === workspace) {
       if (topNames.includes(basename(path))) return true

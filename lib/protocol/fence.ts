@@ -5,7 +5,7 @@ import { stop } from '../system/output.js'
 import { PROTOCOL_VERSION, VersionMismatch } from './token.js'
 
 /** Fails tests in their runner's own output. Each method gives the error to fail with, if there is one. */
-export interface TestJudge {
+export interface TestFailures {
   afterTest(testId: string): Error | undefined
   /** Every `testId` of the file begins with `fileId`. */
   afterFile(fileId: string): Error | undefined
@@ -20,8 +20,8 @@ export interface Fence {
   isRoot: boolean
   /** Moves the thread into the runs of a new token, as their root. `onActivity` is called before each spawn and each record. */
   becomeRoot(token: string, onActivity: () => void): void
-  /** Looks for a test runner in a context that was set up before the hook. With a `judge`, guilty tests are failed from now on. */
-  watchTests(global: object, judge?: TestJudge): void
+  /** Looks for a test runner in a context that was set up before the hook. With a `failures`, guilty tests are failed from now on. */
+  watchTests(global: object, failures?: TestFailures): void
 }
 
 // The fence hangs on the fs module and not on a global, because jest gives each test file its own globals and `process`.

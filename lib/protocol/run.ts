@@ -1,5 +1,5 @@
 // What every process is told about a run. It is plain data, since it travels as JSON.
-import type { Origins } from '../policy/ownership.js'
+import type { RunStart } from '../policy/ownership.js'
 import { isWithin } from '../system/paths.js'
 
 export type Mode = 'strict' | 'audit' | 'shadow'
@@ -49,7 +49,7 @@ export interface RunHeader {
   launch: LaunchPaths
   /** The built-in rules. */
   defaults: boolean | 'wide'
-  origins: Origins
+  start: RunStart
   shadow?: ShadowMounts
   /** The root's own Node, which runs the helpers. */
   node: string

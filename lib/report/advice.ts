@@ -3,7 +3,7 @@ import { OWNERS } from '../policy/ownership.js'
 import { isWithin } from '../system/paths.js'
 import { plain, plainJson } from './escape.js'
 import type { Culprit } from './culprit.js'
-import type { Findings, Group, Kind } from './findings.js'
+import type { RecordGroups, Group, Kind } from './groups.js'
 import { suggestAllow } from './suggest.js'
 import type { TextOptions } from './text.js'
 import { shown, warningRows, type Reader } from './wording.js'
@@ -21,7 +21,7 @@ const MAX_RULES = 40
 const MAX_PROGRAMS = 8
 const BUILD_ADVICE = 'If a build or a formatter did this, run it before the fence starts, as in:  tsc && writefence run -- node --test'
 
-export function adviceFor(findings: Findings, kind: Kind, groups: Group[], options: TextOptions): string[] {
+export function adviceFor(grouped: RecordGroups, kind: Kind, groups: Group[], options: TextOptions): string[] {
   const suggestedList = (): string => ruleList(suggestAllow(groups, options.cwd, options.home), options)
   switch (kind) {
     case 'write':
@@ -39,7 +39,7 @@ export function adviceFor(findings: Findings, kind: Kind, groups: Group[], optio
     case 'change':
       if (groups.some(group => group.shadowed > 0)) return ['No layer saw who did this. The disk is unchanged.']
       return [
-        ...unseenPrograms(findings, options),
+        ...unseenPrograms(grouped, options),
         'On Linux, `writefence run -- COMMAND` blocks such writes and names the writer.',
         'If a live app writes the same file, stop it during the tests or set "verify": "warn".',
       ]
@@ -107,7 +107,7 @@ function ruleList(rules: string[], { brief }: TextOptions): string {
     : listed
 }
 
-function unseenPrograms({ unseen, suspects }: Findings, reader: Reader): string[] {
+function unseenPrograms({ unseen, suspects }: RecordGroups, reader: Reader): string[] {
   if (unseen.size + suspects.size === 0)
     return ["No program ran out of the hook's sight then: the writer was a native addon, or outside the run."]
   // Those that the user's own code started are the likelier, and a package manager's shell is always there.

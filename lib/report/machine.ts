@@ -2,29 +2,29 @@
 import { FORMAT_VERSION } from '../protocol/record.js'
 import { isAbsolute, join, shorten } from '../system/paths.js'
 import { plain, plainJson } from './escape.js'
-import type { Cause, Findings } from './findings.js'
+import type { Cause, RecordGroups } from './groups.js'
 import { suggestAllow } from './suggest.js'
 import { culpritRows, headline, pathRows, plural, sumOf, titleOf, warningRows, type Reader, type Row } from './wording.js'
 
 /** GitHub shows no more than this many annotations of one level for a step. */
 const MAX_ANNOTATIONS = 10
 
-export function formatJson(findings: Findings, reader: Reader, problems: string[]): string {
-  const groups = [...findings.groups.values()]
+export function formatJson(grouped: RecordGroups, reader: Reader, problems: string[]): string {
+  const groups = [...grouped.groups.values()]
   return plainJson(
     {
       v: FORMAT_VERSION,
-      records: findings.records,
-      violations: findings.violations,
-      causes: [...findings.causes.values()].map(({ culprits, groups: paths, ...cause }) => ({
+      records: grouped.records,
+      violations: grouped.violations,
+      causes: [...grouped.causes.values()].map(({ culprits, groups: paths, ...cause }) => ({
         ...cause,
         paths: [...paths.keys()].map(({ path }) => path),
         writers: [...culprits.values()],
       })),
       groups: groups.map(({ culprits, ...group }) => ({ ...group, writers: [...culprits.values()] })),
-      ungrouped: findings.ungrouped,
-      rules: [...findings.tallies.values()],
-      warnings: [...findings.warnings.values()],
+      ungrouped: grouped.ungrouped,
+      rules: [...grouped.tallies.values()],
+      warnings: [...grouped.warnings.values()],
       allow: suggestAllow(
         groups.filter(({ violation }) => violation),
         reader.cwd,
@@ -36,9 +36,9 @@ export function formatJson(findings: Findings, reader: Reader, problems: string[
   )
 }
 
-export function formatJunit(findings: Findings, reader: Reader): string {
+export function formatJunit(grouped: RecordGroups, reader: Reader): string {
   const xml = (text: string): string => plain(text).replace(/[<>&"']/g, character => `&#${character.charCodeAt(0)};`)
-  const items = itemsOf(findings, reader)
+  const items = itemsOf(grouped, reader)
   const cases = items.map(({ name, title, details, violation, file, line }) => {
     const body = [title, ...details].map(xml).join('&#10;')
     const inner = violation ? `<failure message="${xml(title)}">${body}</failure>` : `<system-out>${body}</system-out>`
@@ -58,11 +58,11 @@ export function formatJunit(findings: Findings, reader: Reader): string {
 }
 
 /** https://docs.github.com/actions/reference/workflows-and-actions/workflow-commands */
-export function formatGithub(findings: Findings, reader: Reader): string {
+export function formatGithub(grouped: RecordGroups, reader: Reader): string {
   // A message is decoded for `%25`, `%0A` and `%0D` alone. A property also for `%3A` and `%2C`.
   const data = (text: string): string => plain(text).replaceAll('%', '%25')
   const property = (text: string): string => data(text).replaceAll(':', '%3A').replaceAll(',', '%2C')
-  const items = itemsOf(findings, reader)
+  const items = itemsOf(grouped, reader)
   return [true, false]
     .flatMap(violation => withinLimit(items.filter(item => item.violation === violation)))
     .map(({ title, details, violation, file, line }) => {
@@ -97,10 +97,10 @@ interface Item {
 
 const rowText = ([label, value]: Row): string => `${label} ${value}`
 
-function itemsOf(findings: Findings, reader: Reader): Item[] {
-  const causes = [...findings.causes.values()]
+function itemsOf(grouped: RecordGroups, reader: Reader): Item[] {
+  const causes = [...grouped.causes.values()]
   const missing =
-    findings.violations -
+    grouped.violations -
     sumOf(
       causes.filter(({ violation }) => violation),
       'count',
@@ -110,7 +110,7 @@ function itemsOf(findings: Findings, reader: Reader): Item[] {
     ...(missing > 0
       ? [{ name: 'other paths', title: `${plural(missing, 'more violation')} on other paths`, details: [], violation: true }]
       : []),
-    ...[...findings.warnings.values()].map(warning => ({
+    ...[...grouped.warnings.values()].map(warning => ({
       name: warning.msg,
       title: warning.msg,
       details: warningRows(warning, reader).map(rowText),

@@ -4,7 +4,7 @@ import { SQLITE_COMPANION } from '../policy/policy.js'
 import { ruleForPath } from '../settings/escape.js'
 import { windows } from '../system/intrinsics.js'
 import { absolute, isAbsolute, shorten } from '../system/paths.js'
-import type { Group } from './findings.js'
+import type { Group } from './groups.js'
 import { parseTempName, withAnyIdOrTime } from './temp-names.js'
 
 /** More files than this in one folder are likely to have other names next time. */

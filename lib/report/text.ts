@@ -1,7 +1,7 @@
 // The summary at the end of a run, and `report`'s text format.
 import { adviceFor, type Circumstances } from './advice.js'
 import { plain } from './escape.js'
-import type { Cause, Findings, Kind, Tally } from './findings.js'
+import type { Cause, RecordGroups, Kind, Tally } from './groups.js'
 import { culpritRows, headline, pathRows, plural, ruleText, siteOf, sumOf, titleOf, warningRows, type Reader, type Row } from './wording.js'
 
 export interface TextOptions extends Reader, Partial<Circumstances> {
@@ -25,18 +25,18 @@ const FULL = { lines: 2000, noticeLines: 500, paths: 100, culprits: 5, rules: 10
 const LABEL_WIDTH = 24
 
 /** Empty if there is nothing to report. */
-export function formatText(findings: Findings, options: TextOptions): string {
-  const sections = SECTIONS.map(([kind, violation]) => section(findings, kind, violation, options))
-  return [...sections, warnings(findings, options)]
+export function formatText(grouped: RecordGroups, options: TextOptions): string {
+  const sections = SECTIONS.map(([kind, violation]) => section(grouped, kind, violation, options))
+  return [...sections, warnings(grouped, options)]
     .filter(lines => lines.length > 0)
     .map(lines => `${lines.join('\n')}\n`)
     .join('\n')
 }
 
-function section(findings: Findings, kind: Kind, violation: boolean, options: TextOptions): string[] {
+function section(grouped: RecordGroups, kind: Kind, violation: boolean, options: TextOptions): string[] {
   const belonging = <Item extends Tally | Cause>(items: Map<string, Item>): Item[] =>
     [...items.values()].filter(item => item.kind === kind && item.violation === violation)
-  const [tallies, groups, causes] = [belonging(findings.tallies), belonging(findings.groups), belonging(findings.causes)]
+  const [tallies, groups, causes] = [belonging(grouped.tallies), belonging(grouped.groups), belonging(grouped.causes)]
   if (tallies.length === 0) return []
   const room = options.brief ? BRIEF : FULL
   const tests = new Set(causes.map(({ test }) => test))
@@ -56,7 +56,7 @@ function section(findings: Findings, kind: Kind, violation: boolean, options: Te
     )
   if (rest.length > room.rules) lines.push(`  … and more under ${plural(rest.length - room.rules, 'other rule')}`)
   if (rest.length > 0 && options.brief) lines.push('  To see them all, set "log" and read it with `writefence report`.')
-  return [...lines, '', ...adviceFor(findings, kind, groups, options).map(line => `  ${line}`)]
+  return [...lines, '', ...adviceFor(grouped, kind, groups, options).map(line => `  ${line}`)]
 }
 
 /** Each rule's first cause comes before any rule's second, so that one busy folder doesn't hide the rest. */
@@ -102,15 +102,15 @@ function remainder(tallies: Tally[], listed: Cause[]): Array<[Tally, number]> {
   return tallies.map((tally): [Tally, number] => [tally, tally.count - (counts.get(ruleText(tally)) ?? 0)]).filter(([, count]) => count > 0)
 }
 
-function warnings(findings: Findings, options: TextOptions): string[] {
+function warnings(grouped: RecordGroups, options: TextOptions): string[] {
   // Those about the run itself come before those about a command.
-  const all = [...findings.warnings.values()].sort((a, b) => Number(a.command !== undefined) - Number(b.command !== undefined))
+  const all = [...grouped.warnings.values()].sort((a, b) => Number(a.command !== undefined) - Number(b.command !== undefined))
   const listed = all.slice(0, (options.brief ? BRIEF : FULL).warnings)
   const lines = listed.flatMap(warning => [
     title(`warning: ${plain(warning.msg)}`, false, options),
     ...warningRows(warning, options).map(rowLine),
   ])
-  const more = all.length - listed.length + findings.unlistedWarnings
+  const more = all.length - listed.length + grouped.unlistedWarnings
   return more > 0 ? [...lines, `  … and ${plural(more, 'more warning')}`] : lines
 }
 

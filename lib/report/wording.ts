@@ -1,8 +1,8 @@
-// How findings are put into words, in every format.
+// How grouped are put into words, in every format.
 import { OWNERS } from '../policy/ownership.js'
 import { absolute, basename, dirname, isWithin, join, shorten, upwards } from '../system/paths.js'
 import type { Culprit } from './culprit.js'
-import type { Cause, Counts, Group, Kind, Tally, Warning } from './findings.js'
+import type { Cause, Counts, Group, Kind, Tally, Warning } from './groups.js'
 
 /** Where the reader is, which decides how paths are shown. */
 export interface Reader {

@@ -8,7 +8,7 @@ import { compileRules } from '../settings/compile.js'
 import { loadSettings, type Settings } from '../settings/settings.js'
 import { now } from '../system/intrinsics.js'
 import type { Explanation } from '../types.js'
-import { factsOf } from './origins.js'
+import { factsOf } from './facts.js'
 
 /** The judges of the run that this process is in, outermost first. Outside a run, one for the settings here. */
 export function judgesInForce(): RunJudge[] {

@@ -9,14 +9,14 @@ import { LEVELS, UNINSPECTED, type Change, type Draft, type Private } from '../p
 import { seesEverything, type RunHeader } from '../protocol/run.js'
 import { innermostRun } from '../protocol/token.js'
 import { wantsColour } from '../report/escape.js'
-import { Findings } from '../report/findings.js'
+import { RecordGroups } from '../report/groups.js'
 import { formatText, type TextOptions } from '../report/text.js'
 import { TEMP_FOLDERS } from '../settings/defaults.js'
 import { fstat, lstat, removeTree } from '../system/disk.js'
 import { platform, windows } from '../system/intrinsics.js'
 import { printError } from '../system/output.js'
 import type { LogRecord } from '../types.js'
-import { PendingRemarks } from './remarks.js'
+import { PendingNotes } from './notes.js'
 import type { RootState } from './start.js'
 import { survivorWarnings } from './survivors.js'
 import { Suspects } from './suspects.js'
@@ -25,11 +25,11 @@ import { findChanges, shortfallsOf } from './verify.js'
 export class RunFinisher {
   private reader: RecordReader | undefined
   private readonly seen = new SeenPaths()
-  private readonly remarks = new PendingRemarks()
+  private readonly remarks = new PendingNotes()
   private readonly suspects = new Suspects()
   /** The changes and losses that have been reported. */
   private readonly reported = new Set<string>()
-  private findings: Findings | undefined
+  private grouped: RecordGroups | undefined
   private failed = false
   /** The kernel layer met a process that it could not see into. */
   private blind = false
@@ -40,7 +40,7 @@ export class RunFinisher {
   check(survivors: number[] = []): void {
     const { header } = this.state
     this.drain()
-    const drafts = [...this.remarks.settle(header.origins.gitTop), ...this.changes(), ...survivorWarnings(header, survivors)]
+    const drafts = [...this.remarks.settle(header.start.gitTop), ...this.changes(), ...survivorWarnings(header, survivors)]
     for (const draft of drafts) this.add(draft)
   }
 
@@ -48,8 +48,8 @@ export class RunFinisher {
   summarise(): boolean {
     this.drain()
     this.noteLosses()
-    const text = this.findings && formatText(this.findings, summaryOptions(this.state))
-    this.findings = undefined
+    const text = this.grouped && formatText(this.grouped, summaryOptions(this.state))
+    this.grouped = undefined
     if (text) printError(`\n${text}`)
     return this.failed
   }
@@ -64,10 +64,10 @@ export class RunFinisher {
   add(draft: Draft): void {
     const { header } = this.state
     this.drain()
-    const before = this.findings?.records
+    const before = this.grouped?.records
     record([{ run: header, draft: { ...draft, project: header.project } }])
     this.drain()
-    if (this.findings?.records === before) this.take({ action: 'logged', ...draft, project: header.project } as LogRecord)
+    if (this.grouped?.records === before) this.take({ action: 'logged', ...draft, project: header.project } as LogRecord)
   }
 
   private drain(): void {
@@ -85,7 +85,7 @@ export class RunFinisher {
     this.failed ||= failsRun
     this.blind ||= entry.op === UNINSPECTED
     if (entry.event === 'write' && entry.action !== 'blocked') this.seen.add(entry)
-    ;(this.findings ??= new Findings()).add(entry)
+    ;(this.grouped ??= new RecordGroups()).add(entry)
   }
 
   private changes(): Draft[] {

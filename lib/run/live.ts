@@ -1,6 +1,6 @@
 import { RecordReader } from '../journal/reader.js'
 import { isTerminal } from '../report/escape.js'
-import { Findings } from '../report/findings.js'
+import { RecordGroups } from '../report/groups.js'
 import { formatText } from '../report/text.js'
 import { fstat } from '../system/disk.js'
 import { printError } from '../system/output.js'
@@ -15,7 +15,7 @@ export function printLive(state: RootState): void {
   const { header } = state
   if (!isTerminal(2)) return
   const reader = new RecordReader()
-  let pending = new Findings()
+  let pending = new RecordGroups()
   let quiet = 0
   const timer = setInterval(() => {
     const before = pending.violations
@@ -23,7 +23,7 @@ export function printLive(state: RootState): void {
     quiet = pending.violations === before ? quiet + 1 : 0
     if (pending.violations === 0 || quiet < QUIET_TICKS) return
     printError(`\n${formatText(pending, summaryOptions(state))}`)
-    pending = new Findings()
+    pending = new RecordGroups()
   }, TICK_MS)
   timer.unref()
 }

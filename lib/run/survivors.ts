@@ -14,7 +14,7 @@ const GRACE_MS = 150
 const STEP_MS = 5
 
 /** The processes that carry this run in their environment, or are the root's own children. Only Linux can tell. */
-export function membersOf({ id, origins: { first }, root }: RunHeader): number[] {
+export function membersOf({ id, start: { first }, root }: RunHeader): number[] {
   if (!first) return []
   const lastPid = Number(readText('/proc/loadavg')?.split(' ')[4])
   const isNewer = (member: number): boolean => member !== root.pid && (member > root.pid || lastPid < root.pid)

@@ -2,7 +2,7 @@
 import t from 'tap'
 import { source } from '../support/source.mjs'
 
-const { Findings, formatText, formatJunit, formatGithub } = await source('report/findings', 'report/text', 'report/machine')
+const { RecordGroups, formatText, formatJunit, formatGithub } = await source('report/groups', 'report/text', 'report/machine')
 
 const READER = { cwd: '/app', home: '/home/user', brief: true }
 const BLOCKED = { v: 1, level: 50, event: 'write', action: 'blocked', op: 'open', rule: '~', source: 'built-in', project: '/app' }
@@ -11,7 +11,7 @@ const write = (path, test, line = 3) => ({ ...BLOCKED, path, test, command: 'nod
 const times = (count, make) => Array.from({ length: count }, (_, n) => make(n))
 
 function findingsOf(records) {
-  const findings = new Findings()
+  const findings = new RecordGroups()
   for (const record of records) findings.add(record)
   return findings
 }

@@ -4,14 +4,14 @@ import micromatch from 'micromatch'
 import t from 'tap'
 import { source } from '../support/source.mjs'
 
-const { Findings, suggestAllow } = await source('report/findings', 'report/suggest')
+const { RecordGroups, suggestAllow } = await source('report/groups', 'report/suggest')
 
 const SAMPLES = 2000
 const [DIGITS, LOWER] = ['0123456789', 'abcdefghijklmnopqrstuvwxyz']
 const [HEX, BASE36, BASE62] = [`${DIGITS}abcdef`, DIGITS + LOWER, DIGITS + LOWER + LOWER.toUpperCase()]
 
 function suggest(name, folder = '/home/user/.tool') {
-  const findings = new Findings()
+  const findings = new RecordGroups()
   findings.add({ v: 1, level: 50, event: 'write', action: 'blocked', op: 'open', rule: '~', source: 'built-in', path: `${folder}/${name}` })
   return suggestAllow([...findings.groups.values()], '/app', '/home/user')
 }

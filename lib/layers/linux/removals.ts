@@ -47,7 +47,7 @@ export class TreeRemovals {
 
   private isOld(path: string): boolean {
     const entry = lstat(path)
-    return entry !== undefined && bornAt(entry) < (this.enforcer.runs.at(-1)?.origins.started ?? 0)
+    return entry !== undefined && bornAt(entry) < (this.enforcer.runs.at(-1)?.start.started ?? 0)
   }
 
   private removerOf(thread: number): Remover {

@@ -7,24 +7,24 @@ const FRAMES = 60
 const isOwnFrame = (line: string): boolean => line.includes(join(__dirname, '')) || line.includes(join(join(dirname(__dirname), 'lib'), ''))
 
 /** A stack that is not yet text. Taking it is cheap; reading it may load source maps. */
-export interface Origin {
+export interface CallStack {
   stack?: unknown
 }
 
-export function captureOrigin(): Origin {
-  const origin: Origin = bare({})
+export function captureStack(): CallStack {
+  const callStack: CallStack = bare({})
   const limit = Error.stackTraceLimit
   Reflect.set(Error, 'stackTraceLimit', FRAMES)
-  captureStackTrace(origin, captureOrigin)
+  captureStackTrace(callStack, captureStack)
   Reflect.set(Error, 'stackTraceLimit', limit)
-  return origin
+  return callStack
 }
 
 export const captureStackTrace = Error.captureStackTrace.bind(Error)
 
 /** The frames, one a line, without ours. A runner's own `prepareStackTrace` may map them to the sources. */
-export function stackOf(origin: Origin): string {
-  const stack = readStack(origin) ?? plainStack()
+export function stackOf(callStack: CallStack): string {
+  const stack = readStack(callStack) ?? plainStack()
   return stack
     .split('\n')
     .filter(line => /^\s+at /.test(line) && !isOwnFrame(line))
@@ -33,16 +33,16 @@ export function stackOf(origin: Origin): string {
 }
 
 /** Where in the user's code the current call comes from, or failing that the script that is running. */
-export function spawnSites(stack = stackOf(captureOrigin())): string[] {
+export function spawnSites(stack = stackOf(captureStack())): string[] {
   const sites = spawnSitesIn(stack)
   // `node --test` has no script of its own. Its first argument is only the first of the test files.
   const script = process.execArgv.includes('--test') ? undefined : process.argv[1]
   return sites.length > 0 || script === undefined || isDependency(script) || !/\.[cm]?[jt]sx?$/.test(script) ? sites : [script]
 }
 
-function readStack(origin: Origin): string | undefined {
+function readStack(callStack: CallStack): string | undefined {
   try {
-    return typeof origin.stack === 'string' && /^\s+at /m.test(origin.stack) ? origin.stack : undefined
+    return typeof callStack.stack === 'string' && /^\s+at /m.test(callStack.stack) ? callStack.stack : undefined
   } catch {
     return undefined
   }
@@ -51,7 +51,7 @@ function readStack(origin: Origin): string | undefined {
 function plainStack(): string {
   const prepare: unknown = Reflect.get(Error, 'prepareStackTrace')
   Reflect.set(Error, 'prepareStackTrace', undefined)
-  const stack = readStack(captureOrigin())
+  const stack = readStack(captureStack())
   Reflect.set(Error, 'prepareStackTrace', prepare)
   return stack ?? ''
 }

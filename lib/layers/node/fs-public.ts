@@ -6,7 +6,7 @@ import { whenLoaded } from '../../system/internals/loads.js'
 import { apply } from '../../system/intrinsics.js'
 import { fs } from '../../system/modules.js'
 import { patch, type Callable } from '../../system/patch.js'
-import { captureOrigin, type Origin } from './callers.js'
+import { captureStack, type CallStack } from './callers.js'
 import { isMocked, rejected } from './fs-binding.js'
 import { changeOpen, hasFilter, PUBLIC_READS, PUBLIC_TREES, PUBLIC_WRITES, type Describe } from './fs-table.js'
 import type { Interceptor } from './interceptor.js'
@@ -33,7 +33,7 @@ export function guardPublic(interceptor: Interceptor, fallback: boolean): void {
       patch(fs.promises, name, original => wrap(describe, 'promise')(name === 'open' ? guardingHandles(interceptor, original) : original))
     }
   })
-  rememberStreamOrigins(interceptor)
+  rememberStreamStacks(interceptor)
 }
 
 /**
@@ -108,27 +108,27 @@ function guardingHandles(interceptor: Interceptor, open: Callable): Callable {
 }
 
 /** A stream opens its file a tick after it is made, when the line that made it has left the stack. */
-function rememberStreamOrigins(interceptor: Interceptor): void {
-  const origins = new WeakMap<object, Origin>()
+function rememberStreamStacks(interceptor: Interceptor): void {
+  const stacks = new WeakMap<object, CallStack>()
   for (const name of interceptor.enforcer.watchReads ? (['WriteStream', 'ReadStream'] as const) : (['WriteStream'] as const)) {
     patch(fs, `create${name}`, original => {
       return function (...args) {
         const stream = apply(original, this, args)
         if (typeof stream !== 'object' || stream === null) return stream
-        origins.set(stream, captureOrigin())
-        patch(fs[name].prototype, '_construct', withOrigin)
+        stacks.set(stream, captureStack())
+        patch(fs[name].prototype, '_construct', withStack)
         return stream
       }
     })
   }
 
-  function withOrigin(original: Callable): Callable {
+  function withStack(original: Callable): Callable {
     return function (...args) {
-      interceptor.origin = origins.get(this as object)
+      interceptor.callStack = stacks.get(this as object)
       try {
         return apply(original, this, args)
       } finally {
-        interceptor.origin = undefined
+        interceptor.callStack = undefined
       }
     }
   }

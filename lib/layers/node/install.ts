@@ -49,9 +49,9 @@ export function takeEffect(interceptor: Interceptor, guardReads: () => void): Fe
       interceptor.enforcer = interceptor.enforcerFor(next)
       guardReads()
     },
-    watchTests(global, judge) {
+    watchTests(global, failures) {
       const { tests } = interceptor
-      tests.judge ??= judge
+      tests.failures ??= failures
       watchGlobal(global, tests)
     },
   }

@@ -7,7 +7,7 @@ import { commandText } from '../../protocol/command-text.js'
 import { extendChain, findChain, parseChain, testOf, type SpawnChain } from '../../protocol/spawn-chain.js'
 import { execPath, pid, realEnv } from '../../system/intrinsics.js'
 import { basename, shorten } from '../../system/paths.js'
-import { captureOrigin, captureStackTrace, spawnSites, stackOf, type Origin } from './callers.js'
+import { captureStack, captureStackTrace, spawnSites, stackOf, type CallStack } from './callers.js'
 import { TestContext } from './runners/context.js'
 import type { Inheritance } from './threads.js'
 import { TreeOperations, type TreeOperation } from './trees.js'
@@ -16,7 +16,7 @@ import { TreeOperations, type TreeOperation } from './trees.js'
 export class Interceptor {
   enforcer: Enforcer
   /** Stands in for the stack while Node acts on an earlier call of the user's, as when a stream opens its file. */
-  origin: Origin | undefined
+  callStack: CallStack | undefined
   /** The root wants to know when there may be something for it to report. */
   onActivity: (() => void) | undefined
   readonly trees = new TreeOperations()
@@ -44,7 +44,7 @@ export class Interceptor {
   /** The chain of a process that is being spawned now, or of a thread if there is no `parent`. */
   childChain(parent: number | undefined): SpawnChain {
     this.onActivity?.()
-    const stack = stackOf(captureOrigin())
+    const stack = stackOf(captureStack())
     return extendChain(this.chain, parent, spawnSites(stack), this.tests.current(stack))
   }
 
@@ -72,7 +72,7 @@ export class Interceptor {
     return {
       attempt,
       root,
-      origin: this.origin ?? captureOrigin(),
+      callStack: this.callStack ?? captureStack(),
       verdict: filtered ? undefined : verdict,
       recorded: false,
       running: true,
@@ -81,16 +81,16 @@ export class Interceptor {
 
   enforce(verdict: Verdict, tree?: TreeOperation): Error | undefined {
     this.onActivity?.()
-    if (!tree?.recorded) this.enforcer.record({ ...verdict, attempt: tree?.attempt ?? verdict.attempt }, this.writer(tree?.origin))
+    if (!tree?.recorded) this.enforcer.record({ ...verdict, attempt: tree?.attempt ?? verdict.attempt }, this.writer(tree?.callStack))
     if (tree && verdict.findings.some(({ finding }) => finding.kind !== 'read' || tree.verdict)) tree.recorded = true
     return verdict.refusal && refusalError(verdict.attempt, verdict.refusal)
   }
 
-  writer(origin = this.origin ?? captureOrigin()): Writer {
+  writer(callStack = this.callStack ?? captureStack()): Writer {
     const [, script, ...args] = this.argv
     const shown = script === undefined ? this.execArgv : [shorten(script, this.enforcer.runs.at(-1)?.project), ...args]
     const { chain } = this
-    const stack = stackOf(origin)
+    const stack = stackOf(callStack)
     const test = testOf(chain, this.tests.current(stack))
     return {
       command: commandText([basename(execPath), ...shown]),

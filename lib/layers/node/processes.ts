@@ -14,7 +14,7 @@ export function guardProcesses(interceptor: Interceptor): void {
 }
 
 function checkSignal(interceptor: Interceptor, target: number): void {
-  const cannotTell = (run: RunHeader): boolean => run.defaults === 'wide' && !run.origins.first
+  const cannotTell = (run: RunHeader): boolean => run.defaults === 'wide' && !run.start.first
   if (interceptor.enforcer.runs.some(cannotTell))
     interceptor.enforcer.warn(
       'a signal was not checked: only on Linux can writefence tell whether a process is older than the run',

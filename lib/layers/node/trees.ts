@@ -5,11 +5,11 @@ import type { Attempt } from '../../policy/attempt.js'
 import { resolve } from '../../policy/resolve.js'
 import { lstat } from '../../system/disk.js'
 import { absolute, dirname, isWithin, upwards } from '../../system/paths.js'
-import type { Origin } from './callers.js'
+import type { CallStack } from './callers.js'
 
 export interface TreeOperation {
   attempt: Attempt
-  origin: Origin
+  callStack: CallStack
   /** The real path of the tree. */
   root: string
   /** Known beforehand, unless a `filter` decides what is touched. */

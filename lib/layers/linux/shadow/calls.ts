@@ -64,7 +64,7 @@ export class ShadowSupervisor {
   }
 
   private isOld(entry: Place['entry']): boolean {
-    return entry !== undefined && bornAt(entry) < this.run.header.origins.started
+    return entry !== undefined && bornAt(entry) < this.run.header.start.started
   }
 
   private moveByCopy(from: string, to: string): number {

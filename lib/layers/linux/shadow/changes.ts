@@ -64,7 +64,7 @@ export class ShadowSettler {
     private readonly movedTrees: Set<string>,
   ) {
     this.judge = judgeOf(run.header, run.rules())
-    this.tracked = new TrackedFiles(run.header.origins.gitTop, what => this.result.warnings.push(what))
+    this.tracked = new TrackedFiles(run.header.start.gitTop, what => this.result.warnings.push(what))
     this.ledger = `${behind(shadow.storeFd)}/written.json`
     this.written = bare(parseJson(readText(this.ledger)?.match(/^.*(?=\n)/)?.[0] ?? '{}') as Written)
     this.isFull = fs.statfsSync(behind(shadow.storeFd)).bavail === 0
@@ -161,17 +161,17 @@ export class ShadowSettler {
   }
 
   private protectionOf(path: string, real: Entry | undefined, action?: Action): Rule | undefined {
-    const { defaults, origins } = this.run.header
+    const { defaults, start } = this.run.header
     const rule = this.judge.ruleFor(path, action)
     // git's index may be refreshed in strict mode. Here it could name objects that exist only in the copy.
     if (rule?.effect === 'deny' || rule?.text === GIT_INDEX) return rule
-    const isOldFile = real && !isFolder(real) && bornAt(real) < origins.started && !this.written[path]
+    const isOldFile = real && !isFolder(real) && bornAt(real) < start.started && !this.written[path]
     if (defaults !== 'wide' || !rule?.workspace || !isOldFile) return undefined
-    return isOutput(path, origins.workspace ?? '', () => this.tracked.has(path)) ? undefined : OWNERS.file
+    return isOutput(path, start.workspace ?? '', () => this.tracked.has(path)) ? undefined : OWNERS.file
   }
 
   private wasEdited({ path }: Spot, real: Entry): boolean {
-    return real.ctimeMs >= this.run.header.origins.started && real.ctimeMs !== this.written[path]?.[0]
+    return real.ctimeMs >= this.run.header.start.started && real.ctimeMs !== this.written[path]?.[0]
   }
 
   private list({ path, real, upper }: Spot, rule: Rule, op: Change['op']): void {

@@ -17,7 +17,7 @@ export interface Step {
 const NEVER_COPIED = ['/proc', '/sys', '/dev', '/run', '/tmp']
 
 /** Outer folders come first, since each mount goes on top of the one before. */
-export function planMounts(policy: Policy, { defaults, origins }: RunFacts): Step[] {
+export function planMounts(policy: Policy, { defaults, start }: RunFacts): Step[] {
   const uid = process.geteuid?.()
   const isMine = (folder: string): boolean => uid === 0 || lstat(folder)?.uid === uid
   const bases = (keep: (rule: Rule) => boolean): string[] => policy.rules.filter(keep).flatMap(rule => rule.patterns.map(baseOf))
@@ -29,7 +29,7 @@ export function planMounts(policy: Policy, { defaults, origins }: RunFacts): Ste
       rule.patterns.map(pattern => (typeof pattern === 'string' && dirname(pattern) !== '/' ? dirname(pattern) : baseOf(pattern))),
     )
   // Under "wide" all is protected. A user other than root can copy only what that user owns.
-  const around = [origins.workspace ?? '/', execPath].flatMap(start => upwards(start).filter(isMine))
+  const around = [start.workspace ?? '/', execPath].flatMap(start => upwards(start).filter(isMine))
   const everything =
     defaults === 'wide'
       ? [

@@ -1,7 +1,7 @@
 // Knows which test the current code belongs to. Each file beside this one connects one runner to it.
 // The answer follows the async context, so a timer belongs to the test that started it, whenever it fires.
 import type * as AsyncHooks from 'node:async_hooks'
-import type { TestJudge } from '../../../protocol/fence.js'
+import type { TestFailures } from '../../../protocol/fence.js'
 import type { TestInfo } from '../../../protocol/spawn-chain.js'
 import { apply, bare, builtin, hrtime, pid } from '../../../system/intrinsics.js'
 import type { Callable } from '../../../system/patch.js'
@@ -29,7 +29,7 @@ export function namesUpFrom<Node>(
 }
 
 export class TestContext {
-  judge: TestJudge | undefined
+  failures: TestFailures | undefined
   /** Describes code that runs outside any test that `wrap` or `enter` knows of. */
   otherwise: Describer | undefined
   private storage: AsyncHooks.AsyncLocalStorage<Describer> | undefined

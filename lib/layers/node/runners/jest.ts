@@ -56,8 +56,8 @@ export function watchJest(global: object, context: TestContext): boolean {
       hook.fn = context.wrap(hook.fn, () => (only ? infoOf(only, 'hook') : { ...importing, phase: 'hook' }))
     }
     if (name === 'test_started' && test) running.add(test)
-    if (name === 'test_done' && test && running.delete(test)) addError(test.errors, context.judge?.afterTest(context.idOf(test)))
-    if (name === 'run_finish') addError(state.unhandledErrors, context.judge?.afterFile(fileId))
+    if (name === 'test_done' && test && running.delete(test)) addError(test.errors, context.failures?.afterTest(context.idOf(test)))
+    if (name === 'run_finish') addError(state.unhandledErrors, context.failures?.afterFile(fileId))
   }
   const running = new Set<JestTest>()
   // It goes ahead of the handlers that report a test's result.

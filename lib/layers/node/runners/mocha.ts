@@ -39,7 +39,7 @@ function prepare(runnable: Runnable, run: Callable, context: TestContext): Calla
   context.otherwise = undefined
   if (typeof runnable.fn === 'function') runnable.fn = context.wrap(runnable.fn, describe)
   // An error from a hook would make mocha skip the innocent tests that follow.
-  const { judge } = context
-  if (!judge || isHook) return undefined
-  return done => apply(run, runnable, [(error: unknown) => (done as Callable)(error ?? judge.afterTest(testId ?? ''))])
+  const { failures } = context
+  if (!failures || isHook) return undefined
+  return done => apply(run, runnable, [(error: unknown) => (done as Callable)(error ?? failures.afterTest(testId ?? ''))])
 }

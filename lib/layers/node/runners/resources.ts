@@ -81,11 +81,11 @@ export function whileImporting(context: TestContext, stack: string): TestInfo | 
 
 /** node:test calls `postRun` when a test and its hooks are done, and reports the result after it. */
 function failWhenGuilty(prototype: object, context: TestContext): void {
-  if (!context.judge) return
+  if (!context.failures) return
   patch(prototype, 'postRun', original => {
     return function (...args) {
       const test = this as Resource
-      const error = test.parent && test.constructor.name === 'Test' ? context.judge?.afterTest(context.idOf(test)) : undefined
+      const error = test.parent && test.constructor.name === 'Test' ? context.failures?.afterTest(context.idOf(test)) : undefined
       if (error) test.fail?.(error)
       return apply(original, this, args)
     }

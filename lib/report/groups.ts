@@ -66,7 +66,7 @@ const MAX_TALLIES = 2000
 const MAX_WARNINGS = 100
 const MAX_PATH = 4096
 
-export class Findings {
+export class RecordGroups {
   readonly groups = new Map<string, Group>()
   readonly causes = new Map<string, Cause>()
   /** Every record about a path, by rule. It goes on counting when there is no room for more groups. */

@@ -21,7 +21,7 @@ export function factsOf({ launch, defaults, reads, workspace }: Settings, starte
     launch: { homes: launch.homes, variables: defaults ? pathVariables(launch.env) : {} },
     defaults,
     reads,
-    origins: {
+    start: {
       started: started - earlier,
       workspace: root,
       gitTop,

@@ -9,7 +9,7 @@ type Remarked = LogRecord & Private
 
 const MAX_PATHS = 50_000
 
-export class PendingRemarks {
+export class PendingNotes {
   private readonly byPath = new Map<string, Remarked>()
   private readonly settled = new Set<string>()
   private dropped = 0
