@@ -31,8 +31,8 @@ export class RunJudge {
     this.judge = new Judge(new Policy(rules), this.options)
     this.hasToolRules = !defaults
     // To a second judge the quiet rules are the only protection. It is asked about what the first one lets through.
-    const quiet = rules.filter(rule => rule.quiet).map((rule): Rule => bare({ ...rule, effect: 'deny' }))
-    const exceptions = rules.filter(rule => rule.own || (rule.effect === 'allow' && isUsers(rule) && !rule.quiet))
+    const quiet = rules.filter(rule => rule.kind === 'quiet').map((rule): Rule => bare({ ...rule, effect: 'deny' }))
+    const exceptions = rules.filter(rule => rule.kind === 'own' || (rule.effect === 'allow' && rule.kind === 'user'))
     this.quiet =
       quiet.length === 0
         ? undefined

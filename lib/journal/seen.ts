@@ -1,4 +1,4 @@
-import { SQLITE_COMPANION } from '../policy/policy.js'
+import { databaseOf } from '../policy/sqlite-files.js'
 import { join, upwards } from '../system/paths.js'
 import type { LogRecord } from '../types.js'
 
@@ -17,7 +17,7 @@ export class SeenPaths {
   }
 
   has(path: string): boolean {
-    if (this.paths.has(path) || this.parents.has(path) || this.paths.has(path.replace(SQLITE_COMPANION, ''))) return true
+    if (this.paths.has(path) || this.parents.has(path) || this.paths.has(databaseOf(path) ?? path)) return true
     // A scope is a whole folder, or the start of a name that `mkdtemp` completes with six characters.
     return this.scopes.size > 0 && upwards(path).some(part => this.scopes.has(join(part, '')) || this.scopes.has(part.slice(0, -6)))
   }

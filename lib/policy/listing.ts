@@ -4,6 +4,7 @@ import { errorCode } from '../system/intrinsics.js'
 import { basename, isWithin, join } from '../system/paths.js'
 import type { Policy } from './policy.js'
 import { baseOf, isUsers } from './rules.js'
+import { withCompanions } from './sqlite-files.js'
 
 /** What the user's `deny` rules cover on disk. */
 export interface Listing {
@@ -54,7 +55,5 @@ function enqueue(folder: string, queue: string[], bound: number, starts: Set<str
 
 function startingPoints(policy: Policy): Set<string> {
   const patterns = policy.rules.filter(rule => rule.effect === 'deny' && isUsers(rule)).flatMap(rule => rule.patterns)
-  return new Set(
-    patterns.flatMap(pattern => (typeof pattern === 'string' ? [pattern, `${pattern}-wal`, `${pattern}-journal`] : baseOf(pattern))),
-  )
+  return new Set(patterns.flatMap(pattern => (typeof pattern === 'string' ? withCompanions(pattern) : baseOf(pattern))))
 }

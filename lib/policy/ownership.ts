@@ -36,7 +36,7 @@ export interface History {
 export const MAX_TOP_NAMES = 300
 const MAX_NEW_NAMES = 10_000
 
-const builtIn = (text: string): Rule => bare({ effect: 'deny', text, patterns: [] })
+const builtIn = (text: string): Rule => bare({ kind: 'project', effect: 'deny', text, patterns: [] })
 
 export const OWNERS = {
   outside: builtIn('outside the workspace'),
@@ -65,16 +65,16 @@ export class Ownership {
 
   /** Why a change to this place is not the run's to make. `rule` is the one that leaves the place free, if any does. */
   ownerOf({ path, entry }: Place, rule: Rule | undefined): Rule | undefined {
-    if (rule && (isUsers(rule) || rule.own)) return undefined
-    if (this.isOldSocket(entry)) return rule?.plumbing || rule?.tool ? undefined : OWNERS.socket
+    if (rule && (isUsers(rule) || rule.kind === 'own')) return undefined
+    if (this.isOldSocket(entry)) return rule?.kind === 'plumbing' || rule?.kind === 'tool' ? undefined : OWNERS.socket
     if (!rule) return canSucceed(path, entry) ? OWNERS.outside : undefined
     return entry && !isFolder(entry) && this.isSource(path, rule) && this.isOldFile(path, entry) ? OWNERS.file : undefined
   }
 
   /** Whether a folder may hold an old file or socket that `ownerOf` would name. */
   mayOwnBelow({ path, entry }: Place, rule: Rule | undefined): boolean {
-    if (!rule || !entry || isUsers(rule) || rule.own || rule.tool || !this.isOld(entry)) return false
-    return !rule.workspace || this.isSource(path, rule, () => this.tracked.mayHaveBelow(path))
+    if (!rule || !entry || isUsers(rule) || rule.kind === 'own' || rule.kind === 'tool' || !this.isOld(entry)) return false
+    return rule.kind !== 'workspace' || this.isSource(path, rule, () => this.tracked.mayHaveBelow(path))
   }
 
   /** Takes note of an entry that is about to be made, or to be replaced by `source`. */
@@ -96,7 +96,7 @@ export class Ownership {
   }
 
   private isSource(path: string, rule: Rule, isTracked = (): boolean => this.tracked.has(path)): boolean {
-    return rule.workspace === true && !isOutput(path, this.start.workspace ?? '', isTracked)
+    return rule.kind === 'workspace' && !isOutput(path, this.start.workspace ?? '', isTracked)
   }
 
   /** A file that was replaced atomically is new on the disk, but its name is as old as before. */

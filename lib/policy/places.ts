@@ -72,7 +72,9 @@ export class PlaceJudge {
   connect({ path, entry }: Place): Finding | undefined {
     if (!this.options.ownership?.isOldSocket(entry)) return undefined
     const rule = this.policy.decide(path)
-    return rule?.effect === 'allow' && (isUsers(rule) || rule.plumbing || rule.tool) ? undefined : this.claim(path, OWNERS.socket)
+    return rule?.effect === 'allow' && (isUsers(rule) || rule.kind === 'plumbing' || rule.kind === 'tool')
+      ? undefined
+      : this.claim(path, OWNERS.socket)
   }
 
   signal(target: number, caller: number | undefined): Finding | undefined {
@@ -125,5 +127,9 @@ export function writeTo(path: string, rule: Rule | undefined, live = false): Fin
 
 /** An attempt that could not be judged counts as a write to a protected path. */
 export function unjudged(path: string, error: unknown): Finding | undefined {
-  return writeTo(path, bare<Rule>({ effect: 'deny', text: `could not be checked: ${errorCode(error)}`, patterns: [] }), true)
+  return writeTo(
+    path,
+    bare<Rule>({ kind: 'project', effect: 'deny', text: `could not be checked: ${errorCode(error)}`, patterns: [] }),
+    true,
+  )
 }

@@ -1,13 +1,11 @@
 import { isFolder, lstat } from '../system/disk.js'
 import { RuleIndex, type Match, type Matcher } from './match.js'
 import { baseOf, isUsers, type Rule } from './rules.js'
+import { databaseOf } from './sqlite-files.js'
 import { SubtreeIndex } from './subtrees.js'
 
 /** What is about to happen to a path. A few built-in rules tell these apart. */
 export type Action = 'change' | 'remove' | 'land'
-
-/** The endings of the files that SQLite keeps beside a database. `-mj…` joins the journals of attached databases. */
-export const SQLITE_COMPANION = /-(?:wal|shm|journal|mj[\dA-F]{9})$/
 
 /** Decides which rule has the last word on a real path. */
 export class Policy {
@@ -36,12 +34,13 @@ export class Policy {
 
   decide(path: string, action: Action = 'change'): Rule | undefined {
     const matches = this.matches(path)
-    if (SQLITE_COMPANION.test(path)) matches.push(...this.databaseMatches(path))
+    const database = databaseOf(path)
+    if (database !== undefined) matches.push(...this.databaseMatches(database))
     let builtin: Match | undefined
     let users = false
     for (const match of matches) {
       const { rule } = match.matcher
-      if (rule.own) return rule
+      if (rule.kind === 'own') return rule
       if (isUsers(rule)) users = true
       else if (rule.only === undefined || (rule.only === action && match.whole)) builtin = moreSpecific(builtin, match)
     }
@@ -69,8 +68,7 @@ export class Policy {
     return found
   }
 
-  private databaseMatches(companion: string): Match[] {
-    const database = companion.replace(SQLITE_COMPANION, '')
+  private databaseMatches(database: string): Match[] {
     const matches = this.matches(database).filter(match => match.whole && isUsers(match.matcher.rule))
     return matches.length > 0 && isFolder(lstat(database)) ? [] : matches
   }
@@ -90,11 +88,11 @@ export class Policy {
 }
 
 /** Enough for any question about the user's rules, and quicker to set up: they come before the built-in ones. */
-export const usersPolicy = (rules: Rule[]): Policy => new Policy(rules.filter(rule => isUsers(rule) || rule.own))
+export const usersPolicy = (rules: Rule[]): Policy => new Policy(rules.filter(rule => isUsers(rule) || rule.kind === 'own'))
 
 function moreSpecific(best: Match | undefined, next: Match): Match {
   if (best === undefined || next.depth > best.depth) return next
   if (next.depth < best.depth) return best
   // On a tie protection wins. Between free rules, the workspace yields to one that names the path for what it is.
-  return next.matcher.rule.effect === 'deny' || (best.matcher.rule.workspace && best.matcher.rule.effect === 'allow') ? next : best
+  return next.matcher.rule.effect === 'deny' || best.matcher.rule.kind === 'workspace' ? next : best
 }

@@ -14,7 +14,33 @@ export interface Glob {
   depth: number
 }
 
+/** What a rule is for. Code tells rules apart by this, and never by their text. */
+export type RuleKind =
+  /** One of the user's `deny` or `allow` rules. */
+  | 'user'
+  /** One of the user's `quiet` rules. It is an `allow` as far as violations go, and what it covers is blocked all the same. */
+  | 'quiet'
+  /** The run's own files, which no rule can close. */
+  | 'own'
+  /** The free part of the workspace, where a file that the run did not make still belongs to someone else. */
+  | 'workspace'
+  | 'temp'
+  /** A device, or the file behind stdout or stderr. */
+  | 'device'
+  /** A tool's own cache or state. */
+  | 'tool'
+  /** Sockets here are the system's own, and any run may use them. */
+  | 'plumbing'
+  /** What `git status` writes in a git folder. */
+  | 'git-index'
+  | 'home'
+  | 'git'
+  | 'linked-package'
+  /** The project's `.env` and `.npmrc`, and its top folder. */
+  | 'project'
+
 export interface Rule {
+  kind: RuleKind
   effect: 'deny' | 'allow'
   /** As the user wrote it, or a built-in rule's name. */
   text: string
@@ -25,20 +51,10 @@ export interface Rule {
   fold?: true
   /** Applies to the path itself, and only when it is removed or has something renamed onto it. */
   only?: 'remove' | 'land'
-  /** One of the user's `quiet` rules. It is an `allow` as far as violations go, and what it covers is blocked all the same. */
-  quiet?: true
   /** Not every link that this glob matches was found at the start, so each write is checked for them. */
   unlistedLinks?: true
-  /** Sockets here are the system's own plumbing, which any run may use. */
-  plumbing?: true
-  /** A tool's own cache or state. */
-  tool?: true
-  /** The run's own files, which no rule can close. */
-  own?: true
-  /** The free part of the workspace, where a file that is older than the run still belongs to someone else. */
-  workspace?: true
 }
 
 export const baseOf = (pattern: Pattern): string => (typeof pattern === 'string' ? pattern : pattern.base)
-export const isUsers = (rule: Rule): boolean => rule.source !== undefined
+export const isUsers = (rule: Rule): boolean => rule.kind === 'user' || rule.kind === 'quiet'
 export const sourceOf = (rule: Rule): string => rule.source ?? 'built-in'

@@ -1,6 +1,6 @@
 // Finds `allow` rules that permit some writes the next time too, and little else.
 import { OWNERS } from '../policy/ownership.js'
-import { SQLITE_COMPANION } from '../policy/policy.js'
+import { databaseOf } from '../policy/sqlite-files.js'
 import { ruleForPath } from '../settings/escape.js'
 import { windows } from '../system/intrinsics.js'
 import { absolute, isAbsolute, shorten } from '../system/paths.js'
@@ -26,9 +26,7 @@ export function suggestAllow(groups: Group[], cwd: string, home: string | undefi
   for (const first of new Set(perGroup.map(([rule = '']) => rule))) counts.set(folderOf(first), (counts.get(folderOf(first)) ?? 0) + 1)
   for (const [folder, count] of counts) if (count > MANY && !SHARED.test(folder)) rules.add(folder)
   const isCovered = (rule: string): boolean => folderOf(rule) !== '' && (rules.has(folderOf(rule)) || isCovered(folderOf(rule)))
-  return [...rules]
-    .filter(rule => !isCovered(rule) && !(SQLITE_COMPANION.test(rule) && rules.has(rule.replace(SQLITE_COMPANION, ''))))
-    .sort()
+  return [...rules].filter(rule => !isCovered(rule) && !rules.has(databaseOf(rule) ?? '\0')).sort()
 }
 
 function rulesFor(group: Group, cwd: string, home: string | undefined): string[] {

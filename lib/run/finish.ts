@@ -11,7 +11,6 @@ import { innermostRun } from '../protocol/token.js'
 import { wantsColour } from '../report/escape.js'
 import { RecordGroups } from '../report/groups.js'
 import { formatText, type TextOptions } from '../report/text.js'
-import { TEMP_FOLDERS } from '../settings/defaults.js'
 import { fstat, lstat, removeTree } from '../system/disk.js'
 import { platform, windows } from '../system/intrinsics.js'
 import { printError } from '../system/output.js'
@@ -103,7 +102,7 @@ export class RunFinisher {
   }
 
   private draftForChange({ path, op }: Change, rule: Rule | undefined): Draft | undefined {
-    if (rule?.effect === 'allow' && (isUsers(rule) || rule.own || rule.text === TEMP_FOLDERS)) return undefined
+    if (rule?.effect === 'allow' && (isUsers(rule) || rule.kind === 'own' || rule.kind === 'temp')) return undefined
     const fromOutside = seesEverything(this.state.header) && !this.blind
     const violation = !fromOutside && this.state.verify === 'fail' && rule !== undefined && isUsers(rule)
     return {

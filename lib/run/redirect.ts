@@ -1,4 +1,5 @@
 import { resolve } from '../policy/resolve.js'
+import { withCompanions } from '../policy/sqlite-files.js'
 import type { Environment } from '../protocol/environment.js'
 import type { Redirect } from '../protocol/run.js'
 import { SetupError, show } from '../settings/error.js'
@@ -28,8 +29,7 @@ export function makeCopies({ redirect, launch }: Settings, runFolder: string): R
       copies.set(real, (copy = join(holder, basename(original) || 'root')))
       try {
         calls.mkdir(encodePath(holder), PRIVATE_FOLDER)
-        // A database's latest changes may be only in its companions.
-        for (const suffix of ['', '-wal', '-journal']) copyTree(real + suffix, copy + suffix, launch.homes, runFolder)
+        for (const file of withCompanions(real)) copyTree(file, copy + file.slice(real.length), launch.homes, runFolder)
       } catch (error) {
         throw new SetupError(
           written.source,

@@ -2,6 +2,7 @@
 import { listProtected, type Listing } from '../policy/listing.js'
 import type { Policy } from '../policy/policy.js'
 import { resolve } from '../policy/resolve.js'
+import { isMadeByReading } from '../policy/sqlite-files.js'
 import type { Change } from '../protocol/record.js'
 import { outputFiles } from '../settings/defaults.js'
 import type { Settings } from '../settings/settings.js'
@@ -89,8 +90,7 @@ function isNeededParent(folder: string, policy: Policy): boolean {
 }
 
 function compare(path: string, old: Entry | undefined, current: Entry | undefined): Change['op'] | undefined {
-  // Merely reading a database in WAL mode makes its index and an empty log.
-  if (path.endsWith('-shm') || (path.endsWith('-wal') && !old?.size && !current?.size)) return undefined
+  if (isMadeByReading(path, old?.size || current?.size)) return undefined
   if (!old || !current) return old ? 'removed' : current && 'added'
   const same = (field: keyof Entry): boolean => old[field] === current[field]
   if (!(['ino', 'mode', 'uid', 'gid'] as const).every(same)) return 'changed'

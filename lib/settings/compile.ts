@@ -33,16 +33,17 @@ export function compileRules(settings: Settings, own: Pattern[] = []): Compiled 
           `there are too many rules: the limit is ${LIMITS.patterns}, braces expanded. Cover many files with one folder or glob.`,
         )
       const rule: Rule = {
+        kind: key === 'quiet' ? key : 'user',
         effect: key === 'deny' ? key : 'allow',
         text: written.text,
         source: written.source,
         patterns: parsed.map(({ pattern }) => pattern),
       }
-      return { parsed, parts: locator.locate(key === 'quiet' ? { ...rule, quiet: true } : rule) }
+      return { parsed, parts: locator.locate(rule) }
     }),
   )
   const others: Rule[] = [
-    { effect: 'allow', text: "writefence's own files", own: true, patterns: own },
+    { kind: 'own', effect: 'allow', text: "writefence's own files", patterns: own },
     ...(settings.defaults ? builtinRules(settings) : []),
   ]
   const rules = [...users.flatMap(({ parts }) => parts), ...others.flatMap(rule => locator.locate(rule))]
@@ -63,7 +64,7 @@ export function compileRules(settings: Settings, own: Pattern[] = []): Compiled 
 function linkTargets(policy: Policy, found: Listing): Rule[] {
   return [...found.entries].flatMap(([path, entry]) => {
     const rule = isLink(entry) ? policy.deniedByGlob(path) : undefined
-    return rule ? { effect: 'deny', text: rule.text, source: rule.source, patterns: [resolve(path, true).path] } : []
+    return rule ? { kind: 'user', effect: 'deny', text: rule.text, source: rule.source, patterns: [resolve(path, true).path] } : []
   })
 }
 
@@ -84,4 +85,4 @@ function overridden(policy: Policy, parts: Rule[], parsed: Parsed[]): string[] {
   ]
 }
 
-const keyOf = (rule: Rule): string => (rule.quiet ? 'quiet' : rule.effect)
+const keyOf = (rule: Rule): string => (rule.kind === 'quiet' ? 'quiet' : rule.effect)

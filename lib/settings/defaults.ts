@@ -1,6 +1,6 @@
 // Works out the built-in rules for this launch. Tools' caches are added later, by free-paths.ts.
 import { resolve } from '../policy/resolve.js'
-import type { Pattern, Rule } from '../policy/rules.js'
+import type { Pattern, Rule, RuleKind } from '../policy/rules.js'
 import { isFile, isFolder, isLink, list, lstat, mayWrite, realpath } from '../system/disk.js'
 import { gitFolders } from '../system/git.js'
 import { platform, windows } from '../system/intrinsics.js'
@@ -10,9 +10,6 @@ import type { Launch, Settings } from './settings.js'
 
 export const PROTECTED_VARIABLES = ['XDG_CONFIG_HOME', 'XDG_DATA_HOME', 'XDG_STATE_HOME', 'XDG_CACHE_HOME', 'APPDATA', 'LOCALAPPDATA']
 
-export const TEMP_FOLDERS = 'temp folders'
-export const GIT_INDEX = 'git index'
-
 export function builtinRules({ launch, workspace }: Settings): Rule[] {
   const { root, gitTop } = workspace
   const tops = [...new Set([root, workspace.package, gitTop])].filter(top => top !== undefined)
@@ -20,56 +17,32 @@ export function builtinRules({ launch, workspace }: Settings): Rule[] {
   const temps = tempFolders(launch)
   const throwaway = launch.homes.filter(home => isThrowawayHome(home, temps))
   const isReal = (path: string): boolean => !throwaway.some(home => isWithin(path, home))
-  const deny = (text: string, patterns: Pattern[]): Rule => ({ effect: 'deny', text, patterns })
-  const allow = (text: string, patterns: Pattern[]): Rule => ({ effect: 'allow', text, patterns })
+  const deny = (kind: RuleKind, text: string, patterns: Pattern[]): Rule => ({ kind, effect: 'deny', text, patterns })
+  const allow = (kind: RuleKind, text: string, patterns: Pattern[]): Rule => ({ kind, effect: 'allow', text, patterns })
+  const inGit = (names: string): Pattern[] => git.map(base => ({ base, regex: `^(?:modules/.+/)?(?:${names})$`, hint: '', depth: 0 }))
+  // A home of `/`, as some service accounts have, is nobody's data.
+  const homes = launch.homes.filter(home => dirname(home) !== home && isReal(home))
+  const linked = linkedPackages([...workspace.chain, ...workspace.members], root ?? launch.cwd)
+  const [envFiles, npmFiles] = [tops.map(top => startingWith(top, '.env')), tops.map(top => join(top, '.npmrc'))]
   return [
-    // A home of `/`, as some service accounts have, is nobody's data.
-    deny(
-      '~',
-      launch.homes.filter(home => dirname(home) !== home && isReal(home)),
-    ),
-    ...PROTECTED_VARIABLES.map(name => deny(`\${${name}}`, pathsIn([name], launch).filter(isReal))),
-    ...linkedPackages([...workspace.chain, ...workspace.members], root ?? launch.cwd).map(([name, real]) =>
-      deny(`linked package ${name}`, [real]),
-    ),
-    deny('.git', gitTop === undefined ? [] : [join(gitTop, '.git'), ...git]),
-    deny(
-      '.env*',
-      tops.map(top => startingWith(top, '.env')),
-    ),
-    deny(
-      '.npmrc',
-      tops.map(top => join(top, '.npmrc')),
-    ),
-    { ...deny('project root', tops), only: 'remove' },
-    { ...allow('workspace', root === undefined ? [] : [root]), workspace: true },
-    allow(TEMP_FOLDERS, temps),
+    deny('home', '~', homes),
+    ...PROTECTED_VARIABLES.map(name => deny('home', `\${${name}}`, pathsIn([name], launch).filter(isReal))),
+    ...linked.map(([name, real]) => deny('linked-package', `linked package ${name}`, [real])),
+    deny('git', '.git', gitTop === undefined ? [] : [join(gitTop, '.git'), ...git]),
+    deny('project', '.env*', envFiles),
+    deny('project', '.npmrc', npmFiles),
+    { ...deny('project', 'project root', tops), only: 'remove' },
+    allow('workspace', 'workspace', root === undefined ? [] : [root]),
+    allow('temp', 'temp folders', temps),
     // /proc/sys is left out, since it holds the machine's settings.
-    allow('devices', windows ? [] : ['/dev', { base: '/proc', regex: '^\\d+$', hint: '', depth: 1 }]),
+    allow('device', 'devices', windows ? [] : ['/dev', { base: '/proc', regex: '^\\d+$', hint: '', depth: 1 }]),
     // `git status` refreshes the index by renaming a lock file onto it, in submodules too. It may also split the index, or ask a file monitor.
-    allow(
-      GIT_INDEX,
-      git.flatMap(folder => inGit(folder, String.raw`index\.lock|sharedindex[._]\w+|\.watchman-cookie-[^/]+`)),
-    ),
-    {
-      ...allow(
-        GIT_INDEX,
-        git.flatMap(folder => inGit(folder, 'fsmonitor--daemon[^/]*')),
-      ),
-      plumbing: true,
-    },
-    {
-      ...allow(
-        GIT_INDEX,
-        git.flatMap(folder => inGit(folder, 'index')),
-      ),
-      only: 'land',
-    },
-    allow('stdout and stderr', outputFiles()),
+    allow('git-index', 'git index', inGit(String.raw`index\.lock|sharedindex[._]\w+|\.watchman-cookie-[^/]+`)),
+    allow('plumbing', 'git index', inGit('fsmonitor--daemon[^/]*')),
+    { ...allow('git-index', 'git index', inGit('index')), only: 'land' },
+    allow('device', 'stdout and stderr', outputFiles()),
   ]
 }
-
-const inGit = (folder: string, names: string): Pattern[] => [{ base: folder, regex: `^(?:modules/.+/)?(?:${names})$`, hint: '', depth: 0 }]
 
 const pathsIn = (names: string[], { env }: Launch): string[] => names.map(name => env[name] ?? '').filter(value => isAbsolute(value))
 

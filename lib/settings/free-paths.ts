@@ -1,6 +1,6 @@
 // Turns the table of tools into rules. Most writes are free without it, so each process does this only when it first needs to.
 import { escapeRegex } from '../policy/match.js'
-import type { Pattern, Rule } from '../policy/rules.js'
+import type { Pattern, Rule, RuleKind } from '../policy/rules.js'
 import type { Environment } from '../protocol/environment.js'
 import type { LaunchPaths } from '../protocol/run.js'
 import { bare, platform, windows } from '../system/intrinsics.js'
@@ -15,16 +15,17 @@ export function pathVariables(env: Environment): Record<string, string> {
 }
 
 export function toolRules(launch: LaunchPaths): Rule[] {
-  const allow = (text: string, templates: string[]): Rule => ({
+  const allow = (kind: RuleKind, text: string, templates: string[]): Rule => ({
+    kind,
     effect: 'allow',
     text,
     patterns: templates.flatMap(template => fillTemplate(template, launch)).map(toPattern),
   })
   const pycache = { base: absolute('/'), regex: '(?:^|/)__pycache__$', hint: '__pycache__', depth: 0 }
   const rules: Rule[] = [
-    ...Object.entries(TOOL_PATHS).map(([name, templates]): Rule => ({ ...allow(name, templates), tool: true })),
-    { ...allow('system sockets', PLUMBING), plumbing: true },
-    { effect: 'allow', text: '__pycache__', patterns: [pycache] },
+    ...Object.entries(TOOL_PATHS).map(([name, templates]) => allow('tool', name, templates)),
+    allow('plumbing', 'system sockets', PLUMBING),
+    { kind: 'tool', effect: 'allow', text: '__pycache__', patterns: [pycache] },
   ]
   const locator = new Locator()
   return rules.flatMap(rule => locator.locate(rule)).map(bare)

@@ -13,7 +13,7 @@ function enforce(t, runs, attempt = {}) {
   const token = runs.reduce((outer, { rule, ...fields }, index) => {
     project.write({ [`run-${index}/journal.ndjson`]: '' })
     const header = { id: `run-${index}`, folder: project.path(`run-${index}`), project: project.dir, reads: 'ignore', defaults: false }
-    const rules = [{ effect: 'deny', text: 'state.json', source: 'test', patterns: [path], ...rule }]
+    const rules = [{ kind: 'user', effect: 'deny', text: 'state.json', source: 'test', patterns: [path], ...rule }]
     return addRun(outer, { ...header, layers: [], launch: { homes: [] }, ...fields }, rules)
   }, undefined)
   let asked = 0
@@ -43,7 +43,7 @@ t.test('among nested runs the strictest has its way, and only those that object 
 })
 
 t.test('a quiet rule refuses, and is no violation', async t => {
-  t.hasStrict(enforce(t, [{ mode: 'strict', rule: { effect: 'allow', quiet: true } }]), {
+  t.hasStrict(enforce(t, [{ mode: 'strict', rule: { effect: 'allow', kind: 'quiet' } }]), {
     refused: true,
     records: [[{ violation: false, quiet: true }]],
   })

@@ -34,7 +34,7 @@ t.test('the compiled rules agree with micromatch', async t => {
     )
     const tidy = base => base.replace(/\/\.$/, '')
     const located = patterns.map(pattern => (typeof pattern === 'string' ? tidy(pattern) : { ...pattern, base: tidy(pattern.base) }))
-    const policy = new Policy([{ effect: 'deny', text: 'rule', source: 'test', patterns: located }], 'linux')
+    const policy = new Policy([{ kind: 'user', effect: 'deny', text: 'rule', source: 'test', patterns: located }], 'linux')
     // A rule covers what it matches and all below, and `dir/**` means `dir`.
     const plain = globs.flatMap(glob => micromatch.braces(glob, { expand: true })).map(glob => glob.replace(/(?:\/\*\*)+$/, ''))
     return paths.every(path => {

@@ -14,9 +14,9 @@ const project = scratch(t, {
   'data/cache': FOLDER,
   'incoming/x': '',
 })
-const users = (effect, name) => ({ effect, text: name, source: 'test', patterns: [project.path(name)] })
+const users = (effect, name) => ({ kind: 'user', effect, text: name, source: 'test', patterns: [project.path(name)] })
 const RULES = [users('deny', 'state.json'), users('deny', 'data'), users('allow', 'data/cache'), users('deny', 'later/x')]
-const WORKSPACE = { effect: 'allow', text: 'workspace', workspace: true, patterns: [project.dir] }
+const WORKSPACE = { effect: 'allow', kind: 'workspace', text: 'workspace', patterns: [project.dir] }
 
 function judgeWith(options) {
   const judge = new Judge(new Policy([...RULES, WORKSPACE]), { homes: [], onUnchecked: t.fail, ...options })

@@ -35,7 +35,10 @@ const CASES = [
 
 for (const [system, fold, pattern, denied, free] of CASES) {
   t.test(`${system}: ${JSON.stringify(pattern)}`, async t => {
-    const policy = new Policy([{ effect: 'deny', text: 'rule', source: 'test', patterns: [pattern], ...(fold && { fold }) }], system)
+    const policy = new Policy(
+      [{ kind: 'user', effect: 'deny', text: 'rule', source: 'test', patterns: [pattern], ...(fold && { fold }) }],
+      system,
+    )
     t.strictSame(
       [...denied, ...free].filter(path => policy.decide(path)),
       denied,

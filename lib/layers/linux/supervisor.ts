@@ -2,7 +2,7 @@ import { Enforcer } from '../../engine/enforcer.js'
 import type { Verdict, Writer } from '../../engine/verdict.js'
 import { pinoFormat } from '../../journal/pino.js'
 import type { Finding } from '../../policy/attempt.js'
-import { SQLITE_COMPANION } from '../../policy/policy.js'
+import { databaseOf, isMadeByReading } from '../../policy/sqlite-files.js'
 import { LEVELS, UNINSPECTED } from '../../protocol/record.js'
 import { innermostRun } from '../../protocol/token.js'
 import { avoidedMounts } from '../../system/disk.js'
@@ -116,9 +116,9 @@ export class Supervisor {
    */
   private isReadingDatabase({ effect, flags = 0, byDescriptor, caller }: KernelAttempt, { findings }: Verdict, pid: number): boolean {
     const path = findings[0]?.finding.path ?? ''
-    if (!/-(?:wal|shm)$/.test(path) || !(byDescriptor || (effect === 'open' && flags & constants.O_RDWR && !(flags & constants.O_TRUNC))))
+    if (!isMadeByReading(path) || !(byDescriptor || (effect === 'open' && flags & constants.O_RDWR && !(flags & constants.O_TRUNC))))
       return false
-    const database = path.replace(SQLITE_COMPANION, '')
+    const database = databaseOf(path) ?? path
     return !this.written.has(`${pid} ${database}`) && openPaths(caller).includes(database)
   }
 

@@ -115,9 +115,15 @@ export class ShadowSupervisor {
   private otherName({ effect, path, flags = 0, follow, caller }: KernelAttempt): Finding | undefined {
     if (effect !== 'change' && !(effect === 'open' && flags & WRITE_FLAGS)) return undefined
     const { path: real, entry } = resolve(path, follow ?? true, caller)
-    if (!isFile(entry) || entry.nlink < 2 || !this.isOld(entry) || isShadowed(this.shadow, real) || this.judge.ruleFor(real)?.tool)
+    if (
+      !isFile(entry) ||
+      entry.nlink < 2 ||
+      !this.isOld(entry) ||
+      isShadowed(this.shadow, real) ||
+      this.judge.ruleFor(real)?.kind === 'tool'
+    )
       return undefined
-    return writeTo(real, { effect: 'deny', text: 'hard link that no copy covers', patterns: [] }, true)
+    return writeTo(real, { kind: 'project', effect: 'deny', text: 'hard link that no copy covers', patterns: [] }, true)
   }
 }
 

@@ -7,7 +7,6 @@ import type { Rule } from '../../../policy/rules.js'
 import type { Change } from '../../../protocol/record.js'
 import type { ShadowMounts } from '../../../protocol/run.js'
 import type { Run } from '../../../protocol/token.js'
-import { GIT_INDEX } from '../../../settings/defaults.js'
 import { encodePath } from '../../../system/bytes.js'
 import { bornAt, isFile, isFolder, isLink, list, listOrThrow, lstat, quietly, readBytes, readlink, readText } from '../../../system/disk.js'
 import { calls, type Entry } from '../../../system/internals/calls.js'
@@ -164,9 +163,9 @@ export class ShadowSettler {
     const { defaults, start } = this.run.header
     const rule = this.judge.ruleFor(path, action)
     // git's index may be refreshed in strict mode. Here it could name objects that exist only in the copy.
-    if (rule?.effect === 'deny' || rule?.text === GIT_INDEX) return rule
+    if (rule?.effect === 'deny' || rule?.kind === 'git-index') return rule
     const isOldFile = real && !isFolder(real) && bornAt(real) < start.started && !this.written[path]
-    if (defaults !== 'wide' || !rule?.workspace || !isOldFile) return undefined
+    if (defaults !== 'wide' || rule?.kind !== 'workspace' || !isOldFile) return undefined
     return isOutput(path, start.workspace ?? '', () => this.tracked.has(path)) ? undefined : OWNERS.file
   }
 
@@ -175,7 +174,7 @@ export class ShadowSettler {
   }
 
   private list({ path, real, upper }: Spot, rule: Rule, op: Change['op']): void {
-    if (this.judge.ruleFor(path, 'land')?.text === GIT_INDEX) return
+    if (this.judge.ruleFor(path, 'land')?.kind === 'git-index') return
     this.result.changes.push({ path, op, rule, before: op === 'added' ? undefined : real, after: op === 'removed' ? undefined : upper })
   }
 

@@ -3,7 +3,6 @@ import type { RunFacts } from '../../../engine/run-judge.js'
 import type { Policy } from '../../../policy/policy.js'
 import { resolve } from '../../../policy/resolve.js'
 import { baseOf, isUsers, type Rule } from '../../../policy/rules.js'
-import { TEMP_FOLDERS } from '../../../settings/defaults.js'
 import { isFolder, isSocket, list, lstat, mayWrite, readText } from '../../../system/disk.js'
 import { execPath } from '../../../system/intrinsics.js'
 import { dirname, isWithin, upwards } from '../../../system/paths.js'
@@ -45,10 +44,11 @@ export function planMounts(policy: Policy, { defaults, start }: RunFacts): Step[
     .filter(folder => folder !== '/' && isFolder(lstat(folder)) && mayWrite(folder))
 
   // Temp folders and caches may grow large, and other processes share them. A socket can't be reached through a copy.
-  const free = bases(rule => rule.own === true || rule.text === TEMP_FOLDERS || rule.tool === true).filter(path => {
+  const free = bases(rule => rule.kind === 'own' || rule.kind === 'temp' || rule.kind === 'tool').filter(path => {
     const rule = policy.decide(path)
     return (
-      rule?.effect === 'allow' && (rule.own ? lstat(path) !== undefined : isFolder(lstat(path)) && !policy.subtrees.userMayDenyBelow(path))
+      rule?.effect === 'allow' &&
+      (rule.kind === 'own' ? lstat(path) !== undefined : isFolder(lstat(path)) && !policy.subtrees.userMayDenyBelow(path))
     )
   })
   const sockets = [...(readText('/proc/net/unix') ?? '').matchAll(/^(?:\S+ +){7}(\/.*)$/gm)]
