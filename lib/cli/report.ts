@@ -1,5 +1,5 @@
 import type * as Os from 'node:os'
-import { RecordReader } from '../journal/reader.js'
+import { recordReader } from '../journal/reader.js'
 import { resolve } from '../policy/resolve.js'
 import { FORMAT_VERSION } from '../protocol/record.js'
 import { plain, plainJson, wantsColour } from '../report/escape.js'
@@ -43,7 +43,7 @@ log it suggests the narrowest "allow" rules. Exits 1 if they hold violations.
 
 /** Gives what was wrong with the log, short of being unreadable. */
 function readLog(log: string, grouped: RecordGroups): string[] {
-  const reader = new RecordReader(true)
+  const reader = recordReader(true)
   const before = grouped.records
   const take = (record: LogRecord): void => {
     if (record.v > FORMAT_VERSION)

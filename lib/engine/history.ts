@@ -1,5 +1,5 @@
-import { readJournal } from '../journal/journal.js'
-import { RecordReader } from '../journal/reader.js'
+import { recordReader } from '../journal/reader.js'
+import { readRunFile } from '../journal/run-files.js'
 import { OWNERS, type History } from '../policy/ownership.js'
 import { LEVELS, MADE, type Draft } from '../protocol/record.js'
 import type { RunHeader } from '../protocol/run.js'
@@ -10,7 +10,7 @@ const MAX_MADE = 500_000
 
 /** What the processes of a run have told one another about moved and replaced files, and what this one has seen made. */
 export class JournalHistory implements History {
-  private readonly reader = new RecordReader()
+  private readonly reader = recordReader()
   private readonly made = new Set<string>()
   private readonly old = new Set<string>()
 
@@ -37,7 +37,7 @@ export class JournalHistory implements History {
   }
 
   private catchUp(): true {
-    readJournal(this.run, this.reader, ({ op, path = '', rule }) => {
+    readRunFile(this.run, 'journal', this.reader, ({ op, path = '', rule }) => {
       if (op === MADE) this.made.add(path)
       if (rule === OWNERS.file.text) this.old.add(path)
     })

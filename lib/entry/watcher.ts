@@ -2,8 +2,9 @@
 // could no longer be interrupted. So a sleeping shell waits for the root's end, and has another Node print the summary if the root didn't.
 import type * as ChildProcess from 'node:child_process'
 import type { Socket } from 'node:net'
-import { append, journalPath } from '../journal/journal.js'
+import { append, runFilePath } from '../journal/run-files.js'
 import { isMainThread } from '../layers/node/threads.js'
+import { RUN_FILES } from '../protocol/run.js'
 import { RunFinisher } from '../run/finish.js'
 import { keepRunFolder, removeRunFolder } from '../run/folder.js'
 import type { RootState } from '../run/start.js'
@@ -27,7 +28,8 @@ export function saveState(state: RootState): boolean {
 export function loadState(folder: string): RootState | undefined {
   const bytes = readOwnFile(join(folder, STATE_FILE))
   const state = bytes && (parseJson(bytes.toString()) as RootState)
-  if (state) state.header.root.fd = calls.open(journalPath(folder), constants.O_RDWR | constants.O_APPEND, 0)
+  for (const name of RUN_FILES)
+    if (state) state.header.root.files[name].fd = calls.open(runFilePath(folder, name), constants.O_RDWR | constants.O_APPEND, 0)
   return state
 }
 
@@ -42,7 +44,7 @@ export function startWatcher(state: RootState): () => void {
   }
   const options = {
     file: '/bin/sh',
-    args: ['sh', '-c', SCRIPT, 'writefence-watcher', journalPath(folder), execPath, join(__dirname, 'summary.cjs'), folder],
+    args: ['sh', '-c', SCRIPT, 'writefence-watcher', runFilePath(folder, 'journal'), execPath, join(__dirname, 'summary.cjs'), folder],
     envPairs: toPairs({ PATH, NO_COLOR, TERM, LD_LIBRARY_PATH }),
     cwd: '/',
     stdio: ['pipe', 'ignore', 2],

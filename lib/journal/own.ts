@@ -2,10 +2,10 @@ import type { RunHeader } from '../protocol/run.js'
 import { headersIn } from '../protocol/token.js'
 import { pid } from '../system/intrinsics.js'
 import type { LogRecord } from '../types.js'
-import { readJournal } from './journal.js'
-import { RecordReader } from './reader.js'
+import { LineReader, recordReader } from './reader.js'
+import { readRunFile } from './run-files.js'
 
-const journals = new Map<string, { reader: RecordReader; records: LogRecord[] }>()
+const journals = new Map<string, { reader: LineReader<LogRecord>; records: LogRecord[] }>()
 
 /** What this process and those below it have violated, in any run that it is part of. Each call reads only what is new. */
 export function ownViolations(token: string | undefined): LogRecord[] {
@@ -22,10 +22,11 @@ export function ownViolations(token: string | undefined): LogRecord[] {
 }
 
 function recordsOf(run: RunHeader): LogRecord[] {
-  const journal = journals.get(run.id) ?? { reader: new RecordReader(), records: [] }
+  const journal = journals.get(run.id) ?? { reader: recordReader(), records: [] }
   journals.set(run.id, journal)
-  readJournal(
+  readRunFile(
     run,
+    'journal',
     journal.reader,
     record => record.violation && (record.pid === pid || record.parents?.includes(pid)) && journal.records.push(record),
   )

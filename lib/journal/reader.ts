@@ -2,15 +2,15 @@ import { calls } from '../system/internals/calls.js'
 import { bare, parseJson } from '../system/intrinsics.js'
 import type { LogRecord } from '../types.js'
 
-const CHUNK = 256 * 1024
+const CHUNK = 64 * 1024
 /** Far above any real record. It keeps a file with no line breaks from filling memory. */
 const LONGEST_LINE = 8 * 1024 * 1024
 const NEWLINE = 0x0a
 const EVENTS = ['write', 'read', 'change', 'spawn', 'notice']
 const RECORD_START = '{"level":'
 
-/** Reads records from a file that may still be growing, a chunk at a time. */
-export class RecordReader {
+/** Reads a file that may still be growing, a chunk at a time. Each line is one JSON value. */
+export class LineReader<Line> {
   /** Lines that were no records. */
   damaged = 0
   private position: number
@@ -18,12 +18,15 @@ export class RecordReader {
   private chunk: Buffer | undefined
 
   /** A descriptor that is shared with no other reader, like a pipe, can be read `inOrder` from where it stands. */
-  constructor(inOrder = false) {
+  constructor(
+    inOrder = false,
+    private readonly isWanted = (value: Partial<LogRecord>): boolean => typeof value === 'object',
+  ) {
     this.position = inOrder ? -1 : 0
   }
 
   /** Passes on each whole line that has arrived since the last call. */
-  drain(fd: number, take: (record: LogRecord) => void): void {
+  drain(fd: number, take: (value: Line) => void): void {
     const chunk = (this.chunk ??= Buffer.allocUnsafe(CHUNK))
     for (let count; (count = calls.read(fd, chunk, this.position)) > 0;) {
       if (this.position >= 0) this.position += count
@@ -35,34 +38,37 @@ export class RecordReader {
   }
 
   /** Takes a last line that has no line break. Returns whether it was a record that is cut off. */
-  finish(take: (record: LogRecord) => void): boolean {
+  finish(take: (value: Line) => void): boolean {
     const text = this.pending.toString().trim()
-    const record = toRecord(text)
-    if (record) take(record)
-    if (record || text === '') return false
+    const value = this.toValue(text)
+    if (value) take(value)
+    if (value || text === '') return false
     const cutOff = text.startsWith(RECORD_START) || RECORD_START.startsWith(text)
     if (!cutOff) this.damaged++
     return cutOff
   }
 
-  private parse(line: string, take: (record: LogRecord) => void): void {
+  private parse(line: string, take: (value: Line) => void): void {
     const text = line.trim()
-    let record = toRecord(text)
-    if (!record && text !== '') {
+    let value = this.toValue(text)
+    if (!value && text !== '') {
       this.damaged++
       // After a write that was cut short, the next record begins in mid-line.
-      record = toRecord(text.slice(Math.max(0, text.lastIndexOf(RECORD_START))))
+      value = this.toValue(text.slice(Math.max(0, text.lastIndexOf(RECORD_START))))
     }
-    if (record) take(record)
+    if (value) take(value)
+  }
+
+  private toValue(text: string): Line | undefined {
+    try {
+      const value = bare(parseJson(text) as object)
+      return this.isWanted(value) ? (value as Line) : undefined
+    } catch {
+      return undefined
+    }
   }
 }
 
-function toRecord(text: string): LogRecord | undefined {
-  try {
-    const value = parseJson(text) as Partial<LogRecord> | null
-    const isRecord = typeof value?.event === 'string' && (typeof value.v === 'number' || EVENTS.includes(value.event))
-    return isRecord ? bare(value as LogRecord) : undefined
-  } catch {
-    return undefined
-  }
+export function recordReader(inOrder = false): LineReader<LogRecord> {
+  return new LineReader(inOrder, ({ event, v }) => typeof event === 'string' && (typeof v === 'number' || EVENTS.includes(event)))
 }

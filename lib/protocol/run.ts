@@ -38,6 +38,13 @@ export interface ShadowMounts {
   storeFd: number
 }
 
+/**
+ * The files that a run's processes share. `journal` holds the records, `messages` what only the root needs to hear,
+ * `ledger` what the run has made, and `listing` what the workspace held before a program ran unseen.
+ */
+export const RUN_FILES = ['journal', 'messages', 'ledger', 'listing'] as const
+export type RunFile = (typeof RUN_FILES)[number]
+
 export interface RunHeader {
   id: string
   mode: Mode
@@ -55,8 +62,8 @@ export interface RunHeader {
   node: string
   /** The run's private folder. */
   folder: string
-  /** The root, its descriptors of the journal and of the token's file, and the journal's inode. */
-  root: { pid: number; fd: number; tokenFd: number; ino: number }
+  /** The root, and its descriptors of the token's file and of the shared files. */
+  root: { pid: number; tokenFd: number; files: Record<RunFile, { fd: number; ino: number }> }
   log?: string
   redirects: Redirect[]
 }

@@ -1,6 +1,7 @@
 // The end of a run, in its root: read the journal, look for changes that no layer saw, and print the summary.
 import { lossMarker, LOST_BITS, record } from '../journal/journal.js'
-import { RecordReader } from '../journal/reader.js'
+import { recordReader } from '../journal/reader.js'
+import { readRunFile } from '../journal/run-files.js'
 import { SeenPaths } from '../journal/seen.js'
 import type { Listing } from '../policy/listing.js'
 import { Policy, usersPolicy } from '../policy/policy.js'
@@ -22,7 +23,7 @@ import { Suspects } from './suspects.js'
 import { findChanges, shortfallsOf } from './verify.js'
 
 export class RunFinisher {
-  private reader: RecordReader | undefined
+  private readonly reader = recordReader()
   private readonly seen = new SeenPaths()
   private readonly remarks = new PendingNotes()
   private readonly suspects = new Suspects()
@@ -70,9 +71,7 @@ export class RunFinisher {
   }
 
   private drain(): void {
-    const { fd, ino } = this.state.header.root
-    const journal = fstat(fd)
-    if (journal?.ino === ino && journal.size > 0) (this.reader ??= new RecordReader()).drain(fd, entry => this.take(entry))
+    readRunFile(this.state.header, 'journal', this.reader, entry => this.take(entry))
   }
 
   private take(entry: LogRecord & Private): void {
@@ -134,14 +133,15 @@ export function summaryOptions({ header, cwd, circumstances }: RootState): TextO
 
 /** Why the journal may lack something, each with the level of its notice. */
 function lossesOf(header: RunHeader, mayBeRemoved: boolean): Array<[level: number, msg: string]> {
-  const { root, folder } = header
-  const journal = fstat(root.fd)
+  const { folder } = header
+  const { fd, ino } = header.root.files.journal
+  const journal = fstat(fd)
   const mode = journal?.mode ?? 0
   const byOtherUser = !windows && lstat(lossMarker(header)) !== undefined
   if (byOtherUser) removeTree(lossMarker(header))
   const why = `in ${folder}: is the disk full, or a process out of descriptors?`
   const losses: Array<[boolean, number, string]> = [
-    [journal?.ino !== root.ino, LEVELS.error, "the program closed the run's journal, so violations may be missing"],
+    [journal?.ino !== ino, LEVELS.error, "the program closed the run's journal, so violations may be missing"],
     [(mode & LOST_BITS.violation) !== 0, LEVELS.error, `a violation could not be recorded ${why}`],
     [(mode & LOST_BITS.note) !== 0, LEVELS.warn, `a note or a warning could not be recorded ${why}`],
     [byOtherUser, LEVELS.error, "a process of another user had a violation, which could not be recorded: the run's folder is private"],

@@ -1,6 +1,6 @@
 // The few settings from the real home that tools need in a scratch one. They go in the run's folder, outside the home, and hold no credential.
 import type Yaml from 'js-yaml'
-import { append } from '../journal/journal.js'
+import { append } from '../journal/run-files.js'
 import type { Environment } from '../protocol/environment.js'
 import { SetupError } from '../settings/error.js'
 import type { Launch, Settings } from '../settings/settings.js'

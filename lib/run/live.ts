@@ -1,8 +1,8 @@
-import { RecordReader } from '../journal/reader.js'
+import { recordReader } from '../journal/reader.js'
+import { readRunFile } from '../journal/run-files.js'
 import { isTerminal } from '../report/escape.js'
 import { RecordGroups } from '../report/groups.js'
 import { formatText } from '../report/text.js'
-import { fstat } from '../system/disk.js'
 import { printError } from '../system/output.js'
 import { summaryOptions } from './finish.js'
 import type { RootState } from './start.js'
@@ -14,12 +14,12 @@ const QUIET_TICKS = 4
 export function printLive(state: RootState): void {
   const { header } = state
   if (!isTerminal(2)) return
-  const reader = new RecordReader()
+  const reader = recordReader()
   let pending = new RecordGroups()
   let quiet = 0
   const timer = setInterval(() => {
     const before = pending.violations
-    if (fstat(header.root.fd)?.ino === header.root.ino) reader.drain(header.root.fd, entry => entry.violation && pending.add(entry))
+    readRunFile(header, 'journal', reader, entry => entry.violation && pending.add(entry))
     quiet = pending.violations === before ? quiet + 1 : 0
     if (pending.violations === 0 || quiet < QUIET_TICKS) return
     printError(`\n${formatText(pending, summaryOptions(state))}`)

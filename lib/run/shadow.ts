@@ -1,6 +1,6 @@
 // The end of a run in shadow mode: keep its output, and tell what would have changed.
-import { readJournal } from '../journal/journal.js'
-import { RecordReader } from '../journal/reader.js'
+import { recordReader } from '../journal/reader.js'
+import { readRunFile } from '../journal/run-files.js'
 import { ShadowSettler, type Settlement } from '../layers/linux/shadow/changes.js'
 import { sourceOf } from '../policy/rules.js'
 import { LEVELS } from '../protocol/record.js'
@@ -40,7 +40,7 @@ export function settleCopies(token: string): Settlement {
   const { shadow } = run.header
   if (!shadow) return { changes: [], warnings: [], failed: false }
   const movedTrees = new Set<string>()
-  readJournal(run.header, new RecordReader(), ({ action, op, scopes = [] }) => {
+  readRunFile(run.header, 'journal', recordReader(), ({ action, op, scopes = [] }) => {
     if (action === 'shadowed' && op !== 'cp') for (const scope of scopes) movedTrees.add(scope)
   })
   return new ShadowSettler(run, shadow, movedTrees).settle()

@@ -1,6 +1,7 @@
 import { Enforcer } from '../engine/enforcer.js'
 import { judgeOf, type RunFacts, type RunJudge } from '../engine/run-judge.js'
-import { append, journalPath, PRIVATE_FILE, record } from '../journal/journal.js'
+import { record } from '../journal/journal.js'
+import { append, PRIVATE_FILE, runFilePath } from '../journal/run-files.js'
 import { HOOK_LAYERS } from '../layers/hooks.js'
 import { CREATE_FLAGS } from '../policy/attempt.js'
 import { listProtected } from '../policy/listing.js'
@@ -9,8 +10,8 @@ import { resolve } from '../policy/resolve.js'
 import type { Pattern } from '../policy/rules.js'
 import { commandText } from '../protocol/command-text.js'
 import { RUN_VARIABLE, tokenPath, tokenVariable } from '../protocol/environment.js'
-import { type Draft, LEVELS } from '../protocol/record.js'
-import type { LayerInfo, RunHeader, ShadowMounts } from '../protocol/run.js'
+import { LEVELS, type Draft } from '../protocol/record.js'
+import { RUN_FILES, type LayerInfo, type RunHeader, type ShadowMounts } from '../protocol/run.js'
 import { addRun, runsIn } from '../protocol/token.js'
 import type { Circumstances } from '../report/advice.js'
 import { plain } from '../report/escape.js'
@@ -27,11 +28,11 @@ import { errorCode, execPath, pid } from '../system/intrinsics.js'
 import { constants, path } from '../system/modules.js'
 import { printError } from '../system/output.js'
 import { basename, dirname } from '../system/paths.js'
-import { createRunFolder, removeRunFolder } from './folder.js'
 import { factsOf } from './facts.js'
+import { createRunFolder, removeRunFolder } from './folder.js'
 import { makeCopies } from './redirect.js'
 import { makeScratchHome } from './scratch-home.js'
-import { type Baseline, shortfallsOf, takeBaseline } from './verify.js'
+import { shortfallsOf, takeBaseline, type Baseline } from './verify.js'
 
 /** What the root keeps to finish its run. It is plain data, so that another process can do that in its place. */
 export interface RootState {
@@ -81,10 +82,12 @@ function prepare(settings: Settings, folder: string, { outer, layers = [], isWor
   const log = settings.log && resolve(expandPath(settings.log, launch), true).path
   const compiled = compileRules(settings, [folder, codeCaches(), ...(log === undefined ? [] : [log])])
   if (settings.log && log !== undefined) openLog(log, settings.log, outer)
-  const fd = createFile(journalPath(folder))
   const tokenFd = createFile(tokenPath(folder))
-  const { ino, ctimeMs } = calls.fstat(fd)
-  const facts = factsOf(settings, ctimeMs, isWorker)
+  const files = RUN_FILES.map(name => {
+    const fd = createFile(runFilePath(folder, name))
+    return [name, { fd, ino: calls.fstat(fd).ino }]
+  })
+  const facts = factsOf(settings, calls.fstat(tokenFd).ctimeMs, isWorker)
   const header: RunHeader = {
     id: basename(folder),
     mode,
@@ -93,7 +96,7 @@ function prepare(settings: Settings, folder: string, { outer, layers = [], isWor
     project,
     node: execPath,
     folder,
-    root: { pid, fd, tokenFd, ino },
+    root: { pid, tokenFd, files: Object.fromEntries(files) as RunHeader['root']['files'] },
     log,
     redirects: [...makeCopies(settings, folder), ...(settings.home === 'scratch' ? makeScratchHome(settings, folder) : [])],
     shadow: mountCopies?.(judgeOf(facts, compiled.rules), facts, folder),

@@ -107,22 +107,33 @@ export function quietly(action: () => void): void {
   }
 }
 
-/** The file's bytes, stopping once there are more than `limit`. Throws if it can't be read. */
-export function readBytes(path: string, limit = Infinity): Buffer {
-  const fd = calls.open(encodePath(path), constants.O_RDONLY | constants.O_NONBLOCK, 0)
+export function withOpen<Result>(path: string, flags: number, use: (fd: number) => Result, mode = 0): Result {
+  const fd = calls.open(encodePath(path), flags, mode)
   try {
-    const chunks: Buffer[] = []
-    for (let size = 0; size <= limit;) {
-      const chunk = Buffer.allocUnsafe(size === 0 ? 4000 : 65_536)
-      const count = calls.read(fd, chunk, -1)
-      if (count === 0) break
-      chunks.push(chunk.subarray(0, count))
-      size += count
-    }
-    return Buffer.concat(chunks)
+    return use(fd)
   } finally {
     calls.close(fd)
   }
+}
+
+/** Opening a named pipe must not wait for a writer. */
+const READ = constants.O_RDONLY | constants.O_NONBLOCK
+
+/** The file's bytes, stopping once there are more than `limit`. Throws if it can't be read. */
+export function readBytes(path: string, limit = Infinity): Buffer {
+  return withOpen(path, READ, fd => readAll(fd, limit))
+}
+
+function readAll(fd: number, limit: number): Buffer {
+  const chunks: Buffer[] = []
+  for (let size = 0; size <= limit;) {
+    const chunk = Buffer.allocUnsafe(size === 0 ? 4000 : 65_536)
+    const count = calls.read(fd, chunk, -1)
+    if (count === 0) break
+    chunks.push(chunk.subarray(0, count))
+    size += count
+  }
+  return Buffer.concat(chunks)
 }
 
 export function readText(path: string): string | undefined {
@@ -134,17 +145,10 @@ export function readText(path: string): string | undefined {
 }
 
 /** A file's bytes, if it is a plain file of this user's. Once a run has ended, another user could make a folder of the same name. */
-export function readOwnFile(path: string): Buffer | undefined {
+export function readOwnFile(path: string, limit = Infinity): Buffer | undefined {
+  const isOwn = (entry: Entry): boolean => isFile(entry) && entry.uid === (process.geteuid?.() ?? entry.uid)
   try {
-    const fd = calls.open(encodePath(path), constants.O_RDONLY | constants.O_NONBLOCK, 0)
-    try {
-      const entry = calls.fstat(fd)
-      if (!isFile(entry) || entry.uid !== (process.geteuid?.() ?? entry.uid)) return undefined
-      const bytes = Buffer.allocUnsafe(entry.size)
-      return calls.read(fd, bytes, 0) === entry.size ? bytes : undefined
-    } finally {
-      calls.close(fd)
-    }
+    return withOpen(path, READ, fd => (isOwn(calls.fstat(fd)) ? readAll(fd, limit) : undefined))
   } catch {
     return undefined
   }

@@ -1,6 +1,5 @@
 // What Linux's /proc tells about a process. On other systems these functions find nothing.
-import { list, lstat, readlink, readText, sameInode } from './disk.js'
-import { calls } from './internals/calls.js'
+import { list, lstat, readlink, readText, sameInode, withOpen } from './disk.js'
 import { platform } from './intrinsics.js'
 import { O_PATH } from './long-paths.js'
 import { parsePairs } from './pairs.js'
@@ -67,13 +66,8 @@ export function folderBehind(link: string): string | undefined {
   const self = lstat(`${link}/.`)
   const name = self && list(`${link}/..`).find(entry => sameInode(lstat(`${link}/../${entry}`), self))
   if (name === undefined) return undefined
-  const fd = calls.open(`${link}/..`, O_PATH, 0)
-  try {
-    const above = folderBehind(`/proc/self/fd/${fd}`)
-    return above && join(above, name)
-  } finally {
-    calls.close(fd)
-  }
+  const above = withOpen(`${link}/..`, O_PATH, fd => folderBehind(`/proc/self/fd/${fd}`))
+  return above && join(above, name)
 }
 
 export const DELETED_MARK = ' (deleted)'

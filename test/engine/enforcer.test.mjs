@@ -14,7 +14,8 @@ function enforce(t, runs, attempt = {}) {
     project.write({ [`run-${index}/journal.ndjson`]: '' })
     const header = { id: `run-${index}`, folder: project.path(`run-${index}`), project: project.dir, reads: 'ignore', defaults: false }
     const rules = [{ kind: 'user', effect: 'deny', text: 'state.json', source: 'test', patterns: [path], ...rule }]
-    return addRun(outer, { ...header, layers: [], launch: { homes: [] }, ...fields }, rules)
+    const root = { pid: 0, files: { journal: {}, ledger: {} } }
+    return addRun(outer, { ...header, root, start: {}, layers: [], launch: { homes: [] }, ...fields }, rules)
   }, undefined)
   let asked = 0
   const enforcer = new Enforcer(token, { layer: 'hook', identify: () => ({ command: 'writer', test: `asked ${++asked}` }) })

@@ -84,7 +84,7 @@ holds('the log reader finds every record, among any damage and however the file 
   const bytes = Buffer.from(
     lines.map(one => `${typeof one === 'string' ? one : JSON.stringify({ level: 50, v: 1, event: 'write', ...one })}\n`).join(''),
   )
-  const [reader, found, fd] = [new lib.RecordReader(), [], fs.openSync(log, 'w+')]
+  const [reader, found, fd] = [lib.recordReader(), [], fs.openSync(log, 'w+')]
   for (const part of [bytes.subarray(0, at % (bytes.length + 1)), bytes.subarray(at % (bytes.length + 1))]) {
     fs.writeSync(fd, part)
     reader.drain(fd, record => found.push(record.msg))

@@ -1,5 +1,5 @@
 // What a program does to other processes, and to its own privileges.
-import { keepFilesOpen } from '../../journal/journal.js'
+import { keepFilesOpen } from '../../journal/run-files.js'
 import type { RunHeader } from '../../protocol/run.js'
 import { pid } from '../../system/intrinsics.js'
 import { beforeCall } from '../../system/patch.js'

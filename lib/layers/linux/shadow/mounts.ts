@@ -7,7 +7,7 @@ import { resolve } from '../../../policy/resolve.js'
 import { isShadowed, mountOf, type ShadowMounts } from '../../../protocol/run.js'
 import { SetupError, show } from '../../../settings/error.js'
 import { encodePath } from '../../../system/bytes.js'
-import { fstat, isFile, isFolder, list, lstat, quietly, readlink, readText } from '../../../system/disk.js'
+import { fstat, isFile, isFolder, list, lstat, quietly, readlink, readText, withOpen } from '../../../system/disk.js'
 import { calls } from '../../../system/internals/calls.js'
 import { realEnv } from '../../../system/intrinsics.js'
 import { O_PATH } from '../../../system/long-paths.js'
@@ -45,7 +45,7 @@ export function mountCopies(libc: Libc, judge: RunJudge, facts: RunFacts, runFol
     if (overlay(libc, shadow, path, realFd)) {
       // The overlay hides what was mounted below it.
       for (const point of below.filter(one => !below.some(other => other !== one && isWithin(one, other))))
-        quietly(() => withPin(behind(realFd) + point.slice(path.length), fd => keepReal(point, fd)))
+        quietly(() => withOpen(behind(realFd) + point.slice(path.length), O_PATH, fd => keepReal(point, fd)))
       return
     }
     failure = libc.error()
@@ -69,12 +69,6 @@ export function mountCopies(libc: Libc, judge: RunJudge, facts: RunFacts, runFol
 }
 
 const pin = (path: string): number => calls.open(encodePath(path), O_PATH, 0)
-
-function withPin(path: string, use: (fd: number) => void): void {
-  const fd = pin(path)
-  use(fd)
-  calls.close(fd)
-}
 
 /** A write copies the folders on its way, which only root can do for those of another user. */
 function canCopyUp({ copied }: ShadowMounts, outer: string): boolean {

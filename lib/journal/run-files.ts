@@ -1,0 +1,81 @@
+// The processes of a run share a few files in its folder. Each holds one JSON value a line. A line is one
+// O_APPEND write, so lines never interleave, and it is on disk when the call returns.
+import { RUN_FILES, type RunFile, type RunHeader } from '../protocol/run.js'
+import { encodePath } from '../system/bytes.js'
+import { fstat, lstat, quietly, withOpen } from '../system/disk.js'
+import { calls } from '../system/internals/calls.js'
+import { errorCode, pid, platform } from '../system/intrinsics.js'
+import { O_PATH } from '../system/long-paths.js'
+import { constants } from '../system/modules.js'
+import { join } from '../system/paths.js'
+import { LineReader } from './reader.js'
+
+export const PRIVATE_FILE = 0o600
+export const APPEND = constants.O_WRONLY | constants.O_APPEND | constants.O_NONBLOCK
+
+export const runFilePath = (folder: string, name: RunFile): string => join(folder, `${name}.ndjson`)
+
+/** Descriptors by path, for when the path can no longer be opened. */
+const keptOpen = new Map<string, number>()
+
+/** Opens the runs' files now, in a process that is about to give up its right to open them. */
+export function keepFilesOpen(runs: RunHeader[]): void {
+  for (const path of runs.flatMap(({ folder, log }) => [...RUN_FILES.map(name => runFilePath(folder, name)), log ?? []].flat()))
+    if (!keptOpen.has(path)) quietly(() => keptOpen.set(path, calls.open(encodePath(path), APPEND, 0)))
+}
+
+/** The root's own descriptor, in the root, unless the program has closed it. */
+function rootsDescriptor({ root }: RunHeader, name: RunFile): number | undefined {
+  const { fd, ino } = root.files[name]
+  return root.pid === pid && fstat(fd)?.ino === ino ? fd : undefined
+}
+
+/** The file's path. If a test has emptied the temp folder, Linux can still reach the file through the root's descriptor. */
+export function reachRunFile({ folder, root }: RunHeader, name: RunFile): string | undefined {
+  if (lstat(runFilePath(folder, name))) return runFilePath(folder, name)
+  if (platform !== 'linux') return undefined
+  const descriptor = `/proc/${root.pid}/fd/${root.files[name].fd}`
+  try {
+    const { ino, nlink } = withOpen(descriptor, O_PATH, calls.fstat)
+    // The inode proves that the pid is still the root's.
+    return ino === root.files[name].ino && nlink === 0 ? descriptor : undefined
+  } catch {
+    return undefined
+  }
+}
+
+/** Passes on the lines that `reader` has not had yet. Returns whether the file could be read. */
+export function readRunFile<Line>(run: RunHeader, name: RunFile, reader: LineReader<Line>, take: (line: Line) => void): boolean {
+  const drain = (fd: number): true => (reader.drain(fd, take), true)
+  const own = rootsDescriptor(run, name)
+  const path = own === undefined ? reachRunFile(run, name) : undefined
+  return own === undefined ? path !== undefined && withOpen(path, constants.O_RDONLY, drain) : drain(own)
+}
+
+/** Returns whether the line was written whole. */
+export function appendToRunFile(run: RunHeader, name: RunFile, line: string): boolean {
+  const own = rootsDescriptor(run, name)
+  const failure = own === undefined ? append(runFilePath(run.folder, name), APPEND, line) : writeWhole(own, line)
+  if (failure === undefined || failure === 'ENOSPC') return failure === undefined
+  const path = reachRunFile(run, name)
+  return path !== undefined && path !== runFilePath(run.folder, name) && append(path, APPEND, line) === undefined
+}
+
+/** Gives the reason if the line could not be written whole. */
+export function append(path: string, flags: number, line: string): string | undefined {
+  try {
+    return withOpen(path, flags, fd => writeWhole(fd, line), PRIVATE_FILE)
+  } catch (error) {
+    const kept = keptOpen.get(path)
+    return kept === undefined ? errorCode(error) : writeWhole(kept, line)
+  }
+}
+
+function writeWhole(fd: number, line: string): string | undefined {
+  try {
+    const bytes = Buffer.from(line)
+    return calls.write(fd, bytes) === bytes.length ? undefined : 'ENOSPC'
+  } catch (error) {
+    return errorCode(error)
+  }
+}
