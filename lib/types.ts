@@ -53,6 +53,8 @@ export interface LogRecord {
   /** The rule as the user wrote it, and where. */
   rule?: string
   source?: string
+  /** Why the path is protected, as a fixed word such as `user`, `home` or `older-file`. Releases before 0.3.0 left it out. */
+  reason?: string
   /** The folder that the run's relative rules are anchored at. */
   project?: string
   /** An operation on a tree also touches the paths that begin with these. */

@@ -1,5 +1,5 @@
 import { plain } from '../report/escape.js'
-import { ruleText } from '../report/wording.js'
+import { ruleText } from '../report/reasons.js'
 import { explainPath, judgeFrom, runningJudges } from '../run/explain.js'
 import { absolute } from '../system/paths.js'
 import type { Explanation } from '../types.js'

@@ -1,5 +1,5 @@
 // Sets up the strongest fence that the settings ask for and this machine allows.
-import type { RunFacts, RunJudge } from '../engine/run-judge.js'
+import { Judge, type RunFacts } from '../engine/judge.js'
 import type { Launcher } from '../launch/command.js'
 import { plainLauncher } from '../launch/plain.js'
 import { openKernelLayer } from '../layers/linux/launcher.js'
@@ -10,7 +10,7 @@ import { checkSystem } from '../layers/linux/thread.js'
 import { seesEverything, type ShadowMounts } from '../protocol/run.js'
 import { headersIn } from '../protocol/token.js'
 import { plain } from '../report/escape.js'
-import { type RootState, startRun, withoutShadow } from '../run/start.js'
+import { startRun, withoutShadow, type RootState } from '../run/start.js'
 import { SetupError } from '../settings/error.js'
 import type { Settings } from '../settings/settings.js'
 import { platform } from '../system/intrinsics.js'
@@ -62,7 +62,7 @@ export async function prepareRun(asked: Settings, outer: string | undefined, inh
     const options = { outer, layers: launcher.layers }
     const system = libc
     if (!system || settings.mode !== 'shadow') return startRun(settings, options)
-    const mount = (judge: RunJudge, facts: RunFacts, folder: string): ShadowMounts => {
+    const mount = (judge: Judge, facts: RunFacts, folder: string): ShadowMounts => {
       const shadow = mountCopies(system, judge, facts, folder)
       reopenInCopies(system, shadow, judge, inherited)
       return shadow

@@ -84,9 +84,10 @@ async function carryOut(args: string[], inherited: number[], state: RootState, l
   const env = childEnvironment(launch, token, chain)
   const enforcer = new Enforcer(token, { layer: 'hook', identify: () => ({ command: commandText(args) }) })
   if (!seesEverything(header)) new UnseenPrograms().started(enforcer, launch, chain)
-  for (const verdict of gitAttempts({ ...launch, env }, enforcer.runs).flatMap(attempt => enforcer.review(attempt) ?? [])) {
-    enforcer.record(verdict)
-    if (verdict.refusal) return { status: 1 }
+  for (const review of gitAttempts({ ...launch, env }, enforcer.runs).flatMap(attempt => enforcer.review(attempt) ?? [])) {
+    enforcer.record(review)
+    if (review.refusal) return { status: 1 }
+    enforcer.proceed(review)
   }
   try {
     const command = await unfenced(() =>

@@ -1,19 +1,17 @@
 // Puts a verdict into the fields of a record.
 import type { Attempt, Finding } from '../policy/attempt.js'
-import { OWNERS } from '../policy/ownership.js'
-import type { Remark } from '../policy/places.js'
 import { anchoredHere, linksOnTheWay, resolve } from '../policy/resolve.js'
-import { sourceOf } from '../policy/rules.js'
 import { commandText } from '../protocol/command-text.js'
 import type { Environment } from '../protocol/environment.js'
 import { LEVELS, type Draft } from '../protocol/record.js'
 import type { RunHeader } from '../protocol/run.js'
+import { ruleFields } from '../report/reasons.js'
 import { fingerprint } from '../system/bytes.js'
 import { isFile, isLink, lstat, readlink, readText } from '../system/disk.js'
 import { basename, dirname, isWithin, join } from '../system/paths.js'
 import { argumentsOf } from '../system/processes.js'
 import type { LogRecord } from '../types.js'
-import type { Verdict, Writer } from './verdict.js'
+import type { Review, Writer } from './review.js'
 
 /** Files up to this size are compared by their contents, and larger ones by their times. */
 const LARGEST_COMPARED = 1024 * 1024
@@ -22,7 +20,7 @@ const TOO_GENERAL = /^(?:HOME|USERPROFILE|PWD|OLDPWD|INIT_CWD|PROJECT_CWD|PATH|T
 
 export const isViolationIn = (run: RunHeader, { kind }: Finding): boolean => kind === 'write' || (kind === 'read' && run.reads === 'block')
 
-export function draftFor({ attempt, action }: Verdict, run: RunHeader, finding: Finding, writer: Writer): Omit<Draft, 'layer'> {
+export function draftFor({ attempt, action }: Review, run: RunHeader, finding: Finding, writer: Writer): Omit<Draft, 'layer'> {
   const violation = isViolationIn(run, finding)
   const event = finding.kind === 'read' ? 'read' : 'write'
   const quiet = finding.kind === 'quiet' || undefined
@@ -43,18 +41,10 @@ export function draftFor({ attempt, action }: Verdict, run: RunHeader, finding: 
   }
 }
 
-/** The root decides at the end of the run whether this is worth a note, so for now it goes to the journal alone. */
-export function draftForRemark(attempt: Attempt, run: RunHeader, remark: Remark, writer: Writer): Omit<Draft, 'layer'> {
-  const was = remark.rule === OWNERS.file ? stateOfFile(remark.path) : undefined
-  const common = commonFields(attempt, run, remark, writer, attempt.path)
-  return {
-    level: LEVELS.debug,
-    event: 'notice',
-    unprotected: true,
-    was,
-    ...common,
-    msg: `${attempt.op} ${remark.path}: ${remark.rule.text}`,
-  }
+export function draftForNote(attempt: Attempt, run: RunHeader, note: Finding, writer: Writer): Omit<Draft, 'layer'> & { was?: string } {
+  const was = note.reason === 'older-file' ? stateOfFile(note.path) : undefined
+  const common = commonFields(attempt, run, note, writer, attempt.path)
+  return { level: LEVELS.warn, event: 'notice', unprotected: true, was, ...common, msg: `${attempt.op} ${note.path}: ${common.rule}` }
 }
 
 /** A short text that is different once the file is. */
@@ -65,15 +55,16 @@ export function stateOfFile(path: string): string {
   return [entry.mode, entry.size, small === undefined ? entry.mtimeMs : fingerprint(Buffer.from(small))].join()
 }
 
-function commonFields(attempt: Attempt, run: RunHeader, { path, rule }: Remark, writer: Writer, passed: string): Partial<Draft> {
+function commonFields(attempt: Attempt, run: RunHeader, finding: Finding, writer: Writer, passed: string): Partial<Draft> {
+  const { path, reason } = finding
   const { script: _script, env, ...who } = writer
   return {
     op: attempt.op,
     path,
-    rule: rule.text,
-    source: sourceOf(rule),
+    ...ruleFields(finding),
+    reason,
     project: run.project,
-    target: rule === OWNERS.process ? commandText(argumentsOf(Number(basename(path)))) : undefined,
+    target: reason === 'older-process' ? commandText(argumentsOf(Number(basename(path)))) : undefined,
     variable: attempt.effect === 'signal' ? undefined : variableBehind([path, passed], env ?? {}, run),
     ...who,
     requested: who.requested ?? passed,

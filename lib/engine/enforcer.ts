@@ -1,14 +1,16 @@
 // The engine. Every layer brings its attempts here, to be judged by each enclosing run and recorded.
 import { record } from '../journal/journal.js'
+import type { PendingName } from '../journal/ledger.js'
+import { tellRoot } from '../journal/messages.js'
 import { withAllFields, type Attempt, type Finding } from '../policy/attempt.js'
-import type { Remark } from '../policy/places.js'
 import { LEVELS, type Draft } from '../protocol/record.js'
-import { isShadowed, type RunHeader } from '../protocol/run.js'
-import { headersIn, runsIn, type Run } from '../protocol/token.js'
-import { draftFor, draftForRemark } from './drafts.js'
-import { JournalHistory } from './history.js'
-import { RunJudge } from './run-judge.js'
-import type { Asker, Verdict, Writer } from './verdict.js'
+import { isShadowed, seesEverything, type RunHeader } from '../protocol/run.js'
+import { headersIn, runsIn } from '../protocol/token.js'
+import { pid } from '../system/intrinsics.js'
+import { draftFor, draftForNote } from './drafts.js'
+import { takeInventory } from './inventory.js'
+import { Judge } from './judge.js'
+import type { Asker, Review, Writer } from './review.js'
 
 /** What has been recorded once is remembered up to this many times. After that it may be recorded again. */
 const MAX_REMEMBERED = 10_000
@@ -17,7 +19,9 @@ export class Enforcer {
   /** Outermost first. Each judges every attempt by its own rules. */
   readonly runs: RunHeader[]
   readonly watchReads: boolean
-  private judges: Array<{ run: RunHeader; judge: RunJudge }> | undefined
+  /** The runs that have no layer which sees every program. The guards, and all warnings about what the hook misses, are for these. */
+  readonly partlySeen: RunHeader[]
+  private knownJudges: Array<{ run: RunHeader; judge: Judge }> | undefined
   private readonly recorded = new Set<string>()
 
   constructor(
@@ -25,63 +29,87 @@ export class Enforcer {
     private readonly asker: Asker,
   ) {
     this.runs = headersIn(token)
+    this.partlySeen = this.runs.filter(run => !seesEverything(run))
     this.watchReads = this.runs.some(run => run.reads !== 'ignore')
   }
 
-  /** Undefined for an innocent attempt. One that is only to be pointed out is noted here, and counts as innocent. */
-  review(given: Attempt): Verdict | undefined {
-    const attempt = withAllFields(given)
-    let verdict: Verdict | undefined
-    this.judges ??= runsIn(this.token).map(member => this.judgeFor(member))
-    for (const { run, judge } of this.judges) {
-      const finding = judge.find(attempt)
-      if (finding) addFinding((verdict ??= { attempt, findings: [], action: 'logged', refusal: undefined }), run, finding)
-    }
-    if (!verdict?.refusal)
-      for (const { run, judge } of this.judges) if (judge.remarks.length > 0) this.noteRemarks(attempt, run, judge.remarks)
-    return verdict
+  private get judges(): Array<{ run: RunHeader; judge: Judge }> {
+    return (this.knownJudges ??= runsIn(this.token).map(({ header: run, rules }) => ({
+      run,
+      judge: new Judge(run, rules(), what => this.warn(what, [run])),
+    })))
   }
 
-  record(verdict: Verdict, writer = this.asker.identify()): void {
+  /** Changes nothing. Undefined if the attempt is innocent, and there is nothing to learn from it. */
+  review(given: Attempt): Review | undefined {
+    const attempt = withAllFields(given)
+    let review: Review | undefined
+    for (const { run, judge } of this.judges) {
+      const { finding, notes, names } = judge.assess(attempt)
+      if (!finding && notes.length + names.length === 0) continue
+      review ??= { attempt, findings: [], sequels: [], action: 'logged', refusal: undefined }
+      review.sequels.push({ run, judge, notes, names })
+      if (finding) addFinding(review, run, finding)
+    }
+    return review
+  }
+
+  /** For an attempt that is about to go ahead. Gives the ledger's entries that are to be settled once the call has ended. */
+  proceed(review: Review, identify = (): Writer => this.asker.identify()): PendingName[] {
+    this.pointOut(review, identify)
+    return review.sequels.flatMap(({ run, judge, names }) => {
+      // Where the kernel layer sees the call too, it keeps the ledger. Only the hook can know that a file is lent.
+      const isOurs = this.asker.layer === 'kernel' || this.partlySeen.includes(run)
+      const ours = names.filter(({ type }) => (type === 'lent' ? review.attempt.savesSnapshot : isOurs))
+      return ours.flatMap(name => judge.history.ledger?.enter(name) ?? [])
+    })
+  }
+
+  /** Tells each run's root, once for a path, of a change that goes ahead to what is someone else's. */
+  pointOut({ attempt, sequels }: Review, identify: () => Writer): void {
+    let writer: Writer | undefined
+    for (const { run, notes } of sequels)
+      for (const note of notes.filter(({ path }) => this.isNew(run.id + path)))
+        tellRoot(run, {
+          type: 'note',
+          draft: { layer: this.asker.layer, pid, ...draftForNote(attempt, run, note, (writer ??= identify())) },
+        })
+  }
+
+  /** Code is about to run that can make files unseen. */
+  expectUnseen(): void {
+    if (!this.isNew('unseen')) return
+    for (const { run, judge } of this.partlySeen.some(({ defaults }) => defaults) ? this.judges : []) {
+      const ledger = run.defaults && this.partlySeen.includes(run) ? judge.history.ledger?.catchUp() : undefined
+      if (ledger) takeInventory(run, judge.tracked, folder => ledger.madeAbove(folder) !== undefined)
+    }
+  }
+
+  record(review: Review, writer = this.asker.identify()): void {
     const { layer, format } = this.asker
-    const fresh = verdict.findings.filter(
+    const fresh = review.findings.filter(
       ({ run, finding }) => finding.kind !== 'read' || run.reads === 'block' || this.isNewRead(run, finding, writer),
     )
     record(
-      fresh.map(({ run, finding }) => ({ run, draft: { layer, ...draftFor(verdict, run, finding, writer) } })),
+      fresh.map(({ run, finding }) => ({ run, draft: { layer, ...draftFor(review, run, finding, writer) } })),
       format,
     )
   }
 
-  /** Records something that is no violation, in every run that `concerns` picks. */
-  note(draft: Omit<Draft, 'layer'>, concerns: (run: RunHeader) => boolean = () => true): void {
+  /** Records something that is no violation. */
+  note(draft: Omit<Draft, 'layer'>, runs = this.runs): void {
     const { layer, format } = this.asker
-    // No log holds a record at `debug` level, so it need not go through a logger.
     record(
-      this.runs.filter(concerns).map(run => ({ run, draft: { layer, ...draft, project: run.project } })),
-      draft.level > LEVELS.debug ? format : undefined,
+      runs.map(run => ({ run, draft: { layer, ...draft, project: run.project } })),
+      format,
     )
   }
 
   /** Tells the user, once, that something was not checked. */
-  warn(msg: string, concerns?: (run: RunHeader) => boolean): void {
-    if (!this.isNew(msg)) return
+  warn(msg: string, runs = this.runs): void {
+    if (runs.length === 0 || !this.isNew(msg)) return
     const { command, spawnedAt } = this.asker.identify()
-    this.note({ level: LEVELS.warn, event: 'notice', command, spawnedAt, msg }, concerns)
-  }
-
-  private judgeFor(member: Run): { run: RunHeader; judge: RunJudge } {
-    const run = member.header
-    const isThisRun = (other: RunHeader): boolean => other === run
-    const history = new JournalHistory(run, this.asker.seesAll === true && run === this.runs.at(-1), draft => this.note(draft, isThisRun))
-    return { run, judge: new RunJudge(run, member.rules(), history, what => this.warn(what, isThisRun)) }
-  }
-
-  private noteRemarks(attempt: Attempt, run: RunHeader, remarks: Remark[]): void {
-    let writer: Writer | undefined
-    for (const remark of remarks.filter(({ path }) => this.isNew(run.id + path))) {
-      this.note(draftForRemark(attempt, run, remark, (writer ??= this.asker.identify())), other => other === run)
-    }
+    this.note({ level: LEVELS.warn, event: 'notice', command, spawnedAt, msg }, runs)
   }
 
   /** A read that is only reported is listed once for each path and call site. */
@@ -97,19 +125,19 @@ export class Enforcer {
 }
 
 /** Among nested runs the strictest has its way. */
-function addFinding(verdict: Verdict, run: RunHeader, finding: Finding): void {
+function addFinding(review: Review, run: RunHeader, finding: Finding): void {
   if (finding.kind === 'hard link') {
-    if (run.mode !== 'audit') verdict.refusal ??= finding
+    if (run.mode !== 'audit') review.refusal ??= finding
     return
   }
   const action = actionIn(run, finding)
-  verdict.findings.push({ run, finding })
-  if (verdict.action === 'blocked' || action === 'logged') return
-  verdict.action = action
-  if (action === 'blocked') verdict.refusal = finding
+  review.findings.push({ run, finding })
+  if (review.action === 'blocked' || action === 'logged') return
+  review.action = action
+  if (action === 'blocked') review.refusal = finding
 }
 
-function actionIn(run: RunHeader, { kind, path, live }: Finding): Verdict['action'] {
+function actionIn(run: RunHeader, { kind, path, live }: Finding): Review['action'] {
   if (run.mode === 'audit' || (kind === 'read' && run.reads !== 'block')) return 'logged'
   return run.mode === 'shadow' && kind === 'write' && !live && isShadowed(run.shadow, path) ? 'shadowed' : 'blocked'
 }

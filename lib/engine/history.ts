@@ -1,46 +1,46 @@
-import { recordReader } from '../journal/reader.js'
-import { readRunFile } from '../journal/run-files.js'
-import { OWNERS, type History } from '../policy/ownership.js'
-import { LEVELS, MADE, type Draft } from '../protocol/record.js'
-import type { RunHeader } from '../protocol/run.js'
-import { upwards } from '../system/paths.js'
+// What is known of a run's past, from its ledger, its inventory, and the memory that earlier runs have left.
+import { Ledger } from '../journal/ledger.js'
+import { isOlderThan, type History, type RunStart } from '../policy/ownership.js'
+import { seesEverything, type RunHeader } from '../protocol/run.js'
+import type { Entry } from '../system/internals/calls.js'
+import { readInventory, type Inventory } from './inventory.js'
 
-/** Past this many, the supervisor stops keeping the run's new entries, and goes by their times like the hook. */
-const MAX_MADE = 500_000
-
-/** What the processes of a run have told one another about moved and replaced files, and what this one has seen made. */
-export class JournalHistory implements History {
-  private readonly reader = recordReader()
-  private readonly made = new Set<string>()
-  private readonly old = new Set<string>()
+export class RunHistory implements History {
+  /** Outside a run there is none. */
+  readonly ledger: Ledger | undefined
+  private inventory: Inventory | undefined
 
   constructor(
-    private readonly run: RunHeader,
-    public complete: boolean,
-    private readonly tell: (draft: Omit<Draft, 'layer'>) => void,
-  ) {}
+    private readonly start: RunStart,
+    private readonly run: RunHeader | undefined,
+    fold: boolean,
+  ) {
+    this.ledger = run && new Ledger(run, fold)
+  }
 
   isMade(path: string): boolean {
-    const isKnown = (): boolean => upwards(path).some(part => this.made.has(part))
-    return isKnown() || (this.catchUp() && isKnown())
+    return this.ledger?.isMade(path) ?? false
   }
 
-  wasOld(path: string): boolean {
-    // Only a write that went ahead can have replaced a file, and a strict run lets none go ahead.
-    return this.run.mode !== 'strict' && this.catchUp() && this.old.has(path)
+  isRemembered(): boolean {
+    return false
   }
 
-  addMade(path: string, looksOld: boolean): void {
-    if (this.made.size >= MAX_MADE) this.complete = false
-    if (this.complete || looksOld) this.made.add(path)
-    if (looksOld) this.tell({ level: LEVELS.debug, event: 'notice', op: MADE, path, msg: `made ${path}` })
+  isSnapshotWrite(path: string): boolean {
+    return this.ledger?.isLent(path) ?? false
   }
 
-  private catchUp(): true {
-    readRunFile(this.run, 'journal', this.reader, ({ op, path = '', rule }) => {
-      if (op === MADE) this.made.add(path)
-      if (rule === OWNERS.file.text) this.old.add(path)
-    })
-    return true
+  mayBeMadeUnseen(path: string, entry: Entry): boolean {
+    const { start, ledger } = this
+    const inventory = this.readInventory()
+    if (!ledger || ledger.older.has(path) || inventory?.files.has(path)) return false
+    if (!isOlderThan(entry, start)) return inventory !== undefined || start.isWorker || ledger.isIncomplete()
+    // `cp -p` and `tar` lower a new file's birth on macOS. It is new if neither its name nor its inode was in the workspace before.
+    const wasListed = (): boolean => [...(inventory?.files.values() ?? [])].some(({ ino }) => ino === entry.ino)
+    return start.lowersBirth && inventory?.isWhole === true && entry.ctimeMs >= start.started && !wasListed()
+  }
+
+  readInventory(): Inventory | undefined {
+    return (this.inventory ??= this.run && !seesEverything(this.run) ? readInventory(this.run) : undefined)
   }
 }

@@ -1,6 +1,6 @@
 import type { Attempt, Finding } from '../policy/attempt.js'
-import { sourceOf } from '../policy/rules.js'
 import { DENIED } from '../protocol/record.js'
+import { ruleFields } from '../report/reasons.js'
 import { toJson } from '../system/intrinsics.js'
 
 export interface Refusal {
@@ -24,7 +24,7 @@ export function describeRefusal({ op, path, from }: Attempt, finding: Finding): 
       path: from,
       dest: path,
     }
-  const { rule } = finding
-  const message = `${DENIED}: writefence protects this path (rule ${toJson(rule.text)}, ${sourceOf(rule)}), ${op} '${finding.path}'`
-  return { message, errno: -13, code: DENIED, syscall: op, path: finding.path, rule: rule.text }
+  const { rule, source } = ruleFields(finding)
+  const message = `${DENIED}: writefence protects this path (rule ${toJson(rule)}, ${source}), ${op} '${finding.path}'`
+  return { message, errno: -13, code: DENIED, syscall: op, path: finding.path, rule }
 }

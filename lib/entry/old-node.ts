@@ -1,4 +1,5 @@
 import { record } from '../journal/journal.js'
+import { writeLine } from '../journal/ledger.js'
 import { CHAIN_VARIABLE, inheritedToken } from '../protocol/environment.js'
 import { LEVELS, type Draft } from '../protocol/record.js'
 import { seesEverything } from '../protocol/run.js'
@@ -19,5 +20,6 @@ export function noteOldNode(): void {
     msg: `this command ran without the hook: it needs Node 20, and got ${process.version}`,
   }
   const runs = token === undefined ? [] : headersIn(token).filter(run => !seesEverything(run))
+  for (const run of runs) writeLine(run, 'ledger', { type: 'incomplete' })
   record(runs.map(run => ({ run, draft: { ...draft, project: run.project } })))
 }

@@ -17,7 +17,7 @@ import { join } from '../system/paths.js'
 import { unfenced } from '../system/unfenced.js'
 
 const STATE_FILE = 'state.json'
-const SCRIPT = 'read -r _; [ -s "$1" ] && shift && exec "$@"'
+const SCRIPT = 'read -r _; [ -s "$1" ] || [ -s "$2" ] && shift 2 && exec "$@"'
 
 /** Leaves the root's state where another process can finish the run. Returns whether it could. */
 export function saveState(state: RootState): boolean {
@@ -44,7 +44,17 @@ export function startWatcher(state: RootState): () => void {
   }
   const options = {
     file: '/bin/sh',
-    args: ['sh', '-c', SCRIPT, 'writefence-watcher', runFilePath(folder, 'journal'), execPath, join(__dirname, 'summary.cjs'), folder],
+    args: [
+      'sh',
+      '-c',
+      SCRIPT,
+      'writefence-watcher',
+      runFilePath(folder, 'journal'),
+      runFilePath(folder, 'messages'),
+      execPath,
+      join(__dirname, 'summary.cjs'),
+      folder,
+    ],
     envPairs: toPairs({ PATH, NO_COLOR, TERM, LD_LIBRARY_PATH }),
     cwd: '/',
     stdio: ['pipe', 'ignore', 2],

@@ -25,8 +25,8 @@ export function record(entries: JournalEntry[], format: Format = formatLine): vo
   const logs = new Set<string>()
   for (const { run, draft } of entries) {
     const line = format(bare(draft), run.id)
-    if (!appendToRunFile(run, 'journal', line) && (draft.unprotected || draft.level >= LEVELS.warn)) markLoss(run, draft)
-    if (run.log === undefined || draft.level < LEVELS.info || logs.has(run.log)) continue
+    if (!appendToRunFile(run, 'journal', line) && draft.level >= LEVELS.warn) markLoss(run, draft)
+    if (run.log === undefined || logs.has(run.log)) continue
     logs.add(run.log)
     const failure = append(run.log, APPEND | constants.O_CREAT, line)
     if (failure === undefined || draft.level < LEVELS.warn) continue

@@ -8,7 +8,7 @@ export function pinoFormat(): Format {
   return (draft, run) => {
     const { level, msg, ...fields } = draft
     try {
-      logger ??= (require('pino') as typeof Pino)({ base: null, level: 'debug' }, { write: text => void (line = text) })
+      logger ??= (require('pino') as typeof Pino)({ base: null }, { write: text => void (line = text) })
     } catch {
       // The command under watch may have removed node_modules.
       return formatLine(draft, run)

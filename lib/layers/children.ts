@@ -1,5 +1,6 @@
 // What every layer does when its program starts another: it passes on the run, and notes a program that it can't see into.
 import type { Enforcer } from '../engine/enforcer.js'
+import { tellRoot } from '../journal/messages.js'
 import { envFileVariables } from '../launch/env-file.js'
 import { commandLine, forbidsHook, isNode, isOnlyNode, shellScript, UNDER_PERMISSIONS, whyHookIsDropped } from '../launch/escapes.js'
 import { simpleCommands } from '../launch/shell-words.js'
@@ -7,10 +8,9 @@ import { commandText } from '../protocol/command-text.js'
 import { CHAIN_VARIABLE, type Environment } from '../protocol/environment.js'
 import { isHook, optionsWithout } from '../protocol/node-options.js'
 import { LEVELS } from '../protocol/record.js'
-import { seesEverything, type RunHeader } from '../protocol/run.js'
 import { encodeChain, testOf, type SpawnChain } from '../protocol/spawn-chain.js'
 import { headersIn } from '../protocol/token.js'
-import { bare, windows } from '../system/intrinsics.js'
+import { bare, hrtime, now, pid, windows } from '../system/intrinsics.js'
 import { basename } from '../system/paths.js'
 import { fenceVariables } from './hooks.js'
 
@@ -55,24 +55,27 @@ function takeOptionsFromEnvFile({ file, args, cwd }: ChildLaunch, env: Environme
 }
 
 const MAX_PROGRAMS = 1000
+/** With these options Node writes files from its native code. */
+const WRITES_BY_ITSELF = /^--(?:(?:cpu-|heap-)?prof|heapsnapshot|report-|trace-event|redirect-warnings|localstorage-file|build-snapshot)/
 
 /** Records the programs that run out of the hook's sight. If a protected file changes with no write seen, they are the suspects. */
 export class UnseenPrograms {
   private readonly logged = new Set<string>()
-  private count = 0
 
   /** Gives a function to call when the program has ended, if it is one of them. `hookless` says that the hook was left out on request. */
   started(enforcer: Enforcer, launch: ChildLaunch, chain: SpawnChain, hookless = false): (() => void) | undefined {
     const { file, args, env, uid } = launch
     const otherUser = uid !== undefined && uid !== 0 && uid !== process.getuid?.()
     const forbidden = forbidsHook(file, args, env.NODE_OPTIONS)
+    if (args.some(arg => WRITES_BY_ITSELF.test(arg))) enforcer.expectUnseen()
     if (isNode(file) && !forbidden && !otherUser && !hookless) return undefined
     const line = isNode(file) ? 'node ' : commandLine(file, args)
     const escape = forbidden ? UNDER_PERMISSIONS : whyHookIsDropped(line)?.concat(', so a Node that it starts runs without the hook')
     const warning = escape ?? (otherUser ? "runs as another user, so the hook stops its writes but can't record them" : undefined)
     // The kernel layer sees them all.
-    const concerns = (run: RunHeader): boolean => !seesEverything(run) || (otherUser && !escape)
-    if ((!warning && !hookless && isOnlyNode(line)) || !enforcer.runs.some(concerns)) return undefined
+    const runs = otherUser && !escape ? enforcer.runs : enforcer.partlySeen
+    if ((!warning && !hookless && isOnlyNode(line)) || runs.length === 0) return undefined
+    enforcer.expectUnseen()
 
     // The log gets each program once. The journal gets every start and end.
     const key = warning ? line + warning + chain.sites.join() : line.trim().split(/\s/, 1).join()
@@ -87,10 +90,11 @@ export class UnseenPrograms {
       ...testOf(chain),
       msg: warning ? `this command ${warning}` : "started a program that the hook can't see into",
     } as const
-    const spawn = ++this.count
-    if (isNew) enforcer.note({ level: warning ? LEVELS.warn : LEVELS.info, ...draft }, concerns)
-    enforcer.note({ level: LEVELS.debug, ...draft, spawn }, concerns)
-    return () => enforcer.note({ level: LEVELS.debug, event: 'spawn', spawn, ended: true, msg: 'ended' }, concerns)
+    const id = `${pid}.${hrtime().join('.')}`
+    if (isNew) enforcer.note({ level: warning ? LEVELS.warn : LEVELS.info, ...draft }, runs)
+    for (const run of runs)
+      tellRoot(run, { type: 'started', key: id, time: now(), command: draft.command, spawnedAt: chain.sites, test: draft.test })
+    return () => runs.forEach(run => tellRoot(run, { type: 'ended', key: id, time: now() }))
   }
 }
 

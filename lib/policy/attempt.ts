@@ -1,5 +1,6 @@
+import type { Entry } from '../system/internals/calls.js'
 import { constants } from '../system/modules.js'
-import type { Rule } from './rules.js'
+import type { Verdict } from './decide.js'
 
 /** What an operation would do, in the terms that the hook and the kernel layer share. */
 export type Effect =
@@ -42,14 +43,40 @@ export interface Attempt {
   unnamed?: true
   /** The thread that made the attempt, if it is not this process. */
   caller?: number
+  /** A test runner is saving a snapshot. */
+  savesSnapshot?: true
 }
 
-export interface Finding {
+/** What the run learns about a name if an attempt goes ahead. */
+export interface NameChange {
+  /**
+   * `made` is the run's own. So is `adopted`, but it may have been someone else's once, so no later run may count on it.
+   * `older` was someone else's when the run changed it. `lent` is free for the length of this one call.
+   */
+  type: 'made' | 'adopted' | 'older' | 'lent'
+  path: string
+  /** What is there before the call. */
+  entry: Entry | undefined
+  /** The call is to bring the name about, so if it fails there is nothing to learn. */
+  isNew?: boolean
+}
+
+/** All that one run's rules have to say about an attempt. */
+export interface Assessment {
+  /** The first protected thing that it touches. */
+  finding: Finding | undefined
+  /** What it touches that is only to be pointed out. */
+  notes: Finding[]
+  names: NameChange[]
+}
+
+export interface Finding extends Pick<Verdict, 'reason' | 'rule'> {
   /** Two kinds are refused but are no violations: a write under a `quiet` rule, and a hard link out of what a built-in rule protects. */
   kind: 'write' | 'read' | 'quiet' | 'hard link'
   /** The real path. */
   path: string
-  rule: Rule
+  /** For what could not be checked, the error. */
+  detail: string | undefined
   /** Which of the attempt's paths led there. */
   side: 'path' | 'from'
   /** It acts on something that a private copy of `path` can't stand in for: a live socket, a process, or another name of the file. */
@@ -68,5 +95,6 @@ export const withAllFields = (attempt: Attempt): Attempt => ({
   existing: undefined,
   unnamed: undefined,
   caller: undefined,
+  savesSnapshot: undefined,
   ...attempt,
 })

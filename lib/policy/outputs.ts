@@ -1,30 +1,40 @@
 // What tools are expected to rewrite in a project on every run.
 import { lstat } from '../system/disk.js'
 import { join, sep } from '../system/paths.js'
+import { TrackedFiles } from '../system/tracked-files.js'
+import type { Facts } from './decide.js'
 
 const FOLDERS = `node_modules coverage dist build out target tmp temp logs test-results playwright-report blob-report reports __pycache__
-  __snapshots__ snapshots __image_snapshots__ __screenshots__ .tap .nyc_output .cache .tmp .temp .next .nuxt .svelte-kit .output .turbo .nx .vite
-  .vitest .vitest-reports .parcel-cache .angular .yarn .tshy .tshy-build .wireit .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .venv
-  .pnpm-store .stryker-tmp .astro .swc .wrangler htmlcov allure-results mochawesome-report storybook-static`
+  snapshots .tap .nyc_output .cache .tmp .temp .next .nuxt .svelte-kit .output .turbo .nx .vite .vitest .vitest-reports .parcel-cache
+  .angular .yarn .tshy .tshy-build .wireit .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .venv .pnpm-store .stryker-tmp
+  .astro .swc .wrangler htmlcov allure-results mochawesome-report storybook-static`
 const FILES =
-  /(?:\.log|\.tsbuildinfo|\.lcov|\.pyc|\.snap|\.snapshot|\.eslintcache|\.stylelintcache|\.coverage|lcov\.info|coverage\.xml|junit[^\\/]*\.xml|\.pnp\.[\w.]+|next-env\.d\.ts)$/
+  /(?:\.log|\.tsbuildinfo|\.lcov|\.pyc|\.eslintcache|\.stylelintcache|\.coverage|lcov\.info|coverage\.xml|junit[^/]*\.xml|\.pnp\.[\w.]+|next-env\.d\.ts)$/
+/** A folder that is simply called `snapshots` counts among the tests, and for the reports that ava writes there. */
+const SNAPSHOTS =
+  /\.snap(?:shot)?$|(?:\/__(?:image_snapshots|snapshots|screenshots)__|-snapshots|\/(?:tests?|spec|e2e|cypress)\/(?:.*\/)?snapshots)(?:\/|$)|\/snapshots\/.*\.[cm]?[jt]sx?\.md$/
 
+/** At the top of a package these are outputs even if they are committed. */
+const AT_TOP = ['dist', 'build', 'out', 'coverage', 'reports']
 /** People also give these names to folders of code, as in `src/reports`. */
 const ALSO_CODE = ['build', 'coverage', 'logs', 'out', 'reports']
 
 let folders: Set<string> | undefined
 
-/** `top` is the workspace. The names in its own location don't count. `isTracked` is asked only where the names leave a doubt. */
-export function isOutput(path: string, top: string, isTracked = (): boolean => false): boolean {
-  if (FILES.test(path)) return true
-  const known = (folders ??= new Set(FOLDERS.split(/\s+/)))
+/** `top` is the workspace. The names in its own location don't count. */
+export function outputKind(path: string, top: string): Facts['output'] {
   const names = path.slice(top.length).split(/[\\/]/)
-  if (names.some(name => (known.has(name) && !ALSO_CODE.includes(name)) || name.endsWith('-snapshots'))) return true
-  return names.some((name, index) => {
-    if (!ALSO_CODE.includes(name)) return false
-    const above = names.slice(0, index)
-    // At the top of the workspace or of a package, such a folder is an output even if it is committed.
-    if (!above.some(Boolean) || lstat(join(top + above.join(sep), 'package.json'))) return true
-    return !above.includes('src') && !isTracked()
-  })
+  const inside = names.join('/')
+  const isAtTop = (index: number): boolean => index <= 1 || lstat(join(top + names.slice(0, index).join(sep), 'package.json')) !== undefined
+  if (SNAPSHOTS.test(inside) || names.some((name, index) => AT_TOP.includes(name) && isAtTop(index))) return 'always'
+  const known = (folders ??= new Set(FOLDERS.split(/\s+/)))
+  const isOutputFolder = (name: string, index: number): boolean =>
+    known.has(name) && !(ALSO_CODE.includes(name) && names.slice(0, index).includes('src') && !isAtTop(index))
+  return FILES.test(inside) || names.some(isOutputFolder) ? 'unless tracked' : undefined
+}
+
+/** Whether all that lies in the folder is an output. */
+export function isFreeFolder(path: string, top: string, tracked: TrackedFiles): boolean {
+  const output = outputKind(path, top)
+  return output === 'always' || (output !== undefined && !tracked.mayHaveBelow(path))
 }

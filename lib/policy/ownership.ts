@@ -1,13 +1,16 @@
-// A run may change only what it made. This file tells what belongs to someone else, where no rule has protected it already.
-import { bornAt, isFolder, isSocket, lstat, mayWrite } from '../system/disk.js'
+// Gathers the facts about whose a path is. It reads the disk and the run's history, and changes neither.
+import { bornAt, isFile, isFolder, lstat, mayWrite } from '../system/disk.js'
 import type { Entry } from '../system/internals/calls.js'
-import { bare, pid, windows } from '../system/intrinsics.js'
-import { basename, dirname } from '../system/paths.js'
+import { pid, windows } from '../system/intrinsics.js'
+import { dirname } from '../system/paths.js'
 import { allProcesses, pidNamespaceOf, processState, startedBefore } from '../system/processes.js'
-import type { TrackedFiles } from '../system/tracked-files.js'
-import { isOutput } from './outputs.js'
+import { TrackedFiles } from '../system/tracked-files.js'
+import type { Attempt } from './attempt.js'
+import type { Facts } from './decide.js'
+import { isFreeFolder, outputKind } from './outputs.js'
 import { WINDOWS_DEVICE, type Place } from './resolve.js'
 import { isUsers, type Rule } from './rules.js'
+import { databaseOf } from './sqlite-files.js'
 
 /** What the root notes when the run begins. None of it takes a walk. */
 export interface RunStart {
@@ -15,118 +18,110 @@ export interface RunStart {
   started: number
   workspace?: string
   gitTop?: string
-  /** The names at the top of the workspace, up to `MAX_TOP_NAMES`. A runner's worker, which starts too late to tell, has none. */
-  topNames: string[]
+  /** The root is one of a test runner's workers. The others make files too, and it can't see them do so. */
+  isWorker: boolean
+  /** Setting a file's times can lower its time of birth here, as on macOS. */
+  lowersBirth: boolean
+  /** The file in which runs leave what they made, for later ones. */
+  memory?: string
   /** The run's first process, where the system tells when processes started. */
   first?: { pid: number; ticks: number; namespace: string }
 }
 
-/** What the run has done so far, which a file's own times can't show once it has been moved or replaced. */
+/** What this run and earlier ones have done, which a file's own times can't show. `Facts` explains each. */
 export interface History {
-  /** Every entry that the run has made is known, so any other is not its own. */
-  readonly complete: boolean
   isMade(path: string): boolean
-  /** Whether the run has replaced an older file of this name. */
-  wasOld(path: string): boolean
-  /** `looksOld` says that the entry keeps the times of an older one, as after a rename. */
-  addMade(path: string, looksOld: boolean): void
+  isRemembered(path: string, entry: Entry): boolean
+  isSnapshotWrite(path: string): boolean
+  mayBeMadeUnseen(path: string, entry: Entry): boolean
 }
 
-/** A longer list would weigh on every spawn. Beyond it, a file's own times and git's index decide. */
-export const MAX_TOP_NAMES = 300
-const MAX_NEW_NAMES = 10_000
-
-const builtIn = (text: string): Rule => bare({ kind: 'project', effect: 'deny', text, patterns: [] })
-
-export const OWNERS = {
-  outside: builtIn('outside the workspace'),
-  file: builtIn('older than the run'),
-  socket: builtIn('socket older than the run'),
-  process: builtIn('process older than the run'),
+export interface Evidence {
+  defaults: Facts['defaults']
+  start: RunStart
+  history: History
+  tracked: TrackedFiles
 }
 
-export class Ownership {
-  /** Names that are known not to have been there before the run. That never changes, and tests write the same files again and again. */
-  private readonly newNames = new Set<string>()
+/** A file system's clock may run this far ahead of ours. */
+const CLOCK_SKEW_MS = 2000
+
+/** Whether the entry's times say that it was there before the run. A birth that lies in the future came from another clock. */
+export function isOlderThan(entry: Entry, { started }: Pick<RunStart, 'started'>): boolean {
+  // On macOS the socket behind a piped stdout has no times at all.
+  if (entry.ctimeMs === 0) return false
+  return bornAt(entry) < started || entry.ctimeMs < started || bornAt(entry) > entry.ctimeMs + CLOCK_SKEW_MS
+}
+
+export class PathFacts implements Facts {
+  readonly defaults: Facts['defaults']
+  /** The place whose owner this path has. For a SQLite file's companion that is the database. */
+  private readonly owned: Place
 
   constructor(
-    private readonly start: RunStart,
-    private readonly history: History,
-    private readonly tracked: TrackedFiles,
-  ) {}
-
-  isOld(entry: Entry): boolean {
-    return bornAt(entry) < this.start.started
+    private readonly place: Place,
+    readonly rule: Rule | undefined,
+    private readonly evidence: Evidence,
+    private readonly attempt: Pick<Attempt, 'savesSnapshot'> | undefined,
+  ) {
+    this.defaults = evidence.defaults
+    const database = rule?.kind === 'workspace' ? databaseOf(place.path) : undefined
+    const entry = database === undefined ? undefined : lstat(database)
+    this.owned = database !== undefined && isFile(entry) && !evidence.tracked.has(place.path) ? { path: database, entry } : place
   }
 
-  isOldSocket(entry: Entry | undefined): boolean {
-    return entry !== undefined && isSocket(entry) && this.isOld(entry)
+  get entry(): Facts['entry'] {
+    return this.owned.entry ? (isFolder(this.owned.entry) ? 'folder' : 'file') : 'absent'
   }
 
-  /** Why a change to this place is not the run's to make. `rule` is the one that leaves the place free, if any does. */
-  ownerOf({ path, entry }: Place, rule: Rule | undefined): Rule | undefined {
-    if (rule && (isUsers(rule) || rule.kind === 'own')) return undefined
-    if (this.isOldSocket(entry)) return rule?.kind === 'plumbing' || rule?.kind === 'tool' ? undefined : OWNERS.socket
-    if (!rule) return canSucceed(path, entry) ? OWNERS.outside : undefined
-    return entry && !isFolder(entry) && this.isSource(path, rule) && this.isOldFile(path, entry) ? OWNERS.file : undefined
+  /** Tests of error handling write to places like /no/such/folder on purpose. Those are left to meet the system's own error. */
+  get isDoomed(): boolean {
+    const { path, entry } = this.place
+    if (windows && WINDOWS_DEVICE.test(path)) return true
+    if (!this.attempt || (isFolder(lstat(dirname(path))) && mayWrite(dirname(path)))) return false
+    return !(entry && (mayWrite(path) || entry.uid === process.geteuid?.()))
   }
 
-  /** Whether a folder may hold an old file or socket that `ownerOf` would name. */
-  mayOwnBelow({ path, entry }: Place, rule: Rule | undefined): boolean {
-    if (!rule || !entry || isUsers(rule) || rule.kind === 'own' || rule.kind === 'tool' || !this.isOld(entry)) return false
-    return rule.kind !== 'workspace' || this.isSource(path, rule, () => this.tracked.mayHaveBelow(path))
+  get isMade(): boolean {
+    return this.evidence.history.isMade(this.owned.path)
   }
 
-  /** Takes note of an entry that is about to be made, or to be replaced by `source`. */
-  noteMade(path: string, rule: Rule | undefined, source: Entry | undefined): void {
-    const looksOld = source !== undefined && this.isOld(source)
-    if (rule && (looksOld || this.history.complete) && this.isSource(path, rule)) this.history.addMade(path, looksOld)
+  get isRemembered(): boolean {
+    return this.owned.entry !== undefined && this.evidence.history.isRemembered(this.owned.path, this.owned.entry)
   }
 
-  /** A process from before the run that a signal to `target` would reach. As for kill(2), 0 and below mean groups. */
-  olderProcess(target: number, caller: number | undefined): number | undefined {
-    const { first } = this.start
-    // A pid namespace other than the root's was made during the run, and so were its processes.
-    if (!first || pidNamespaceOf(caller ?? 'self') !== first.namespace) return undefined
-    const group = target === 0 ? processState(caller ?? pid)?.group : -target
-    return (target > 0 ? [target] : allProcesses()).find(candidate => {
-      const state = processState(candidate)
-      return state && (target > 0 || target === -1 || state.group === group) && startedBefore(state, first)
-    })
+  get isTracked(): boolean {
+    return this.evidence.tracked.has(this.owned.path)
   }
 
-  private isSource(path: string, rule: Rule, isTracked = (): boolean => this.tracked.has(path)): boolean {
-    return rule.kind === 'workspace' && !isOutput(path, this.start.workspace ?? '', isTracked)
+  get output(): Facts['output'] {
+    return outputKind(this.owned.path, this.evidence.start.workspace ?? '')
   }
 
-  /** A file that was replaced atomically is new on the disk, but its name is as old as before. */
-  private isOldFile(path: string, entry: Entry): boolean {
-    const { history } = this
-    if (this.isOld(entry) || history.complete) return history.wasOld(path) || !history.isMade(path)
-    if (history.wasOld(path)) return true
-    if (this.newNames.has(path)) return false
-    if (this.hadName(path)) return true
-    if (this.newNames.size < MAX_NEW_NAMES) this.newNames.add(path)
-    return false
+  get isSnapshotWrite(): boolean {
+    return this.attempt?.savesSnapshot === true || this.evidence.history.isSnapshotWrite(this.owned.path)
   }
 
-  private hadName(path: string): boolean {
-    const { workspace, topNames } = this.start
-    const folder = dirname(path)
-    if (folder === workspace) {
-      if (topNames.includes(basename(path))) return true
-      if (topNames.length > 0 && topNames.length < MAX_TOP_NAMES) return false
-    }
-    const above = lstat(folder)
-    return above !== undefined && this.isOld(above) && this.tracked.has(path)
+  get mayBeMadeUnseen(): boolean {
+    return this.owned.entry !== undefined && this.evidence.history.mayBeMadeUnseen(this.owned.path, this.owned.entry)
   }
 }
 
-/** Tests of error handling write to places like /no/such/folder on purpose. Those are left to meet the system's own error. */
-function canSucceed(path: string, entry: Entry | undefined): boolean {
-  if (windows && WINDOWS_DEVICE.test(path)) return false
-  return (
-    (isFolder(lstat(dirname(path))) && mayWrite(dirname(path))) ||
-    (entry !== undefined && (mayWrite(path) || entry.uid === process.geteuid?.()))
-  )
+/** Whether a folder that `rule` leaves free may hold a file or a socket that belongs to someone else. */
+export function mayHoldOthers({ path, entry }: Place, rule: Rule | undefined, { defaults, start, history, tracked }: Evidence): boolean {
+  if (!defaults || !rule || !entry || isUsers(rule) || rule.kind === 'own' || rule.kind === 'tool') return false
+  // Elsewhere only a socket can be someone else's, and binding one copies its folder up on overlayfs, so the folder's age holds.
+  if (rule.kind !== 'workspace') return isOlderThan(entry, start)
+  return !history.isMade(path) && !isFreeFolder(path, start.workspace ?? '', tracked)
+}
+
+/** A process from before the run that a signal to `target` would reach. As for kill(2), 0 and below mean groups. */
+export function olderProcess(target: number, caller: number | undefined, { first }: RunStart): number | undefined {
+  // A pid namespace other than the root's was made during the run, and so were its processes.
+  if (!first || pidNamespaceOf(caller ?? 'self') !== first.namespace) return undefined
+  const group = target === 0 ? processState(caller ?? pid)?.group : -target
+  return (target > 0 ? [target] : allProcesses()).find(candidate => {
+    const state = processState(candidate)
+    return state && (target > 0 || target === -1 || state.group === group) && startedBefore(state, first)
+  })
 }

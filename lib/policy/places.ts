@@ -1,56 +1,63 @@
-// Judges what is done to one place. judge.ts breaks each kind of attempt down into these questions.
-import { isFile, listOrThrow } from '../system/disk.js'
+// Asks `decide` about each place that one attempt touches, and collects the answers. effects.ts says which places those are.
+import { isFile, isFolder, isSocket, list, listOrThrow } from '../system/disk.js'
 import { changesIndex } from '../system/git.js'
 import type { Entry } from '../system/internals/calls.js'
 import { bare, errorCode } from '../system/intrinsics.js'
 import { argumentsOf } from '../system/processes.js'
-import type { Finding } from './attempt.js'
+import type { Attempt, Finding, NameChange } from './attempt.js'
+import { decide, type Facts, type Verdict } from './decide.js'
 import { Inodes } from './inodes.js'
-import { OWNERS, type Ownership } from './ownership.js'
-import type { Action, Policy } from './policy.js'
+import { isOlderThan, mayHoldOthers, olderProcess, PathFacts, type Evidence } from './ownership.js'
+import { Policy, type Action } from './policy.js'
 import type { Place } from './resolve.js'
-import { isUsers, type Rule } from './rules.js'
 
-export interface JudgeOptions {
-  homes: string[]
+/** What judging an attempt takes, besides the attempt. */
+export interface Grounds extends Evidence {
+  policy: Policy
+  inodes: Inodes
   reads: boolean
-  /** Undefined if the built-in rules are off. */
-  ownership: Ownership | undefined
-  /** Whether what belongs to someone else is protected, or only pointed out. */
-  wide: boolean
   /** Hears of what could not be checked. */
   onUnchecked: (what: string) => void
 }
 
-/** A change that goes ahead, and is pointed out. */
-export interface Remark {
-  path: string
-  rule: Rule
-}
+/** A tree's removal names this many of its older files. After that it names only their folders. */
+const MAX_NOTES = 1000
 
-/** A tree's removal names this many of its old files. After that it names only their folders. */
-const MAX_REMARKS = 1000
+export class Places {
+  readonly notes: Finding[] = []
+  readonly names: NameChange[] = []
 
-export class PlaceJudge {
-  remarks: Remark[] = []
-  private readonly inodes: Inodes
-
+  /** Without an attempt, the questions are about what a path is, whether or not anything could be written there now. */
   constructor(
-    readonly policy: Policy,
-    private readonly options: JudgeOptions,
-  ) {
-    this.inodes = new Inodes(policy, options.homes, options.onUnchecked)
+    private readonly grounds: Grounds,
+    private readonly attempt: Attempt | undefined,
+  ) {}
+
+  verdictOn(place: Place, action: Action): Verdict {
+    const { grounds } = this
+    const { path, entry } = place
+    const rule = grounds.policy.decide(path, action)
+    return isSocket(entry) && isOlderThan(entry, grounds.start)
+      ? decide({ kind: 'socket', path, action }, { defaults: grounds.defaults, rule, isOlder: true })
+      : decide({ kind: 'path', path, action }, new PathFacts(place, rule, grounds, this.attempt))
   }
 
-  /** `source` is the entry that is about to arrive here. `isHarmless` is asked before a rule is held against the attempt. */
-  check(place: Place, action: Action, source?: Entry, isHarmless?: (rule: Rule) => boolean): Finding | undefined {
-    const { ownership } = this.options
-    const rule = this.policy.decide(place.path, action)
-    if (rule?.effect === 'deny') return isHarmless?.(rule) ? undefined : writeTo(place.path, rule, ownership?.isOldSocket(place.entry))
-    const owner = ownership?.ownerOf(place, rule)
-    if (owner) return isHarmless?.(owner) ? undefined : this.claim(place.path, owner)
-    if (!place.entry || source) ownership?.noteMade(place.path, rule, source)
-    return undefined
+  /**
+   * `source` is the entry that is about to arrive here. `isHarmless` lets a call through on a protected path
+   * if it can do no damage, such as `rmdir` of a folder that is not empty.
+   */
+  check(place: Place, action: Action, source?: Entry, isHarmless?: (verdict: Verdict) => boolean): Finding | undefined {
+    const { path, entry } = place
+    const verdict = this.verdictOn(place, action)
+    if (verdict.outcome === 'free') {
+      if (verdict.rule?.kind === 'workspace' && verdict.reason !== 'made') this.expectName(place, action, verdict, source)
+      return undefined
+    }
+    if (isHarmless?.(verdict)) return undefined
+    if (entry && verdict.reason === 'older-file') this.names.push({ type: 'older', path, entry })
+    // A database gets a note of its own, and its new companions add nothing to it.
+    if (verdict.outcome === 'noted' && verdict.reason === 'older-file' && !entry) return undefined
+    return this.object(path, verdict, isSocket(entry) && isOlderThan(entry, this.grounds.start))
   }
 
   /** A change to the file itself, which all of its names share. */
@@ -60,52 +67,59 @@ export class PlaceJudge {
   }
 
   otherName(entry: Entry): Finding | undefined {
-    const path = this.inodes.protectedName(entry)
-    return path === undefined ? undefined : writeTo(path, this.policy.decide(path), true)
+    const path = this.grounds.inodes.protectedName(entry)
+    return path === undefined ? undefined : this.object(path, this.verdictOn({ path, entry }, 'change'), true)
   }
 
   read({ path, entry }: Place): Finding | undefined {
-    const rule = this.options.reads && isFile(entry) ? this.policy.deniedByUser(path) : undefined
-    return rule && { kind: 'read', path, rule, side: 'path', live: false }
+    const { reads, policy, defaults } = this.grounds
+    if (!reads || !isFile(entry)) return undefined
+    const finding = this.object(path, decide({ kind: 'path', path, action: 'read' }, { defaults, rule: policy.decide(path) }))
+    return finding && { ...finding, kind: 'read' }
   }
 
   connect({ path, entry }: Place): Finding | undefined {
-    if (!this.options.ownership?.isOldSocket(entry)) return undefined
-    const rule = this.policy.decide(path)
-    return rule?.effect === 'allow' && (isUsers(rule) || rule.kind === 'plumbing' || rule.kind === 'tool')
-      ? undefined
-      : this.claim(path, OWNERS.socket)
+    const { defaults, policy, start } = this.grounds
+    const facts = { defaults, rule: policy.decide(path), isOlder: isSocket(entry) && isOlderThan(entry, start) }
+    return this.object(path, decide({ kind: 'socket', path, action: 'connect' }, facts), true)
   }
 
+  /** A process is allowed, and recorded, by its folder in /proc. */
   signal(target: number, caller: number | undefined): Finding | undefined {
-    const older = this.options.ownership?.olderProcess(target, caller)
-    const rule = older === undefined ? undefined : this.policy.decide(`/proc/${older}`)
-    return older === undefined || (rule?.effect === 'allow' && isUsers(rule)) ? undefined : this.claim(`/proc/${older}`, OWNERS.process)
+    const { defaults, policy, start } = this.grounds
+    const older = defaults ? olderProcess(target, caller, start) : undefined
+    const path = `/proc/${older ?? target}`
+    const facts = { defaults, rule: policy.decide(path), isOlder: older !== undefined }
+    return this.object(path, decide({ kind: 'process', pid: older ?? target }, facts), true)
   }
 
-  /** git's index may be replaced, so that `git status` can refresh it. A command that changes what is staged does more than that. */
+  /** git's index may be replaced, so that `git status` can refresh it. For a command that changes what is staged, it is an older file. */
   replaceIndex({ path }: Place, caller: number | undefined): Finding | undefined {
-    if (caller === undefined || !path.endsWith('/index') || this.policy.decide(path, 'land')?.only !== 'land') return undefined
-    return changesIndex(argumentsOf(caller).slice(1)) ? this.claim(path, OWNERS.file) : undefined
+    const rule = caller !== undefined && path.endsWith('/index') ? this.grounds.policy.decide(path, 'land') : undefined
+    if (caller === undefined || rule?.kind !== 'git-index' || !changesIndex(argumentsOf(caller).slice(1))) return undefined
+    const facts = bare<Facts>({ defaults: this.grounds.defaults, rule: { ...rule, kind: 'workspace' }, entry: 'file' })
+    return this.object(path, decide({ kind: 'path', path, action: 'land' }, facts))
   }
 
   /** Whether the removal of this folder has to be judged entry by entry. */
   mustLookInside(place: Place): boolean {
-    const mayOwn = this.options.ownership?.mayOwnBelow(place, this.policy.decide(place.path)) === true
-    if (mayOwn && this.remarks.length < MAX_REMARKS) return true
-    if (mayOwn) this.remarks.push({ path: place.path, rule: OWNERS.file })
-    return this.policy.subtrees.mayDenyBelow(place.path)
+    const { policy } = this.grounds
+    const mayHold = mayHoldOthers(place, policy.decide(place.path), this.grounds)
+    if (mayHold && this.notes.length < MAX_NOTES) return true
+    if (mayHold) this.object(place.path, { outcome: 'noted', reason: 'older-file', rule: undefined })
+    return policy.subtrees.mayDenyBelow(place.path)
   }
 
   /** The first finding among a folder's entries. If they can't be listed and a rule might cover one, the attempt is refused. */
   inEach(folder: string, visit: (name: string) => Finding | undefined): Finding | undefined {
+    const { defaults, policy, onUnchecked } = this.grounds
     let names: string[] = []
     try {
       names = listOrThrow(folder)
     } catch (error) {
       // A folder that this user may not read is no reason to fail an innocent program.
-      if (errorCode(error) !== 'EACCES' && (this.options.wide || this.policy.subtrees.mayDenyBelow(folder))) return unjudged(folder, error)
-      this.options.onUnchecked(`${folder} could not be listed (${errorCode(error)}), so what lies in it was not checked`)
+      if (errorCode(error) !== 'EACCES' && (defaults === 'wide' || policy.subtrees.mayDenyBelow(folder))) return unjudged(folder, error)
+      onUnchecked(`${folder} could not be listed (${errorCode(error)}), so what lies in it was not checked`)
     }
     for (const name of names) {
       const finding = visit(name)
@@ -114,22 +128,29 @@ export class PlaceJudge {
     return undefined
   }
 
-  private claim(path: string, rule: Rule): Finding | undefined {
-    if (this.options.wide) return writeTo(path, rule, rule === OWNERS.socket || rule === OWNERS.process)
-    this.remarks.push({ path, rule })
-    return undefined
+  /** Gives the finding if the verdict protects the path, and keeps it as a note if it only points the path out. */
+  private object(path: string, verdict: Verdict, live = false): Finding | undefined {
+    if (verdict.outcome === 'noted') this.notes.push(writeTo(path, verdict, live))
+    return verdict.outcome === 'protected' ? writeTo(path, verdict, live) : undefined
+  }
+
+  /** Works out what the attempt proves about a free name in the workspace, if it succeeds. */
+  private expectName({ path, entry }: Place, action: Action, { reason }: Verdict, source: Entry | undefined): void {
+    if (reason === 'snapshot') this.names.push({ type: 'lent', path, entry })
+    if (action === 'remove') return
+    // A folder can be renamed onto an empty one, and then all that the name holds has come with it.
+    const isNew = !entry || (isFolder(entry) && isFolder(source) && list(path).length === 0)
+    if (isNew) this.names.push({ type: source && isOlderThan(source, this.grounds.start) ? 'adopted' : 'made', path, entry, isNew })
+    else if (reason === 'remembered' || reason === 'made-unseen')
+      this.names.push({ type: reason === 'remembered' ? 'made' : 'adopted', path, entry })
   }
 }
 
-export function writeTo(path: string, rule: Rule | undefined, live = false): Finding | undefined {
-  return rule?.effect === 'deny' ? { kind: 'write', path, rule, side: 'path', live } : undefined
+export function writeTo(path: string, { reason, rule }: Pick<Verdict, 'reason' | 'rule'>, live = false, detail?: string): Finding {
+  return { kind: 'write', path, reason, rule, side: 'path', live, detail }
 }
 
 /** An attempt that could not be judged counts as a write to a protected path. */
-export function unjudged(path: string, error: unknown): Finding | undefined {
-  return writeTo(
-    path,
-    bare<Rule>({ kind: 'project', effect: 'deny', text: `could not be checked: ${errorCode(error)}`, patterns: [] }),
-    true,
-  )
+export function unjudged(path: string, error: unknown): Finding {
+  return writeTo(path, { reason: 'unchecked', rule: undefined }, true, errorCode(error))
 }

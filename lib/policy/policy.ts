@@ -9,6 +9,7 @@ export type Action = 'change' | 'remove' | 'land'
 
 /** Decides which rule has the last word on a real path. */
 export class Policy {
+  readonly hasUnlistedLinks: boolean
   private readonly indexes: RuleIndex[]
   private cachedSubtrees: SubtreeIndex | undefined
 
@@ -16,16 +17,9 @@ export class Policy {
     readonly rules: Rule[],
     system?: NodeJS.Platform,
   ) {
-    this.indexes = [false, true]
-      .map(
-        fold =>
-          new RuleIndex(
-            rules.filter(rule => Boolean(rule.fold) === fold),
-            fold,
-            system,
-          ),
-      )
-      .filter(index => index.matchers.length > 0)
+    this.hasUnlistedLinks = rules.some(rule => rule.unlistedLinks)
+    const rulesThat = (fold: boolean): Rule[] => rules.filter(rule => Boolean(rule.fold) === fold)
+    this.indexes = [false, true].map(fold => new RuleIndex(rulesThat(fold), fold, system)).filter(index => index.matchers.length > 0)
   }
 
   get subtrees(): SubtreeIndex {

@@ -57,4 +57,3 @@ export interface Rule {
 
 export const baseOf = (pattern: Pattern): string => (typeof pattern === 'string' ? pattern : pattern.base)
 export const isUsers = (rule: Rule): boolean => rule.kind === 'user' || rule.kind === 'quiet'
-export const sourceOf = (rule: Rule): string => rule.source ?? 'built-in'

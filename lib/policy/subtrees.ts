@@ -29,8 +29,8 @@ export class SubtreeIndex {
   }
 
   /** Whether a free path can't be made without this folder, which `deny` protects. */
-  leadsToFree(folder: string, deny: Rule): boolean {
-    return (isUsers(deny) ? this.usersAllows : this.allows)().some(folders => folders.leadsThrough(folder))
+  leadsToFree(folder: string, deny: Rule | undefined): boolean {
+    return (deny && isUsers(deny) ? this.usersAllows : this.allows)().some(folders => folders.leadsThrough(folder))
   }
 }
 

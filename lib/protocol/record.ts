@@ -9,25 +9,13 @@ export const FORMAT_VERSION = 1
 export const DENIED = 'ERR_WRITEFENCE_DENIED'
 
 /** pino's levels. A summary shows `warn` and `error`. */
-export const LEVELS = { debug: 20, info: 30, warn: 40, error: 50 } as const
+export const LEVELS = { info: 30, warn: 40, error: 50 } as const
 
 /** The `op` of a notice that the kernel layer could not see what a process did. */
 export const UNINSPECTED = 'uninspected'
 
 /** The `op` of a notice that a git-ignored file from before the run was changed. */
 export const IGNORED_FILE = 'ignored-file'
-
-/** The `op` of a notice that the run gave an old file a new name, which is therefore its own. */
-export const MADE = 'made'
-
-/** What processes tell the root and one another through the journal, in records at `debug` level. No log holds these fields. */
-export interface Private {
-  /** The state of an old file before the run first touched it. */
-  was?: string
-  /** For a spawn, the number that its start and its end share, and whether this is the end. */
-  spawn?: number
-  ended?: true
-}
 
 /** What happened to a path, as found by comparing it before and after the run. */
 export interface Change {
@@ -36,7 +24,7 @@ export interface Change {
 }
 
 /** A record before the journal stamps it. */
-export type Draft = Omit<LogRecord, 'time' | 'pid' | 'v' | 'run' | 'action'> & Partial<Pick<LogRecord, 'pid' | 'action'>> & Private
+export type Draft = Omit<LogRecord, 'time' | 'pid' | 'v' | 'run' | 'action'> & Partial<Pick<LogRecord, 'pid' | 'action'>>
 
 export type Format = (draft: Draft, run: string) => string
 

@@ -40,9 +40,9 @@ export interface ShadowMounts {
 
 /**
  * The files that a run's processes share. `journal` holds the records, `messages` what only the root needs to hear,
- * `ledger` what the run has made, and `listing` what the workspace held before a program ran unseen.
+ * `ledger` what the run has made, and `inventory` what the workspace held before a program ran unseen.
  */
-export const RUN_FILES = ['journal', 'messages', 'ledger', 'listing'] as const
+export const RUN_FILES = ['journal', 'messages', 'ledger', 'inventory'] as const
 export type RunFile = (typeof RUN_FILES)[number]
 
 export interface RunHeader {

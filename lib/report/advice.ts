@@ -1,9 +1,8 @@
 // The lines that end each part of the summary: the step that cures it.
-import { OWNERS } from '../policy/ownership.js'
 import { isWithin } from '../system/paths.js'
-import { plain, plainJson } from './escape.js'
 import type { Culprit } from './culprit.js'
-import type { RecordGroups, Group, Kind } from './groups.js'
+import { plain, plainJson } from './escape.js'
+import type { Group, Kind, RecordGroups } from './groups.js'
 import { suggestAllow } from './suggest.js'
 import type { TextOptions } from './text.js'
 import { shown, warningRows, type Reader } from './wording.js'
@@ -48,8 +47,8 @@ export function adviceFor(grouped: RecordGroups, kind: Kind, groups: Group[], op
 
 function writeAdvice(groups: Group[], options: TextOptions): string[] {
   const { home, scratchHome, inTurborepo } = options
-  const isInHome = ({ path, rule = '' }: Group): boolean =>
-    rule === '~' || rule.startsWith('${') || (home !== undefined && isWithin(path, home) && !rule.startsWith('linked'))
+  const isInHome = ({ path, reason }: Group): boolean =>
+    reason === 'home' || (home !== undefined && isWithin(path, home) && reason !== 'linked-package')
   const homeAdvice = scratchHome
     ? 'The tests have a scratch home, so this path to the real one is written out somewhere, or comes from the account (`os.userInfo()`).'
     : `${groups.length === 1 ? 'This lies' : 'These all lie'} in your home. Give the tests their own:  "home": "scratch"`
@@ -61,7 +60,7 @@ function writeAdvice(groups: Group[], options: TextOptions): string[] {
   // An `allow` that spells a `deny` leaves that rule with nothing to do.
   const undone = [
     ...new Set(
-      groups.flatMap(({ rule = '', source }) => (source !== 'built-in' && suggested.includes(rule.replace(/\/\*\*$|\/$/, '')) ? rule : [])),
+      groups.flatMap(({ rule = '', reason }) => (reason === 'user' && suggested.includes(rule.replace(/\/\*\*$|\/$/, '')) ? rule : [])),
     ),
   ]
   const removal = undone.length === 0 ? '' : ` and take ${undone.map(rule => plainJson(rule)).join(', ')} out of "deny"`
@@ -75,21 +74,21 @@ function writeAdvice(groups: Group[], options: TextOptions): string[] {
 }
 
 /** Whether an older file of the project was written by an installed tool, and not by a test. */
-function isRebuilt({ rule, culprits }: Group): boolean {
+function isRebuilt({ reason, culprits }: Group): boolean {
   const isTool = ({ test, command = '', at }: Culprit): boolean =>
     test === undefined && command.includes('node_modules') && at.every(site => site.includes('node_modules'))
-  return rule === OWNERS.file.text && [...culprits.values()].every(isTool)
+  return reason === 'older-file' && [...culprits.values()].every(isTool)
 }
 
 function gitHookAdvice(groups: Group[], { gitVariable }: TextOptions): string | undefined {
-  if (gitVariable === undefined || !groups.some(({ rule, variable }) => rule === '.git' || variable === gitVariable)) return undefined
+  if (gitVariable === undefined || !groups.some(({ reason, variable }) => reason === 'git' || variable === gitVariable)) return undefined
   return `${gitVariable} is set, as it is in a git hook, and leads git to your real repository. Before the tests, run:  unset $(git rev-parse --local-env-vars)`
 }
 
 function redirectAdvice(groups: Group[], reader: Reader): string | undefined {
   // The XDG variables are cured by a scratch home, git sets its own for its helpers, and a socket or a process can't be copied.
   const named = groups.filter(
-    ({ variable, rule }) => variable !== undefined && !/^XDG_|APPDATA$|^GIT_/.test(variable) && rule !== OWNERS.socket.text,
+    ({ variable, reason }) => variable !== undefined && !/^XDG_|APPDATA$|^GIT_/.test(variable) && reason !== 'older-socket',
   )
   const [first] = named
   if (!first) return undefined

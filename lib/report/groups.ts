@@ -1,9 +1,11 @@
 // Groups records as they stream past, in bounded memory: by path, and by the test or the line that caused them.
+import type { Reason } from '../policy/decide.js'
 import { IGNORED_FILE, isViolationRecord, LEVELS } from '../protocol/record.js'
 import { shorten } from '../system/paths.js'
 import { testSite } from '../system/sites.js'
 import type { LogRecord } from '../types.js'
 import { culpritKey, culpritOf, detach, programOf, spawnSitesOf, textField, textFields, type Culprit } from './culprit.js'
+import { reasonOf } from './reasons.js'
 
 /**
  * `outside` is a change that the kernel layer knows no process of the run made. `unprotected` is a change that went ahead
@@ -29,6 +31,7 @@ export interface Group extends Tally {
   /** Relative to `project` if it lies inside it, so that CI shards in different folders merge. */
   path: string
   project?: string
+  reason?: Reason
   /** The folder whose removal led to this path. */
   tree?: string
   /** For a signal, the command line of its target. */
@@ -106,6 +109,7 @@ export class RecordGroups {
     const group = entryOf(this.groups, `${kind}\0${violation}\0${path}`, MAX_GROUPS * share, () => {
       const tree = String(record.op).startsWith('rm') ? textFields(record.scopes).find(scope => fullPath.startsWith(scope)) : undefined
       const details = {
+        reason: reasonOf(record),
         tree: tree && shorten(tree.slice(0, -1), project),
         target: textField(record.target),
         variable: textField(record.variable),

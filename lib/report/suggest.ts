@@ -1,5 +1,4 @@
 // Finds `allow` rules that permit some writes the next time too, and little else.
-import { OWNERS } from '../policy/ownership.js'
 import { databaseOf } from '../policy/sqlite-files.js'
 import { ruleForPath } from '../settings/escape.js'
 import { windows } from '../system/intrinsics.js'
@@ -17,8 +16,7 @@ const folderOf = (rule: string): string => rule.slice(0, Math.max(0, rule.lastIn
 
 export function suggestAllow(groups: Group[], cwd: string, home: string | undefined): string[] {
   const writes = groups.filter(
-    ({ kind, violation, rule }) =>
-      kind !== 'read' && kind !== 'outside' && (kind !== 'change' || violation) && !rule?.startsWith('could not be checked'),
+    ({ kind, violation, reason }) => kind !== 'read' && kind !== 'outside' && (kind !== 'change' || violation) && reason !== 'unchecked',
   )
   const perGroup = writes.map(group => rulesFor(group, cwd, home))
   const rules = new Set(perGroup.flat())
@@ -35,13 +33,13 @@ function rulesFor(group: Group, cwd: string, home: string | undefined): string[]
     return ruleForPath(windows ? short.replaceAll('\\', '/') : short)
   }
   // A process has another number each time.
-  if (group.rule === OWNERS.process.text) return ['/proc']
+  if (group.reason === 'older-process') return ['/proc']
   // A removal is refused at the first protected file that is found, and there may be more.
-  if (group.tree !== undefined && group.source === 'built-in' && !SHARED.test(spell(group.tree))) return [spell(group.tree)]
+  if (group.tree !== undefined && group.reason !== 'user' && !SHARED.test(spell(group.tree))) return [spell(group.tree)]
   const rule = spell(group.path)
   const ops = [...group.culprits.values()].map(({ op }) => op ?? '')
   if (ops.includes('mkdtemp')) return [rule.replace(/XXXXXX$/, '*')]
-  return group.rule !== OWNERS.file.text && ops.some(op => ['open', 'rename', 'mkdir', 'git'].includes(op)) ? withTempNames(rule) : [rule]
+  return group.reason !== 'older-file' && ops.some(op => ['open', 'rename', 'mkdir', 'git'].includes(op)) ? withTempNames(rule) : [rule]
 }
 
 /**

@@ -1,8 +1,9 @@
 // The summary at the end of a run, and `report`'s text format.
 import { adviceFor, type Circumstances } from './advice.js'
 import { plain } from './escape.js'
-import type { Cause, RecordGroups, Kind, Tally } from './groups.js'
-import { culpritRows, headline, pathRows, plural, ruleText, siteOf, sumOf, titleOf, warningRows, type Reader, type Row } from './wording.js'
+import type { Cause, Kind, RecordGroups, Tally } from './groups.js'
+import { ruleText } from './reasons.js'
+import { culpritRows, headline, pathRows, plural, siteOf, sumOf, titleOf, warningRows, type Reader, type Row } from './wording.js'
 
 export interface TextOptions extends Reader, Partial<Circumstances> {
   /** Keep to a screen or two. */

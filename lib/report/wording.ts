@@ -1,8 +1,8 @@
 // How grouped are put into words, in every format.
-import { OWNERS } from '../policy/ownership.js'
 import { absolute, basename, dirname, isWithin, join, shorten, upwards } from '../system/paths.js'
 import type { Culprit } from './culprit.js'
-import type { Cause, Counts, Group, Kind, Tally, Warning } from './groups.js'
+import type { Cause, Counts, Group, Kind, Warning } from './groups.js'
+import { ruleText } from './reasons.js'
 
 /** Where the reader is, which decides how paths are shown. */
 export interface Reader {
@@ -49,7 +49,7 @@ export const sumOf = <Key extends string>(items: Array<Record<Key, number>>, key
 /** `groups` are the paths that the counts are about. */
 export function headline(kind: Kind, violation: boolean, counts: Counts[], groups: Group[]): string {
   const [count, blocked, shadowed] = [sumOf(counts, 'count'), sumOf(counts, 'blocked'), sumOf(counts, 'shadowed')]
-  const isLive = groups.some(({ rule }) => rule === OWNERS.socket.text || rule === OWNERS.process.text)
+  const isLive = groups.some(({ reason }) => reason === 'older-socket' || reason === 'older-process')
   const target = groups.length === 1 ? 'a protected path' : 'protected paths'
   const deeds = isLive
     ? `${plural(count, 'attempt')} on what is protected`
@@ -66,11 +66,6 @@ export function headline(kind: Kind, violation: boolean, counts: Counts[], group
   if (blocked + shadowed === 0) return `logged ${deeds} (audit mode: ${count === 1 ? 'it' : 'they'} went ahead)`
   const parts = Object.entries({ blocked, shadowed, logged: count - blocked - shadowed }).filter(([, part]) => part > 0)
   return `found ${deeds} (${parts.map(([action, part]) => `${part} ${action}`).join(', ')})`
-}
-
-export function ruleText({ rule, source }: Pick<Tally, 'rule' | 'source'>): string {
-  if (rule === undefined) return ''
-  return source === 'built-in' ? `built-in rule "${rule}"` : `rule "${rule}"${source === undefined ? '' : ` in ${source}`}`
 }
 
 /** A path that is held relative to its project is shown relative to the reader's folder, if the two are related. */

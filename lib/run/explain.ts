@@ -1,9 +1,9 @@
-import { judgeOf, type RunJudge } from '../engine/run-judge.js'
+import { Judge } from '../engine/judge.js'
 import { CREATE_FLAGS, withAllFields } from '../policy/attempt.js'
 import { resolve } from '../policy/resolve.js'
-import { sourceOf } from '../policy/rules.js'
 import { installedFence } from '../protocol/fence.js'
 import { runsIn } from '../protocol/token.js'
+import { ruleFields } from '../report/reasons.js'
 import { compileRules } from '../settings/compile.js'
 import { loadSettings, type Settings } from '../settings/settings.js'
 import { now } from '../system/intrinsics.js'
@@ -11,22 +11,31 @@ import type { Explanation } from '../types.js'
 import { factsOf } from './facts.js'
 
 /** The judges of the run that this process is in, outermost first. Outside a run, one for the settings here. */
-export function judgesInForce(): RunJudge[] {
+export function judgesInForce(): Judge[] {
   return runningJudges() ?? [judgeFrom(loadSettings({ ...process.env }))]
 }
 
-export function runningJudges(): RunJudge[] | undefined {
+export function runningJudges(): Judge[] | undefined {
   const token = installedFence()?.token
-  return token === undefined ? undefined : runsIn(token).map(run => judgeOf(run.header, run.rules()))
+  return token === undefined ? undefined : runsIn(token).map(run => new Judge(run.header, run.rules()))
 }
 
 /** It judges as a run that began now would. */
-export const judgeFrom = (settings: Settings): RunJudge => judgeOf(factsOf(settings, now()), compileRules(settings).rules)
+export const judgeFrom = (settings: Settings): Judge => new Judge(factsOf(settings, now()), compileRules(settings).rules)
 
-export function explainPath(requested: string, judges: RunJudge[]): Explanation {
+export function explainPath(requested: string, judges: Judge[]): Explanation {
   const { path } = resolve(requested, true)
   const attempt = withAllFields({ op: 'open', effect: 'open', path: requested, flags: CREATE_FLAGS })
-  const verdicts = judges.map(judge => judge.find(attempt) ?? { path, rule: judge.ruleFor(path) })
-  const { path: real = path, rule } = verdicts.find(verdict => verdict.rule?.effect === 'deny') ?? verdicts.at(-1) ?? {}
-  return { requested, path: real, protected: rule?.effect === 'deny', ...(rule && { rule: rule.text, source: sourceOf(rule) }) }
+  const answers = judges.map(judge => {
+    const { finding } = judge.assess(attempt)
+    return finding ? { ...finding, outcome: 'protected' } : { ...judge.verdictOn(path), path }
+  })
+  const answer = answers.find(({ outcome }) => outcome === 'protected') ?? answers.at(-1)
+  const isProtected = answer?.outcome === 'protected'
+  return {
+    requested,
+    path: answer?.path ?? path,
+    protected: isProtected,
+    ...(answer && (isProtected || answer.rule) && ruleFields(answer)),
+  }
 }

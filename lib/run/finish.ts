@@ -1,16 +1,18 @@
 // The end of a run, in its root: read the journal, look for changes that no layer saw, and print the summary.
 import { lossMarker, LOST_BITS, record } from '../journal/journal.js'
-import { recordReader } from '../journal/reader.js'
+import type { Message } from '../journal/messages.js'
+import { LineReader, recordReader } from '../journal/reader.js'
 import { readRunFile } from '../journal/run-files.js'
 import { SeenPaths } from '../journal/seen.js'
 import type { Listing } from '../policy/listing.js'
 import { Policy, usersPolicy } from '../policy/policy.js'
-import { isUsers, sourceOf, type Rule } from '../policy/rules.js'
-import { LEVELS, UNINSPECTED, type Change, type Draft, type Private } from '../protocol/record.js'
+import { isUsers, type Rule } from '../policy/rules.js'
+import { LEVELS, UNINSPECTED, type Change, type Draft } from '../protocol/record.js'
 import { seesEverything, type RunHeader } from '../protocol/run.js'
 import { innermostRun } from '../protocol/token.js'
 import { wantsColour } from '../report/escape.js'
 import { RecordGroups } from '../report/groups.js'
+import { ruleFields } from '../report/reasons.js'
 import { formatText, type TextOptions } from '../report/text.js'
 import { fstat, lstat, removeTree } from '../system/disk.js'
 import { platform, windows } from '../system/intrinsics.js'
@@ -24,8 +26,9 @@ import { findChanges, shortfallsOf } from './verify.js'
 
 export class RunFinisher {
   private readonly reader = recordReader()
+  private readonly messages = new LineReader<Message>()
   private readonly seen = new SeenPaths()
-  private readonly remarks = new PendingNotes()
+  private readonly notes = new PendingNotes()
   private readonly suspects = new Suspects()
   /** The changes and losses that have been reported. */
   private readonly reported = new Set<string>()
@@ -40,7 +43,10 @@ export class RunFinisher {
   check(survivors: number[] = []): void {
     const { header } = this.state
     this.drain()
-    const drafts = [...this.remarks.settle(header.start.gitTop), ...this.changes(), ...survivorWarnings(header, survivors)]
+    readRunFile(header, 'messages', this.messages, message =>
+      message.type === 'note' ? this.notes.add(message.draft) : this.suspects.add(message),
+    )
+    const drafts = [...this.notes.settle(header.start.gitTop), ...this.changes(), ...survivorWarnings(header, survivors)]
     for (const draft of drafts) this.add(draft)
   }
 
@@ -74,9 +80,7 @@ export class RunFinisher {
     readRunFile(this.state.header, 'journal', this.reader, entry => this.take(entry))
   }
 
-  private take(entry: LogRecord & Private): void {
-    if (entry.level === LEVELS.debug)
-      return entry.unprotected ? this.remarks.add(entry) : entry.spawn ? this.suspects.add(entry) : undefined
+  private take(entry: LogRecord): void {
     const { mode } = this.state.header
     const failsRun =
       entry.level === LEVELS.error && (mode === 'strict' || (mode === 'shadow' && (!entry.violation || entry.action === 'blocked')))
@@ -111,7 +115,7 @@ export class RunFinisher {
       violation,
       op,
       path,
-      ...(rule?.effect === 'deny' && { rule: rule.text, source: sourceOf(rule) }),
+      ...(rule?.effect === 'deny' && { ...ruleFields({ reason: rule.kind, rule }), reason: rule.kind }),
       suspects: fromOutside ? undefined : this.suspects.of(path),
       msg: `${path} was ${op} ${fromOutside ? 'by something outside the run' : 'with no write seen'}`,
     }

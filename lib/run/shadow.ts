@@ -2,7 +2,6 @@
 import { recordReader } from '../journal/reader.js'
 import { readRunFile } from '../journal/run-files.js'
 import { ShadowSettler, type Settlement } from '../layers/linux/shadow/changes.js'
-import { sourceOf } from '../policy/rules.js'
 import { LEVELS } from '../protocol/record.js'
 import { innermostRun } from '../protocol/token.js'
 import { formatDiff } from '../report/diff.js'
@@ -25,7 +24,7 @@ export function settleShadow(state: RootState, finisher: RunFinisher, withDiff: 
       op,
       path,
       rule: rule.text,
-      source: sourceOf(rule),
+      source: rule.source ?? 'built-in',
       msg,
     })
   }

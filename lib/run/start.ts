@@ -1,5 +1,5 @@
 import { Enforcer } from '../engine/enforcer.js'
-import { judgeOf, type RunFacts, type RunJudge } from '../engine/run-judge.js'
+import { Judge, type RunFacts } from '../engine/judge.js'
 import { record } from '../journal/journal.js'
 import { append, PRIVATE_FILE, runFilePath } from '../journal/run-files.js'
 import { HOOK_LAYERS } from '../layers/hooks.js'
@@ -28,7 +28,7 @@ import { errorCode, execPath, pid } from '../system/intrinsics.js'
 import { constants, path } from '../system/modules.js'
 import { printError } from '../system/output.js'
 import { basename, dirname } from '../system/paths.js'
-import { factsOf } from './facts.js'
+import { factsOf, lowersBirth } from './facts.js'
 import { createRunFolder, removeRunFolder } from './folder.js'
 import { makeCopies } from './redirect.js'
 import { makeScratchHome } from './scratch-home.js'
@@ -54,7 +54,7 @@ export interface RunOptions {
   /** The root is one of a test runner's workers. */
   isWorker?: boolean
   /** In shadow mode, mounts the private copies and says where they are. Throws `Unavailable` if it can't. */
-  mountCopies?: (judge: RunJudge, facts: RunFacts, folder: string) => ShadowMounts
+  mountCopies?: (judge: Judge, facts: RunFacts, folder: string) => ShadowMounts
 }
 
 const { O_RDWR, O_CREAT, O_EXCL, O_APPEND, O_NONBLOCK } = constants
@@ -87,7 +87,7 @@ function prepare(settings: Settings, folder: string, { outer, layers = [], isWor
     const fd = createFile(runFilePath(folder, name))
     return [name, { fd, ino: calls.fstat(fd).ino }]
   })
-  const facts = factsOf(settings, calls.fstat(tokenFd).ctimeMs, isWorker)
+  const facts = factsOf(settings, calls.fstat(tokenFd).ctimeMs, isWorker, lowersBirth(tokenFd))
   const header: RunHeader = {
     id: basename(folder),
     mode,
@@ -99,7 +99,7 @@ function prepare(settings: Settings, folder: string, { outer, layers = [], isWor
     root: { pid, tokenFd, files: Object.fromEntries(files) as RunHeader['root']['files'] },
     log,
     redirects: [...makeCopies(settings, folder), ...(settings.home === 'scratch' ? makeScratchHome(settings, folder) : [])],
-    shadow: mountCopies?.(judgeOf(facts, compiled.rules), facts, folder),
+    shadow: mountCopies?.(new Judge(facts, compiled.rules), facts, folder),
   }
   const token = addRun(outer, header, compiled.rules)
   saveToken(token, header)
@@ -170,7 +170,8 @@ function openLog(path: string, { text, source }: SettingText, outer: string | un
 /** Our own writes go past the hook, so a nested run has to ask. */
 function isRefusedBy(outer: string, path: string): boolean {
   const enforcer = new Enforcer(outer, { layer: 'hook', identify: () => ({ command: commandText(process.argv) }) })
-  const verdict = enforcer.review({ op: 'open', effect: 'open', path, flags: CREATE_FLAGS })
-  if (verdict) enforcer.record(verdict)
-  return verdict?.refusal !== undefined
+  const review = enforcer.review({ op: 'open', effect: 'open', path, flags: CREATE_FLAGS })
+  if (review) enforcer.record(review)
+  if (review && !review.refusal) enforcer.proceed(review)
+  return review?.refusal !== undefined
 }

@@ -1,5 +1,5 @@
 // When a protected file has changed with no write seen, the programs that were running at that moment are the suspects.
-import type { Private } from '../protocol/record.js'
+import type { Message } from '../journal/messages.js'
 import { lstat } from '../system/disk.js'
 import { upwards } from '../system/paths.js'
 import type { LogRecord } from '../types.js'
@@ -14,11 +14,11 @@ const CLOCK_LAG_MS = 10
 export class Suspects {
   private readonly programs = new Map<string, Suspect & { start: number; end: number }>()
 
-  add({ pid: parent, spawn, ended, time, command = '', spawnedAt = [], test }: LogRecord & Private): void {
-    const key = `${parent} ${spawn}`
-    const known = this.programs.get(key)
-    if (ended && known) known.end = time
-    if (ended) return
+  add(message: Exclude<Message, { type: 'note' }>): void {
+    const known = this.programs.get(message.key)
+    if (known) known.end = message.time
+    if (message.type === 'ended') return
+    const { key, time, command, spawnedAt, test } = message
     if (this.programs.size >= MAX_PROGRAMS) this.programs.delete(this.programs.keys().next().value ?? '')
     this.programs.set(key, { command, spawnedAt, test, start: time, end: Infinity })
   }

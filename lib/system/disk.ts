@@ -19,7 +19,8 @@ export const sameInode = (a: Entry | undefined, b: Entry | undefined): boolean =
 
 /** Where the file system keeps no time of birth, the last change has to do. */
 export const bornAt = (entry: Entry): number => entry.birthtimeMs || entry.ctimeMs
-export const isSocket = (entry: Entry | undefined): boolean => entry !== undefined && (entry.mode & TYPE) === 0o140000
+export const isSocket = (entry: Entry | undefined): entry is Entry & { socket?: true } =>
+  entry !== undefined && (entry.mode & TYPE) === 0o140000
 
 /** Mounts that this process must not look into, because their server may be waiting for it. */
 export const avoidedMounts: string[] = []

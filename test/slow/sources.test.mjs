@@ -52,8 +52,8 @@ for (const form of Object.keys(INDEX_FORMS)) {
 
   for (const via of ['hook', 'run']) {
     t.test(`tracked code in a folder that is named like an output is protected (${form} index, ${via})`, needs('git'), async t => {
-      const sources = ['lib/reports/monthly.js', 'scripts/build/deep/index.js']
-      const trackedOutputs = ['build/index.js', 'packages/a/out/index.js', 'lib/dist/index.js', 'lib/reports/a.snap']
+      const sources = ['lib/reports/monthly.js', 'scripts/build/deep/index.js', 'lib/dist/index.js', 'src/target/a.js', 'test/server.log']
+      const trackedOutputs = ['build/index.js', 'packages/a/out/index.js', 'lib/reports/a.snap']
       const files = [...sources, ...trackedOutputs, 'lib/reports/today.html', 'test/out/a']
       const project = checkout(t, [...files, 'packages/a/package.json'], [...sources, ...trackedOutputs], form)
       const left = () => files.filter(file => project.read(file) === 'old')
@@ -85,4 +85,18 @@ t.test('the summary says so when git cannot tell what is tracked', needs('git'),
   const project = checkout(t, ['lib/reports/a.js'], ['lib'])
   fs.writeFileSync(project.path('.git/index'), 'not an index')
   t.match(project.node(`fs.unlinkSync('lib/reports/a.js')`), { status: 0, stderr: /git could not list the files that it tracks/ })
+})
+
+t.test('the entries of a sparse checkout and of a submodule are found', needs('git'), async t => {
+  const project = checkout(t, ['lib/temp/a.js', 'far/temp/b.js', 'new/temp/c.js', 'sub/temp/d.js'], ['lib', 'far'])
+  for (const args of ['-C sub init', '-C sub add .', '-C sub commit -m a', 'submodule add ./sub', 'commit -m a', 'add -N new'])
+    t.equal(project.git(...args.split(' ')).status, 0, args)
+  const removeAll = "for (const top of ['lib', 'far', 'new', 'sub']) try { fs.rmSync(top + '/temp', { recursive: true }) } catch {}"
+  for (const index of ['--no-sparse-index', '--sparse-index']) {
+    project.git('sparse-checkout', 'set', '--cone', index, 'lib', 'new', 'sub')
+    project.write({ 'far/temp/b.js': 'old' })
+    t.match(project.node(removeAll), { status: 1, violations: { length: 4 } }, index)
+  }
+  project.node(removeAll, { via: 'none' })
+  t.equal(project.read('sub/temp/d.js'), undefined, 'without the fence they are removed')
 })

@@ -24,6 +24,7 @@ const [WNOHANG, WUNTRACED, WCONTINUED] = [1, 2, 8]
 /** Calls come in bursts, and a turn of the event loop costs more than one of them. Signals wait for at most this many. */
 const BURST = 200
 const LINGER_MS = 1
+const TIDY_MS = 5
 
 /** Throws `Unavailable`, before anything has been started, if the layer can't be had here. */
 export async function openKernelLayer(libc: Libc, watched: Watched): Promise<Launcher> {
@@ -93,9 +94,15 @@ class KernelLayer implements Launcher {
 
   private supervise(token: string): void {
     const { libc, listener } = this
-    const supervisor = new Supervisor(libc, listener, token, true)
+    const supervisor = new Supervisor(libc, listener, token)
+    let timer: NodeJS.Timeout | undefined
+    const tidy = (): void => {
+      clearTimeout(timer)
+      if (supervisor.tidy()) timer = setTimeout(tidy, TIDY_MS).unref()
+    }
     libc.whenReadable(listener.fd, () => {
       for (let served = 0; served < BURST && listener.wait(served === 0 ? 0 : LINGER_MS) === 'ready'; served++) supervisor.serveNext()
+      tidy()
     })
   }
 

@@ -1,5 +1,5 @@
 // What /proc tells of a writer.
-import type { Writer } from '../../engine/verdict.js'
+import type { Writer } from '../../engine/review.js'
 import { commandText } from '../../protocol/command-text.js'
 import { findChain, testOf } from '../../protocol/spawn-chain.js'
 import { list, readlink, readText } from '../../system/disk.js'
@@ -24,6 +24,12 @@ export function describeWriter(thread: number, root: number): Writer {
     env: environmentOf(pid),
     script: args[1]?.startsWith('/') ? args[1] : undefined,
   }
+}
+
+/** Whether the thread is known to be out of the system call with this number. One that is on a CPU may still be in it. */
+export function hasLeftCall(thread: number, number: number | undefined): boolean {
+  const state = readText(`/proc/${thread}/syscall`)
+  return state === undefined || (!state.startsWith('running') && parseInt(state, 10) !== number)
 }
 
 export function openPaths(thread: number): string[] {

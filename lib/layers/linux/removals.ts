@@ -1,9 +1,10 @@
 // The kernel layer sees a tree's removal one entry at a time, and by the first protected one it may be too late for the free ones around it.
 // This file refuses the whole where it can tell what the whole is, and otherwise the rest of the tree after the first refusal.
 import type { Enforcer } from '../../engine/enforcer.js'
-import type { Verdict } from '../../engine/verdict.js'
+import type { Review } from '../../engine/review.js'
+import { isOlderThan } from '../../policy/ownership.js'
 import { resolve } from '../../policy/resolve.js'
-import { bornAt, lstat } from '../../system/disk.js'
+import { lstat } from '../../system/disk.js'
 import { basename, isAbsolute, isWithin, upwards } from '../../system/paths.js'
 import { argumentsOf } from '../../system/processes.js'
 import type { KernelAttempt } from './decode.js'
@@ -24,8 +25,8 @@ export class TreeRemovals {
 
   constructor(private readonly enforcer: Enforcer) {}
 
-  /** The verdict on a removal. `covered` means that it is refused as part of one that has been recorded. */
-  review(attempt: KernelAttempt): Verdict | 'covered' | undefined {
+  /** The review on a removal. `covered` means that it is refused as part of one that has been recorded. */
+  review(attempt: KernelAttempt): Review | 'covered' | undefined {
     // Programs that remove trees name each entry relative to its open folder.
     if (!attempt.inOpenFolder && !this.removers.has(attempt.caller)) return this.enforcer.review(attempt)
     const remover = this.removerOf(attempt.caller)
@@ -38,16 +39,16 @@ export class TreeRemovals {
       remover.refusedTrees.push(tree)
       return whole
     }
-    const verdict = this.enforcer.review(attempt)
-    if (!attempt.inOpenFolder) return verdict
+    const review = this.enforcer.review(attempt)
+    if (!attempt.inOpenFolder) return review
     const isInterrupted = remover.interruptedTrees.some(top => isWithin(attempt.path, top))
-    if (verdict?.refusal?.kind === 'write' && !isInterrupted) remover.interruptedTrees.push(treeBeingRemoved(attempt))
-    return verdict ?? (isInterrupted && this.isOld(attempt.path) ? 'covered' : undefined)
+    if (review?.refusal?.kind === 'write' && !isInterrupted) remover.interruptedTrees.push(treeBeingRemoved(attempt))
+    return !review?.findings.length && isInterrupted && this.isOld(attempt.path) ? 'covered' : review
   }
 
   private isOld(path: string): boolean {
     const entry = lstat(path)
-    return entry !== undefined && bornAt(entry) < (this.enforcer.runs.at(-1)?.start.started ?? 0)
+    return entry !== undefined && this.enforcer.runs.some(run => isOlderThan(entry, run.start))
   }
 
   private removerOf(thread: number): Remover {

@@ -67,7 +67,7 @@ export function startStandby(libc: Libc, listener: number, shared: number, token
 export function takeOverListener(token: string): void {
   const libc = new Libc()
   const listener = new Listener(libc, LISTENER_FD, libc.share(SHARED_FD, NOTIFICATION_SIZE))
-  const supervisor = new Supervisor(libc, listener, token, false)
+  const supervisor = new Supervisor(libc, listener, token)
   if (listener.isWaiting()) supervisor.serve()
   for (let state; (state = listener.wait(-1)) !== 'over';) if (state === 'ready') supervisor.serveNext()
 }

@@ -1,5 +1,6 @@
 import { Enforcer } from '../../engine/enforcer.js'
-import type { Verdict, Writer } from '../../engine/verdict.js'
+import type { Review, Writer } from '../../engine/review.js'
+import { writeLine } from '../../journal/ledger.js'
 import { pinoFormat } from '../../journal/pino.js'
 import type { Finding } from '../../policy/attempt.js'
 import { databaseOf, isMadeByReading } from '../../policy/sqlite-files.js'
@@ -8,11 +9,12 @@ import { innermostRun } from '../../protocol/token.js'
 import { avoidedMounts } from '../../system/disk.js'
 import { constants } from '../../system/modules.js'
 import { mounts } from '../../system/processes.js'
+import { UnfinishedCalls } from '../unfinished.js'
 import { Decoder, Unreadable, type KernelAttempt } from './decode.js'
 import { DuplicateFilter } from './duplicates.js'
 import type { Libc } from './libc.js'
 import type { Listener } from './listener.js'
-import { describeWriter, openPaths, processOf } from './process.js'
+import { describeWriter, hasLeftCall, openPaths, processOf } from './process.js'
 import { TreeRemovals } from './removals.js'
 import { ShadowSupervisor } from './shadow/calls.js'
 
@@ -32,21 +34,22 @@ export class Supervisor {
   private readonly shadow: ShadowSupervisor | undefined
   /** FUSE mounts from before the run, whose servers can't be waiting for us. */
   private readonly oldMounts = fuseMounts()
+  private readonly unfinished = new UnfinishedCalls()
+  /** The number of the call that each of those threads was last in. */
+  private readonly callNumbers = new Map<number, number>()
   private readonly duplicates = new DuplicateFilter()
   /** `pid path` of each write that has been recorded, and the threads that can't be seen into. */
   private readonly written = new Set<string>()
   private readonly opaque = new Set<number>()
 
-  /** `fromStart` says that it serves the run from its first call, unlike the standby. */
   constructor(
     libc: Libc,
     private readonly listener: Listener,
     token: string,
-    fromStart: boolean,
   ) {
     const run = innermostRun(token)
     this.shadow = run.header.shadow && new ShadowSupervisor(run, run.header.shadow)
-    this.enforcer = new Enforcer(token, { layer: 'kernel', identify: () => this.writer(), format: pinoFormat(), seesAll: fromStart })
+    this.enforcer = new Enforcer(token, { layer: 'kernel', identify: () => this.writer(), format: pinoFormat() })
     this.removals = new TreeRemovals(this.enforcer)
     this.decoder = new Decoder(libc, listener.notification)
   }
@@ -55,11 +58,19 @@ export class Supervisor {
     if (this.listener.receive()) this.serve()
   }
 
+  /** For when no call is waiting. Returns whether there will be more to do. */
+  tidy(): boolean {
+    this.unfinished.settle(thread => hasLeftCall(thread, this.callNumbers.get(thread)))
+    if (this.unfinished.size === 0) this.callNumbers.clear()
+    return this.unfinished.size > 0
+  }
+
   /** Whatever goes wrong here, the call gets an answer. */
   serve(): void {
     let errno: number | undefined
     try {
       if (this.listener.mountsChanged) this.avoidNewMounts()
+      this.unfinished.settle(thread => thread === this.listener.notification.thread)
       const attempt = this.decoder.decode()
       errno = attempt && this.judge(attempt)
     } catch (error) {
@@ -75,12 +86,16 @@ export class Supervisor {
     const { shadow } = this
     const found = attempt.effect === 'remove' ? this.removals.review(attempt) : this.enforcer.review(attempt)
     if (found === 'covered') return EACCES
-    const verdict = (found?.refusal ? undefined : shadow?.review(attempt, found)) ?? found
-    if (verdict && this.listener.isWaiting()) {
+    const review = (found?.refusal ? undefined : shadow?.review(attempt, found)) ?? found
+    if (review && (review.refusal || review.findings.length > 0) && this.listener.isWaiting()) {
       const pid = processOf(attempt.caller)
-      if (this.isReadingDatabase(attempt, verdict, pid)) return undefined
-      this.record(attempt, verdict, pid)
-      if (verdict.refusal) return verdict.refusal.kind === 'hard link' ? EXDEV : EACCES
+      if (this.isReadingDatabase(attempt, review, pid)) return undefined
+      this.record(attempt, review, pid)
+      if (review.refusal) return review.refusal.kind === 'hard link' ? EXDEV : EACCES
+    }
+    if (review) {
+      this.unfinished.add(attempt.caller, this.enforcer.proceed(review))
+      this.callNumbers.set(attempt.caller, this.listener.notification.number)
     }
     return shadow?.emulate(attempt)
   }
@@ -98,23 +113,23 @@ export class Supervisor {
       })
   }
 
-  private record(attempt: KernelAttempt, verdict: Verdict, pid: number): void {
+  private record(attempt: KernelAttempt, review: Review, pid: number): void {
     // A change through a descriptor belongs to the opening that was recorded.
     const isSequel = ({ path }: Finding): boolean => attempt.byDescriptor && this.written.has(`${pid} ${path}`)
-    const findings = verdict.refusal
-      ? verdict.findings
-      : verdict.findings.filter(({ run, finding }) => !isSequel(finding) && !this.duplicates.isDuplicate(run, pid, finding))
+    const findings = review.refusal
+      ? review.findings
+      : review.findings.filter(({ run, finding }) => !isSequel(finding) && !this.duplicates.isDuplicate(run, pid, finding))
     if (this.written.size > MAX_REMEMBERED) this.written.clear()
-    for (const { finding } of verdict.findings) if (finding.kind === 'write') this.written.add(`${pid} ${finding.path}`)
+    for (const { finding } of review.findings) if (finding.kind === 'write') this.written.add(`${pid} ${finding.path}`)
     const [first] = findings
-    if (first) this.enforcer.record({ ...verdict, findings }, { ...this.writer(), requested: attempt.passed[first.finding.side] })
+    if (first) this.enforcer.record({ ...review, findings }, { ...this.writer(), requested: attempt.passed[first.finding.side] })
   }
 
   /**
    * To read a database in WAL mode, SQLite opens its `-wal` and `-shm` files for writing. A process that
    * holds the database open and has not tried to write to it is only reading.
    */
-  private isReadingDatabase({ effect, flags = 0, byDescriptor, caller }: KernelAttempt, { findings }: Verdict, pid: number): boolean {
+  private isReadingDatabase({ effect, flags = 0, byDescriptor, caller }: KernelAttempt, { findings }: Review, pid: number): boolean {
     const path = findings[0]?.finding.path ?? ''
     if (!isMadeByReading(path) || !(byDescriptor || (effect === 'open' && flags & constants.O_RDWR && !(flags & constants.O_TRUNC))))
       return false
@@ -126,6 +141,7 @@ export class Supervisor {
     const { thread } = this.listener.notification
     if (this.opaque.has(thread)) return
     this.opaque.add(thread)
+    for (const run of this.enforcer.runs) writeLine(run, 'ledger', { type: 'incomplete' })
     const { script: _script, env: _env, ...who } = this.writer()
     this.enforcer.note({
       level: LEVELS.warn,

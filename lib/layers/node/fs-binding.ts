@@ -6,7 +6,7 @@ import { fs } from '../../system/modules.js'
 import { patch, patchClass, type Callable } from '../../system/patch.js'
 import { captureStackTrace } from './callers.js'
 import { BINDING_OPENS, BINDING_WRITES, describeCpDirJob, fileFlags, open, type Describe } from './fs-table.js'
-import type { Interceptor } from './interceptor.js'
+import type { AfterCall, Interceptor } from './interceptor.js'
 
 export function guardBinding(binding: Members, interceptor: Interceptor): void {
   const access = binding.access as Callable
@@ -14,12 +14,23 @@ export function guardBinding(binding: Members, interceptor: Interceptor): void {
   const guard = (name: string, describe: Describe, isOpen: boolean): void =>
     patch(binding, name, original => {
       return function guarded(...args) {
+        let after: AfterCall | undefined
         try {
           const plainRead = isOpen && ((args[1] as number) & WRITE_FLAGS) === 0 && !interceptor.enforcer.watchReads
           const attempt = plainRead || isMocked(binding, name) ? undefined : describe(args)
-          const error = attempt && interceptor.check(attempt, ArrayBuffer.isView(args[0]))
-          return error ? refuse(error, args.at(-1)) : apply(original, this, args)
+          const outcome = attempt && interceptor.admit(attempt, ArrayBuffer.isView(args[0]))
+          if (!outcome) return apply(original, this, args)
+          if (typeof outcome !== 'function') return refuse(outcome, args.at(-1))
+          const delivery = deliveryOf(binding, args.at(-1))
+          if (delivery === 'callback') afterRequest(args.at(-1) as Request, outcome)
+          // The call is made from this frame, so that an error's stack can be cut here.
+          after = delivery === 'sync' ? outcome : undefined
+          const result = apply(original, this, args)
+          after?.(false, result)
+          if (delivery === 'promise') void whenSettled(result, outcome)
+          return result
         } catch (error) {
+          after?.(true)
           return rethrow(error, guarded)
         }
       }
@@ -31,7 +42,7 @@ export function guardBinding(binding: Members, interceptor: Interceptor): void {
     if (delivery === 'promise') return rejected(error)
     if (delivery === 'sync') throw error
     // A harmless real request gives the callback its usual turn and async context, whatever has become of the timers.
-    const pending = request as { oncomplete: Callable }
+    const pending = request as Request
     const { oncomplete } = pending
     pending.oncomplete = () => apply(oncomplete, pending, [error])
     return apply(access, binding, ['/', 0, pending])
@@ -40,6 +51,27 @@ export function guardBinding(binding: Members, interceptor: Interceptor): void {
   for (const name of BINDING_OPENS) guard(name, args => open(args[0], args[1]), true)
   for (const [name, describe] of Object.entries(BINDING_WRITES)) guard(name, describe, false)
   if (binding.WriteFileJob) guardJobs(binding, interceptor)
+}
+
+interface Request {
+  oncomplete: Callable
+}
+
+function afterRequest(request: Request, after: AfterCall): void {
+  const { oncomplete } = request
+  request.oncomplete = function (...results) {
+    after(Boolean(results[0]), results[1])
+    return apply(oncomplete, this, results)
+  }
+}
+
+/** It waits beside the caller and ahead of it, so the caller's own turn comes as it would have. */
+export async function whenSettled(promise: unknown, after: AfterCall): Promise<void> {
+  try {
+    after(false, await promise)
+  } catch {
+    after(true)
+  }
 }
 
 /** A write that mock-fs is about to take never reaches the disk. This matters if it was loaded first, and so runs after us. */

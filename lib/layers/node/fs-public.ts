@@ -7,10 +7,9 @@ import { apply } from '../../system/intrinsics.js'
 import { fs } from '../../system/modules.js'
 import { patch, type Callable } from '../../system/patch.js'
 import { captureStack, type CallStack } from './callers.js'
-import { isMocked, rejected } from './fs-binding.js'
+import { isMocked, rejected, whenSettled } from './fs-binding.js'
 import { changeOpen, hasFilter, PUBLIC_READS, PUBLIC_TREES, PUBLIC_WRITES, type Describe } from './fs-table.js'
-import type { Interceptor } from './interceptor.js'
-import type { TreeOperation } from './trees.js'
+import type { AfterCall, Interceptor } from './interceptor.js'
 
 type Form = 'sync' | 'callback' | 'promise'
 
@@ -48,43 +47,51 @@ function guarding(interceptor: Interceptor, describe: Describe, form: Form, refu
       const callback = args.at(-1) as Callable
       if (!attempt || isPlainRead(attempt, interceptor) || (form === 'callback' && typeof callback !== 'function'))
         return apply(original, this, args)
-      const tree = interceptor.begin(attempt, attempt.effect === 'copyTree' && hasFilter(args))
-      if (!tree) return apply(original, this, args)
-      const error = refuses && tree.verdict ? interceptor.enforce(tree.verdict, tree) : undefined
-      if (!error) return carryOut(interceptor, tree, form, given => apply(original, this, given), args)
-      if (form === 'sync') throw error
-      return form === 'promise' ? rejected(error) : nextTick(callback, error)
+      const filtered = attempt.effect === 'copyTree' && hasFilter(args)
+      const tree = interceptor.begin(attempt, filtered)
+      if (tree) interceptor.trees.add(tree)
+      const outcome = refuses && !filtered ? interceptor.admit(attempt) : undefined
+      const after: AfterCall = (failed, result) => {
+        if (tree) interceptor.trees.delete(tree)
+        if (typeof outcome === 'function') outcome(failed, result)
+      }
+      try {
+        if (!tree && !outcome) return apply(original, this, args)
+        if (typeof outcome !== 'object') return carryOut(form, given => apply(original, this, given), args, after)
+      } finally {
+        if (tree) tree.running = false
+      }
+      after(true)
+      if (form === 'sync') throw outcome
+      return form === 'promise' ? rejected(outcome) : nextTick(callback, outcome)
     }
 }
 
 const isPlainRead = ({ effect, flags = 0 }: Attempt, interceptor: Interceptor): boolean =>
   effect === 'open' && (flags & WRITE_FLAGS) === 0 && !interceptor.enforcer.watchReads
 
-function carryOut(interceptor: Interceptor, tree: TreeOperation, form: Form, call: (args: unknown[]) => unknown, args: unknown[]): unknown {
-  const end = (): void => interceptor.trees.delete(tree)
+/** Makes the call, and tells `after` how it has ended. */
+function carryOut(form: Form, call: (args: unknown[]) => unknown, args: unknown[], after: AfterCall): unknown {
   const callback = args.at(-1) as Callable
   const ending: Callable = function (...results) {
-    end()
+    after(Boolean(results[0]), results[1])
     return apply(callback, this, results)
   }
-  let goesOn = false
-  interceptor.trees.add(tree)
+  let result: unknown
+  let threw = true
   try {
-    const result = call(form === 'callback' ? [...args.slice(0, -1), ending] : args)
-    goesOn = form !== 'sync'
-    return form === 'promise' ? afterwards(result, end) : result
+    result = call(form === 'callback' ? [...args.slice(0, -1), ending] : args)
+    threw = false
   } finally {
-    tree.running = false
-    if (!goesOn) end()
+    if (threw || form === 'sync') after(threw, result)
   }
+  return form === 'promise' ? afterwards(result, after) : result
 }
 
-async function afterwards(result: unknown, end: () => void): Promise<unknown> {
-  try {
-    return await result
-  } finally {
-    end()
-  }
+/** The caller gets a promise of its own, so that a rejection which it leaves unhandled still is. */
+async function afterwards(promise: unknown, after: AfterCall): Promise<unknown> {
+  await whenSettled(promise, after)
+  return promise
 }
 
 /** FileHandle isn't exported, so its methods are reached through the first one that is opened. */

@@ -1,16 +1,20 @@
 import { Enforcer } from '../../engine/enforcer.js'
 import { describeRefusal } from '../../engine/refusal.js'
-import type { Verdict, Writer } from '../../engine/verdict.js'
+import type { Review, Writer } from '../../engine/review.js'
+import { settleNames } from '../../journal/ledger.js'
 import { withAllFields, type Attempt, type Finding } from '../../policy/attempt.js'
 import { resolve } from '../../policy/resolve.js'
 import { commandText } from '../../protocol/command-text.js'
 import { extendChain, findChain, parseChain, testOf, type SpawnChain } from '../../protocol/spawn-chain.js'
+import { toPath } from '../../system/bytes.js'
 import { execPath, pid, realEnv } from '../../system/intrinsics.js'
-import { basename, shorten } from '../../system/paths.js'
+import { basename, dirname, join, shorten } from '../../system/paths.js'
 import { captureStack, captureStackTrace, spawnSites, stackOf, type CallStack } from './callers.js'
 import { TestContext } from './runners/context.js'
 import type { Inheritance } from './threads.js'
 import { TreeOperations, type TreeOperation } from './trees.js'
+
+export type AfterCall = (failed: boolean, result?: unknown) => void
 
 /** Every intercepted call in this thread passes through here on its way to the engine. */
 export class Interceptor {
@@ -49,13 +53,36 @@ export class Interceptor {
   }
 
   /** Judges and records an attempt. Returns the error that the caller is to get in place of it, if any. */
-  check(given: Attempt, byBuffer = false): Error | undefined {
+  check(attempt: Attempt): Error | undefined {
+    const outcome = this.admit(attempt)
+    return typeof outcome === 'function' ? undefined : outcome
+  }
+
+  /** Like `check`, for a caller that learns how the call ends. If that matters, it gives a function to tell. */
+  admit(given: Attempt, byBuffer = false): Error | AfterCall | undefined {
     const attempt = withAllFields(given)
     const tree =
       this.trees.enclosing(attempt) ??
       (this.preloaded ? undefined : this.trees.unwrapped(attempt, byBuffer, whole => this.begin(whole, false)))
-    const verdict = tree?.verdict ?? this.enforcer.review(attempt)
-    return verdict && this.enforce(verdict, tree)
+    const review = tree?.review?.refusal ? undefined : this.enforcer.review(attempt)
+    const decisive = tree?.review ?? review
+    return (decisive && this.enforce(decisive, tree)) ?? (review && this.proceed(review))
+  }
+
+  private proceed(review: Review): AfterCall | undefined {
+    const { attempt } = review
+    if (review.sequels.some(({ notes }) => notes.length > 0)) this.onActivity?.()
+    if (attempt.op === 'mkdtemp') return (failed, result) => this.afterMkdtemp(review, failed ? undefined : result)
+    const pending = this.enforcer.proceed(review)
+    return pending.length === 0 ? undefined : failed => void ((failed || attempt.savesSnapshot) && settleNames(pending))
+  }
+
+  /** The folder's name is known only now, and nobody else has heard it yet. */
+  private afterMkdtemp(review: Review, result: unknown): void {
+    const made = toPath(result) ?? toPath((result as { path?: unknown } | undefined)?.path)
+    if (made === undefined) return
+    for (const name of review.sequels.flatMap(({ names }) => names)) name.path = join(dirname(name.path), basename(made))
+    this.enforcer.proceed(review)
   }
 
   /** Like `check`, for an API that throws its errors. */
@@ -66,24 +93,22 @@ export class Interceptor {
 
   /** Judges a call as a whole. Undefined if it is innocent, or part of another. What a `filtered` copy touches shows only as it goes. */
   begin(attempt: Attempt, filtered: boolean): TreeOperation | undefined {
-    const verdict = this.enforcer.review(attempt)
-    if (!verdict || this.trees.enclosing(attempt)?.recorded) return undefined
+    const review = this.enforcer.review(attempt)
+    const callStack = review && (this.callStack ?? captureStack())
+    // The steps of an asynchronous call have no line of the user's on their stack.
+    if (review && !review.refusal && !filtered) this.enforcer.pointOut(review, () => this.writer(callStack))
+    if (!callStack || (!review.refusal && review.findings.length === 0) || this.trees.enclosing(attempt)?.recorded) return undefined
     const root = resolve(attempt.path || '.', false).path
-    return {
-      attempt,
-      root,
-      callStack: this.callStack ?? captureStack(),
-      verdict: filtered ? undefined : verdict,
-      recorded: false,
-      running: true,
-    }
+    return { attempt, root, callStack, review: filtered ? undefined : review, recorded: false, running: true }
   }
 
-  enforce(verdict: Verdict, tree?: TreeOperation): Error | undefined {
-    this.onActivity?.()
-    if (!tree?.recorded) this.enforcer.record({ ...verdict, attempt: tree?.attempt ?? verdict.attempt }, this.writer(tree?.callStack))
-    if (tree && verdict.findings.some(({ finding }) => finding.kind !== 'read' || tree.verdict)) tree.recorded = true
-    return verdict.refusal && refusalError(verdict.attempt, verdict.refusal)
+  enforce(review: Review, tree?: TreeOperation): Error | undefined {
+    if (review.findings.length > 0) {
+      this.onActivity?.()
+      if (!tree?.recorded) this.enforcer.record({ ...review, attempt: tree?.attempt ?? review.attempt }, this.writer(tree?.callStack))
+      if (tree && review.findings.some(({ finding }) => finding.kind !== 'read' || tree.review)) tree.recorded = true
+    }
+    return review.refusal && refusalError(review.attempt, review.refusal)
   }
 
   writer(callStack = this.callStack ?? captureStack()): Writer {

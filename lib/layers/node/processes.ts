@@ -1,6 +1,5 @@
 // What a program does to other processes, and to its own privileges.
 import { keepFilesOpen } from '../../journal/run-files.js'
-import type { RunHeader } from '../../protocol/run.js'
 import { pid } from '../../system/intrinsics.js'
 import { beforeCall } from '../../system/patch.js'
 import type { Interceptor } from './interceptor.js'
@@ -14,11 +13,10 @@ export function guardProcesses(interceptor: Interceptor): void {
 }
 
 function checkSignal(interceptor: Interceptor, target: number): void {
-  const cannotTell = (run: RunHeader): boolean => run.defaults === 'wide' && !run.start.first
-  if (interceptor.enforcer.runs.some(cannotTell))
-    interceptor.enforcer.warn(
-      'a signal was not checked: only on Linux can writefence tell whether a process is older than the run',
-      cannotTell,
-    )
+  const cannotTell = interceptor.enforcer.runs.filter(run => run.defaults === 'wide' && !run.start.first)
+  interceptor.enforcer.warn(
+    'a signal was not checked: only on Linux can writefence tell whether a process is older than the run',
+    cannotTell,
+  )
   interceptor.demand({ op: 'kill', effect: 'signal', path: String(target) })
 }

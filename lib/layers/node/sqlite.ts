@@ -1,12 +1,9 @@
 // node:sqlite opens its files from C. A database is judged when it is opened, attached or made the target of a copy.
 import { CREATE_FLAGS, type Attempt } from '../../policy/attempt.js'
-import { LEVELS } from '../../protocol/record.js'
-import { seesEverything } from '../../protocol/run.js'
 import { toPath } from '../../system/bytes.js'
 import { apply, bare, builtin, type Members } from '../../system/intrinsics.js'
 import { afterCall, beforeCall, patch, patchClass, type Callable } from '../../system/patch.js'
 import { databaseFile, fileExpressions } from '../sql.js'
-import { spawnSites } from './callers.js'
 import { rejected } from './fs-binding.js'
 import type { Interceptor } from './interceptor.js'
 
@@ -33,8 +30,8 @@ export function guardStatements(interceptor: Interceptor, prototype: object, ope
       try {
         location = apply(prepare, database, [`SELECT (${expression}) AS file`]).get(...parameters).file
       } catch {
-        const msg = "SQLite was given a file's name that could not be worked out beforehand, so it was not checked"
-        interceptor.enforcer.note({ level: LEVELS.warn, event: 'notice', spawnedAt: spawnSites(), msg }, run => !seesEverything(run))
+        const { enforcer } = interceptor
+        enforcer.warn("SQLite was given a file's name that could not be worked out beforehand, so it was not checked", enforcer.partlySeen)
       }
       interceptor.demand(describeDatabase({ location, readOnly: attaches && openings.get(database)?.readOnly === true }))
     }

@@ -3,7 +3,6 @@ import type * as Channels from 'node:diagnostics_channel'
 import type * as Threads from 'node:worker_threads'
 import { CHAIN_VARIABLE, inheritedToken, type Environment } from '../../protocol/environment.js'
 import { LEVELS } from '../../protocol/record.js'
-import { seesEverything } from '../../protocol/run.js'
 import { encodeChain } from '../../protocol/spawn-chain.js'
 import { toPath } from '../../system/bytes.js'
 import { INTERNAL_MODULES } from '../../system/internals/bindings.js'
@@ -24,7 +23,7 @@ export interface Inheritance {
 
 type PassOn = (script?: string) => void
 
-const DATA_KEY = 'writefence.v2'
+const DATA_KEY = 'writefence.v3'
 
 /** The run that this thread is part of, if any. */
 export function findInheritance(): Inheritance | undefined {
@@ -83,7 +82,8 @@ function guardWorkers(interceptor: Interceptor, preloaded: boolean, passOn: Pass
     if (spawnedAt.length === 0 || registering) return
     const msg =
       'this Worker was started through a reference taken before the hook loaded, so it may run without it; use --require or `writefence run`'
-    interceptor.enforcer.note({ level: LEVELS.warn, event: 'spawn', op: 'worker', spawnedAt, msg }, run => !seesEverything(run))
+    interceptor.enforcer.expectUnseen()
+    interceptor.enforcer.note({ level: LEVELS.warn, event: 'spawn', op: 'worker', spawnedAt, msg }, interceptor.enforcer.partlySeen)
   })
 }
 

@@ -1,6 +1,6 @@
-// Node carries out `rm -r` and `cp -r` as many native calls. Such a call of the user's gets one verdict, reached before
+// Node carries out `rm -r` and `cp -r` as many native calls. Such a call of the user's gets one review, reached before
 // the first entry is touched, and one record. This file tells which native calls belong to it, from their paths alone.
-import type { Verdict } from '../../engine/verdict.js'
+import type { Review } from '../../engine/review.js'
 import type { Attempt } from '../../policy/attempt.js'
 import { resolve } from '../../policy/resolve.js'
 import { lstat } from '../../system/disk.js'
@@ -13,7 +13,7 @@ export interface TreeOperation {
   /** The real path of the tree. */
   root: string
   /** Known beforehand, unless a `filter` decides what is touched. */
-  verdict: Verdict | undefined
+  review: Review | undefined
   recorded: boolean
   /** The user's call is on the stack. */
   running: boolean
@@ -65,7 +65,7 @@ export class TreeOperations {
     const folder = dirname(absolute(attempt.path))
     if (!this.triedFolders.has(folder)) return undefined
     const operation = this.triedFolders.get(folder) ?? begin({ op: 'rm', effect: 'removeTree', path: folder })
-    if (operation?.verdict?.refusal) this.triedFolders.set(folder, operation)
+    if (operation?.review?.refusal) this.triedFolders.set(folder, operation)
     else this.triedFolders.delete(folder)
     return this.triedFolders.get(folder)
   }

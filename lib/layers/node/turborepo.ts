@@ -13,7 +13,7 @@ export function guardTurborepoTask(interceptor: Interceptor, hash: string): void
     const { token, runs } = interceptor.enforcer
     const own = ownViolations(token)
     const fails = own.some(({ action }) => action === 'blocked')
-    if (own.length > 0 && !fails) interceptor.enforcer.warn(CACHED, run => run === runs.at(-1))
+    if (own.length > 0 && !fails) interceptor.enforcer.warn(CACHED, runs.slice(-1))
     return fails
   })
 }

@@ -4,8 +4,8 @@ import { CREATE_FLAGS, type Attempt } from '../../policy/attempt.js'
 import { toPath } from '../../system/bytes.js'
 import { INTERNAL_METHODS, INTERNAL_MODULES } from '../../system/internals/bindings.js'
 import { whenLoaded } from '../../system/internals/loads.js'
-import { apply, builtin, nodeMajor, windows } from '../../system/intrinsics.js'
-import { patch, patchClass } from '../../system/patch.js'
+import { apply, builtin, isBun, nodeMajor, windows } from '../../system/intrinsics.js'
+import { beforeCall, patch, patchClass } from '../../system/patch.js'
 import { join } from '../../system/paths.js'
 import type { Interceptor } from './interceptor.js'
 import { guardSqlite } from './sqlite.js'
@@ -15,6 +15,10 @@ const { nextTick } = process
 export function guardOtherWriters(interceptor: Interceptor): void {
   whenLoaded('v8', () => guardFileWriter(interceptor, builtin('v8'), 'writeHeapSnapshot', heapSnapshotFile))
   whenLoaded(INTERNAL_MODULES.report, () => guardFileWriter(interceptor, process.report, 'writeReport', reportFile))
+  // An addon, and these modules, write from native code.
+  const expectUnseen = (): void => interceptor.enforcer.expectUnseen()
+  beforeCall(process, 'dlopen', expectUnseen)
+  for (const id of isBun ? [] : ['wasi', 'ffi', 'internal/webstorage']) whenLoaded(id, expectUnseen)
   if (!windows) whenLoaded('net', () => guardSockets(interceptor))
   if (nodeMajor >= 22) whenLoaded('sqlite', () => builtin('sqlite') !== undefined && guardSqlite(interceptor))
 }
@@ -25,6 +29,7 @@ function guardFileWriter(interceptor: Interceptor, owner: object, op: string, ta
   patch(owner, op, original => {
     return function (...args) {
       const { path, unnamed } = targetOf(args[0])
+      if (unnamed) interceptor.enforcer.expectUnseen()
       if (path !== undefined) interceptor.demand({ op, effect: 'open', path, unnamed, flags: CREATE_FLAGS })
       return apply(original, this, args)
     }

@@ -47,7 +47,7 @@ class Judge:
         self.asking.add(thread)
         try:
             with self.lock:
-                answer = self.exchange(fields)
+                answer = self.exchange([("thread", str(thread)), *fields])
         finally:
             self.asking.discard(thread)
         named = dict(answer)

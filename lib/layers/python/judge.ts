@@ -1,14 +1,14 @@
 // The process that answers one Python's guard. guard.py describes the messages.
 import { Enforcer } from '../../engine/enforcer.js'
 import { describeRefusal, type Refusal } from '../../engine/refusal.js'
-import type { Writer } from '../../engine/verdict.js'
+import type { Writer } from '../../engine/review.js'
 import { inheritedDescriptors } from '../../launch/descriptors.js'
-import { type Attempt, CREATE_FLAGS, type Effect } from '../../policy/attempt.js'
-import { LONGEST_PATH } from '../../policy/judge.js'
+import { CREATE_FLAGS, type Attempt, type Effect } from '../../policy/attempt.js'
+import { LONGEST_PATH } from '../../policy/effects.js'
 import { resolve } from '../../policy/resolve.js'
 import { commandText } from '../../protocol/command-text.js'
 import { CHAIN_VARIABLE, inheritedToken } from '../../protocol/environment.js'
-import { extendChain, findChain, parseChain, pytestIn, type SpawnChain, testOf } from '../../protocol/spawn-chain.js'
+import { extendChain, findChain, parseChain, pytestIn, testOf, type SpawnChain } from '../../protocol/spawn-chain.js'
 import { decodePath, encodePath } from '../../system/bytes.js'
 import { keepCompiledCode } from '../../system/compiled-code.js'
 import { quietly } from '../../system/disk.js'
@@ -18,9 +18,10 @@ import { printOutput } from '../../system/output.js'
 import { parsePairs } from '../../system/pairs.js'
 import { basename, isAbsolute, join, upwards } from '../../system/paths.js'
 import { spawnSitesIn } from '../../system/sites.js'
-import { childEnvironment, type ChildLaunch, UnseenPrograms } from '../children.js'
+import { childEnvironment, UnseenPrograms, type ChildLaunch } from '../children.js'
 import { gitAttempts } from '../git.js'
 import { databaseFile } from '../sql.js'
+import { UnfinishedCalls } from '../unfinished.js'
 import { keepingPythonGuard } from './assignments.js'
 
 type Message = Array<[name: string, value: string]>
@@ -46,6 +47,9 @@ class GuardServer {
   private readonly unseen = new UnseenPrograms()
   /** The trees whose removal was recorded and went ahead. Python then reports each of their entries too. */
   private readonly removedTrees = new Set<string>()
+  private readonly unfinished = new UnfinishedCalls()
+  /** The Python thread that is asking. */
+  private thread = 0
   private readonly buffer = Buffer.allocUnsafe(65_536)
 
   constructor(
@@ -73,6 +77,8 @@ class GuardServer {
 
   private judge(question: Message): Message {
     const fields = bare(Object.fromEntries(question))
+    this.thread = Number(fields.thread)
+    this.unfinished.settle(thread => thread === this.thread)
     // The system refuses such a path by itself.
     if ((fields.requested?.length ?? 0) > LONGEST_PATH) return []
     if (fields.spawn !== undefined)
@@ -102,13 +108,15 @@ class GuardServer {
   }
 
   private check(attempt: Attempt, requested: string | undefined): Message {
-    const verdict = this.enforcer.review({ ...attempt, caller: platform === 'linux' ? this.python : undefined })
-    if (!verdict) return []
+    const review = this.enforcer.review({ ...attempt, caller: platform === 'linux' ? this.python : undefined })
+    if (!review) return []
     const path = resolve(attempt.path, false, this.python).path
-    const isStep = attempt.effect === 'remove' && !verdict.refusal && upwards(path).some(folder => this.removedTrees.has(folder))
-    if (attempt.effect === 'removeTree' && !verdict.refusal) this.removedTrees.add(path)
-    if (!isStep) this.enforcer.record(verdict, { ...this.identify(), requested })
-    return verdict.refusal ? refusalMessage(describeRefusal(attempt, verdict.refusal)) : []
+    const isStep = attempt.effect === 'remove' && !review.refusal && upwards(path).some(folder => this.removedTrees.has(folder))
+    if (attempt.effect === 'removeTree' && !review.refusal && review.findings.length > 0) this.removedTrees.add(path)
+    if (!isStep && review.findings.length > 0) this.enforcer.record(review, { ...this.identify(), requested })
+    if (review.refusal) return refusalMessage(describeRefusal(attempt, review.refusal))
+    this.unfinished.add(this.thread, this.enforcer.proceed(review))
+    return []
   }
 
   /** Gives the variables that have to be set for the child, and its arguments if one of them has to change. */

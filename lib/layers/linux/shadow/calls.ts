@@ -1,15 +1,15 @@
 // In shadow mode the supervisor has two more jobs: to refuse a write that would go around the copies,
 // and to carry out a rename that the overlays would refuse.
-import { judgeOf, type RunJudge } from '../../../engine/run-judge.js'
-import type { Verdict } from '../../../engine/verdict.js'
+import { Judge } from '../../../engine/judge.js'
+import type { Review } from '../../../engine/review.js'
 import { WRITE_FLAGS, type Finding } from '../../../policy/attempt.js'
+import { isOlderThan } from '../../../policy/ownership.js'
 import { writeTo } from '../../../policy/places.js'
 import { resolve, type Place } from '../../../policy/resolve.js'
-import { isUsers } from '../../../policy/rules.js'
 import { isShadowed, mountOf, type ShadowMounts } from '../../../protocol/run.js'
 import type { Run } from '../../../protocol/token.js'
 import { encodePath } from '../../../system/bytes.js'
-import { bornAt, fstat, isFile, isFolder, lstat, removeTree } from '../../../system/disk.js'
+import { fstat, isFile, isFolder, lstat, removeTree } from '../../../system/disk.js'
 import { errorCode } from '../../../system/intrinsics.js'
 import { fs } from '../../../system/modules.js'
 import { dirname, isWithin } from '../../../system/paths.js'
@@ -20,19 +20,19 @@ import { replaceWithCopy } from './copy.js'
 const [EBUSY, EXDEV] = [16, 18]
 
 export class ShadowSupervisor {
-  private readonly judge: RunJudge
+  private readonly judge: Judge
 
   constructor(
     private readonly run: Run,
     private readonly shadow: ShadowMounts,
   ) {
-    this.judge = judgeOf(run.header, run.rules())
+    this.judge = new Judge(run.header, run.rules())
   }
 
-  /** A verdict that refuses a call which the rules let through, if it would reach a real file that must not change. */
-  review(attempt: KernelAttempt, verdict: Verdict | undefined): Verdict | undefined {
-    const finding = verdict?.action === 'shadowed' ? this.escape(attempt, verdict) : this.otherName(attempt)
-    return finding && { attempt, findings: [{ run: this.run.header, finding }], action: 'blocked', refusal: finding }
+  /** A review that refuses a call which the rules let through, if it would reach a real file that must not change. */
+  review(attempt: KernelAttempt, review: Review | undefined): Review | undefined {
+    const finding = review?.action === 'shadowed' ? this.escape(attempt, review) : this.otherName(attempt)
+    return finding && { attempt, findings: [{ run: this.run.header, finding }], sequels: [], action: 'blocked', refusal: finding }
   }
 
   /** Carries the call out in the kernel's place, and gives its errno or 0. Undefined leaves it to the kernel. */
@@ -59,12 +59,12 @@ export class ShadowSupervisor {
    */
   private isLinkedByCopying({ path, entry }: Place): boolean {
     if (!this.isOld(entry) || !isShadowed(this.shadow, path)) return false
-    const rule = this.judge.ruleFor(path)
-    return rule?.effect === 'deny' && !isUsers(rule)
+    const { outcome, reason } = this.judge.verdictOn(path, entry)
+    return outcome === 'protected' && reason !== 'user'
   }
 
   private isOld(entry: Place['entry']): boolean {
-    return entry !== undefined && bornAt(entry) < this.run.header.start.started
+    return entry !== undefined && isOlderThan(entry, this.run.header.start)
   }
 
   private moveByCopy(from: string, to: string): number {
@@ -85,7 +85,7 @@ export class ShadowSupervisor {
   }
 
   /** The rules go by paths, which say that this write lands in a copy. This finds the cases where it would not. */
-  private escape(attempt: KernelAttempt, { findings: [first] }: Verdict): Finding | undefined {
+  private escape(attempt: KernelAttempt, { findings: [first] }: Review): Finding | undefined {
     const { path, from, caller, literal } = attempt
     for (const [named, asPassed] of [
       [path, literal.path],
@@ -105,7 +105,9 @@ export class ShadowSupervisor {
         continue
       // One side of a rename may be real. An old file that was moved from there into a copy would be lost.
       const isSafe =
-        !isShadowed(this.shadow, real) && this.judge.ruleFor(real)?.effect !== 'deny' && !this.judge.policy.subtrees.mayDenyBelow(real)
+        !isShadowed(this.shadow, real) &&
+        this.judge.verdictOn(real).outcome !== 'protected' &&
+        !this.judge.policy.subtrees.mayDenyBelow(real)
       if (!isSafe || this.isOld(entry)) return first && { ...first.finding, live: true }
     }
     return undefined
@@ -120,10 +122,10 @@ export class ShadowSupervisor {
       entry.nlink < 2 ||
       !this.isOld(entry) ||
       isShadowed(this.shadow, real) ||
-      this.judge.ruleFor(real)?.kind === 'tool'
+      this.judge.verdictOn(real).reason === 'tool'
     )
       return undefined
-    return writeTo(real, { kind: 'project', effect: 'deny', text: 'hard link that no copy covers', patterns: [] }, true)
+    return writeTo(real, { reason: 'uncovered-link', rule: undefined }, true)
   }
 }
 

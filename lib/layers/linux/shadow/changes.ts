@@ -1,19 +1,17 @@
 // Compares the private copies with the real folders. Changes to free paths are written to the disk. Those to protected paths are only listed.
-import { judgeOf, type RunJudge } from '../../../engine/run-judge.js'
-import { isOutput } from '../../../policy/outputs.js'
-import { OWNERS } from '../../../policy/ownership.js'
+import { Judge } from '../../../engine/judge.js'
 import type { Action } from '../../../policy/policy.js'
 import type { Rule } from '../../../policy/rules.js'
 import type { Change } from '../../../protocol/record.js'
 import type { ShadowMounts } from '../../../protocol/run.js'
 import type { Run } from '../../../protocol/token.js'
+import { ruleFields } from '../../../report/reasons.js'
 import { encodePath } from '../../../system/bytes.js'
-import { bornAt, isFile, isFolder, isLink, list, listOrThrow, lstat, quietly, readBytes, readlink, readText } from '../../../system/disk.js'
+import { isFile, isFolder, isLink, list, listOrThrow, lstat, quietly, readBytes, readlink, readText } from '../../../system/disk.js'
 import { calls, type Entry } from '../../../system/internals/calls.js'
 import { bare, errorCode, now, parseJson, toJson } from '../../../system/intrinsics.js'
 import { fs } from '../../../system/modules.js'
 import { basename, dirname, join, upwards } from '../../../system/paths.js'
-import { TrackedFiles } from '../../../system/tracked-files.js'
 import { replaceWithCopy } from './copy.js'
 import { behind, upperOf } from './mounts.js'
 
@@ -48,8 +46,7 @@ const inside = ({ path, real, upper }: Spot, name: string): Spot => ({
 })
 
 export class ShadowSettler {
-  private readonly judge: RunJudge
-  private readonly tracked: TrackedFiles
+  private readonly judge: Judge
   private readonly result: Settlement = { changes: [], warnings: [], failed: false }
   /** The standby settles again when the last daemon is gone, and has to know the root's own writes from a user's. */
   private readonly ledger: string
@@ -62,8 +59,7 @@ export class ShadowSettler {
     private readonly shadow: ShadowMounts,
     private readonly movedTrees: Set<string>,
   ) {
-    this.judge = judgeOf(run.header, run.rules())
-    this.tracked = new TrackedFiles(run.header.start.gitTop, what => this.result.warnings.push(what))
+    this.judge = new Judge(run.header, run.rules())
     this.ledger = `${behind(shadow.storeFd)}/written.json`
     this.written = bare(parseJson(readText(this.ledger)?.match(/^.*(?=\n)/)?.[0] ?? '{}') as Written)
     this.isFull = fs.statfsSync(behind(shadow.storeFd)).bavail === 0
@@ -160,13 +156,10 @@ export class ShadowSettler {
   }
 
   private protectionOf(path: string, real: Entry | undefined, action?: Action): Rule | undefined {
-    const { defaults, start } = this.run.header
-    const rule = this.judge.ruleFor(path, action)
+    const verdict = this.judge.verdictOn(path, real, action)
     // git's index may be refreshed in strict mode. Here it could name objects that exist only in the copy.
-    if (rule?.effect === 'deny' || rule?.kind === 'git-index') return rule
-    const isOldFile = real && !isFolder(real) && bornAt(real) < start.started && !this.written[path]
-    if (defaults !== 'wide' || rule?.kind !== 'workspace' || !isOldFile) return undefined
-    return isOutput(path, start.workspace ?? '', () => this.tracked.has(path)) ? undefined : OWNERS.file
+    if (verdict.outcome !== 'protected' && verdict.reason !== 'git-index') return undefined
+    return verdict.rule ?? { kind: 'project', effect: 'deny', text: ruleFields(verdict).rule, patterns: [] }
   }
 
   private wasEdited({ path }: Spot, real: Entry): boolean {
@@ -174,7 +167,7 @@ export class ShadowSettler {
   }
 
   private list({ path, real, upper }: Spot, rule: Rule, op: Change['op']): void {
-    if (this.judge.ruleFor(path, 'land')?.kind === 'git-index') return
+    if (this.judge.verdictOn(path, undefined, 'land').reason === 'git-index') return
     this.result.changes.push({ path, op, rule, before: op === 'added' ? undefined : real, after: op === 'removed' ? undefined : upper })
   }
 

@@ -1,8 +1,7 @@
 // Lays an overlay over each chosen folder. Reads come from the real folder, and changes go to a file system in memory.
 // That one is detached from every path, so nothing in the run can reach it, and it vanishes with the last process.
-import type { RunFacts, RunJudge } from '../../../engine/run-judge.js'
+import { Judge, type RunFacts } from '../../../engine/judge.js'
 import { WRITE_FLAGS } from '../../../policy/attempt.js'
-import { OWNERS } from '../../../policy/ownership.js'
 import { resolve } from '../../../policy/resolve.js'
 import { isShadowed, mountOf, type ShadowMounts } from '../../../protocol/run.js'
 import { SetupError, show } from '../../../settings/error.js'
@@ -26,7 +25,7 @@ export const behind = (fd: number): string => `/proc/self/fd/${fd}`
 export const upperOf = ({ storeFd }: ShadowMounts, index: number): string => `${behind(storeFd)}/upper-${index}`
 
 /** Throws `Unavailable` if no copy can be made at all. A folder that can't have one is left as it is, and writes to it are blocked. */
-export function mountCopies(libc: Libc, judge: RunJudge, facts: RunFacts, runFolder: string): ShadowMounts {
+export function mountCopies(libc: Libc, judge: Judge, facts: RunFacts, runFolder: string): ShadowMounts {
   const cwd = resolve('.', true).path
   const mountPoints = mounts().map(({ path }) => path)
   const steps = planMounts(judge.policy, facts)
@@ -105,18 +104,12 @@ function overlay(libc: Libc, shadow: ShadowMounts, path: string, realFd: number)
 }
 
 /** A protected file that the run inherits open for writing is opened again, in the copy. */
-export function reopenInCopies(libc: Libc, shadow: ShadowMounts, judge: RunJudge, inherited: number[]): void {
+export function reopenInCopies(libc: Libc, shadow: ShadowMounts, judge: Judge, inherited: number[]): void {
   for (const fd of inherited) {
     const path = readlink(behind(fd)) ?? ''
     const [, position = '0', octal = '0'] = /pos:\s*(\d+)\nflags:\s*(\d+)/.exec(readText(`/proc/self/fdinfo/${fd}`) ?? '') ?? []
     const flags = parseInt(octal, 8)
-    if (
-      !isFile(fstat(fd)) ||
-      (flags & WRITE_FLAGS) === 0 ||
-      judge.ruleFor(path)?.effect !== 'deny' ||
-      judge.ruleFor(path) === OWNERS.outside
-    )
-      continue
+    if (!isFile(fstat(fd)) || (flags & WRITE_FLAGS) === 0 || judge.verdictOn(path).rule?.effect !== 'deny') continue
     if (!isShadowed(shadow, path))
       throw new SetupError(
         `descriptor ${fd}`,

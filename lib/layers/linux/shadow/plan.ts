@@ -1,5 +1,5 @@
 // Chooses the folders that get a private copy, and the free places inside them that stay real.
-import type { RunFacts } from '../../../engine/run-judge.js'
+import type { RunFacts } from '../../../engine/judge.js'
 import type { Policy } from '../../../policy/policy.js'
 import { resolve } from '../../../policy/resolve.js'
 import { baseOf, isUsers, type Rule } from '../../../policy/rules.js'

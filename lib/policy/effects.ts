@@ -1,47 +1,41 @@
+// Breaks each kind of attempt down into the places that it touches.
 import { fstat, isFile, isFolder, isLink, list, lstat } from '../system/disk.js'
 import type { Entry } from '../system/internals/calls.js'
 import { platform, windows } from '../system/intrinsics.js'
 import { constants } from '../system/modules.js'
 import { dirname, join } from '../system/paths.js'
-import { CREATE_FLAGS, WRITE_FLAGS, type Attempt, type Finding } from './attempt.js'
-import { PlaceJudge, unjudged, writeTo, type JudgeOptions, type Remark } from './places.js'
+import { CREATE_FLAGS, WRITE_FLAGS, type Assessment, type Attempt, type Finding } from './attempt.js'
+import { Places, unjudged, writeTo, type Grounds } from './places.js'
 import type { Policy } from './policy.js'
 import { anchoredHere, linksOnTheWay, resolve, type Place } from './resolve.js'
-import { isUsers } from './rules.js'
 
 const { O_CREAT, O_EXCL, O_NOFOLLOW } = constants
 export const LONGEST_PATH = windows ? 32_767 : 4096
 
 /**
- * Finds the protected path that an attempt would write to or read, if there is one.
+ * Finds the protected path that an attempt would write to or read, if there is one. It changes nothing.
  * An attempt that can only fail, like removing what isn't there, is left to meet the system's own error.
  */
-export class Judge {
-  private readonly places: PlaceJudge
-  private readonly checksLinks: boolean
+export function assess(attempt: Attempt, grounds: Grounds): Assessment {
+  const places = new Places(grounds, attempt)
+  return { finding: new Effects(places, grounds.policy, grounds.reads).find(attempt), notes: places.notes, names: places.names }
+}
 
+class Effects {
   constructor(
-    readonly policy: Policy,
-    private readonly options: JudgeOptions,
-  ) {
-    this.places = new PlaceJudge(policy, options)
-    this.checksLinks = policy.rules.some(rule => rule.unlistedLinks)
-  }
+    private readonly places: Places,
+    private readonly policy: Policy,
+    private readonly reads: boolean,
+  ) {}
 
-  /** What the last attempt would change that is only to be pointed out. */
-  get remarks(): Remark[] {
-    return this.places.remarks
-  }
-
-  judge(attempt: Attempt): Finding | undefined {
+  find(attempt: Attempt): Finding | undefined {
     const { path, from = '', fd, caller } = attempt
-    if (this.places.remarks.length > 0) this.places.remarks = []
     // Another process's paths have had its working folder put before them, and may well be longer.
     const isTooLong = caller === undefined && Math.max(path.length, from.length) > LONGEST_PATH
     try {
       if (fd !== undefined) return this.changeOpenFile(fd)
       if (path === '' || attempt.from === '' || isTooLong) return undefined
-      return this.byEffect(attempt) ?? (this.checksLinks ? this.throughLink(attempt) : undefined)
+      return this.byEffect(attempt) ?? (this.policy.hasUnlistedLinks ? this.throughLink(attempt) : undefined)
     } catch (error) {
       return unjudged(path, error)
     }
@@ -111,7 +105,7 @@ export class Judge {
   private mkdir(place: Place): Finding | undefined {
     return place.entry
       ? undefined
-      : this.places.check(place, 'change', undefined, rule => this.policy.subtrees.leadsToFree(place.path, rule))
+      : this.places.check(place, 'change', undefined, ({ rule }) => this.policy.subtrees.leadsToFree(place.path, rule))
   }
 
   private mkdirs(path: string): Finding | undefined {
@@ -147,11 +141,10 @@ export class Judge {
 
   private link(source: Place, target: Place): Finding | undefined {
     if (target.entry) return undefined
-    const rule = source.entry && this.policy.decide(source.path)
-    // A write through the new name would change a file that only its age protects.
-    const owner = this.options.wide && source.entry ? this.options.ownership?.ownerOf(source, rule) : undefined
-    const outward = otherSide(writeTo(source.path, rule?.effect === 'deny' ? rule : owner))
-    if (outward && isUsers(outward.rule)) return outward
+    // A write through the new name would change the file, so a protected one gets no new name.
+    const verdict = source.entry && this.places.verdictOn(source, 'change')
+    const outward = verdict?.outcome === 'protected' ? otherSide(writeTo(source.path, verdict)) : undefined
+    if (outward?.reason === 'user') return outward
     return this.create(target, source.entry) ?? (outward && { ...outward, kind: 'hard link' })
   }
 
@@ -170,7 +163,7 @@ export class Judge {
   }
 
   private readTree(from: string, attempt: Attempt): Finding | undefined {
-    if (!this.options.reads) return undefined
+    if (!this.reads) return undefined
     const place = resolve(from, attempt.follow ?? false)
     if (!isFolder(place.entry)) return otherSide(this.places.read(place))
     if (!this.policy.deniedByUser(place.path) && !this.policy.subtrees.userMayDenyBelow(place.path)) return undefined
@@ -183,7 +176,7 @@ export class Judge {
     const follows = effect === 'open' || effect === 'copy' || (effect === 'change' && follow)
     for (const [link] of linksOnTheWay(follows ? anchoredHere(path) : dirname(anchoredHere(path)))) {
       const rule = this.policy.deniedByGlob(link)
-      if (rule) return writeTo(resolve(path, follows, caller).path, rule, true)
+      if (rule) return writeTo(resolve(path, follows, caller).path, { reason: rule.kind, rule }, true)
     }
     return undefined
   }

@@ -4,7 +4,7 @@ import t from 'tap'
 import { FOLDER, hardLink, scratch, symlink } from '../support/project.mjs'
 import { source } from '../support/source.mjs'
 
-const { Judge, Policy, Ownership, TrackedFiles } = await source('policy/judge', 'policy/policy', 'policy/ownership', 'system/tracked-files')
+const { Judge } = await source('engine/judge')
 const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_NOFOLLOW } = fs.constants
 
 const project = scratch(t, {
@@ -18,13 +18,20 @@ const users = (effect, name) => ({ kind: 'user', effect, text: name, source: 'te
 const RULES = [users('deny', 'state.json'), users('deny', 'data'), users('allow', 'data/cache'), users('deny', 'later/x')]
 const WORKSPACE = { effect: 'allow', kind: 'workspace', text: 'workspace', patterns: [project.dir] }
 
-function judgeWith(options) {
-  const judge = new Judge(new Policy([...RULES, WORKSPACE]), { homes: [], onUnchecked: t.fail, ...options })
-  const ask = (effect, path, more = {}) => {
-    const finding = judge.judge({ op: effect, effect, path: project.path(path), ...more, from: more.from && project.path(more.from) })
-    return finding && `${finding.kind}: ${finding.rule.text}`
+function judgeWith(facts) {
+  const start = { started: Infinity, workspace: project.dir }
+  const judge = new Judge(
+    { launch: { homes: [], variables: {} }, defaults: false, reads: 'ignore', start, ...facts },
+    [...RULES, WORKSPACE],
+    t.fail,
+  )
+  const assess = (effect, path, more = {}) =>
+    judge.assess({ op: effect, effect, path: project.path(path), ...more, from: more.from && project.path(more.from) })
+  const ask = (...attempt) => {
+    const { finding } = assess(...attempt)
+    return finding && `${finding.kind}: ${finding.rule?.text ?? finding.reason}`
   }
-  return Object.assign(ask, { judge })
+  return Object.assign(ask, { assess })
 }
 
 t.test("each effect, by the user's rules", async t => {
@@ -56,19 +63,22 @@ t.test("each effect, by the user's rules", async t => {
 })
 
 t.test('reads are found only when they are asked for', async t => {
-  t.equal(judgeWith({ reads: true })('copy', 'copy', { from: 'link' }), 'read: state.json')
+  t.equal(judgeWith({ reads: 'report' })('copy', 'copy', { from: 'link' }), 'read: state.json')
 })
 
-t.test('what is older than the run is protected under "wide", and otherwise remarked on', async t => {
-  const history = { complete: false, isMade: () => false, wasOld: () => false, addMade() {} }
-  const since = started => new Ownership({ started, workspace: project.dir, topNames: [] }, history, new TrackedFiles(undefined, t.fail))
-  const wide = judgeWith({ wide: true, ownership: since(Infinity) })
+t.test('what the run did not make is protected under "wide", and otherwise noted', async t => {
+  const wide = judgeWith({ defaults: 'wide' })
   t.strictSame(
-    ['free.txt', 'new.txt', 'dist/old.js', '../outside'].map(name => wide('open', name)),
-    ['write: older than the run', undefined, undefined, 'write: outside the workspace'],
+    ['free.txt', 'new.txt', 'dist/old.js', '../outside', 'free.txt-wal'].map(name => wide('open', name)),
+    ['write: older-file', undefined, undefined, 'write: outside', 'write: older-file'],
   )
-  t.equal(judgeWith({ wide: true, ownership: since(0) })('open', 'free.txt'), undefined, 'a file that the run made is free')
-  const usual = judgeWith({ ownership: since(Infinity) })
-  t.equal(usual('open', 'free.txt'), undefined)
-  t.match(usual.judge.remarks, [{ path: project.path('free.txt') }])
+  t.match(judgeWith({ defaults: true }).assess('open', 'free.txt'), { finding: undefined, notes: [{ path: project.path('free.txt') }] })
+})
+
+t.test('it says which names an attempt would make, and notes none of them itself', async t => {
+  const { assess } = judgeWith({ defaults: 'wide' })
+  const names = (...attempt) => assess(...attempt).names.map(({ type, path }) => `${type} ${path.slice(project.dir.length + 1)}`)
+  t.strictSame(names('mkdirs', 'a/b'), ['made a/b', 'made a'])
+  t.strictSame(names('rename', 'kept.js', { from: 'dist/old.js' }), ['adopted kept.js'])
+  t.strictSame(names('rename', 'incoming', { from: 'dist' }), [], 'a folder that is not empty can never be replaced')
 })

@@ -1,8 +1,9 @@
-import type { Attempt, Finding } from '../policy/attempt.js'
+import type { Assessment, Attempt, Finding } from '../policy/attempt.js'
 import type { Environment } from '../protocol/environment.js'
 import type { Draft, Format } from '../protocol/record.js'
 import type { LayerInfo, RunHeader } from '../protocol/run.js'
 import type { LogRecord } from '../types.js'
+import { Judge } from './judge.js'
 
 /** Who made an attempt, as far as the layer that saw it can tell. */
 export type Writer = Pick<
@@ -21,15 +22,15 @@ export interface Asker {
   /** This is costly, so it is called only when there is something to record. */
   identify(): Writer
   format?: Format
-  /** It has seen every system call of the innermost run, from the first. */
-  seesAll?: boolean
 }
 
-/** What the engine has decided about an attempt that is not innocent. */
-export interface Verdict {
+/** What all the enclosing runs have to say about an attempt. Nothing has been recorded yet. */
+export interface Review {
   attempt: Attempt
   /** What each run that objects has found. */
   findings: Array<{ run: RunHeader; finding: Finding }>
+  /** What each run is to point out and to enter in its ledger, if the attempt goes ahead. */
+  sequels: Array<{ run: RunHeader; judge: Judge } & Pick<Assessment, 'notes' | 'names'>>
   /** What becomes of the attempt. */
   action: LogRecord['action']
   /** The finding that stops the attempt, if one does. */

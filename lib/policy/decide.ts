@@ -1,0 +1,89 @@
+// The one place that decides whether a run may touch something. It looks at nothing but its arguments.
+import type { Action } from './policy.js'
+import { isUsers, type Rule, type RuleKind } from './rules.js'
+
+export type Subject =
+  | { kind: 'path'; path: string; action: Action | 'read' }
+  | { kind: 'socket'; path: string; action: Action | 'connect' }
+  | { kind: 'process'; pid: number }
+
+/** What is known about a subject. Some facts are costly to gather, so `decide` reads each one only when it needs it. */
+export interface Facts {
+  /** The built-in rules: whether what belongs to someone else is free, pointed out or protected. */
+  defaults: boolean | 'wide'
+  /** The rule that has the last word on the subject. */
+  rule: Rule | undefined
+  /** The socket or the process was there before the run. */
+  isOlder?: boolean
+  /** What is at the path now. */
+  entry?: 'absent' | 'folder' | 'file'
+  /** The system is sure to refuse the call. */
+  isDoomed?: boolean
+  /** The name was absent when the run made it, or lies in a folder that the run made. */
+  isMade?: boolean
+  /** An earlier run made it, and nobody has changed it since. */
+  isRemembered?: boolean
+  isTracked?: boolean
+  /** Its name is that of a known output: one that is free even if git tracks it, or only if git does not. */
+  output?: 'always' | 'unless tracked' | undefined
+  /** The writer is a test runner that is saving a snapshot. */
+  isSnapshotWrite?: boolean
+  /** A program that no layer sees into has run, and the file's times say that it appeared since. */
+  mayBeMadeUnseen?: boolean
+}
+
+/** Why something is protected, where no rule says so. */
+export type OthersReason = 'outside' | 'older-file' | 'older-socket' | 'older-process'
+/** These two protect what could not be judged: a failure of the fence's own, and a hard link that leads around shadow mode's copies. */
+export type DoubtReason = 'unchecked' | 'uncovered-link'
+export type FreeReason = 'no-rule' | 'absent' | 'folder' | 'output' | 'made' | 'remembered' | 'snapshot' | 'made-unseen'
+/** Where a rule decides, the reason is its kind. */
+export type Reason = RuleKind | OthersReason | DoubtReason | FreeReason
+
+export interface Verdict {
+  /** What is `noted` goes ahead, and is pointed out in the summary. */
+  outcome: 'free' | 'noted' | 'protected'
+  reason: Reason
+  /** The rule that protects the subject, or that would have left it free. */
+  rule: Rule | undefined
+}
+
+export function decide(subject: Subject, facts: Facts): Verdict {
+  const { rule } = facts
+  switch (subject.kind) {
+    case 'path':
+      if (subject.action === 'read') return rule && isUsers(rule) ? byRule(rule) : free(facts)
+      if (rule && (rule.kind !== 'workspace' || !facts.defaults)) return byRule(rule)
+      if (rule) return decideOwner(facts)
+      return facts.defaults && !facts.isDoomed ? someoneElses('outside', facts) : free(facts)
+    case 'socket':
+      if (rule?.effect === 'deny' && subject.action !== 'connect') return byRule(rule)
+      return isOthers(facts, ['user', 'quiet', 'own', 'tool', 'plumbing']) ? someoneElses('older-socket', facts) : free(facts)
+    case 'process':
+      return isOthers(facts, ['user', 'quiet']) ? someoneElses('older-process', facts) : free(facts)
+  }
+}
+
+/** Whose a path in the workspace is. The evidence comes first, and a clock last. */
+function decideOwner(facts: Facts): Verdict {
+  if (facts.entry !== 'file') return free(facts, facts.entry)
+  if (facts.isMade) return free(facts, 'made')
+  const { output } = facts
+  if (output === 'always' || (output && !facts.isTracked)) return free(facts, 'output')
+  if (facts.isRemembered) return free(facts, 'remembered')
+  if (facts.isSnapshotWrite) return free(facts, 'snapshot')
+  return facts.mayBeMadeUnseen && !facts.isTracked ? free(facts, 'made-unseen') : someoneElses('older-file', facts)
+}
+
+/** Whether it is older than the run, and no rule of the kinds in `freeing` allows it. */
+function isOthers({ defaults, rule, isOlder }: Facts, freeing: RuleKind[]): boolean {
+  return defaults !== false && isOlder === true && !(rule?.effect === 'allow' && freeing.includes(rule.kind))
+}
+
+const byRule = (rule: Rule): Verdict => ({ outcome: rule.effect === 'deny' ? 'protected' : 'free', reason: rule.kind, rule })
+
+const free = ({ rule }: Facts, reason: FreeReason = 'no-rule'): Verdict => ({ outcome: 'free', reason, rule })
+
+function someoneElses(reason: OthersReason, { defaults }: Facts): Verdict {
+  return { outcome: defaults === 'wide' ? 'protected' : 'noted', reason, rule: undefined }
+}

@@ -1,0 +1,50 @@
+// The decision is pure, so its tests are a table.
+import t from 'tap'
+import { source } from '../support/source.mjs'
+
+const { decide } = await source('policy/decide')
+
+const [deny, allow] = ['deny', 'allow'].map(effect => kind => ({ kind, effect }))
+const PATH = { kind: 'path', path: '/a', action: 'change' }
+const CONNECT = { kind: 'socket', path: '/a', action: 'connect' }
+const PROCESS = { kind: 'process', pid: 7 }
+const FILE = { rule: allow('workspace'), entry: 'file' }
+
+const CASES = [
+  ['protected user', PATH, { rule: deny('user'), isMade: true }],
+  ['protected home', PATH, { rule: deny('home'), defaults: true }],
+  ['free temp', PATH, { rule: allow('temp') }],
+  ['protected outside', PATH, {}],
+  ['noted outside', PATH, { defaults: true }],
+  ['free no-rule', PATH, { defaults: false }],
+  ['free no-rule', PATH, { isDoomed: true }],
+  ['protected user', { ...PATH, action: 'read' }, { rule: deny('user') }],
+  ['free no-rule', { ...PATH, action: 'read' }, { rule: deny('home') }],
+  ['free absent', PATH, { ...FILE, entry: 'absent', isTracked: true }],
+  ['free folder', PATH, { ...FILE, entry: 'folder' }],
+  ['protected older-file', PATH, FILE],
+  ['noted older-file', PATH, { ...FILE, defaults: true }],
+  ['free made', PATH, { ...FILE, isMade: true, isTracked: true }],
+  ['free remembered', PATH, { ...FILE, isRemembered: true, isTracked: true }],
+  ['free output', PATH, { ...FILE, output: 'always', isTracked: true }],
+  ['free output', PATH, { ...FILE, output: 'unless tracked' }],
+  ['protected older-file', PATH, { ...FILE, output: 'unless tracked', isTracked: true }],
+  ['free snapshot', PATH, { ...FILE, isSnapshotWrite: true, isTracked: true }],
+  ['free made-unseen', PATH, { ...FILE, mayBeMadeUnseen: true }],
+  ['protected older-file', PATH, { ...FILE, mayBeMadeUnseen: true, isTracked: true }],
+  ['protected older-socket', CONNECT, { rule: allow('temp'), isOlder: true }],
+  ['protected older-socket', CONNECT, { rule: deny('home'), isOlder: true }],
+  ['protected home', { ...CONNECT, action: 'remove' }, { rule: deny('home'), isOlder: true }],
+  ['free no-rule', CONNECT, { rule: deny('home'), isOlder: false }],
+  ['free no-rule', CONNECT, { rule: allow('plumbing'), isOlder: true }],
+  ['protected older-process', PROCESS, { rule: allow('device'), isOlder: true }],
+  ['free no-rule', PROCESS, { rule: allow('user'), isOlder: true }],
+  ['free no-rule', PROCESS, { isOlder: true, defaults: false }],
+]
+
+t.test('each subject gets its verdict', async t => {
+  for (const [expected, subject, facts] of CASES) {
+    const { outcome, reason } = decide(subject, Object.freeze({ defaults: 'wide', ...facts }))
+    t.equal(`${outcome} ${reason}`, expected, JSON.stringify([subject.kind, subject.action, facts]))
+  }
+})
