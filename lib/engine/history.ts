@@ -22,7 +22,7 @@ export class RunHistory implements History {
     return this.ledger?.isMade(path) ?? false
   }
 
-  isRemembered(): boolean {
+  isRemembered(_path: string, _entry: Entry): boolean {
     return false
   }
 

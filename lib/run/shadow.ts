@@ -1,10 +1,10 @@
 // The end of a run in shadow mode: keep its output, and tell what would have changed.
-import { recordReader } from '../journal/reader.js'
-import { readRunFile } from '../journal/run-files.js'
-import { ShadowSettler, type Settlement } from '../layers/linux/shadow/changes.js'
+import { reachRunFile } from '../journal/run-files.js'
+import { writeBack, type Settlement } from '../layers/linux/shadow/write-back.js'
 import { LEVELS } from '../protocol/record.js'
 import { innermostRun } from '../protocol/token.js'
 import { formatDiff } from '../report/diff.js'
+import { ruleFields } from '../report/reasons.js'
 import { isFolder, lstat } from '../system/disk.js'
 import { shorten } from '../system/paths.js'
 import type { RunFinisher } from './finish.js'
@@ -13,7 +13,7 @@ import type { RootState } from './start.js'
 /** Adds what it finds to the summary. Gives the text of `--diff`, if that is asked for. */
 export function settleShadow(state: RootState, finisher: RunFinisher, withDiff: boolean): string {
   const { changes, warnings, failed } = settleCopies(state.token)
-  for (const { path, op, rule } of changes.filter(change => !finisher.hasSeen(change.path))) {
+  for (const { path, op, verdict } of changes.filter(change => !finisher.hasSeen(change.path))) {
     const msg = `${path} was ${op} in the private copy, with no write seen`
     finisher.add({
       level: LEVELS.error,
@@ -23,8 +23,8 @@ export function settleShadow(state: RootState, finisher: RunFinisher, withDiff: 
       violation: true,
       op,
       path,
-      rule: rule.text,
-      source: rule.source ?? 'built-in',
+      ...ruleFields(verdict),
+      reason: verdict.reason,
       msg,
     })
   }
@@ -37,10 +37,8 @@ export function settleShadow(state: RootState, finisher: RunFinisher, withDiff: 
 export function settleCopies(token: string): Settlement {
   const run = innermostRun(token)
   const { shadow } = run.header
-  if (!shadow) return { changes: [], warnings: [], failed: false }
-  const movedTrees = new Set<string>()
-  readRunFile(run.header, 'journal', recordReader(), ({ action, op, scopes = [] }) => {
-    if (action === 'shadowed' && op !== 'cp') for (const scope of scopes) movedTrees.add(scope)
-  })
-  return new ShadowSettler(run, shadow, movedTrees).settle()
+  // Without the ledger there is no telling the run's changes from anyone else's.
+  if (shadow && reachRunFile(run.header, 'ledger') !== undefined) return writeBack(run, shadow)
+  const warnings = shadow ? [`the run's folder was removed, so nothing in the private copy was written to the disk`] : []
+  return { changes: [], warnings, failed: shadow !== undefined }
 }

@@ -30,6 +30,11 @@ const SIGNATURES = {
   unmount: 'int umount2(const char *, int)',
   dup: 'int dup2(int, int)',
   seek: 'long lseek(int, long, int)',
+  mkfifo: 'int mkfifo(const char *, int)',
+  listAttributes: 'long llistxattr(const char *, void *, size_t)',
+  getAttribute: 'long lgetxattr(const char *, const char *, void *, size_t)',
+  setAttribute: 'int lsetxattr(const char *, const char *, void *, size_t, int)',
+  removeAttribute: 'int lremovexattr(const char *, const char *)',
   wait: 'int waitpid(int, void *, int)',
   exit: 'void _exit(int)',
 } as const

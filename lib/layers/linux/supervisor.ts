@@ -48,7 +48,7 @@ export class Supervisor {
     token: string,
   ) {
     const run = innermostRun(token)
-    this.shadow = run.header.shadow && new ShadowSupervisor(run, run.header.shadow)
+    this.shadow = run.header.shadow && new ShadowSupervisor(libc, run, run.header.shadow)
     this.enforcer = new Enforcer(token, { layer: 'kernel', identify: () => this.writer(), format: pinoFormat() })
     this.removals = new TreeRemovals(this.enforcer)
     this.decoder = new Decoder(libc, listener.notification)
@@ -62,7 +62,7 @@ export class Supervisor {
   tidy(): boolean {
     this.unfinished.settle(thread => hasLeftCall(thread, this.callNumbers.get(thread)))
     if (this.unfinished.size === 0) this.callNumbers.clear()
-    return this.unfinished.size > 0
+    return this.shadow?.sightings.hasBeenFull() === false || this.unfinished.size > 0
   }
 
   /** Whatever goes wrong here, the call gets an answer. */
@@ -97,7 +97,7 @@ export class Supervisor {
       this.unfinished.add(attempt.caller, this.enforcer.proceed(review))
       this.callNumbers.set(attempt.caller, this.listener.notification.number)
     }
-    return shadow?.emulate(attempt)
+    return shadow?.proceed(attempt)
   }
 
   /** To look into a FUSE mount is to wait for its server. If the run started that server, it may be waiting for us. */

@@ -1,32 +1,38 @@
-// In shadow mode the supervisor has two more jobs: to refuse a write that would go around the copies,
-// and to carry out a rename that the overlays would refuse.
+// In shadow mode the supervisor has more jobs: to refuse a write that would go around the copies, to note what write-back
+// will need to know, and to help with the calls that an overlay would refuse.
 import { Judge } from '../../../engine/judge.js'
 import type { Review } from '../../../engine/review.js'
 import { WRITE_FLAGS, type Finding } from '../../../policy/attempt.js'
 import { isOlderThan } from '../../../policy/ownership.js'
 import { writeTo } from '../../../policy/places.js'
 import { resolve, type Place } from '../../../policy/resolve.js'
-import { isShadowed, mountOf, type ShadowMounts } from '../../../protocol/run.js'
+import { isShadowed, type ShadowMounts } from '../../../protocol/run.js'
 import type { Run } from '../../../protocol/token.js'
 import { encodePath } from '../../../system/bytes.js'
-import { fstat, isFile, isFolder, lstat, removeTree } from '../../../system/disk.js'
-import { errorCode } from '../../../system/intrinsics.js'
+import { isFile } from '../../../system/disk.js'
 import { fs } from '../../../system/modules.js'
-import { dirname, isWithin } from '../../../system/paths.js'
-import { mounts } from '../../../system/processes.js'
+import { dirname } from '../../../system/paths.js'
 import type { KernelAttempt } from '../decode.js'
-import { replaceWithCopy } from './copy.js'
+import { Libc } from '../libc.js'
+import { Emulator } from './emulate.js'
+import { RealDisk } from './real-disk.js'
+import { Sightings } from './sightings.js'
 
-const [EBUSY, EXDEV] = [16, 18]
+const EXDEV = 18
 
 export class ShadowSupervisor {
+  readonly sightings: Sightings
   private readonly judge: Judge
+  private readonly emulator: Emulator
 
   constructor(
+    libc: Libc,
     private readonly run: Run,
     private readonly shadow: ShadowMounts,
   ) {
     this.judge = new Judge(run.header, run.rules())
+    this.sightings = new Sightings(run.header, shadow, new RealDisk(shadow))
+    this.emulator = new Emulator(libc, shadow, path => this.prepare(path))
   }
 
   /** A review that refuses a call which the rules let through, if it would reach a real file that must not change. */
@@ -35,22 +41,20 @@ export class ShadowSupervisor {
     return finding && { attempt, findings: [{ run: this.run.header, finding }], sequels: [], action: 'blocked', refusal: finding }
   }
 
-  /** Carries the call out in the kernel's place, and gives its errno or 0. Undefined leaves it to the kernel. */
-  emulate({ effect, path, from = '', caller }: KernelAttempt): number | undefined {
-    if (effect === 'link') return this.isLinkedByCopying(resolve(from, false, caller)) ? EXDEV : undefined
-    if (effect !== 'rename') return undefined
-    const [source, target] = [resolve(from, false, caller), resolve(path, false, caller)]
-    const [sourceMount, targetMount] = [source, target].map(place => mountOf(this.shadow, dirname(place.path)))
-    // An overlay can't move a folder that is in the real one. And it splits what was one file system into several.
-    const isSplit = sourceMount !== targetMount && this.realDevice(source.path) === this.realDevice(target.path)
-    if (!source.entry || !(isSplit || (sourceMount === targetMount && isFolder(source.entry) && isShadowed(this.shadow, source.path))))
-      return undefined
-    try {
-      fs.renameSync(encodePath(source.path), encodePath(target.path))
-      return 0
-    } catch (error) {
-      return errorCode(error) === 'EXDEV' ? this.moveByCopy(source.path, target.path) : errnoOf(error)
-    }
+  /** For a call that is going ahead. If it is carried out here in the kernel's place, this gives its errno or 0. */
+  proceed({ effect, path, from, flags = 0, follow, caller }: KernelAttempt): number | undefined {
+    if (effect === 'connect' || effect === 'signal' || (effect === 'open' && (flags & WRITE_FLAGS) === 0)) return undefined
+    this.sightings.hasBeenFull()
+    const target = resolve(path, effect === 'open' || (effect === 'change' && follow === true), caller)
+    const source = from === undefined ? undefined : resolve(from, effect === 'link' && follow === true, caller)
+    if (effect === 'link' && source && this.isLinkedByCopying(source)) return EXDEV
+    for (const place of source ? [source, target] : [target]) this.prepare(place.path)
+    return effect === 'rename' && source ? this.emulator.rename(source, target) : undefined
+  }
+
+  private prepare(path: string): void {
+    this.sightings.see(path)
+    this.emulator.copyUnmapped(path)
   }
 
   /**
@@ -65,23 +69,6 @@ export class ShadowSupervisor {
 
   private isOld(entry: Place['entry']): boolean {
     return entry !== undefined && isOlderThan(entry, this.run.header.start)
-  }
-
-  private moveByCopy(from: string, to: string): number {
-    // Removing the source would empty what is mounted inside it, which is real.
-    if (mounts().some(({ path }) => isWithin(path, from))) return EBUSY
-    try {
-      replaceWithCopy(from, to)
-      removeTree(from)
-      return 0
-    } catch (error) {
-      return errnoOf(error)
-    }
-  }
-
-  private realDevice(path: string): number | undefined {
-    const copy = this.shadow.copied.find(one => one.path === mountOf(this.shadow, dirname(path)))
-    return (copy ? fstat(copy.realFd) : lstat(dirname(path)))?.dev
   }
 
   /** The rules go by paths, which say that this write lands in a copy. This finds the cases where it would not. */
@@ -128,8 +115,6 @@ export class ShadowSupervisor {
     return writeTo(real, { reason: 'uncovered-link', rule: undefined }, true)
   }
 }
-
-const errnoOf = (error: unknown): number => -((error as NodeJS.ErrnoException).errno ?? -5)
 
 /** The file system that the kernel itself reaches by this path, or by its folder if it is not there yet. */
 function deviceAt(path: string): number | undefined {

@@ -1,32 +1,125 @@
-import { encodePath } from '../../../system/bytes.js'
-import { isFile, isFolder, isLink, listOrThrow, lstat, quietly, removeTree } from '../../../system/disk.js'
+// Copies and compares files a piece at a time, with their modes, times, holes and extended attributes.
+import { decodePath, encodePath } from '../../../system/bytes.js'
+import { isFile, isFolder, isLink, lstat, quietly, readlink, withOpen } from '../../../system/disk.js'
 import { calls } from '../../../system/internals/calls.js'
-import { pid } from '../../../system/intrinsics.js'
-import { fs } from '../../../system/modules.js'
-import { dirname, join } from '../../../system/paths.js'
+import { constants, fs } from '../../../system/modules.js'
+import { Libc } from '../libc.js'
+import { toC } from '../spawn.js'
 
-/** Copies a file, a link or a whole folder, with its mode, its owner where that is allowed, and its times. */
-export function copyEntry(from: string, to: string): void {
-  const [source, target] = [encodePath(from), encodePath(to)]
-  const { mode, uid, gid, atime, mtimeMs } = fs.lstatSync(source)
-  const entry = lstat(from)
-  if (isLink(entry)) fs.symlinkSync(fs.readlinkSync(source, 'buffer'), target)
-  else if (isFile(entry)) calls.copyFile(source, target)
-  else if (isFolder(entry)) calls.mkdir(target, 0o700)
-  else throw Object.assign(new Error(`${from} is neither a file nor a folder`), { code: 'EXDEV', errno: -18 })
-  for (const name of isFolder(entry) ? listOrThrow(from) : []) copyEntry(join(from, name), join(to, name))
-  quietly(() => fs.lchownSync(target, uid, gid))
-  if (!isLink(entry)) calls.chmod(target, mode & 0o7777)
-  fs.lutimesSync(target, atime, mtimeMs / 1000)
+const PIECE = 1024 * 1024
+const SEEK_DATA = 3
+const SEEK_HOLE = 4
+const [F_SETSIG, F_SETLEASE, F_RDLCK, SIGURG] = [10, 1024, 0, 23]
+/** The kernel's limit, both for a list of attributes and for one value. */
+const LARGEST_ATTRIBUTE = 64 * 1024
+const READ = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK
+const CREATE = constants.O_WRONLY | constants.O_CREAT | constants.O_EXCL
+
+let pieces: [Buffer, Buffer] | undefined
+const buffers = (): [Buffer, Buffer] => (pieces ??= [Buffer.allocUnsafe(PIECE), Buffer.allocUnsafe(PIECE)])
+
+/** Whether the file `longer` begins with all of `start`. */
+export function beginsWith(longer: string, start: string): boolean {
+  const [ours, theirs] = buffers()
+  const compare = (longerFd: number, startFd: number): boolean => {
+    for (let at = 0, count; (count = calls.read(startFd, ours, at)) > 0; at += count)
+      if (calls.read(longerFd, theirs, at) < count || !ours.subarray(0, count).equals(theirs.subarray(0, count))) return false
+    return true
+  }
+  return withOpen(longer, READ, longerFd => withOpen(start, READ, startFd => compare(longerFd, startFd)))
 }
 
-/** The copy is made beside the target and then renamed, so that a process that is killed leaves no half-written file. */
-export function replaceWithCopy(from: string, to: string): void {
-  const draft = join(dirname(to), `.writefence-draft-${pid}`)
-  try {
-    copyEntry(from, draft)
-    fs.renameSync(encodePath(draft), encodePath(to))
-  } finally {
-    removeTree(draft)
+/** Merely opening a file for writing copies it, so many copies are no change. */
+export function hasSameContents(one: string, other: string): boolean {
+  const [first, second] = [lstat(one), lstat(other)]
+  if (isLink(first) && isLink(second)) return readlink(one) === readlink(other)
+  return isFile(first) && isFile(second) && first.size === second.size && beginsWith(one, other)
+}
+
+function copyRange(from: number, to: number, start: number, end: number): void {
+  const [piece] = buffers()
+  for (let at = start, count; at < end && (count = calls.read(from, piece.subarray(0, Math.min(PIECE, end - at)), at)) > 0;)
+    at += fs.writeSync(to, piece, 0, count, at)
+}
+
+/** Adds to the file `to` what `from` has beyond its first `start` bytes. */
+export function appendRest(from: string, to: string, start: number): void {
+  const flags = constants.O_WRONLY | constants.O_APPEND | constants.O_NOFOLLOW
+  withOpen(from, READ, source => withOpen(to, flags, target => copyRange(source, target, start, calls.fstat(source).size)))
+}
+
+export class Copier {
+  private readonly attribute = Buffer.alloc(LARGEST_ATTRIBUTE)
+
+  constructor(private readonly libc: Libc) {}
+
+  /** Makes `to` like `from`, but a folder empty and open to its owner. Gives the names of what could not be kept. */
+  copy(from: string, to: string): string[] {
+    const entry = lstat(from)
+    if (isFolder(entry)) calls.mkdir(encodePath(to), (entry.mode & 0o7777) | 0o700)
+    else if (isLink(entry)) fs.symlinkSync(fs.readlinkSync(encodePath(from), 'buffer'), encodePath(to))
+    else if (isFile(entry)) withOpen(from, READ, source => withOpen(to, CREATE, target => this.copyContents(source, target), 0o600))
+    else if (this.libc.call.mkfifo(toC(to), 0o600) !== 0) throw Object.assign(new Error('mkfifo failed'), { code: this.libc.error() })
+    return isFolder(entry) ? [] : this.copyAttributes(from, to)
+  }
+
+  copyAttributes(from: string, to: string): string[] {
+    const { mode, uid, gid, atimeMs, mtimeMs } = fs.lstatSync(encodePath(from))
+    const [target, wanted] = [encodePath(to), this.extendedAttributes(from)]
+    const had = lstat(to)
+    if (had?.uid !== uid || had.gid !== gid) quietly(() => fs.lchownSync(target, uid, gid))
+    for (const name of this.extendedAttributes(to).keys()) if (!wanted.has(name)) this.libc.call.removeAttribute(toC(to), toC(name))
+    const dropped = [...wanted].filter(([name, value]) => this.libc.call.setAttribute(toC(to), toC(name), value, value.length, 0) !== 0)
+    if (!isLink(had)) quietly(() => calls.chmod(target, mode & 0o7777))
+    fs.lutimesSync(target, atimeMs / 1000, mtimeMs / 1000)
+    const made = lstat(to)
+    return [
+      ...dropped.map(([name]) => `attribute ${name}`),
+      ...(made?.mode === mode ? [] : ['mode']),
+      ...(made?.uid === uid ? [] : ['owner']),
+    ]
+  }
+
+  /** A folder's times move with its entries, so they don't count. */
+  attributesDiffer(one: string, other: string): boolean {
+    const describe = (path: string): string => {
+      const entry = lstat(path)
+      const extended = [...this.extendedAttributes(path)].map(([name, value]) => `${name}=${value.toString('hex')}`).sort()
+      return [entry?.mode, entry?.uid, isFolder(entry) || Math.round(entry?.mtimeMs ?? 0), ...extended].join()
+    }
+    return describe(one) !== describe(other)
+  }
+
+  /** The kernel refuses a read lease on a file that any process has open for writing. */
+  isOpenForWriting(path: string): boolean {
+    const ask = (fd: number): boolean => {
+      // Whoever opens the file in this moment sends us a signal. This one is ignored.
+      this.libc.call.fcntl(fd, F_SETSIG, SIGURG)
+      return this.libc.call.fcntl(fd, F_SETLEASE, F_RDLCK) !== 0 && this.libc.error() === 'EAGAIN'
+    }
+    try {
+      return isFile(lstat(path)) && withOpen(path, READ, ask)
+    } catch {
+      return false
+    }
+  }
+
+  private copyContents(source: number, target: number): void {
+    const { seek } = this.libc.call
+    for (let start = 0, end = 0; (start = seek(source, end, SEEK_DATA)) >= 0;)
+      copyRange(source, target, start, (end = seek(source, start, SEEK_HOLE)))
+    fs.ftruncateSync(target, calls.fstat(source).size)
+  }
+
+  /** Without the overlay's own marks, and the labels that the system gives each new file. */
+  private extendedAttributes(path: string): Map<string, Buffer> {
+    const { attribute, libc } = this
+    const size = libc.call.listAttributes(toC(path), attribute, attribute.length)
+    const names = size > 0 ? decodePath(attribute.subarray(0, size - 1)).split('\0') : []
+    const valueOf = (name: string): Buffer =>
+      Buffer.from(attribute.subarray(0, Math.max(0, libc.call.getAttribute(toC(path), toC(name), attribute, attribute.length))))
+    return new Map(
+      names.filter(name => !/^(?:(?:user|trusted)\.overlay\.|security\.selinux$)/.test(name)).map(name => [name, valueOf(name)]),
+    )
   }
 }

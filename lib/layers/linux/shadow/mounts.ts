@@ -15,14 +15,13 @@ import { isWithin, join } from '../../../system/paths.js'
 import { mounts } from '../../../system/processes.js'
 import { Unavailable, type Libc } from '../libc.js'
 import { toC } from '../spawn.js'
+import { Emulator } from './emulate.js'
 import { remedy } from './namespace.js'
 import { planMounts } from './plan.js'
+import { behind, upperOf } from './real-disk.js'
 
 const [MS_BIND, MS_REC, MNT_DETACH] = [0x1000, 0x4000, 2]
 const SIZE_VARIABLE = 'WRITEFENCE_SHADOW_SIZE'
-
-export const behind = (fd: number): string => `/proc/self/fd/${fd}`
-export const upperOf = ({ storeFd }: ShadowMounts, index: number): string => `${behind(storeFd)}/upper-${index}`
 
 /** Throws `Unavailable` if no copy can be made at all. A folder that can't have one is left as it is, and writes to it are blocked. */
 export function mountCopies(libc: Libc, judge: Judge, facts: RunFacts, runFolder: string): ShadowMounts {
@@ -62,6 +61,7 @@ export function mountCopies(libc: Libc, judge: Judge, facts: RunFacts, runFolder
   }
   detachStore(libc, shadow, storePath)
   if (failure !== undefined && shadow.copied.length === 0) throw new Unavailable(`the kernel refused an overlay (${failure}). ${remedy()}`)
+  new Emulator(libc, shadow).copyUnmapped(cwd)
   // The working folder is still the real one until it is entered again.
   process.chdir(cwd)
   return shadow
@@ -115,6 +115,7 @@ export function reopenInCopies(libc: Libc, shadow: ShadowMounts, judge: Judge, i
         `descriptor ${fd}`,
         `it is open for writing on ${path}, which is protected and can't be shadowed. Close it first.`,
       )
+    new Emulator(libc, shadow).copyUnmapped(path)
     const copy = calls.open(encodePath(path), flags, 0)
     libc.call.seek(copy, Number(position), 0)
     libc.call.dup(copy, fd)

@@ -1,0 +1,165 @@
+// Writes free changes to the real disk. All new contents are on the disk before any older file is replaced, and all are in place
+// before any is removed. So whenever this process is killed, what an older file held is still there under some name.
+import { encodePath, fingerprint } from '../../../system/bytes.js'
+import { isFile, isFolder, lstat, quietly } from '../../../system/disk.js'
+import { calls, type Entry } from '../../../system/internals/calls.js'
+import { errorCode } from '../../../system/intrinsics.js'
+import { fs } from '../../../system/modules.js'
+import { basename, dirname, join } from '../../../system/paths.js'
+import type { Difference } from './compare.js'
+import { appendRest } from './copy.js'
+import { versionOf } from './sightings.js'
+import { isAppended, type Context } from './sorting.js'
+
+export class DiskWriter {
+  /** What the user has to be told. */
+  readonly warnings: string[] = []
+  failed = false
+  /** The drafts that wait to replace an older file, and the first real name of each file that has several in the copy. */
+  private readonly drafts = new Map<Difference, string>()
+  private readonly firstNames = new Map<number, string>()
+  private readonly setAside = new Map<string, string>()
+  private readonly ending: string
+
+  constructor(private readonly context: Context) {
+    this.ending = `.writefence-${context.run.root.pid}`
+  }
+
+  /** Gives the changes to older files that were left undone because something new could not be written. */
+  write(free: Difference[], contested: Difference[]): Difference[] {
+    const [removals, changes] = [free.filter(({ copy }) => !copy), free.filter(({ copy }) => copy)]
+    const retyped = new Set(changes.map(({ path }) => path))
+    for (const removal of removals.filter(({ path }) => retyped.has(path))) this.attempt(removal, () => this.moveAside(removal))
+    for (const change of changes.filter(({ onlyAttributes }) => !onlyAttributes)) this.attempt(change, () => this.add(change))
+    for (const change of contested) this.attempt(change, () => this.putBeside(change, this.draft(change)))
+    const undone = this.failed ? [...this.drafts.keys(), ...removals] : []
+    for (const [change, draft] of this.drafts)
+      this.attempt(change, () => (undone.length > 0 ? this.remove(draft) : this.commit(change, draft)))
+    for (const removal of this.failed ? [] : removals) this.attempt(removal, () => this.removeTree(removal))
+    // A folder may be made read-only, so its own mode comes after all that it holds.
+    for (const change of changes.filter(({ copy, onlyAttributes }) => onlyAttributes || isFolder(copy)).reverse())
+      this.attempt(change, () => this.setAttributes(change))
+    return undone
+  }
+
+  private add(change: Difference): void {
+    const { disk, copier } = this.context
+    const { path, real, copy } = change
+    if (isFolder(copy)) return disk.at(path, target => void (isFolder(lstat(target)) || copier.copy(this.upper(path), target)))
+    // A file that is replaced would leave a running app writing to one with no name.
+    if (real && disk.at(path, target => copier.isOpenForWriting(target)) && this.isAsFound(path, real) && isAppended(change, disk)) {
+      disk.at(path, target => appendRest(this.upper(path), target, real.size))
+      return this.settle(change)
+    }
+    if (real) this.drafts.set(change, this.draft(change))
+    else this.commit(change, this.draft(change))
+  }
+
+  /** A whole copy beside the real entry. Its name is always the same, so a second try replaces what a killed one left. */
+  private draft({ path, copy }: Difference): string {
+    const { disk, copier } = this.context
+    const draft = join(dirname(path), `${this.ending}-draft-${fingerprint(Buffer.from(path))}-${copy?.ino}`)
+    const first = copy && copy.nlink > 1 ? this.firstNames.get(copy.ino) : undefined
+    try {
+      disk.at(draft, target => {
+        quietly(() => calls.unlink(encodePath(target)))
+        if (first !== undefined) disk.at(first, source => fs.linkSync(encodePath(source), encodePath(target)))
+        else this.tellDropped(path, copier.copy(this.upper(path), target))
+      })
+    } catch (error) {
+      quietly(() => this.remove(draft))
+      throw error
+    }
+    if (copy && first === undefined) this.firstNames.set(copy.ino, draft)
+    return draft
+  }
+
+  private commit(change: Difference, draft: string): void {
+    const { path, real } = change
+    if (!this.isAsFound(path, real)) return this.putBeside(change, draft)
+    this.rename(draft, path, change.copy)
+    const lostGroup = real && real.gid !== change.copy?.gid && real.gid !== this.context.disk.entry(path)?.gid
+    this.tellDropped(path, [...(real && real.nlink > 1 ? ['other hard links'] : []), ...(lostGroup ? ['group'] : [])])
+    this.settle(change)
+  }
+
+  private putBeside({ path, copy }: Difference, draft: string): void {
+    const beside = this.unusedName(path + this.ending)
+    this.rename(draft, beside, copy)
+    this.context.sightings.settle(path, copy, undefined)
+    this.warnings.push(
+      `${path} was also changed from outside the run, or is in use there, so it was left as it is. The run's version is beside it, as ${basename(beside)}`,
+    )
+  }
+
+  /** Makes room for a folder where a file was, or the other way round. */
+  private moveAside({ path, real }: Difference): void {
+    if (!this.isAsFound(path, real)) throw new Error('it was changed from outside the run')
+    this.setAside.set(path, this.unusedName(`${path}${this.ending}-old`))
+    this.rename(path, this.setAside.get(path) ?? '')
+  }
+
+  private removeTree({ path, tree }: Difference): void {
+    const top = this.setAside.get(path) ?? path
+    for (const one of tree.toReversed()) {
+      const current = top + one.path.slice(path.length)
+      if (current === this.setAside.get(path) || this.isAsFound(current, one.entry)) this.remove(current, isFolder(one.entry))
+    }
+    if (top === path) this.context.sightings.settle(path, undefined, 'none')
+  }
+
+  private setAttributes(change: Difference): void {
+    const { disk, copier } = this.context
+    const { path, real } = change
+    if (real ? !this.isAsFound(path, real) : !isFolder(disk.entry(path))) return
+    // Another name of the file may be protected.
+    if (isFile(real) && real.nlink > 1) return this.commit(change, this.draft(change))
+    this.tellDropped(
+      path,
+      disk.at(path, target => copier.copyAttributes(this.upper(path), target)),
+    )
+    this.settle(change)
+  }
+
+  /** Whether nobody has changed the real entry since it was compared. Removing a file's other name moves its time of change. */
+  private isAsFound(path: string, found: Entry | undefined): boolean {
+    const current = this.context.disk.entry(path)
+    return versionOf(current && found && found.nlink > 1 ? { ...current, ctimeMs: found.ctimeMs } : current) === versionOf(found)
+  }
+
+  private rename(from: string, to: string, copy?: Entry): void {
+    const { disk } = this.context
+    disk.at(from, source => disk.at(to, target => fs.renameSync(encodePath(source), encodePath(target))))
+    if (copy && this.firstNames.get(copy.ino) === from) this.firstNames.set(copy.ino, to)
+  }
+
+  private remove(path: string, isEmptyFolder = false): void {
+    this.context.disk.at(path, target => (isEmptyFolder ? calls.rmdir : calls.unlink)(encodePath(target)))
+  }
+
+  private unusedName(wanted: string, tries = 1): string {
+    const name = tries === 1 ? wanted : `${wanted}-${tries}`
+    return this.context.disk.entry(name) ? this.unusedName(wanted, tries + 1) : name
+  }
+
+  private upper(path: string): string {
+    return this.context.disk.upperPath(path) ?? ''
+  }
+
+  private settle({ path, copy }: Difference): void {
+    this.context.sightings.settle(path, copy, versionOf(this.context.disk.entry(path)))
+  }
+
+  private tellDropped(path: string, dropped: string[]): void {
+    if (dropped.length > 0) this.warnings.push(`${path} was written to the disk without its ${dropped.join(', ')}`)
+  }
+
+  private attempt({ path }: Difference, action: () => void): void {
+    try {
+      action()
+    } catch (error) {
+      this.warnings.push(`the run's change to ${path} could not be written to the disk (${errorCode(error)})`)
+      this.failed = true
+    }
+  }
+}

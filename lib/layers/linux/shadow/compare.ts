@@ -1,0 +1,63 @@
+// Lists how the private copies differ from the real folders. It changes nothing.
+import type { ShadowMounts } from '../../../protocol/run.js'
+import { isFolder, list, lstat } from '../../../system/disk.js'
+import type { Entry } from '../../../system/internals/calls.js'
+import { join } from '../../../system/paths.js'
+import { Copier, hasSameContents } from './copy.js'
+import { RealDisk } from './real-disk.js'
+import { Sightings, versionOf } from './sightings.js'
+
+export interface Difference {
+  path: string
+  /** The entry on the real disk, and the run's version. One of them may be missing. */
+  real: Entry | undefined
+  copy: Entry | undefined
+  /** For a removal, all the real entries that go with it, outermost first. */
+  tree: Array<{ path: string; entry: Entry }>
+  /** The contents are the same. The mode, the times or the extended attributes are not. */
+  onlyAttributes: boolean
+}
+
+const TYPE_BITS = 0o170000
+/** An overlay marks what was removed with a character device. Sockets die with the run. */
+const NOT_FILES = [0o020000, 0o140000]
+
+/** Folders come before what they hold, and a removal before the entry that takes its name. */
+export function findDifferences(shadow: ShadowMounts, disk: RealDisk, sightings: Sightings, copier: Copier): Difference[] {
+  const found: Difference[] = []
+  const realTree = (path: string): Difference['tree'] => {
+    const entry = disk.entry(path)
+    return entry ? [{ path, entry }, ...(isFolder(entry) ? disk.at(path, list) : []).flatMap(name => realTree(join(path, name)))] : []
+  }
+  const add = (difference: Pick<Difference, 'path' | 'real' | 'copy'> & Partial<Difference>): void => {
+    // A process that has outlived the run brings about a second look, which must not repeat what the first one did.
+    if (sightings.settled.get(difference.path)?.copy !== versionOf(difference.copy))
+      found.push({ tree: [], onlyAttributes: false, ...difference })
+  }
+
+  const visit = (path: string, mayBeReal: boolean): void => {
+    const upper = disk.upperPath(path) ?? ''
+    const copy = lstat(upper)
+    if (!copy || NOT_FILES.includes(copy.mode & TYPE_BITS)) return
+    let real = mayBeReal ? disk.entry(path) : undefined
+    if (real && isFolder(real) !== isFolder(copy)) {
+      if (!sightings.settled.has(path)) add({ path, real, copy: undefined, tree: realTree(path) })
+      real = undefined
+    }
+    const isSame = real !== undefined && (isFolder(real) || disk.at(path, reachable => hasSameContents(reachable, upper)))
+    if (!real || !isSame || disk.at(path, reachable => copier.attributesDiffer(reachable, upper)))
+      add({ path, real, copy, onlyAttributes: isSame })
+    if (isFolder(copy)) visitFolder(path, real !== undefined)
+  }
+
+  const visitFolder = (folder: string, isReal: boolean): void => {
+    const visible = new Set(list(folder))
+    // What the run has removed is missing from its view. So may be what was added from outside, which the run never touched.
+    for (const path of (isReal ? disk.at(folder, list) : []).filter(name => !visible.has(name)).map(name => join(folder, name)))
+      if (sightings.wasTouched(path)) add({ path, real: disk.entry(path), copy: undefined, tree: realTree(path) })
+    for (const name of list(disk.upperPath(folder) ?? '')) if (visible.has(name)) visit(join(folder, name), isReal)
+  }
+
+  for (const { path } of shadow.copied) visitFolder(path, true)
+  return found
+}

@@ -1,0 +1,117 @@
+// Does in the kernel's place what an overlay would refuse, though the real file system would not.
+import type { Place } from '../../../policy/resolve.js'
+import { isShadowed, mountOf, type ShadowMounts } from '../../../protocol/run.js'
+import { encodePath } from '../../../system/bytes.js'
+import { fstat, isFolder, isLink, isSocket, list, listOrThrow, lstat, quietly, removeTree } from '../../../system/disk.js'
+import { calls } from '../../../system/internals/calls.js'
+import { errorCode, pid } from '../../../system/intrinsics.js'
+import { fs } from '../../../system/modules.js'
+import { dirname, isWithin, join, upwards } from '../../../system/paths.js'
+import { mounts } from '../../../system/processes.js'
+import { Libc } from '../libc.js'
+import { toC } from '../spawn.js'
+import { Copier } from './copy.js'
+import { RealDisk } from './real-disk.js'
+
+const [EBUSY, EXDEV, ENOTEMPTY] = [16, 18, 39]
+const MS_REMOUNT = 32
+/** A group that is not mapped into the user namespace shows as this one. */
+const UNMAPPED_GROUP = 65534
+
+const errnoOf = (error: unknown): number => -((error as NodeJS.ErrnoException).errno ?? -5)
+
+export class Emulator {
+  private readonly disk: RealDisk
+  private readonly copier: Copier
+
+  /** `beforeChange` hears of each path that is about to be changed here. */
+  constructor(
+    private readonly libc: Libc,
+    private readonly shadow: ShadowMounts,
+    private readonly beforeChange: (path: string) => void = () => {},
+  ) {
+    this.disk = new RealDisk(shadow)
+    this.copier = new Copier(libc)
+  }
+
+  /**
+   * Without root only the user's first group is mapped, and an overlay can't copy an entry that has another.
+   * So each such entry on the way to `path` is copied here, and the overlay is made to look again.
+   */
+  copyUnmapped(path: string): void {
+    const uid = process.geteuid?.()
+    const top = uid !== 0 && isShadowed(this.shadow, path) ? mountOf(this.shadow, path) : undefined
+    const copyUp = (part: string): void => calls.chmod(encodePath(part), (lstat(part)?.mode ?? 0) & 0o7777)
+    for (const part of upwards(path)
+      .filter(above => above.length > (top?.length ?? Infinity))
+      .reverse()) {
+      const [entry, upper = ''] = [lstat(part), this.disk.upperPath(part)]
+      if (entry?.gid !== UNMAPPED_GROUP || entry.uid !== uid || lstat(upper)) continue
+      if (!isLink(entry)) quietly(() => copyUp(part))
+      if (lstat(upper)) continue
+      quietly(() => {
+        copyUp(dirname(part))
+        this.copier.copy(part, upper)
+        this.libc.call.mount(null, toC(top ?? ''), null, MS_REMOUNT, null)
+      })
+    }
+  }
+
+  /** Gives the call's errno, or 0. Undefined leaves it to the kernel. */
+  rename(source: Place, target: Place): number | undefined {
+    const [sourceMount, targetMount] = [source, target].map(place => mountOf(this.shadow, dirname(place.path)))
+    // An overlay can't move a folder that is in the real one. And it splits what was one file system into several.
+    const isSplit = sourceMount !== targetMount && this.realDevice(source.path) === this.realDevice(target.path)
+    if (!source.entry || !(isSplit || (sourceMount === targetMount && isFolder(source.entry) && isShadowed(this.shadow, source.path))))
+      return undefined
+    // Moving the source piece by piece would empty what is mounted inside it, which is real.
+    if (isFolder(source.entry) && mounts().some(({ path }) => isWithin(path, source.path))) return EBUSY
+    if (isSplit && isFolder(target.entry) !== isFolder(source.entry) && target.entry) return undefined
+    try {
+      return this.move(source.path, target.path)
+    } catch (error) {
+      return errnoOf(error)
+    }
+  }
+
+  /** A folder is moved entry by entry, so that a file which is open in it stays the same file. */
+  private move(from: string, to: string): number {
+    const entry = lstat(from)
+    for (const path of [from, to]) this.beforeChange(path)
+    try {
+      fs.renameSync(encodePath(from), encodePath(to))
+      return 0
+    } catch (error) {
+      if (errorCode(error) !== 'EXDEV') throw error
+    }
+    if (!isFolder(entry)) return this.moveByCopy(from, to)
+    if (list(to).length > 0) return ENOTEMPTY
+    if (!lstat(to)) this.copier.copy(from, to)
+    for (const name of listOrThrow(from)) {
+      const errno = this.move(join(from, name), join(to, name))
+      if (errno !== 0) return errno
+    }
+    this.copier.copyAttributes(from, to)
+    calls.rmdir(encodePath(from))
+    return 0
+  }
+
+  private moveByCopy(from: string, to: string): number {
+    // Whoever has it open would go on writing to the original, and a socket has no contents to copy.
+    if (isSocket(lstat(from)) || this.copier.isOpenForWriting(from)) return EXDEV
+    const draft = join(dirname(to), `.writefence-${pid}-draft`)
+    try {
+      this.copier.copy(from, draft)
+      fs.renameSync(encodePath(draft), encodePath(to))
+    } finally {
+      removeTree(draft)
+    }
+    calls.unlink(encodePath(from))
+    return 0
+  }
+
+  private realDevice(path: string): number | undefined {
+    const copy = this.shadow.copied.find(one => one.path === mountOf(this.shadow, dirname(path)))
+    return (copy ? fstat(copy.realFd) : lstat(dirname(path)))?.dev
+  }
+}

@@ -1,0 +1,49 @@
+// Reaches the real files that lie under shadow mode's copies, and never by way of a link.
+import { mountOf, type ShadowMounts } from '../../../protocol/run.js'
+import { lstat, readlink, withOpen } from '../../../system/disk.js'
+import type { Entry } from '../../../system/internals/calls.js'
+import { O_PATH } from '../../../system/long-paths.js'
+import { basename, dirname } from '../../../system/paths.js'
+
+export const behind = (fd: number): string => `/proc/self/fd/${fd}`
+export const upperOf = ({ storeFd }: ShadowMounts, index: number): string => `${behind(storeFd)}/upper-${index}`
+
+export class RealDisk {
+  constructor(private readonly shadow: ShadowMounts) {}
+
+  /** Where the run's version of a path is kept, if it has one. */
+  upperPath(path: string): string | undefined {
+    const copy = this.copyOver(path)
+    return copy && upperOf(this.shadow, this.shadow.copied.indexOf(copy)) + path.slice(copy.path.length)
+  }
+
+  /** A path to the real entry, for reading only: links on the way are followed. */
+  readablePath(path: string): string {
+    const copy = this.copyOver(path)
+    return copy ? `${behind(copy.realFd)}${path.slice(copy.path.length) || '/.'}` : path
+  }
+
+  /** Gives `use` a path to the real entry whose folder is held open. Throws if that folder is gone, or is reached through a link. */
+  at<Result>(path: string, use: (reachable: string) => Result): Result {
+    const copy = this.copyOver(path)
+    if (!copy || copy.path === path) return use(this.readablePath(path))
+    const inside = dirname(path).slice(copy.path.length)
+    return withOpen(`${behind(copy.realFd)}${inside}/.`, O_PATH, fd => {
+      if (readlink(behind(fd)) === `${readlink(behind(copy.realFd))}${inside}`) return use(`${behind(fd)}/${basename(path)}`)
+      throw Object.assign(new Error(`${dirname(path)} is reached through a link`), { code: 'ELOOP' })
+    })
+  }
+
+  entry(path: string): Entry | undefined {
+    try {
+      return this.at(path, lstat)
+    } catch {
+      return undefined
+    }
+  }
+
+  private copyOver(path: string): ShadowMounts['copied'][number] | undefined {
+    const mount = mountOf(this.shadow, path)
+    return this.shadow.copied.find(copy => copy.path === mount)
+  }
+}
