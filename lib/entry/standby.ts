@@ -6,6 +6,7 @@ import { LEVELS } from '../protocol/record.js'
 import { innermostRun } from '../protocol/token.js'
 import { keepRunFolder, removeRunFolder } from '../run/folder.js'
 import { settleCopies } from '../run/shadow.js'
+import { strayWarnings } from '../run/strays.js'
 import { pid, realEnv } from '../system/intrinsics.js'
 
 /** What the kernel layer's sleeping shell becomes when the supervisor is gone. */
@@ -18,7 +19,7 @@ export function serveSurvivors(addressText: string): void {
   keepRunFolder(folder, pid)
   takeOverListener(token)
   // In shadow mode, what the last processes wrote to free paths has still to reach the disk.
-  for (const msg of settleCopies(token).warnings)
+  for (const msg of [...settleCopies(token).warnings, ...strayWarnings(header).map(warning => warning.msg)])
     record([{ run: header, draft: { level: LEVELS.warn, event: 'notice', layer: 'kernel', msg } }])
   removeRunFolder(folder)
 }

@@ -20,6 +20,7 @@ import { printError } from '../system/output.js'
 import type { LogRecord } from '../types.js'
 import { PendingNotes } from './notes.js'
 import type { RootState } from './start.js'
+import { strayWarnings } from './strays.js'
 import { survivorWarnings } from './survivors.js'
 import { Suspects } from './suspects.js'
 import { findChanges, shortfallsOf } from './verify.js'
@@ -46,7 +47,12 @@ export class RunFinisher {
     readRunFile(header, 'messages', this.messages, message =>
       message.type === 'note' ? this.notes.add(message.draft) : this.suspects.add(message),
     )
-    const drafts = [...this.notes.settle(header.start.gitTop), ...this.changes(), ...survivorWarnings(header, survivors)]
+    const drafts = [
+      ...this.notes.settle(header.start.gitTop),
+      ...this.changes(),
+      ...survivorWarnings(header, survivors),
+      ...strayWarnings(header).filter(({ msg }) => this.isNew(msg)),
+    ]
     for (const draft of drafts) this.add(draft)
   }
 

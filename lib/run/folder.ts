@@ -5,9 +5,10 @@ import type { Settings } from '../settings/settings.js'
 import { encodePath } from '../system/bytes.js'
 import { isFolder, list, lstat, quietly, removeTree } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
-import { errorCode, hrtime, isAlive, now, pid, windows } from '../system/intrinsics.js'
+import { errorCode, hrtime, isAlive, now, pid, platform, windows } from '../system/intrinsics.js'
 import { basename, dirname, isAbsolute, isWithin, join } from '../system/paths.js'
 import { pidNamespaceOf } from '../system/processes.js'
+import { holdsOlderFiles, keepOlderFiles } from './strays.js'
 
 export const PRIVATE_FOLDER = 0o700
 const TRIES = 5
@@ -64,7 +65,8 @@ function sweep(shared: string, namespace: string): void {
   for (const name of list(shared).filter(entry => RUN_NAME.test(entry) && !isLiving(entry, RUN_NAME))) {
     const folder = join(shared, name)
     if (!name.endsWith(`-${namespace}`) && now() - (lstat(folder)?.mtimeMs ?? 0) < WEEK_MS) continue
-    if (!list(folder).some(entry => isLiving(entry, KEEPER_NAME))) removeTree(folder)
+    if (holdsOlderFiles(folder) || list(folder).some(entry => isLiving(entry, KEEPER_NAME))) continue
+    if (keepOlderFiles(folder, platform === 'darwin').length === 0) removeTree(folder)
   }
 }
 
@@ -73,6 +75,7 @@ export function keepRunFolder(folder: string, keeper: number): void {
 }
 
 export function removeRunFolder(folder: string): void {
+  if (holdsOlderFiles(folder)) return
   removeTree(folder)
   // This fails, as it should, while another run is using it.
   if (RUN_NAME.test(basename(folder))) quietly(() => calls.rmdir(encodePath(dirname(folder))))

@@ -87,3 +87,16 @@ t.test('a home that SIGKILL leaves behind is swept by a later run', async t => {
   project.node('')
   t.notOk(fs.existsSync(home))
 })
+
+t.test('an older file that is moved into it is not removed with it', async t => {
+  // Between file systems, a move is a copy that keeps the time, and a removal.
+  for (const move of ['mv free.txt ~/kept', 'cp -p free.txt ~/kept; rm free.txt']) {
+    for (const via of ['hook', 'run']) {
+      const project = scratch(t).settings({ home: 'scratch' })
+      const { stdout, stderr } = project.node(`cp.execSync('${move}'); console.log(process.env.HOME)`, { via })
+      t.match(stderr, /moved into its private folder.*home.kept/, `${via}: ${move}`)
+      project.node('', { via })
+      t.equal(project.read(`${stdout.trim()}/kept`), 'free', 'and a later run leaves it there')
+    }
+  }
+})
