@@ -9,7 +9,7 @@ import { printError } from '../system/output.js'
 import { append, APPEND, appendToRunFile, PRIVATE_FILE, reachRunFile, runFilePath } from './run-files.js'
 
 /** A writer that can't append sets one of these bits on the journal, which takes neither disk space nor a descriptor. */
-export const LOST_BITS = { violation: 0o100, note: 0o010 }
+export const LOST_BITS = { violation: 0o100, note: 0o010, ledger: 0o001 }
 export const LOG_FAILED = 'log-failed'
 
 /** A process of another user can't reach the run's folder. It leaves this empty file to say that it was blocked. */
@@ -25,7 +25,8 @@ export function record(entries: JournalEntry[], format: Format = formatLine): vo
   const logs = new Set<string>()
   for (const { run, draft } of entries) {
     const line = format(bare(draft), run.id)
-    if (!appendToRunFile(run, 'journal', line) && draft.level >= LEVELS.warn) markLoss(run, draft)
+    if (!appendToRunFile(run, 'journal', line) && draft.level >= LEVELS.warn)
+      markLoss(run, draft.violation ? 'violation' : 'note', draft.msg)
     if (run.log === undefined || logs.has(run.log)) continue
     logs.add(run.log)
     const failure = append(run.log, APPEND | constants.O_CREAT, line)
@@ -41,15 +42,14 @@ export function record(entries: JournalEntry[], format: Format = formatLine): vo
 }
 
 /** Tells the root that a violation, or something less, could not be written down. */
-export function markLoss(run: RunHeader, draft: Pick<Draft, 'violation' | 'msg'>): void {
+export function markLoss(run: RunHeader, what: keyof typeof LOST_BITS, msg = ''): void {
   try {
     const path = reachRunFile(run, 'journal') ?? runFilePath(run.folder, 'journal')
-    const bits = (lstat(path)?.mode ?? 0) & LOST_BITS.violation
-    calls.chmod(path, PRIVATE_FILE | bits | (draft.violation ? LOST_BITS.violation : LOST_BITS.note))
+    calls.chmod(path, PRIVATE_FILE | ((lstat(path)?.mode ?? 0) & 0o111) | LOST_BITS[what])
   } catch {
-    if (!draft.violation || !isAlive(run.root.pid)) return
+    if (what !== 'violation' || !isAlive(run.root.pid)) return
     // If no way to the root is left, silence is worse than a line on a child's stderr.
     if (windows || append(lossMarker(run), APPEND | constants.O_CREAT | constants.O_NOFOLLOW, '') !== undefined)
-      printError(`writefence: could not record this violation: ${toJson(draft.msg)}\n`)
+      printError(`writefence: could not record this violation: ${toJson(msg)}\n`)
   }
 }

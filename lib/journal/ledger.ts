@@ -16,7 +16,7 @@ export type LedgerLine =
   | { type: 'incomplete' }
 
 export function writeLine<Line extends { type: string } = LedgerLine>(run: RunHeader, file: RunFile, line: Line): void {
-  if (!appendToRunFile(run, file, `${toJson(bare(line))}\n`)) markLoss(run, { violation: false, msg: line.type })
+  if (!appendToRunFile(run, file, `${toJson(bare(line))}\n`)) markLoss(run, line.type === 'note' ? 'note' : 'ledger')
 }
 
 export class Ledger {
@@ -61,7 +61,7 @@ export class Ledger {
   /** Whether names may be missing: a line was lost, or a process could not be seen into. */
   isIncomplete(): boolean {
     const journal = reachRunFile(this.run, 'journal')
-    return this.hasGaps || journal === undefined || ((lstat(journal)?.mode ?? 0) & LOST_BITS.note) !== 0
+    return this.hasGaps || journal === undefined || ((lstat(journal)?.mode ?? 0) & LOST_BITS.ledger) !== 0
   }
 
   /** Enters what a call that is about to go ahead will prove. Gives a function for `settle` to call, if the outcome matters. */

@@ -55,13 +55,13 @@ test(
 )
 
 test('free writes are kept, and --diff shows the rest on stderr alone', async t => {
-  const project = scratch(t)
-  const { stderr } = project.sh('mkdir coverage; echo 1 > coverage/a; rm free.txt; echo con"tents" > state.json', {
+  const project = scratch(t, { 'old.log': '' })
+  const { stderr } = project.sh('mkdir coverage; echo 1 > coverage/a; rm old.log; echo con"tents" > state.json', {
     ...SHADOW,
     flags: ['--diff'],
   })
   t.strictSame(
-    ['coverage/a', 'free.txt', 'state.json'].map(name => project.read(name)),
+    ['coverage/a', 'old.log', 'state.json'].map(name => project.read(name)),
     ['1\n', undefined, STATE],
   )
   t.match(stderr, `-${STATE}+contents\n`)

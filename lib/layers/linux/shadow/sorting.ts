@@ -51,6 +51,8 @@ export function sortDifferences(differences: Difference[], context: Context): So
   const sorted: Sorted = { free: [], contested: [], shadowed: [], leftAlone: [], homeless: [] }
   /** Names that won't be what the run made of them, so that nothing can be put there or below. */
   const barred = new Set<string>()
+  /** Protected folders that are made only if something free lies in them. */
+  const onTheWay = new Set<Difference>()
   const isInUse = (path: string): boolean => disk.at(path, reachable => copier.isOpenForWriting(reachable))
 
   const isShadowed = (difference: Difference, isUnchanged: boolean): boolean => {
@@ -59,7 +61,8 @@ export function sortDifferences(differences: Difference[], context: Context): So
     // The file may have been moved away since it was judged. What was protected then stays so.
     const verdict: Verdict =
       judged.outcome !== 'protected' && shadowedPaths.has(path) ? { outcome: 'protected', reason: 'older-file', rule: undefined } : judged
-    if (verdict.outcome !== 'protected' || (isFolder(copy) && !real && judge.policy.subtrees.leadsToFree(path, verdict.rule))) return false
+    if (verdict.outcome !== 'protected') return false
+    if (isFolder(copy) && !real && judge.policy.subtrees.leadsToFree(path, verdict.rule)) return !onTheWay.add(difference)
     sorted.shadowed.push({ ...difference, verdict })
     return true
   }
@@ -109,7 +112,8 @@ export function sortDifferences(differences: Difference[], context: Context): So
     if (difference.copy) sortChange(difference)
     else sortRemoval(difference)
   }
-  return sorted
+  const needed = new Set(onTheWay.size === 0 ? [] : sorted.free.flatMap(one => (onTheWay.has(one) ? [] : upwards(one.path))))
+  return { ...sorted, free: sorted.free.filter(one => !onTheWay.has(one) || needed.has(one.path)) }
 }
 
 /** Whether the run has only added to the end of the file. */
