@@ -31,6 +31,12 @@ const anyNode = { ...commonjs, target: 'node10' }
 const small = process.argv.includes('--readable') ? {} : { minify: true, lineLimit: 200 }
 const internal = (...names) => Object.fromEntries(names.map(name => [name, `register/internal/${name}.ts`]))
 
+// A layer's own preload is a file in its folder whose name begins with "writefence-".
+const layerPreloads = fs
+  .readdirSync('lib/layers', { recursive: true })
+  .filter(file => path.basename(file).startsWith('writefence-'))
+  .map(file => ({ in: `lib/layers/${file}`, out: path.basename(file, '.ts') }))
+
 const asFunction = {
   banner: { js: `(function (module, require, __dirname, saveCompiledCode) {\n${banner.js}` },
   footer: { js: '})' },
@@ -43,7 +49,10 @@ const cached = {
   cli: 'lib/cli/main.ts',
   'python-judge': 'lib/layers/python/judge.ts',
 }
-await build({ ...commonjs, ...small, ...asFunction, entryPoints: cached })
+// Node keeps our line out of an uncaught error only if this text stands on it, so no line break may fall inside that statement.
+const isMarked = name => /throw.*node-do-not-add-exception-line/.test(fs.readFileSync(`dist/${name}.js`, 'utf8'))
+for (let lineLimit = 200; lineLimit === 200 || !['child', 'root'].every(isMarked); lineLimit += 7)
+  await build({ ...commonjs, ...small, ...(small.minify && { lineLimit }), ...asFunction, entryPoints: cached })
 const sources = Object.keys(cached).map(name => fs.readFileSync(`dist/${name}.js`))
 const define = { BUILD: `"${crypto.createHash('sha256').update(Buffer.concat(sources)).digest('hex').slice(0, 16)}"` }
 
@@ -55,7 +64,7 @@ await Promise.all([
     define,
     entryPoints: { ...internal('hook', 'root', 'cli', 'writefence-judge'), 'old-node': 'lib/entry/old-node.ts' },
   }),
-  build({ ...commonjs, ...small, banner, entryPoints: internal('writefence-bun') }),
+  build({ ...commonjs, ...small, banner, entryPoints: layerPreloads }),
   build({
     ...anyNode,
     entryPoints: Object.entries(entries).map(([out, name]) => ({ out: `writefence-${out}`, in: `register/${name}.ts` })),

@@ -1,8 +1,9 @@
 // Real writes in a scratch project, with the fence and without, judged by what is on disk.
 import type * as ChildProcess from 'node:child_process'
 import type * as Os from 'node:os'
+import { HOOK_LAYERS } from '../layers/hooks.js'
 import { quote } from '../protocol/node-options.js'
-import { builtin, execPath, realEnv, toJson, windows } from '../system/intrinsics.js'
+import { builtin, execPath, realEnv, toJson } from '../system/intrinsics.js'
 import { fs } from '../system/modules.js'
 import { join } from '../system/paths.js'
 
@@ -34,9 +35,7 @@ export const PROBES: Probe[] = [
     code: `await require('events').once(new (require('worker_threads').Worker)(${WRITE('file')}, { eval: true }), 'exit')`,
   },
   { title: 'node:sqlite', code: "new (require('node:sqlite').DatabaseSync)(file).close()" },
-  { title: 'Python', code: `cp.spawnSync('${windows ? 'python' : 'python3'}', ['-B', '-c', 'import sys; open(sys.argv[1], "w")', file])` },
-  { title: 'Bun', code: "cp.spawnSync('bun', ['-e', 'await Bun.write(process.argv[1], `x`)', file])" },
-  { title: 'git', code: "cp.spawnSync('git', ['config', '--file', file, 'a.b', 'c'])" },
+  ...HOOK_LAYERS.flatMap(({ probe }) => probe ?? []),
   { title: 'a shell', code: `cp.execSync('echo x > "' + file + '"', { stdio: 'ignore' })`, foreign: true },
 ]
 

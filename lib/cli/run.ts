@@ -4,13 +4,10 @@ import { inheritedDescriptors, leaveChannelToCommand } from '../launch/descripto
 import { NotStarted } from '../launch/find.js'
 import { withCallersLimit } from '../launch/limits.js'
 import { raise, SignalRelay } from '../launch/signals.js'
-import { childEnvironment, UnseenPrograms } from '../layers/children.js'
-import { gitAttempts } from '../layers/git.js'
-import { keepingPythonGuard } from '../layers/python/assignments.js'
+import { prepareLaunch } from '../layers/children.js'
 import { commandText } from '../protocol/command-text.js'
 import { inheritedToken } from '../protocol/environment.js'
 import { installedFence } from '../protocol/fence.js'
-import { seesEverything } from '../protocol/run.js'
 import { extendChain, findChain } from '../protocol/spawn-chain.js'
 import { headersIn } from '../protocol/token.js'
 import { plain } from '../report/escape.js'
@@ -26,7 +23,7 @@ import { pid, realEnv } from '../system/intrinsics.js'
 import { printError } from '../system/output.js'
 import { unfenced } from '../system/unfenced.js'
 import { prepareRun } from './launcher.js'
-import { RULE_HELP, RUN_OPTIONS, settingsFrom, type Subcommand, UsageError } from './usage.js'
+import { RULE_HELP, RUN_OPTIONS, settingsFrom, UsageError, type Subcommand } from './usage.js'
 
 export const run: Subcommand = {
   help: `Usage: writefence run [options] -- COMMAND…
@@ -77,22 +74,15 @@ ${RULE_HELP}
 }
 
 async function carryOut(args: string[], inherited: number[], state: RootState, launcher: Launcher, relay: SignalRelay): Promise<Outcome> {
-  const { token, header } = state
+  const { token } = state
   const outermost = headersIn(token)[0]?.root.pid ?? pid
   const chain = extendChain(outermost === pid ? { parents: [], sites: [] } : findChain(pid, outermost), pid, [])
   const launch = { file: args[0] ?? '', args, env: realEnv, cwd: '.', uid: undefined }
-  const env = childEnvironment(launch, token, chain)
   const enforcer = new Enforcer(token, { layer: 'hook', identify: () => ({ command: commandText(args) }) })
-  if (!seesEverything(header)) new UnseenPrograms().started(enforcer, launch, chain)
-  for (const review of gitAttempts({ ...launch, env }, enforcer.runs).flatMap(attempt => enforcer.review(attempt) ?? [])) {
-    enforcer.record(review)
-    if (review.refusal) return { status: 1 }
-    enforcer.proceed(review)
-  }
+  const { args: guarded, env, refusal } = prepareLaunch(enforcer, launch, chain, attempt => enforcer.enforce(attempt))
+  if (refusal) return { status: 1 }
   try {
-    const command = await unfenced(() =>
-      launcher.launch(withCallersLimit(keepingPythonGuard(launch, enforcer.runs), env), env, inherited, token),
-    )
+    const command = await unfenced(() => launcher.launch(withCallersLimit(guarded, env), env, inherited, token))
     unfenced(() => relay.attach(command))
     printLive(state)
     return await command.ended

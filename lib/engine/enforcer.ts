@@ -45,6 +45,7 @@ export class Enforcer {
     const attempt = withAllFields(given)
     let review: Review | undefined
     for (const { run, judge } of this.judges) {
+      if (attempt.isForeseen && !this.partlySeen.includes(run)) continue
       const { finding, notes, names } = judge.assess(attempt)
       if (!finding && notes.length + names.length === 0) continue
       review ??= { attempt, findings: [], sequels: [], action: 'logged', refusal: undefined }
@@ -52,6 +53,14 @@ export class Enforcer {
       if (finding) addFinding(review, run, finding)
     }
     return review
+  }
+
+  /** Judges and records an attempt whose outcome the caller won't learn. Gives the finding that stops it, if one does. */
+  enforce(attempt: Attempt): Finding | undefined {
+    const review = this.review(attempt)
+    if (review) this.record(review)
+    if (review && !review.refusal) this.proceed(review)
+    return review?.refusal
   }
 
   /** For an attempt that is about to go ahead. Gives the ledger's entries that are to be settled once the call has ended. */

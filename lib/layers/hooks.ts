@@ -3,12 +3,13 @@ import { inheritedToken, redirectVariables, tokenVariable, type Environment } fr
 import { extendsToken, headersIn, innermostRun } from '../protocol/token.js'
 import { bare } from '../system/intrinsics.js'
 import { bunLayer } from './bun/layer.js'
+import { gitLayer } from './git/layer.js'
 import type { Layer } from './layer.js'
 import { nodeLayer } from './node/layer.js'
 import { pythonLayer } from './python/layer.js'
 
 /** The layers that load into a process. They are on in every run. A new runtime is one more entry here. */
-export const HOOK_LAYERS: Layer[] = [nodeLayer, pythonLayer, bunLayer]
+export const HOOK_LAYERS: Layer[] = [nodeLayer, pythonLayer, bunLayer, gitLayer]
 
 /** The variables to set so that a process started with `env` joins the runs in `token`. */
 export function fenceVariables(env: Environment, token: string): Environment {
@@ -17,7 +18,7 @@ export function fenceVariables(env: Environment, token: string): Environment {
   const carried = address === undefined || address === encodeAddress(innermostRun(token).header) ? undefined : readableToken(env)
   const whole = extendsToken(carried, token) ? carried : token
   const variables = bare({ ...redirectVariables(env, headersIn(whole)), ...tokenVariable(whole) })
-  for (const layer of HOOK_LAYERS) Object.assign(variables, layer.variables(env, innermostRun(whole).header))
+  for (const layer of HOOK_LAYERS) Object.assign(variables, layer.variables?.(env, innermostRun(whole).header))
   return variables
 }
 

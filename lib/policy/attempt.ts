@@ -45,6 +45,8 @@ export interface Attempt {
   caller?: number
   /** A test runner is saving a snapshot. */
   savesSnapshot?: true
+  /** It was worked out from a command line. A run that will see the program's own calls has no use for it. */
+  isForeseen?: true
 }
 
 /** What the run learns about a name if an attempt goes ahead. */
@@ -96,5 +98,6 @@ export const withAllFields = (attempt: Attempt): Attempt => ({
   unnamed: undefined,
   caller: undefined,
   savesSnapshot: undefined,
+  isForeseen: undefined,
   ...attempt,
 })

@@ -5,13 +5,11 @@ import { isWithin } from '../system/paths.js'
 export type Mode = 'strict' | 'audit' | 'shadow'
 export type Reads = 'ignore' | 'report' | 'block'
 
-/** The kinds of program whose writes a layer can see. */
-export type Sight = 'node' | 'python' | 'bun' | 'every program'
-
 export interface LayerInfo {
   /** The `layer` field of the records that it makes. */
   name: 'hook' | 'kernel'
-  sees: Sight
+  /** The kind of program whose writes it can see, or `every program`. */
+  sees: string
 }
 
 /** A variable that the run sets in every process. */

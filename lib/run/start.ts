@@ -170,8 +170,5 @@ function openLog(path: string, { text, source }: SettingText, outer: string | un
 /** Our own writes go past the hook, so a nested run has to ask. */
 function isRefusedBy(outer: string, path: string): boolean {
   const enforcer = new Enforcer(outer, { layer: 'hook', identify: () => ({ command: commandText(process.argv) }) })
-  const review = enforcer.review({ op: 'open', effect: 'open', path, flags: CREATE_FLAGS })
-  if (review) enforcer.record(review)
-  if (review && !review.refusal) enforcer.proceed(review)
-  return review?.refusal !== undefined
+  return enforcer.enforce({ op: 'open', effect: 'open', path, flags: CREATE_FLAGS }) !== undefined
 }

@@ -6,7 +6,7 @@ import { gitFolders } from '../system/git.js'
 import { platform, windows } from '../system/intrinsics.js'
 import { dirname, isAbsolute, isWithin, join } from '../system/paths.js'
 import { startingWith } from './free-paths.js'
-import type { Launch, Settings } from './settings.js'
+import type { StartingPoint, Settings } from './settings.js'
 
 export const PROTECTED_VARIABLES = ['XDG_CONFIG_HOME', 'XDG_DATA_HOME', 'XDG_STATE_HOME', 'XDG_CACHE_HOME', 'APPDATA', 'LOCALAPPDATA']
 
@@ -44,9 +44,9 @@ export function builtinRules({ launch, workspace }: Settings): Rule[] {
   ]
 }
 
-const pathsIn = (names: string[], { env }: Launch): string[] => names.map(name => env[name] ?? '').filter(value => isAbsolute(value))
+const pathsIn = (names: string[], { env }: StartingPoint): string[] => names.map(name => env[name] ?? '').filter(value => isAbsolute(value))
 
-export function tempFolders(launch: Launch): string[] {
+export function tempFolders(launch: StartingPoint): string[] {
   const local = [...pathsIn(['LOCALAPPDATA'], launch), ...launch.homes.map(home => join(home, 'AppData\\Local'))]
   const usual = windows ? local.map(folder => join(folder, 'Temp')) : ['/tmp', '/var/tmp', '/run/lock']
   return [...pathsIn(['TMPDIR', 'TMP', 'TEMP', 'XDG_RUNTIME_DIR'], launch), ...usual]

@@ -1,14 +1,14 @@
 import { windows } from '../system/intrinsics.js'
 import { absolute } from '../system/paths.js'
 import { SetupError, show } from './error.js'
-import type { Launch } from './settings.js'
+import type { StartingPoint } from './settings.js'
 import type { SettingText } from './source.js'
 
 const REFERENCE = /^~(?=$|[\\/])|\$\{([^}]*)(\}?)/g
 const OTHER_SHELLS = /^(?:\$(\w+)|%(\w+)%)(?=$|[\\/])/
 
 /** Puts in `~` and `${NAME}`, once. `protect` is applied to what is put in, to keep it from being read as a glob. */
-export function expand({ text, source }: SettingText, { env, homes }: Launch, protect = (value: string): string => value): string {
+export function expand({ text, source }: SettingText, { env, homes }: StartingPoint, protect = (value: string): string => value): string {
   if (text.includes('\0')) throw new SetupError(source, `${show(text)} holds a NUL character, which no path can.`)
   const [, posixName, windowsName] = OTHER_SHELLS.exec(text) ?? []
   const unbraced = posixName ?? windowsName
@@ -26,6 +26,6 @@ export function expand({ text, source }: SettingText, { env, homes }: Launch, pr
   })
 }
 
-export function expandPath(written: SettingText, launch: Launch): string {
+export function expandPath(written: SettingText, launch: StartingPoint): string {
   return absolute(written.anchor, expand(written, launch))
 }

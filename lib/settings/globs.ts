@@ -8,7 +8,7 @@ import { escapeGlob, unescapeGlob, withoutEscapes } from './escape.js'
 import { expand } from './expand.js'
 import { globRegex, micromatch } from './glob-regex.js'
 import { LIMITS } from './limits.js'
-import type { Launch } from './settings.js'
+import type { StartingPoint } from './settings.js'
 import type { SettingText } from './source.js'
 
 const WILD = /[*?[(]/
@@ -20,12 +20,12 @@ export interface Parsed {
 }
 
 /** An editor may save `é` as one character or two, and Linux takes those for different names. A rule means both. */
-export function parseRule(rule: SettingText, launch: Launch): Parsed[] {
+export function parseRule(rule: SettingText, launch: StartingPoint): Parsed[] {
   const spellings = /[\u0080-\uffff]/.test(rule.text) ? [rule.text.normalize('NFC'), rule.text.normalize('NFD')] : []
   return [...new Set([rule.text, ...spellings])].flatMap(text => parseSpelling({ ...rule, text }, launch))
 }
 
-function parseSpelling(rule: SettingText, launch: Launch): Parsed[] {
+function parseSpelling(rule: SettingText, launch: StartingPoint): Parsed[] {
   const text = rule.text.trim()
   const refuse = (problem: string): never => {
     throw new SetupError(rule.source, `the rule ${show(rule.text)} ${problem}`)

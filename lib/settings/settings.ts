@@ -8,7 +8,7 @@ import { variableSource, type Choices, type SettingsSource, type SettingText } f
 import { findWorkspace, type Workspace } from './workspace.js'
 
 /** The state of things when the root starts. */
-export interface Launch {
+export interface StartingPoint {
   env: Environment
   cwd: string
   /** HOME at launch, then the account's. */
@@ -22,7 +22,7 @@ export interface Settings extends Choices {
   defaults: boolean | 'wide'
   log: SettingText | undefined
   redirect: Map<string, SettingText>
-  launch: Launch
+  launch: StartingPoint
   workspace: Workspace
   /** The settings files that were read, nearest first. */
   files: string[]

@@ -1,5 +1,5 @@
 import { windows } from '../../system/intrinsics.js'
-import { join } from '../../system/paths.js'
+import { basename, join } from '../../system/paths.js'
 import { setOrDelete, type Layer } from '../layer.js'
 
 /** Bun takes the option only with its `=`, and with quotes only around the whole word. */
@@ -15,6 +15,9 @@ export const bunPreload = (): string => join(__dirname, 'writefence-bun.cjs')
 export const bunLayer: Layer = {
   name: 'hook',
   sees: 'bun',
+  carrier: 'BUN_OPTIONS',
+  guards: ({ file }) => /^bun(?:\.exe)?$/.test(basename(file)),
+  probe: { title: 'Bun', code: "cp.spawnSync('bun', ['-e', 'await Bun.write(process.argv[1], `x`)', file])" },
   variables: env => ({
     BUN_OPTIONS: `${flag()} ${withoutGuard(env.BUN_OPTIONS)}`.trim(),
   }),

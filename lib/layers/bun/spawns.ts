@@ -4,10 +4,10 @@ import { toPath } from '../../system/bytes.js'
 import { apply, builtin, pid, realEnv, type Members } from '../../system/intrinsics.js'
 import { parsePairs, toPairs } from '../../system/pairs.js'
 import { patch, patchClass, type Callable } from '../../system/patch.js'
-import { UnseenPrograms } from '../children.js'
 import type { Interceptor } from '../node/interceptor.js'
-import { launchPreparer } from '../node/spawns.js'
+import { prepareSpawn } from '../node/spawns.js'
 import { passToThread } from '../node/threads.js'
+import { noteIfUnseen } from '../unseen.js'
 import { outputAttempts } from './files.js'
 import { bunPreload } from './layer.js'
 
@@ -21,7 +21,6 @@ interface SpawnOptions {
 }
 
 export function guardBunSpawns(bun: Members, interceptor: Interceptor): void {
-  const prepare = launchPreparer(interceptor)
   // Without an `env`, Bun gives a child the environment that this process was started with.
   const atStart = { ...realEnv }
   for (const name of ['spawn', 'spawnSync']) {
@@ -33,7 +32,7 @@ export function guardBunSpawns(bun: Members, interceptor: Interceptor): void {
         const { stdio, stdout, stderr } = options
         for (const attempt of outputAttempts([stdout, stderr, stdio?.[1], stdio?.[2]])) interceptor.demand(attempt)
         const args = options.cmd.map(String)
-        const prepared = prepare({
+        const prepared = prepareSpawn(interceptor, {
           file: args[0] ?? '',
           args,
           env: options.env ?? atStart,
@@ -54,11 +53,10 @@ export function guardBunSpawns(bun: Members, interceptor: Interceptor): void {
 
 /** Bun's shell writes files by itself, where no call can be wrapped. So it is listed like any program that the hook can't see into. */
 function listShell(bun: Members, interceptor: Interceptor): void {
-  const unseen = new UnseenPrograms()
   const call = (shell: Callable, self: unknown, args: unknown[]): unknown => {
     const script = Array.isArray(args[0]) ? args[0].join('…') : ''
     const launch = { file: 'Bun.$', args: ['Bun.$', script], env: realEnv, cwd: '.', uid: undefined }
-    unseen.started(interceptor.enforcer, launch, interceptor.childChain(pid))
+    noteIfUnseen(interceptor.enforcer, launch, interceptor.childChain(pid))
     return apply(shell, self, args)
   }
   bun.$ = new Proxy(bun.$ as Callable, { apply: call })

@@ -1,4 +1,5 @@
 import { Enforcer } from '../../engine/enforcer.js'
+import { Repeats } from '../../engine/repeats.js'
 import type { Review, Writer } from '../../engine/review.js'
 import { writeLine } from '../../journal/ledger.js'
 import { pinoFormat } from '../../journal/pino.js'
@@ -11,7 +12,6 @@ import { constants } from '../../system/modules.js'
 import { mounts } from '../../system/processes.js'
 import { UnfinishedCalls } from '../unfinished.js'
 import { Decoder, Unreadable, type KernelAttempt } from './decode.js'
-import { DuplicateFilter } from './duplicates.js'
 import type { Libc } from './libc.js'
 import type { Listener } from './listener.js'
 import { describeWriter, hasLeftCall, openPaths, processOf } from './process.js'
@@ -37,7 +37,7 @@ export class Supervisor {
   private readonly unfinished = new UnfinishedCalls()
   /** The number of the call that each of those threads was last in. */
   private readonly callNumbers = new Map<number, number>()
-  private readonly duplicates = new DuplicateFilter()
+  private readonly repeats = new Repeats()
   /** `pid path` of each write that has been recorded, and the threads that can't be seen into. */
   private readonly written = new Set<string>()
   private readonly opaque = new Set<number>()
@@ -116,9 +116,7 @@ export class Supervisor {
   private record(attempt: KernelAttempt, review: Review, pid: number): void {
     // A change through a descriptor belongs to the opening that was recorded.
     const isSequel = ({ path }: Finding): boolean => attempt.byDescriptor && this.written.has(`${pid} ${path}`)
-    const findings = review.refusal
-      ? review.findings
-      : review.findings.filter(({ run, finding }) => !isSequel(finding) && !this.duplicates.isDuplicate(run, pid, finding))
+    const findings = this.repeats.newFindings(review, pid).filter(({ finding }) => review.refusal || !isSequel(finding))
     if (this.written.size > MAX_REMEMBERED) this.written.clear()
     for (const { finding } of review.findings) if (finding.kind === 'write') this.written.add(`${pid} ${finding.path}`)
     const [first] = findings

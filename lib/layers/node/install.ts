@@ -70,8 +70,8 @@ function restoreEnvironment(enforcer: Enforcer): void {
 
 /** Node takes a variable from `--env-file` only if it is not set yet, and ours were. */
 function restoreEnvFiles(enforcer: Enforcer): void {
-  const { NODE_OPTIONS, PYTHONPATH, BUN_OPTIONS } = envFileVariables(['node', ...process.execArgv], '.')
-  for (const [name, value] of Object.entries({ PYTHONPATH, BUN_OPTIONS })) if (value) realEnv[name] ??= value
+  const { NODE_OPTIONS, ...others } = envFileVariables(['node', ...process.execArgv], '.')
+  for (const { carrier = '' } of HOOK_LAYERS) if (others[carrier]) realEnv[carrier] ??= others[carrier]
   if (!NODE_OPTIONS || optionsWithout(realEnv.NODE_OPTIONS, module => isHook(module) || isEntryPoint(module)) !== '') return
   realEnv.NODE_OPTIONS = `${realEnv.NODE_OPTIONS ?? ''} ${NODE_OPTIONS}`.trim()
   enforcer.warn(

@@ -2,7 +2,8 @@ import { encodeAddress } from '../../protocol/address.js'
 import { hookFlag, withHook } from '../../protocol/node-options.js'
 import type { Layer } from '../layer.js'
 
-export const nodeLayer: Layer = {
+export const nodeLayer = {
+  carrier: 'NODE_OPTIONS',
   name: 'hook',
   sees: 'node',
   variables(env, run) {
@@ -10,4 +11,4 @@ export const nodeLayer: Layer = {
     // Most environments are inherited, and need no parsing.
     return { NODE_OPTIONS: env.NODE_OPTIONS === flag ? flag : withHook(env.NODE_OPTIONS, flag) }
   },
-}
+} satisfies Layer

@@ -3,7 +3,7 @@ import type * as ChildProcess from 'node:child_process'
 import type * as Channels from 'node:diagnostics_channel'
 import type * as Events from 'node:events'
 import type { Environment } from '../../protocol/environment.js'
-import { argumentsWithout, isEntryPoint, isHook, optionsWithout } from '../../protocol/node-options.js'
+import { argumentsWithout, isEntryPoint, isHook } from '../../protocol/node-options.js'
 import { toPath } from '../../system/bytes.js'
 import { INTERNAL_MODULES, nativeBinding, ownerOfHandle } from '../../system/internals/bindings.js'
 import { whenLoaded } from '../../system/internals/loads.js'
@@ -11,10 +11,8 @@ import { apply, bare, builtin, pid, realEnv, windows, type Members } from '../..
 import { parsePairs, toPairs } from '../../system/pairs.js'
 import { patch, type Callable } from '../../system/patch.js'
 import { spawnsLeftAlone } from '../../system/unfenced.js'
-import { childEnvironment, UnseenPrograms, type ChildLaunch } from '../children.js'
-import { gitAttempts } from '../git.js'
-import { HOOK_LAYERS } from '../hooks.js'
-import { keepingPythonGuard } from '../python/assignments.js'
+import { prepareLaunch, type PreparedLaunch } from '../children.js'
+import type { Launch } from '../layer.js'
 import type { Interceptor } from './interceptor.js'
 
 /** The options of the native functions. */
@@ -26,50 +24,34 @@ interface NativeLaunch {
   uid?: number
 }
 
-export interface Prepared {
-  args: string[]
-  env: Environment
-  /** The program must not be started. */
-  refusal: Error | undefined
-  onEnd: (() => void) | undefined
-}
+type Prepared = PreparedLaunch<Error>
 
 const UV_EACCES = windows ? -4092 : -13
 
-/** Gives a function that makes a launch ready, in any JavaScript runtime. It gives undefined for a launch that is to be left as it is. */
-export function launchPreparer(interceptor: Interceptor): (launch: ChildLaunch) => Prepared | undefined {
-  const unseen = new UnseenPrograms()
-  return launch => {
-    const reason = spawnsLeftAlone()
-    if (reason === 'ours') return undefined
-    const chain = interceptor.childChain(pid)
-    const env = reason === 'asked' ? withoutOurVariables(launch.env) : childEnvironment(launch, interceptor.enforcer.token, chain)
-    let refusal: Error | undefined
-    for (const attempt of gitAttempts({ ...launch, env }, interceptor.enforcer.runs)) refusal ??= interceptor.check(attempt)
-    // From Node 24 on, `node --test` repeats its own preloads as each file's arguments. That is no new run.
-    const repeats =
-      env.NODE_TEST_CONTEXT !== undefined && env.NODE_TEST_CONTEXT !== realEnv.NODE_TEST_CONTEXT && launch.args.some(isRepeatedOption)
-    const guarded = reason === 'asked' ? launch.args : keepingPythonGuard(launch, interceptor.enforcer.runs)
-    const args = repeats ? argumentsWithout(guarded, module => isEntryPoint(module) || isHook(module)) : guarded
-    return { args, env, refusal, onEnd: refusal ? undefined : unseen.started(interceptor.enforcer, launch, chain, reason === 'asked') }
-  }
-}
-
-const isRepeatedOption = (arg: string): boolean => /^--(?:require|import)=/.test(arg)
-
-function withoutOurVariables(given: Environment): Environment {
-  const env = bare({ ...given, NODE_OPTIONS: optionsWithout(given.NODE_OPTIONS, isHook) || undefined })
-  for (const layer of HOOK_LAYERS) layer.hide?.(env)
-  return env
+/** Makes a launch ready, in any JavaScript runtime. Undefined for one that is to be left as it is. */
+export function prepareSpawn(interceptor: Interceptor, launch: Launch): Prepared | undefined {
+  const reason = spawnsLeftAlone()
+  if (reason === 'ours') return undefined
+  const prepared = prepareLaunch(
+    interceptor.enforcer,
+    launch,
+    interceptor.childChain(pid),
+    attempt => interceptor.check(attempt),
+    reason === 'asked',
+  )
+  // From Node 24 on, `node --test` repeats its own preloads as each file's arguments. That is no new run.
+  const { NODE_TEST_CONTEXT: context } = prepared.env
+  if (context !== undefined && context !== realEnv.NODE_TEST_CONTEXT && launch.args.some(arg => /^--(?:require|import)=/.test(arg)))
+    prepared.args = argumentsWithout(prepared.args, module => isEntryPoint(module) || isHook(module))
+  return prepared
 }
 
 export function guardSpawns(interceptor: Interceptor): void {
-  const prepareLaunch = launchPreparer(interceptor)
   const prepare = (given: NativeLaunch): Prepared | undefined => {
     const { file, args, envPairs, cwd, uid } = bare({ ...given })
     // Node takes numbers and the like as arguments too.
     const words = Array.from(args ?? [], String)
-    return prepareLaunch({
+    return prepareSpawn(interceptor, {
       file,
       args: words,
       env: envPairs ? parsePairs(envPairs) : { ...realEnv },

@@ -1,10 +1,8 @@
 // `PYTHONPATH=src python app.py` would replace the variable that loads the guard. So the guard is put into that assignment too.
 import { shellScript } from '../../launch/escapes.js'
-import { seesEverything, type RunHeader } from '../../protocol/run.js'
 import { windows } from '../../system/intrinsics.js'
 import { basename } from '../../system/paths.js'
-import type { ChildLaunch } from '../children.js'
-import { guardEntries } from './layer.js'
+import type { Launch } from '../layer.js'
 
 const NAME = 'PYTHONPATH='
 /** An assignment before a command, or after `export` or `env`. */
@@ -14,10 +12,10 @@ const MAY_BE_EMPTY = /^(?:["']|\$(?!\{?PWD\b)\{?\w+\}?)*$/
 /** After one of these, a text that looks like an assignment may be part of a quotation or a here-document. */
 const QUOTING = /["'`\\<#]/
 
-/** The launch's arguments, with the guard in each assignment that is certain to be one. The kernel layer needs none of this. */
-export function keepingPythonGuard({ file, args }: ChildLaunch, runs: RunHeader[]): string[] {
-  if (windows || !args.some(arg => arg.includes(NAME)) || runs.some(seesEverything)) return args
-  const guard = `${guardEntries().join(':')}:`
+/** The launch's arguments, with the guard in each assignment that is certain to be one. */
+export function keepInAssignments({ file, args }: Launch, entries: string[]): string[] {
+  if (windows || !args.some(arg => arg.includes(NAME))) return args
+  const guard = `${entries.join(':')}:`
   const script = shellScript(file, args)
   if (script !== undefined) return args.map(arg => (arg === script ? inScript(script, `'${guard.replaceAll("'", `'\\''`)}'`) : arg))
   const command = basename(file) === 'env' ? args.findIndex((arg, index) => index > 0 && !/^\w+=/.test(arg)) : 0

@@ -1,6 +1,7 @@
 // The process that answers one Python's guard. guard.py describes the messages.
 import { Enforcer } from '../../engine/enforcer.js'
 import { describeRefusal, type Refusal } from '../../engine/refusal.js'
+import { Repeats } from '../../engine/repeats.js'
 import type { Writer } from '../../engine/review.js'
 import { inheritedDescriptors } from '../../launch/descriptors.js'
 import { CREATE_FLAGS, type Attempt, type Effect } from '../../policy/attempt.js'
@@ -16,13 +17,12 @@ import { calls } from '../../system/internals/calls.js'
 import { bare, platform, realEnv } from '../../system/intrinsics.js'
 import { printOutput } from '../../system/output.js'
 import { parsePairs } from '../../system/pairs.js'
-import { basename, isAbsolute, join, upwards } from '../../system/paths.js'
+import { basename, isAbsolute, join } from '../../system/paths.js'
 import { spawnSitesIn } from '../../system/sites.js'
-import { childEnvironment, UnseenPrograms, type ChildLaunch } from '../children.js'
-import { gitAttempts } from '../git.js'
+import { prepareLaunch } from '../children.js'
+import type { Launch } from '../layer.js'
 import { databaseFile } from '../sql.js'
 import { UnfinishedCalls } from '../unfinished.js'
-import { keepingPythonGuard } from './assignments.js'
 
 type Message = Array<[name: string, value: string]>
 
@@ -44,9 +44,7 @@ export function serveGuard(python: number): void {
 class GuardServer {
   private readonly enforcer: Enforcer
   private readonly chain: SpawnChain
-  private readonly unseen = new UnseenPrograms()
-  /** The trees whose removal was recorded and went ahead. Python then reports each of their entries too. */
-  private readonly removedTrees = new Set<string>()
+  private readonly repeats = new Repeats(({ op }) => op === 'rm')
   private readonly unfinished = new UnfinishedCalls()
   /** The Python thread that is asking. */
   private thread = 0
@@ -90,7 +88,7 @@ class GuardServer {
         uid: undefined,
       })
     const attempt = fields.database === undefined ? toAttempt(fields) : toDatabaseAttempt(fields.database, fields.cwd ?? '.')
-    return attempt ? this.check(attempt, fields.requested ?? fields.database) : []
+    return (attempt && this.check(attempt, fields.requested ?? fields.database)) ?? []
   }
 
   receive(): Message | undefined {
@@ -107,33 +105,27 @@ class GuardServer {
     printOutput(`${message.map(([name, value]) => `${name}=${Buffer.from(encodePath(value)).toString('hex')}`).join(' ')}\n`)
   }
 
-  private check(attempt: Attempt, requested: string | undefined): Message {
+  private check(attempt: Attempt, requested?: string): Message | undefined {
     const review = this.enforcer.review({ ...attempt, caller: platform === 'linux' ? this.python : undefined })
-    if (!review) return []
-    const path = resolve(attempt.path, false, this.python).path
-    const isStep = attempt.effect === 'remove' && !review.refusal && upwards(path).some(folder => this.removedTrees.has(folder))
-    if (attempt.effect === 'removeTree' && !review.refusal && review.findings.length > 0) this.removedTrees.add(path)
-    if (!isStep && review.findings.length > 0) this.enforcer.record(review, { ...this.identify(), requested })
+    if (!review) return undefined
+    const findings = this.repeats.newFindings(review, this.python)
+    if (findings.length > 0) this.enforcer.record({ ...review, findings }, { ...this.identify(), requested })
     if (review.refusal) return refusalMessage(describeRefusal(attempt, review.refusal))
     this.unfinished.add(this.thread, this.enforcer.proceed(review))
-    return []
+    return undefined
   }
 
   /** Gives the variables that have to be set for the child, and its arguments if one of them has to change. */
-  private spawn(launch: ChildLaunch): Message {
+  private spawn(launch: Launch): Message {
     const writer = this.identify()
     const chain = extendChain(this.chain, this.python, spawnSitesIn(writer.stack ?? ''), writer)
-    const env = childEnvironment(launch, this.enforcer.token, chain)
-    for (const attempt of gitAttempts({ ...launch, env }, this.enforcer.runs)) {
-      const refusal = this.check(attempt, undefined)
-      if (refusal.length > 0) return refusal
-    }
-    this.unseen.started(this.enforcer, launch, chain)
-    const args = keepingPythonGuard(launch, this.enforcer.runs)
-    return [
-      ...Object.keys(env).flatMap((name): Message => (env[name] === launch.env[name] ? [] : [['set', `${name}=${env[name] ?? ''}`]])),
-      ...(args.every((arg, index) => arg === launch.args[index]) ? [] : args.map((arg): Message[number] => ['arg', arg])),
-    ]
+    const { args, env, refusal } = prepareLaunch(this.enforcer, launch, chain, attempt => this.check(attempt))
+    return (
+      refusal ?? [
+        ...Object.keys(env).flatMap((name): Message => (env[name] === launch.env[name] ? [] : [['set', `${name}=${env[name] ?? ''}`]])),
+        ...(args.every((arg, index) => arg === launch.args[index]) ? [] : args.map((arg): Message[number] => ['arg', arg])),
+      ]
+    )
   }
 
   private identify(): Writer {

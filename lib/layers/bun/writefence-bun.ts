@@ -1,4 +1,4 @@
 // Loaded by every Bun below a fenced process.
-import { joinRunInBun } from '../../lib/layers/bun/install.js'
+import { joinRunInBun } from './install.js'
 
 joinRunInBun()

@@ -1,18 +1,17 @@
 // With no kernel layer nothing sees what git writes. So a git command is judged when it is spawned, by what it is sure to change.
 // Whatever is not certain is let through, and listed as unseen.
-import { shellScript } from '../launch/escapes.js'
-import { simpleCommands } from '../launch/shell-words.js'
-import { CREATE_FLAGS, type Attempt } from '../policy/attempt.js'
-import { resolve } from '../policy/resolve.js'
-import type { Environment } from '../protocol/environment.js'
-import { seesEverything, type RunHeader } from '../protocol/run.js'
-import { isFolder, lstat } from '../system/disk.js'
-import { changesIndex, gitFolders, ONLY_LOOKS, operandsOf } from '../system/git.js'
-import { windows } from '../system/intrinsics.js'
-import { path } from '../system/modules.js'
-import { parsePairs } from '../system/pairs.js'
-import { absolute, basename, isAbsolute, isWithin, join, upwards } from '../system/paths.js'
-import type { ChildLaunch } from './children.js'
+import { shellScript } from '../../launch/escapes.js'
+import { simpleCommands } from '../../launch/shell-words.js'
+import { CREATE_FLAGS, type Attempt } from '../../policy/attempt.js'
+import { resolve } from '../../policy/resolve.js'
+import type { Environment } from '../../protocol/environment.js'
+import { isFolder, lstat } from '../../system/disk.js'
+import { changesIndex, gitFolders, ONLY_LOOKS, operandsOf } from '../../system/git.js'
+import { windows } from '../../system/intrinsics.js'
+import { path } from '../../system/modules.js'
+import { parsePairs } from '../../system/pairs.js'
+import { absolute, basename, isAbsolute, isWithin, join, upwards } from '../../system/paths.js'
+import type { Launch, Layer } from '../layer.js'
 
 /** These change their repository whatever their options are, short of a dry run. */
 const CHANGING = `add am checkout cherry-pick commit fetch gc init merge mv pull read-tree rebase repack reset restore revert rm switch update-index update-ref`
@@ -31,9 +30,15 @@ const NEW_REPOSITORY_VALUE_OPTION =
   /^(?:-[bocju]|--(?:(?:initial-)?branch|origin|config|depth|template|reference.*|filter|jobs|\w+-format|separate-git-dir|shallow-(?:since|exclude)|upload-pack|server-option|bundle-uri|revision))$/
 const CONFIG_VALUE_OPTION = /^(?:--file|-f|--type|--default|--comment|--blob)$/
 
-/** The writes that the git commands in this launch are about to make. None if the kernel layer will see them for itself. */
-export function gitAttempts({ file, args, env, cwd }: ChildLaunch, runs: RunHeader[]): Attempt[] {
-  if (runs.some(seesEverything) || ![file, ...args].some(arg => arg.includes('git'))) return []
+export const gitLayer: Layer = {
+  name: 'hook',
+  sees: 'git',
+  attempts: gitAttempts,
+  probe: { title: 'git', code: "cp.spawnSync('git', ['config', '--file', file, 'a.b', 'c'])" },
+}
+
+function gitAttempts({ file, args, env, cwd }: Launch): Attempt[] {
+  if (![file, ...args].some(arg => arg.includes('git'))) return []
   const script = shellScript(file, args)
   const commands = script === undefined ? [[file, ...args.slice(1)]] : simpleCommands(script).commands
   const attempts: Attempt[] = []
