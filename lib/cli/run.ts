@@ -79,7 +79,7 @@ async function carryOut(args: string[], inherited: number[], state: RootState, l
   const chain = extendChain(outermost === pid ? { parents: [], sites: [] } : findChain(pid, outermost), pid, [])
   const launch = { file: args[0] ?? '', args, env: realEnv, cwd: '.', uid: undefined }
   const enforcer = new Enforcer(token, { layer: 'hook', identify: () => ({ command: commandText(args) }) })
-  const { args: guarded, env, refusal } = prepareLaunch(enforcer, launch, chain, attempt => enforcer.enforce(attempt))
+  const { args: guarded, env, refusal, onEnd } = prepareLaunch(enforcer, launch, chain, attempt => enforcer.enforce(attempt))
   if (refusal) return { status: 1 }
   try {
     const command = await unfenced(() => launcher.launch(withCallersLimit(guarded, env), env, inherited, token))
@@ -90,6 +90,7 @@ async function carryOut(args: string[], inherited: number[], state: RootState, l
     printError(`writefence: ${plain((error as Error).message)}\n`)
     return { status: error instanceof NotStarted ? error.status : 2 }
   } finally {
+    onEnd?.()
     relay.detach()
   }
 }

@@ -85,6 +85,12 @@ export class Enforcer {
         })
   }
 
+  /** Enters the names that an unseen program is about to make, if they are free. Nothing is refused or recorded. */
+  expectMade(attempt: Attempt): PendingName[] {
+    const review = this.review(attempt)
+    return review?.findings.length === 0 && review.sequels.every(({ notes }) => notes.length === 0) ? this.proceed(review) : []
+  }
+
   /** Code is about to run that can make files unseen. */
   expectUnseen(): void {
     if (!this.isNew('unseen')) return

@@ -30,9 +30,6 @@ export function commandLine(file: string, args: string[]): string {
   )
 }
 
-/** Whether all that the line starts is Node. */
-export const isOnlyNode = (line: string): boolean => /^\s*(?:\S*\/)?node\s[^;&|<>`$\n]*$/.test(line)
-
 /** Why a Node that this line starts would run without the hook. */
 export function whyHookIsDropped(line: string): string | undefined {
   if (!/NODE_OPTIONS|env\s/.test(line)) return undefined

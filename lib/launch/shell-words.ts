@@ -1,23 +1,88 @@
-// As much of a shell's syntax as it takes to be sure what a simple line runs.
+// Splits a shell's line into operators and words, and expands a word as far as that can be done without running anything.
+import { escapeRegex } from '../policy/match.js'
+import { endOfWord } from '../protocol/command-text.js'
+import type { Environment } from '../protocol/environment.js'
 import { windows } from '../system/intrinsics.js'
 
-const TOKEN = /(?:[^\s;&|<>()'"`$\\*?#{]|'[^']*'|"[^"`$\\]*"|\\.)+|&&|[;\n]|\d?>>?[ \t]*(?:&\d|\/dev\/null)|[ \t]+|[^]/g
+/** Stands for a part of a word that only the shell will know. No real word can hold it. */
+export const UNKNOWN = '\0'
 
-/** The commands at the start of a line that are joined by `&&` or `;`, each as its words. It stops at the first that has anything else in it. */
-export function simpleCommands(line: string): { commands: string[][]; whole: boolean } {
-  const commands: string[][] = []
-  let words: string[] = []
-  for (const [token] of `${line.replace(/\s\d(?=>)/g, ' ')}\n`.matchAll(TOKEN)) {
-    if (/^(?:&&|[;\n])$/.test(token)) {
-      if (words.length > 0) commands.push(words)
-      words = []
-    } else if (/^[&|<>()'"`$\\*?#{]$/.test(token)) {
-      // What stands before a pipe or `||` does run.
-      return { commands: token === '|' && words.length > 0 ? [...commands, words] : commands, whole: false }
-    } else if (!/^[ \t>]/.test(token)) {
-      // To cmd.exe a backslash is an ordinary character.
-      words.push(windows ? token.replaceAll('"', '') : token.replace(/'([^']*)'|"([^"]*)"|\\(.)/g, '$1$2$3'))
+export type Token = { operator: string } | { redirect: string; word: string } | { word: string }
+
+const OPERATOR = /&&|\|\||;;|[;|()\n]|&(?!>)|[{}](?=[\s;)]|$)/y
+const REDIRECT = /\d*(?:<<-?|&?>>?[&|]?|<[&>]?)[ \t]*/y
+const BLANK = /(?:[ \t\r]|\\\n)+|#.*/y
+const WINDOWS_WORD = /(?:"[^"]*"?|[^\s&|<>"])+/y
+const PIECE = /'([^']*)'|"((?:[^"\\]|\\[^])*)"|\\([^])|((?:[^'"\\])+)/g
+const VARIABLE = /\\([$`"\\])|\$(?:\{(\w+)\}|([A-Za-z_]\w*)|\{[^}]*\}|[\d$!?#@*-])/g
+/** The shell sets these itself. */
+const SHELLS_OWN = /^(?:RANDOM|PPID|E?UID|SECONDS|LINENO|OLDPWD|HOSTNAME|BASH.*)$/
+/** Marks where the value of a variable that is not quoted falls apart into words. */
+const SPLIT = '\x01'
+
+export function tokensOf(line: string): Token[] {
+  const tokens: Token[] = []
+  let documentEnd: string | undefined
+  let at = 0
+  const take = (pattern: RegExp): string | undefined => {
+    pattern.lastIndex = at
+    const found = pattern.exec(line)?.[0]
+    at += found?.length ?? 0
+    return found
+  }
+  const takeWord = (): string =>
+    windows ? (take(WINDOWS_WORD) ?? line.charAt(at++)) : line.slice(at, (at = Math.max(at + 1, endOfWord(line, at, /[\s;&|)<>]/))))
+  while (at < line.length) {
+    if (take(BLANK)) continue
+    const operator = take(OPERATOR)
+    const redirect = operator === undefined ? take(REDIRECT)?.trim() : undefined
+    const token = operator ? { operator } : redirect ? { redirect, word: takeWord() } : { word: takeWord() }
+    tokens.push(token)
+    if (redirect?.includes('<<') && 'word' in token) documentEnd = token.word?.replace(/['"\\]/g, '')
+    // The lines of a here-document are no commands.
+    if (operator === '\n' && documentEnd !== undefined) {
+      take(new RegExp(`[^]*?(?:^\\t*${escapeRegex(documentEnd)}$|$(?![^]))`, 'my'))
+      documentEnd = undefined
     }
   }
-  return { commands, whole: true }
+  return tokens
+}
+
+/** The lines inside a word's `$(…)` and backticks, and the word with `UNKNOWN` in their place. */
+export function substitutionsIn(word: string): { word: string; lines: string[] } {
+  const lines: string[] = []
+  let rest = ''
+  for (let at = 0, quote = ''; at < word.length; at++) {
+    const character = word.charAt(at)
+    const opens = quote !== "'" && (character === '`' || word.startsWith('$(', at))
+    if (opens) {
+      const start = character === '`' ? at + 1 : at + 2
+      at = character === '`' ? `${word}\``.indexOf('`', start) : endOfWord(word, start, /\)/)
+      if (word.charAt(start) !== '(') lines.push(word.slice(start, at))
+    } else if (character === '\\' && quote !== "'") rest += word.charAt(at++)
+    else if (character === quote || (quote === '' && /['"]/.test(character))) quote = quote === '' ? character : ''
+    rest += opens ? UNKNOWN : word.charAt(at)
+  }
+  return { word: rest, lines }
+}
+
+/** The words that one word becomes. A pattern keeps its text, and is marked as unknown. */
+export function expandWord(word: string, env: Environment): string[] {
+  // To cmd.exe a backslash is an ordinary character.
+  if (windows) return [word.replaceAll('"', '').replace(/%(\w+)%/g, (_, name: string) => env[name] ?? UNKNOWN)]
+  const valueOf = (name: string | undefined): string => (name === undefined || SHELLS_OWN.test(name) ? UNKNOWN : (env[name] ?? ''))
+  const fill = (text: string, split: boolean): string =>
+    text.replace(
+      VARIABLE,
+      (_, escaped?: string, braced?: string, name?: string) =>
+        escaped ?? (split ? valueOf(braced ?? name).replace(/\s+/g, SPLIT) : valueOf(braced ?? name)),
+    )
+  const text = word
+    .replace(/^~(?=\/|$)/, '"$HOME"')
+    .replace(
+      PIECE,
+      (_, single?: string, double?: string, escaped?: string, plain = '') =>
+        single ?? escaped ?? (double === undefined ? fill(plain as string, true).replace(/[*?[{]/, `$&${UNKNOWN}`) : fill(double, false)),
+    )
+  return text === '' && /['"]/.test(word) ? [''] : text.split(SPLIT).filter(Boolean)
 }

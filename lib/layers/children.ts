@@ -1,8 +1,8 @@
 // What every layer does when its program starts another: it passes on the run, and notes a program that it can't see into.
 import type { Enforcer } from '../engine/enforcer.js'
 import { envFileVariables } from '../launch/env-file.js'
-import { forbidsHook, isNode, shellScript } from '../launch/escapes.js'
-import { simpleCommands } from '../launch/shell-words.js'
+import { forbidsHook, isNode } from '../launch/escapes.js'
+import { commandsOf } from '../launch/shell-commands.js'
 import type { Attempt } from '../policy/attempt.js'
 import { CHAIN_VARIABLE, type Environment } from '../protocol/environment.js'
 import { isHook, optionsWithout } from '../protocol/node-options.js'
@@ -72,10 +72,9 @@ function respell(env: Environment, name: string): void {
 
 /** Node takes NODE_OPTIONS from `--env-file` only if the variable is not set, and we are about to set it. */
 function takeOptionsFromEnvFile({ file, args, cwd }: Launch, env: Environment): void {
-  const script = shellScript(file, args)
-  const { commands, whole } = script === undefined ? { commands: [[file, ...args.slice(1)]], whole: true } : simpleCommands(script)
-  const [words = []] = commands
-  if (!whole || commands.length !== 1 || !isNode(words[0] ?? '') || optionsWithout(env.NODE_OPTIONS, isHook) !== '') return
+  const commands = commandsOf(file, args, env, cwd)
+  const words = commands[0]?.words ?? []
+  if (commands.length !== 1 || !isNode(words[0] ?? '') || optionsWithout(env.NODE_OPTIONS, isHook) !== '') return
   const options = envFileVariables(words, cwd).NODE_OPTIONS
   if (options) env.NODE_OPTIONS = `${env.NODE_OPTIONS ?? ''} ${options}`
 }

@@ -1,12 +1,19 @@
 // Records the programs that run out of the hook's sight. If a protected file changes with no write seen, they are the suspects.
 import { Enforcer } from '../engine/enforcer.js'
+import { settleNames } from '../journal/ledger.js'
 import { tellRoot } from '../journal/messages.js'
-import { commandLine, forbidsHook, isNode, isOnlyNode, UNDER_PERMISSIONS, whyHookIsDropped } from '../launch/escapes.js'
+import { commandLine, forbidsHook, isNode, UNDER_PERMISSIONS, whyHookIsDropped } from '../launch/escapes.js'
+import { findProgram } from '../launch/find.js'
+import { commandsOf, locate, programOfCommand, type ShellCommand } from '../launch/shell-commands.js'
+import { UNKNOWN } from '../launch/shell-words.js'
+import type { Attempt } from '../policy/attempt.js'
 import { commandText } from '../protocol/command-text.js'
 import { LEVELS } from '../protocol/record.js'
 import { testOf, type SpawnChain } from '../protocol/spawn-chain.js'
-import { hrtime, now, pid } from '../system/intrinsics.js'
-import { basename } from '../system/paths.js'
+import { readBytes } from '../system/disk.js'
+import { operandsOf } from '../system/git.js'
+import { hrtime, now, pid, windows } from '../system/intrinsics.js'
+import { absolute, basename } from '../system/paths.js'
 import { HOOK_LAYERS } from './hooks.js'
 import type { Launch } from './layer.js'
 
@@ -28,8 +35,10 @@ export function noteIfUnseen(enforcer: Enforcer, launch: Launch, chain: SpawnCha
   const escape = forbidden ? UNDER_PERMISSIONS : whyHookIsDropped(line)?.concat(', so a Node that it starts runs without the hook')
   const warning = escape ?? (otherUser ? "runs as another user, so the hook stops its writes but can't record them" : undefined)
   const runs = otherUser && !escape ? enforcer.runs : enforcer.partlySeen
-  if (!warning && !hookless && isOnlyNode(line)) return undefined
+  const commands = commandsOf(file, args, env, launch.cwd)
+  if (!warning && !hookless && commands.length > 0 && commands.every(isSeen)) return undefined
   enforcer.expectUnseen()
+  const pending = commands.flatMap(namedOutputs).flatMap(attempt => enforcer.expectMade(attempt))
 
   // The log gets each program once. The root hears of every start and end.
   const program = warning ? line + warning + chain.sites.join() : line.trim().split(/\s/, 1).join()
@@ -45,5 +54,36 @@ export function noteIfUnseen(enforcer: Enforcer, launch: Launch, chain: SpawnCha
   }
   const key = `${pid}.${hrtime().join('.')}`
   for (const run of runs) tellRoot(run, { type: 'started', key, time: now(), command, spawnedAt: chain.sites, test: test.test })
-  return () => runs.forEach(run => tellRoot(run, { type: 'ended', key, time: now() }))
+  return () => {
+    settleNames(pending)
+    for (const run of runs) tellRoot(run, { type: 'ended', key, time: now() })
+  }
+}
+
+/** Whether the command is Node, a script that starts Node, or writes nothing. `npm test` starts most runners through a shell. */
+function isSeen(command: ShellCommand): boolean {
+  const {
+    words: [program = ''],
+    env,
+    cwd,
+    outputs,
+  } = command
+  if (outputs.length > 0 || program.includes(UNKNOWN) || cwd === undefined) return false
+  if (isNode(program) || /^(?:echo|printf|sleep|test|\[|pwd|ls|cat|grep)$/.test(program)) return true
+  try {
+    const script = windows ? undefined : absolute(cwd, findProgram(program, env))
+    return script !== undefined && /^#!\s*\S*\/(?:env +)?node\s/.test(readBytes(script, 0).toString('latin1', 0, 200))
+  } catch {
+    return false
+  }
+}
+
+/** The files that a command line plainly says it will make. A name that is absent now is then the run's own, as if the hook had seen it made. */
+function namedOutputs(command: ShellCommand): Attempt[] {
+  const program = programOfCommand(command)
+  const operands = operandsOf(command.words.slice(1), /^(?:-[dtrmS]|--(?:date|reference|mode|suffix))$/)
+  const made = /^(?:mkdir|touch|tee)$/.test(program) ? operands : /^(?:cp|ln)$/.test(program) ? command.words.slice(-1) : []
+  return [...command.outputs, ...made]
+    .flatMap(name => locate(name, command.cwd) ?? [])
+    .map(path => ({ op: 'open', effect: program === 'mkdir' ? 'mkdirs' : 'open', path, isForeseen: true }))
 }

@@ -21,6 +21,8 @@ export type Effect =
   | 'link'
   | 'copy'
   | 'copyTree'
+  /** Changes or makes the git folder at `path`. */
+  | 'repository'
   /** Connects to the Unix socket at `path`. */
   | 'connect'
   /** Signals the process in `path`, which holds a number as kill(2) takes it. */

@@ -74,6 +74,11 @@ class Effects {
         return (
           lstat(from) && (this.copyTree(from, resolve(path, false), attempt) ?? this.mkdirs(dirname(path)) ?? this.readTree(from, attempt))
         )
+      case 'repository': {
+        // A folder in the workspace is nobody's, so a repository there is judged by a file that each one has.
+        const place = resolve(path, true)
+        return place.entry ? (this.places.modify(place) ?? this.places.modify(placeIn(place.path, 'HEAD'))) : this.mkdirs(place.path)
+      }
       case 'connect':
         return this.places.connect(resolve(path, true, caller))
       case 'signal':

@@ -28,7 +28,7 @@ function redact(arg: string, isScript: boolean): string {
 }
 
 /** Where a shell's word ends. Quotes, backticks, `$(…)` and `${…}` belong to it, and one that is never closed takes all the rest. */
-function endOfWord(text: string, start: number): number {
+export function endOfWord(text: string, start: number, ends = /[\s;&|)]/): number {
   const open: string[] = []
   for (let at = start; at < text.length; at++) {
     const character = text.charAt(at)
@@ -38,7 +38,7 @@ function endOfWord(text: string, start: number): number {
     else if (character === '\\') at++
     else if (closer === '"' && character !== '`' && text[at - 1] !== '$') continue
     else if (Object.hasOwn(CLOSERS, character)) open.push(CLOSERS[character] ?? '')
-    else if (closer === undefined && /[\s;&|)]/.test(character)) return at
+    else if (closer === undefined && ends.test(character)) return at
   }
   return text.length
 }

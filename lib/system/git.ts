@@ -44,7 +44,7 @@ export function gitFolders(top: string | undefined): string[] {
 }
 
 /** With one of these, a command only looks. Refreshing the index is what `git status` does too. */
-export const ONLY_LOOKS = /^(?:--dry-run|--help|-h|--list|-l|--contains|--points-at|--merged|--no-merged|--(?:really-)?refresh)$/
+const ONLY_LOOKS = /^(?:--dry-run|--help|-h|--list|-l|--contains|--points-at|--merged|--no-merged|--(?:really-)?refresh)$/
 const STAGING = /^(?:add|rm|mv|reset|restore|checkout|switch|commit|read-tree|update-index)$/
 
 /** The arguments that are neither an option nor the value of one. `takesValue` matches the options whose value is the next word. */
@@ -55,5 +55,5 @@ export function operandsOf(args: string[], takesValue: RegExp): string[] {
 /** Whether git, given these arguments, changes what is staged. */
 export function changesIndex(args: string[]): boolean {
   const [command] = operandsOf(args, /^(?:-[Cc]|--git-dir|--work-tree)$/)
-  return STAGING.test(command ?? '') && !args.some(arg => ONLY_LOOKS.test(arg) || (arg === '-n' && command !== 'commit'))
+  return STAGING.test(command ?? '') && !args.some(arg => ONLY_LOOKS.test(arg) || (/^-[a-z]*n[a-z]*$/i.test(arg) && command !== 'commit'))
 }

@@ -1,34 +1,16 @@
-// With no kernel layer nothing sees what git writes. So a git command is judged when it is spawned, by what it is sure to change.
-// Whatever is not certain is let through, and listed as unseen.
-import { shellScript } from '../../launch/escapes.js'
-import { simpleCommands } from '../../launch/shell-words.js'
-import { CREATE_FLAGS, type Attempt } from '../../policy/attempt.js'
+// With no kernel layer nothing sees what git writes. So a git command is judged before it starts: unless it is known
+// to change nothing, it is a write to its repository.
+import { commandsOf, locate, programOfCommand, type ShellCommand } from '../../launch/shell-commands.js'
+import type { Attempt, Effect } from '../../policy/attempt.js'
 import { resolve } from '../../policy/resolve.js'
 import type { Environment } from '../../protocol/environment.js'
-import { isFolder, lstat } from '../../system/disk.js'
-import { changesIndex, gitFolders, ONLY_LOOKS, operandsOf } from '../../system/git.js'
-import { windows } from '../../system/intrinsics.js'
-import { path } from '../../system/modules.js'
-import { parsePairs } from '../../system/pairs.js'
-import { absolute, basename, isAbsolute, isWithin, join, upwards } from '../../system/paths.js'
+import { lstat } from '../../system/disk.js'
+import { changesIndex, operandsOf } from '../../system/git.js'
+import { bare, windows } from '../../system/intrinsics.js'
+import { basename, dirname, isAbsolute, isWithin, join } from '../../system/paths.js'
 import type { Launch, Layer } from '../layer.js'
-
-/** These change their repository whatever their options are, short of a dry run. */
-const CHANGING = `add am checkout cherry-pick commit fetch gc init merge mv pull read-tree rebase repack reset restore revert rm switch update-index update-ref`
-/** These change it only when one of the listed words follows. */
-const CHANGING_WITH: Record<string, RegExp> = {
-  remote: /^(?:add|remove|rm|rename|set-url)$/,
-  stash: /^(?:push|pop|apply|drop|clear|save|-.+)$/,
-  notes: /^(?:add|append|copy|remove)$/,
-  submodule: /^(?:add|deinit)$/,
-  worktree: /^(?:add|remove|move|prune)$/,
-  branch: /^(?:[^-]|-[dDmM]$)/,
-  tag: /^(?:[^-]|-[ad]$)/,
-}
-/** The options of `init` and `clone` whose value may be the next word. */
-const NEW_REPOSITORY_VALUE_OPTION =
-  /^(?:-[bocju]|--(?:(?:initial-)?branch|origin|config|depth|template|reference.*|filter|jobs|\w+-format|separate-git-dir|shallow-(?:since|exclude)|upload-pack|server-option|bundle-uri|revision))$/
-const CONFIG_VALUE_OPTION = /^(?:--file|-f|--type|--default|--comment|--blob)$/
+import { changesNothing } from './commands.js'
+import { discover, globalConfig, localRemote, type Earlier } from './repository.js'
 
 export const gitLayer: Layer = {
   name: 'hook',
@@ -37,103 +19,100 @@ export const gitLayer: Layer = {
   probe: { title: 'git', code: "cp.spawnSync('git', ['config', '--file', file, 'a.b', 'c'])" },
 }
 
+const GLOBAL_WITH_VALUE = /^(?:-[Cc]|--git-dir|--work-tree|--namespace|--config-env|--attr-source)$/
+const GLOBAL_FLAG =
+  /^(?:-[pP]|--paginate|--bare|--no-(?:pager|optional-locks|replace-objects|lazy-fetch|advice)|--(?:literal|glob|noglob|icase)-pathspecs)$/
+const ONLY_PRINTS = /^(?:-[vh]|--version|--help|--(?:exec|html|man|info)-path|--list-cmds=.*)$/
+/** The options of `init`, `clone`, `push` and `worktree add` whose value may be the next word. */
+const WITH_VALUE =
+  /^(?:-[bBocj]|--(?:(?:initial-)?branch|origin|config|depth|template|reference.*|filter|jobs|\w+-format|separate-git-dir|shallow-(?:since|exclude)|upload-pack|server-option|bundle-uri|revision|reason))$/
+const CHANGES_WORK_TREE =
+  /^(?:am|apply|checkout|checkout-index|cherry-pick|clean|merge|mv|pull|rebase|reset|restore|revert|rm|stash|switch)$/
+
+/** One git command, with its own options taken apart. */
+interface Invocation {
+  command: string
+  args: string[]
+  cwd: string | undefined
+  env: Environment
+  hasUnknownOption: boolean
+}
+
 function gitAttempts({ file, args, env, cwd }: Launch): Attempt[] {
-  if (![file, ...args].some(arg => arg.includes('git'))) return []
-  const script = shellScript(file, args)
-  const commands = script === undefined ? [[file, ...args.slice(1)]] : simpleCommands(script).commands
-  const attempts: Attempt[] = []
-  // After another command, a folder may be a repository of its own that isn't there yet.
-  let mayHaveChanged = false
-  let folder = absolute(cwd)
-  for (const words of commands) {
-    const start = Math.max(
-      0,
-      words.findIndex(word => !/^\w+=/.test(word)),
-    )
-    const [program = '', ...rest] = words.slice(start)
-    if (program === 'cd' && rest.length === 1 && !/^[~-]/.test(rest[0] ?? '')) folder = absolute(folder, rest[0] ?? '')
-    else if (!/^git(?:\.exe)?$/i.test(basename(program))) {
-      // This one may change the variables, or end the line.
-      if (!/^(?:mkdir|touch|echo|true)$/.test(program)) break
-    } else {
-      const variables = { ...env, ...parsePairs(words.slice(0, start)) }
-      const changed = changedBy(rest, folder, variables, mayHaveChanged)
-      for (const path of [changed, foreignIndex(rest, variables, changed)].filter(one => one !== undefined))
-        attempts.push({ op: 'git', path, ...(isFolder(lstat(path)) ? { effect: 'change' } : { effect: 'open', flags: CREATE_FLAGS }) })
-      mayHaveChanged ||= rest.some(word => ['init', 'clone', 'worktree'].includes(word))
-    }
-  }
-  return attempts
+  if (![file, ...args].some(arg => arg.includes('git') || arg.includes('GIT'))) return []
+  const earlier: Earlier = { repositories: [], folders: [], unknown: false }
+  return commandsOf(file, args, env, cwd).flatMap(command => {
+    const program = programOfCommand(command).toLowerCase()
+    if (program === 'mkdir') earlier.folders.push(...command.words.slice(1).flatMap(word => locate(word, command.cwd) ?? []))
+    else earlier.unknown ||= !/^(?:git|touch|echo|printf|cat|ls|test|\[|)$/.test(program)
+    const invocation = program === 'git' ? invocationOf(command) : undefined
+    return invocation ? attemptsOf(invocation, earlier) : []
+  })
 }
 
-/** A git hook passes on GIT_INDEX_FILE, which makes a command in one repository replace the index of another. */
-function foreignIndex(args: string[], { GIT_INDEX_FILE: file = '' }: Environment, repository: string | undefined): string | undefined {
-  return isAbsolute(file) && changesIndex(args) && !(repository !== undefined && isWithin(file, repository)) ? file : undefined
+function invocationOf({ words, cwd, env: given }: ShellCommand): Invocation | undefined {
+  const env = bare({ ...given })
+  let [at, hasUnknownOption] = [1, false]
+  for (; words[at]?.startsWith('-'); at++) {
+    if (ONLY_PRINTS.test(words[at] ?? '')) return undefined
+    const [option = '', attached] = (words[at] ?? '').split(/=(.*)/s)
+    const value = GLOBAL_WITH_VALUE.test(option) ? (attached ?? words[++at] ?? '') : undefined
+    if (option === '-C') cwd = locate(value ?? '', cwd)
+    if (option === '--git-dir') env.GIT_DIR = value
+    if (option === '--work-tree') env.GIT_WORK_TREE = value
+    hasUnknownOption ||= value === undefined && !GLOBAL_FLAG.test(option)
+  }
+  const [command, ...args] = words.slice(at)
+  return command === undefined ? undefined : { command, args, cwd, env, hasUnknownOption }
 }
 
-/** The git folder or the settings file that a command changes. */
-function changedBy(args: string[], start: string, env: Environment, mayHaveChanged: boolean): string | undefined {
-  let [cwd, given, at] = [start, env.GIT_DIR || undefined, 0]
-  for (; args[at]?.startsWith('-'); at++) {
-    const [option, attached] = (args[at] ?? '').split(/=(.*)/s)
-    const value = /^(?:-[Cc]|--git-dir|--work-tree|--namespace)$/.test(option ?? '') ? (attached ?? args[++at] ?? '') : undefined
-    if (option === '-C') cwd = absolute(cwd, value ?? '')
-    else if (option === '--git-dir') given = value
-    else if (value === undefined && !/^(?:--no-pager|-P|--no-optional-locks|--literal-pathspecs)$/.test(option ?? '')) return undefined
+function attemptsOf(invocation: Invocation, earlier: Earlier): Attempt[] {
+  const { command, args, cwd, env } = invocation
+  const to = (effect: Effect, name: string | undefined): Attempt[] => {
+    const path = name === undefined ? undefined : locate(name, cwd)
+    return path === undefined ? [] : [{ op: 'git', effect, path }]
   }
-  const [command = '', ...rest] = args.slice(at)
-  if (rest.some(arg => ONLY_LOOKS.test(arg)) || (['add', 'rm', 'mv'].includes(command) && rest.includes('-n'))) return undefined
+  if (!invocation.hasUnknownOption && changesNothing(command, args)) return to('open', outputOf(invocation))
+  const operands = operandsOf(args, WITH_VALUE)
   // `git init` makes a repository where it stands, unless it is told of another.
-  if (command === 'clone' || (command === 'init' && given === undefined)) return newRepository(command, rest, cwd)
-  const isKnown = given !== undefined || !mayHaveChanged
-  const repository = (): string | undefined => (!isKnown ? undefined : given === undefined ? discover(cwd, env) : absolute(cwd, given))
-  if (command === 'config') return configFile(rest, cwd, env, repository)
-  const changes =
-    CHANGING.split(' ').includes(command) ||
-    (command === 'stash' && rest.length === 0) ||
-    (command === 'symbolic-ref' && rest.length === 2 && !rest.some(arg => arg.startsWith('-'))) ||
-    (Object.hasOwn(CHANGING_WITH, command) && CHANGING_WITH[command]?.test(rest[0] ?? '-'))
-  const folder = changes ? repository() : undefined
-  return folder !== undefined && isFolder(resolve(folder, true).entry) ? resolve(folder, true).path : undefined
+  if (command === 'clone' || (command === 'init' && !env.GIT_DIR)) {
+    const named = command === 'init' ? (operands[0] ?? '.') : (operands[1] ?? basename(operands[0] ?? '').replace(/\.git$/, ''))
+    const folder = named === '' || operands.length > 2 ? undefined : locate(named, cwd)
+    if (folder === undefined) return []
+    if (!lstat(join(folder, '.git'))) earlier.repositories.push(resolve(folder, true).path)
+    return to('repository', lstat(folder) && !args.includes('--bare') ? join(folder, '.git') : folder)
+  }
+  const found = env.GIT_DIR ? locate(env.GIT_DIR, cwd) : cwd && discover(cwd, env, earlier)
+  const repository = found !== undefined && lstat(found) ? resolve(found, true).path : undefined
+  if (command === 'config') return to('open', configFile(invocation, repository))
+  // A git hook passes on GIT_INDEX_FILE, which makes a command in one repository replace the index of another.
+  const index = env.GIT_INDEX_FILE ?? ''
+  const isForeignIndex = isAbsolute(index) && changesIndex([command, ...args]) && !(repository !== undefined && isWithin(index, repository))
+  const isOwnWorkTree = repository !== undefined && locate(env.GIT_WORK_TREE ?? '', cwd) === dirname(repository)
+  const isLfsSetUp = command === 'lfs' && /^(?:un)?install$/.test(args[0] ?? '') && !args.some(arg => /^--(?:local|worktree)$/.test(arg))
+  return [
+    ...to('repository', repository),
+    ...to('open', isForeignIndex ? index : isLfsSetUp ? globalConfig(env) : undefined),
+    ...to('removeTree', CHANGES_WORK_TREE.test(command) && !isOwnWorkTree ? env.GIT_WORK_TREE : undefined),
+    ...to('repository', command === 'push' && cwd !== undefined ? localRemote(operands[0] ?? 'origin', repository, cwd) : undefined),
+    ...to('repository', command === 'worktree' && operands[0] === 'add' ? operands[1] : undefined),
+  ]
 }
 
-/** The first thing that `git init` or `git clone` makes, if the command line says where. */
-function newRepository(command: string, args: string[], cwd: string): string | undefined {
-  const operands = operandsOf(args, NEW_REPOSITORY_VALUE_OPTION)
-  if (command === 'init' ? operands.length > 1 : operands.length !== 2) return undefined
-  const folder = absolute(cwd, operands.at(-1) ?? '.')
-  return lstat(folder) && !args.includes('--bare') ? join(folder, '.git') : folder
+/** The value of the first option that matches, as the next word or after `=`. */
+function valueOf(args: string[], option: RegExp): string | undefined {
+  const at = args.findIndex(arg => option.test(arg.split('=', 1).join()))
+  return at < 0 ? undefined : (args[at]?.split(/=(.*)/s)[1] ?? args[at + 1])
 }
 
-function configFile(args: string[], cwd: string, env: Environment, repository: () => string | undefined): string | undefined {
-  const operands = operandsOf(args, CONFIG_VALUE_OPTION)
-  if (args.some(arg => arg.startsWith('--get')) || ['get', 'list'].includes(operands[0] ?? '')) return undefined
-  if (operands.length < 2 && !args.some(arg => /^--(?:unset|remove-section)/.test(arg))) return undefined
-  const named =
-    args.find((_, index) => ['--file', '-f'].includes(args[index - 1] ?? '')) ?? args.find(arg => arg.startsWith('--file='))?.slice(7)
-  if (named !== undefined) return absolute(cwd, named)
+/** The file that a command which only reads is told to write its output to. */
+function outputOf({ command, args }: Invocation): string | undefined {
+  if (command === 'bundle') return args[0] === 'create' ? operandsOf(args, WITH_VALUE)[1] : undefined
+  return valueOf(args, command === 'archive' || command === 'format-patch' ? /^(?:-o|--output(?:-directory)?)$/ : /^--output$/)
+}
+
+function configFile({ args, env }: Invocation, repository: string | undefined): string | undefined {
   if (args.includes('--system')) return env.GIT_CONFIG_SYSTEM ?? (windows ? undefined : '/etc/gitconfig')
   if (args.includes('--global')) return globalConfig(env)
-  const folder = repository()
-  return env.GIT_CONFIG ? absolute(cwd, env.GIT_CONFIG) : folder && join(folder, 'config')
-}
-
-/** https://git-scm.com/docs/git-config#Documentation/git-config.txt---global */
-function globalConfig(env: Environment): string | undefined {
-  const home = env.HOME ?? (windows ? env.USERPROFILE : undefined)
-  if (env.GIT_CONFIG_GLOBAL !== undefined || !home) return env.GIT_CONFIG_GLOBAL || undefined
-  const [usual, xdg] = [join(home, '.gitconfig'), absolute(env.XDG_CONFIG_HOME || join(home, '.config'), 'git/config')]
-  return !lstat(usual) && lstat(xdg) ? xdg : usual
-}
-
-/** The git folder that git would find from `cwd`. */
-function discover(cwd: string, env: Environment): string | undefined {
-  const { path: start, entry } = resolve(cwd, true)
-  const ceilings = env.GIT_CEILING_DIRECTORIES?.split(path.delimiter).map(folder => resolve(folder || '/', true).path) ?? []
-  for (const folder of entry ? upwards(start) : []) {
-    if ((folder !== start && ceilings.includes(folder)) || lstat(folder)?.dev !== entry?.dev) return undefined
-    if (lstat(join(folder, '.git'))) return gitFolders(folder)[0]
-    if (['HEAD', 'objects', 'refs'].every(name => lstat(join(folder, name)))) return folder
-  }
-  return undefined
+  return valueOf(args, /^(?:-f|--file)$/) ?? (env.GIT_CONFIG || (repository && join(repository, 'config')))
 }
