@@ -6,7 +6,7 @@ import path from 'node:path'
 const STAMP = 'node_modules/.built-by'
 const changedAt = file => fs.statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0
 
-for (const folder of ['tools', 'newest-tools']) {
+for (const folder of ['tools', 'newest-tools', 'older-tools', 'clients']) {
   process.chdir(path.join(import.meta.dirname, '../test/fixtures', folder))
   if (changedAt(STAMP) >= changedAt('package-lock.json') && fs.existsSync(fs.readFileSync(STAMP, 'utf8'))) continue
   execSync('npm ci --no-audit --no-fund', { stdio: 'inherit' })
