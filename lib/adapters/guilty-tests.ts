@@ -1,5 +1,5 @@
 // Turns the run's records into errors that a test runner shows as its own failures.
-import { ownViolations } from '../journal/own.js'
+import { OwnViolations } from '../journal/own.js'
 import type { Fence, TestFailures } from '../protocol/fence.js'
 import { DENIED } from '../protocol/record.js'
 import { plain } from '../report/escape.js'
@@ -18,7 +18,10 @@ interface WorkerRoot {
 }
 
 export class GuiltyTests implements TestFailures {
-  private readonly charged = new Set<LogRecord>()
+  private readonly own = new OwnViolations()
+  /** The blocked writes that have been read so far: by their tests, and those that no failure has named yet. */
+  private readonly byTest = new Map<string | undefined, LogRecord[]>()
+  private readonly uncharged = new Set<LogRecord>()
 
   /** `workerRoot` is given if the run's root is this very worker, so that no exit status can fail the run. */
   constructor(
@@ -28,35 +31,37 @@ export class GuiltyTests implements TestFailures {
 
   /** The same records fail a test again if it is retried. */
   afterTest(testId: string): Error | undefined {
-    return this.charge(
-      this.blocked().filter(record => record.testId === testId),
-      'this test',
-    )
+    this.catchUp()
+    return this.charge(this.byTest.get(testId) ?? [], 'this test')
   }
 
   afterFile(fileId: string): Error | undefined {
     const isOurs = (record: LogRecord): boolean => this.workerRoot !== undefined || record.testId?.startsWith(fileId) === true
-    const error = this.charge(
-      this.blocked().filter(record => !this.charged.has(record) && isOurs(record)),
-      'a hook, an import or a test that had already ended',
-    )
+    this.catchUp()
+    const error = this.charge([...this.uncharged].filter(isOurs), 'a hook, an import or a test that had already ended')
     this.workerRoot?.report()
     return error
   }
 
-  beforeWorkerEnds(): void {
-    this.workerRoot?.end()
+  beforeWorkerEnds(): Error | undefined {
+    if (!this.workerRoot) return undefined
+    this.catchUp()
+    this.workerRoot.end()
+    return this.charge([...this.uncharged], 'a test that had already ended')
   }
 
   /** In audit and shadow modes a write that went ahead fails nothing. */
-  private blocked(): LogRecord[] {
-    return ownViolations(this.fence.token).filter(record => record.action === 'blocked')
+  private catchUp(): void {
+    for (const record of this.own.readNew(this.fence.token).filter(({ action }) => action === 'blocked')) {
+      if (!this.byTest.get(record.testId)?.push(record)) this.byTest.set(record.testId, [record])
+      this.uncharged.add(record)
+    }
   }
 
   private charge(records: LogRecord[], who: string): Error | undefined {
     const [first] = records
     if (!first) return undefined
-    for (const record of records) this.charged.add(record)
+    for (const record of records) this.uncharged.delete(record)
     const lines = records.slice(0, MAX_LISTED).map(record => {
       const origin = who === 'this test' || record.test === undefined ? '' : `, started by "${record.test}"`
       return plain(

@@ -1,6 +1,6 @@
 import { Enforcer } from '../engine/enforcer.js'
 import type { Launcher, Outcome } from '../launch/command.js'
-import { inheritedDescriptors, leaveChannelToCommand } from '../launch/descriptors.js'
+import { inheritedDescriptors, leaveChannelToCommand, leaveInspectorToCommand } from '../launch/descriptors.js'
 import { NotStarted } from '../launch/find.js'
 import { withCallersLimit } from '../launch/limits.js'
 import { raise, SignalRelay } from '../launch/signals.js'
@@ -46,6 +46,7 @@ ${RULE_HELP}
   takesCommand: true,
   async run(values, command) {
     if (command.length === 0) throw new UsageError('run needs a command, as in: writefence run -- npm test')
+    leaveInspectorToCommand()
     const inherited = inheritedDescriptors()
     leaveChannelToCommand()
     const settings = settingsFrom(values)
@@ -65,6 +66,7 @@ ${RULE_HELP}
     const finisher = new RunFinisher(state)
     finisher.check(launcher.survivors() ?? membersOf(state.header))
     const diff = state.header.shadow ? settleShadow(state, finisher, values.diff === true) : ''
+    finisher.remember()
     if (diff) printError(`\n${diff}`)
     const failed = finisher.summarise()
     if (!launcher.close()) removeRunFolder(state.header.folder)

@@ -2,7 +2,7 @@
 import type { Attempt, Finding } from '../policy/attempt.js'
 import { anchoredHere, linksOnTheWay, resolve } from '../policy/resolve.js'
 import { commandText } from '../protocol/command-text.js'
-import type { Environment } from '../protocol/environment.js'
+import { mayHoldPath, type Environment } from '../protocol/environment.js'
 import { LEVELS, type Draft } from '../protocol/record.js'
 import type { RunHeader } from '../protocol/run.js'
 import { ruleFields } from '../report/reasons.js'
@@ -15,8 +15,6 @@ import type { Review, Writer } from './review.js'
 
 /** Files up to this size are compared by their contents, and larger ones by their times. */
 const LARGEST_COMPARED = 1024 * 1024
-/** These hold a folder that nearly every path lies in, or are a package manager's own. */
-const TOO_GENERAL = /^(?:HOME|USERPROFILE|PWD|OLDPWD|INIT_CWD|PROJECT_CWD|PATH|TMPDIR|TMP|TEMP|_|npm_.*|WRITEFENCE_.*)$/i
 
 export const isViolationIn = (run: RunHeader, { kind }: Finding): boolean => kind === 'write' || (kind === 'read' && run.reads === 'block')
 
@@ -57,7 +55,7 @@ export function stateOfFile(path: string): string {
 
 function commonFields(attempt: Attempt, run: RunHeader, finding: Finding, writer: Writer, passed: string): Partial<Draft> {
   const { path, reason } = finding
-  const { script: _script, env, ...who } = writer
+  const { script: _script, inheritsTest: _inherits, env, ...who } = writer
   return {
     op: attempt.op,
     path,
@@ -75,7 +73,7 @@ function commonFields(attempt: Attempt, run: RunHeader, finding: Finding, writer
 function variableBehind(paths: string[], env: Environment, { project, launch }: RunHeader): string | undefined {
   const values = Object.keys(env).flatMap(name => {
     const value = (env[name] ?? '').replace(/^(?:file:|sqlite:|unix:)(?:\/\/)?/, '').replace(/(?<=.)[\\/]+$/, '')
-    const isGeneral = TOO_GENERAL.test(name) || [project, ...launch.homes].some(folder => isWithin(folder, value)) || /^\.?\.?$/.test(value)
+    const isGeneral = !mayHoldPath(name, value) || [project, ...launch.homes].some(folder => isWithin(folder, value))
     return !isGeneral && paths.some(path => isWithin(path, value) || path.startsWith(`${value}.`)) ? { name, value } : []
   })
   return values.sort((a, b) => b.value.length - a.value.length)[0]?.name

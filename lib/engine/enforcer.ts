@@ -1,12 +1,13 @@
 // The engine. Every layer brings its attempts here, to be judged by each enclosing run and recorded.
 import { record } from '../journal/journal.js'
-import type { PendingName } from '../journal/ledger.js'
+import { writeLine, type PendingName } from '../journal/ledger.js'
 import { tellRoot } from '../journal/messages.js'
 import { withAllFields, type Attempt, type Finding } from '../policy/attempt.js'
 import { LEVELS, type Draft } from '../protocol/record.js'
 import { isShadowed, seesEverything, type RunHeader } from '../protocol/run.js'
 import { headersIn, runsIn } from '../protocol/token.js'
-import { pid } from '../system/intrinsics.js'
+import { bare, pid } from '../system/intrinsics.js'
+import { processOf } from '../system/processes.js'
 import { draftFor, draftForNote } from './drafts.js'
 import { takeInventory } from './inventory.js'
 import { Judge } from './judge.js'
@@ -22,6 +23,8 @@ export class Enforcer {
   /** The runs that have no layer which sees every program. The guards, and all warnings about what the hook misses, are for these. */
   readonly partlySeen: RunHeader[]
   private knownJudges: Array<{ run: RunHeader; judge: Judge }> | undefined
+  /** The processes that were refused the service manager's socket. `systemctl` would fall back to the bus. */
+  private readonly refusedManager = new Set<number>()
   private readonly recorded = new Set<string>()
 
   constructor(
@@ -43,6 +46,7 @@ export class Enforcer {
   /** Changes nothing. Undefined if the attempt is innocent, and there is nothing to learn from it. */
   review(given: Attempt): Review | undefined {
     const attempt = withAllFields(given)
+    if (attempt.effect === 'connect') attempt.wasRefusedManager = this.refusedManager.has(processOf(attempt.caller))
     let review: Review | undefined
     for (const { run, judge } of this.judges) {
       if (attempt.isForeseen && !this.partlySeen.includes(run)) continue
@@ -81,7 +85,7 @@ export class Enforcer {
       for (const note of notes.filter(({ path }) => this.isNew(run.id + path)))
         tellRoot(run, {
           type: 'note',
-          draft: { layer: this.asker.layer, pid, ...draftForNote(attempt, run, note, (writer ??= identify())) },
+          draft: { layer: this.asker.layer, pid, ...draftForNote(attempt, run, note, (writer ??= this.withKnownTest(identify()))) },
         })
   }
 
@@ -96,12 +100,26 @@ export class Enforcer {
     if (!this.isNew('unseen')) return
     for (const { run, judge } of this.partlySeen.some(({ defaults }) => defaults) ? this.judges : []) {
       const ledger = run.defaults && this.partlySeen.includes(run) ? judge.history.ledger?.catchUp() : undefined
-      if (ledger) takeInventory(run, judge.tracked, folder => ledger.madeAbove(folder) !== undefined)
+      if (ledger) takeInventory(run, judge.tracked, path => Boolean(ledger.made.get(path)))
     }
   }
 
-  record(review: Review, writer = this.asker.identify()): void {
+  testHasEnded(testId: string): void {
+    for (const run of this.runs) writeLine(run, 'ledger', { type: 'test-ended', testId })
+  }
+
+  /** A process that outlives its test may be a server that later tests share, so its writes get no title. They still belong to the file. */
+  private withKnownTest(writer: Writer): Writer {
+    const { testId, inheritsTest } = bare({ ...writer })
+    const hasEnded = inheritsTest && testId !== undefined && this.judges[0]?.judge.history.ledger?.catchUp().endedTests.has(testId)
+    return hasEnded ? { ...writer, test: undefined, phase: undefined, testId: testId.replace(/\d+$/, '0') } : writer
+  }
+
+  record(review: Review, given = this.asker.identify()): void {
+    const writer = this.withKnownTest(given)
     const { layer, format } = this.asker
+    if (review.attempt.effect === 'connect' && review.refusal?.path.endsWith('/systemd/private'))
+      this.refusedManager.add(processOf(review.attempt.caller))
     const fresh = review.findings.filter(
       ({ run, finding }) => finding.kind !== 'read' || run.reads === 'block' || this.isNewRead(run, finding, writer),
     )

@@ -4,10 +4,12 @@ import { isOlderThan, type History, type RunStart } from '../policy/ownership.js
 import { seesEverything, type RunHeader } from '../protocol/run.js'
 import type { Entry } from '../system/internals/calls.js'
 import { readInventory, type Inventory } from './inventory.js'
+import { MadeEarlier } from './memory.js'
 
 export class RunHistory implements History {
   /** Outside a run there is none. */
   readonly ledger: Ledger | undefined
+  readonly memory: MadeEarlier
   private inventory: Inventory | undefined
 
   constructor(
@@ -15,6 +17,7 @@ export class RunHistory implements History {
     private readonly run: RunHeader | undefined,
     fold: boolean,
   ) {
+    this.memory = new MadeEarlier(start)
     this.ledger = run && new Ledger(run, fold)
   }
 
@@ -22,8 +25,10 @@ export class RunHistory implements History {
     return this.ledger?.isMade(path) ?? false
   }
 
-  isRemembered(_path: string, _entry: Entry): boolean {
-    return false
+  /** An unseen program may have changed the file since. Then it is enough that it was unchanged before that program started. */
+  isRemembered(path: string, entry: Entry): boolean {
+    if (!this.memory.has(path)) return false
+    return this.memory.has(path, entry) || this.memory.has(path, this.readInventory()?.files.get(path) ?? entry)
   }
 
   isSnapshotWrite(path: string): boolean {

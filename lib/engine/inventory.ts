@@ -26,7 +26,7 @@ export interface Inventory {
 }
 
 /** Two processes may both take one. The first to be written counts: it was finished before either program started. */
-export function takeInventory(run: RunHeader, tracked: TrackedFiles, isOwnFolder: (path: string) => boolean): void {
+export function takeInventory(run: RunHeader, tracked: TrackedFiles, isMade: (path: string) => boolean): void {
   const { workspace, isWorker } = run.start
   const file = reachRunFile(run, 'inventory')
   if (workspace === undefined || isWorker || file === undefined || lstat(file)?.size) return
@@ -37,8 +37,9 @@ export function takeInventory(run: RunHeader, tracked: TrackedFiles, isOwnFolder
     for (const name of visited > INVENTORY_BOUND ? [] : list(folder)) {
       const path = join(folder, name)
       const entry = name === '.git' || ++visited > INVENTORY_BOUND ? undefined : lstat(path)
-      if (entry && !isFolder(entry)) files.push([path.slice(workspace.length), entry.ino, entry.size, entry.mtimeMs, entry.ctimeMs])
-      else if (entry && !isFreeFolder(path, workspace, tracked) && !isOwnFolder(path)) queue.push(path)
+      if (!entry || isMade(path)) continue
+      if (!isFolder(entry)) files.push([path.slice(workspace.length), entry.ino, entry.size, entry.mtimeMs, entry.ctimeMs])
+      else if (!isFreeFolder(path, workspace, tracked)) queue.push(path)
     }
   }
   writeLine(run, 'inventory', { type: 'inventory', files, isWhole: visited <= INVENTORY_BOUND })

@@ -12,6 +12,8 @@ export type Writer = Pick<
 > & {
   /** The writer's environment, which is searched for the variable that a path came from. None of its values is recorded. */
   env?: Environment
+  /** The test is the one that started the writer, and not one that runs in it. */
+  inheritsTest?: boolean
   /** The script that the writer was started with. */
   script?: string
 }

@@ -47,6 +47,7 @@ export class RootExit {
   /** Reports what has happened so far, in a runner's worker that goes on to other files. */
   report(): void {
     this.finisher.check()
+    this.finisher.remember()
     this.finisher.summarise()
     // The summary has been printed, so a signal can't cost it any more.
     this.dismissWatcher?.()
@@ -56,6 +57,7 @@ export class RootExit {
   /** Returns whether the run has failed. */
   end(): boolean {
     if (!this.ended) this.finisher.check(this.dismissWatcher ? membersOf(this.state.header) : [])
+    if (!this.ended) this.finisher.remember()
     this.ended = true
     this.dismissWatcher?.()
     const failed = this.finisher.summarise()

@@ -5,7 +5,7 @@ import { installHook } from '../layers/node/install.js'
 import { nodeLayer } from '../layers/node/layer.js'
 import { findInheritance, isMainThread, type Inheritance } from '../layers/node/threads.js'
 import { HANDOVER_VARIABLE, redirectVariables, type Environment } from '../protocol/environment.js'
-import { hasFence, installedFence, type Fence } from '../protocol/fence.js'
+import { hasFence, installedFence, unsupported, type Fence } from '../protocol/fence.js'
 import { argumentsWithout, isEntryPoint, namesEntryPoint, optionsWithout } from '../protocol/node-options.js'
 import type { Mode } from '../protocol/run.js'
 import { headersIn, VersionMismatch } from '../protocol/token.js'
@@ -60,7 +60,10 @@ function enterRun({ mode, global, env, isAdapter }: Request): void {
   if (!fence) return
   Object.assign(env, redirectVariables(env, headersIn(fence.token)))
   const workerRoot = isRunnersWorker() ? rootExit : undefined
-  fence.watchTests(global, isAdapter || workerRoot ? new GuiltyTests(fence, workerRoot) : undefined)
+  const isFollowed = fence.watchTests(global, isAdapter || workerRoot ? new GuiltyTests(fence, workerRoot) : undefined)
+  // Only jest and vitest's vm pools give a set-up file another global object than the process's own.
+  const runner = env.VITEST_POOL_ID === undefined ? global !== globalThis && 'jest' : 'vitest'
+  if (isAdapter && runner && !isFollowed) throw new Error(`writefence: ${unsupported(runner)}`)
 }
 
 /** A set-up file that imports an entry point runs in every test process, and is no new run unless it changes the mode. */

@@ -5,6 +5,7 @@ import { readToken, RUN_VARIABLE } from '../protocol/environment.js'
 import { LEVELS } from '../protocol/record.js'
 import { innermostRun } from '../protocol/token.js'
 import { keepRunFolder, removeRunFolder } from '../run/folder.js'
+import { endTimeOf, rememberMade } from '../run/remember.js'
 import { settleCopies } from '../run/shadow.js'
 import { strayWarnings } from '../run/strays.js'
 import { pid, realEnv } from '../system/intrinsics.js'
@@ -21,5 +22,6 @@ export function serveSurvivors(addressText: string): void {
   // In shadow mode, what the last processes wrote to free paths has still to reach the disk.
   for (const msg of [...settleCopies(token).warnings, ...strayWarnings(header).map(warning => warning.msg)])
     record([{ run: header, draft: { level: LEVELS.warn, event: 'notice', layer: 'kernel', msg } }])
+  if (endTimeOf(folder) > 0) rememberMade(token, endTimeOf(folder))
   removeRunFolder(folder)
 }

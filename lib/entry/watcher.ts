@@ -7,6 +7,7 @@ import { isMainThread } from '../layers/node/threads.js'
 import { RUN_FILES } from '../protocol/run.js'
 import { RunFinisher } from '../run/finish.js'
 import { keepRunFolder, removeRunFolder } from '../run/folder.js'
+import { endTimeOf } from '../run/remember.js'
 import type { RootState } from '../run/start.js'
 import { quietly, readOwnFile } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
@@ -17,7 +18,7 @@ import { join } from '../system/paths.js'
 import { unfenced } from '../system/unfenced.js'
 
 const STATE_FILE = 'state.json'
-const SCRIPT = 'read -r _; [ -s "$1" ] || [ -s "$2" ] && shift 2 && exec "$@"'
+const SCRIPT = 'read -r _; cd "$1" 2> /dev/null && : > ended && for file in *.ndjson; do [ -s "$file" ] && shift && cd / && exec "$@"; done'
 
 /** Leaves the root's state where another process can finish the run. Returns whether it could. */
 export function saveState(state: RootState): boolean {
@@ -44,17 +45,7 @@ export function startWatcher(state: RootState): () => void {
   }
   const options = {
     file: '/bin/sh',
-    args: [
-      'sh',
-      '-c',
-      SCRIPT,
-      'writefence-watcher',
-      runFilePath(folder, 'journal'),
-      runFilePath(folder, 'messages'),
-      execPath,
-      join(__dirname, 'summary.cjs'),
-      folder,
-    ],
+    args: ['sh', '-c', SCRIPT, 'writefence-watcher', folder, execPath, join(__dirname, 'summary.cjs'), folder],
     envPairs: toPairs({ PATH, NO_COLOR, TERM, LD_LIBRARY_PATH }),
     cwd: '/',
     stdio: ['pipe', 'ignore', 2],
@@ -72,6 +63,7 @@ export function summariseKilledRun(folder: string): void {
   if (!state) return
   keepRunFolder(folder, pid)
   const finisher = new RunFinisher(state)
+  finisher.remember(endTimeOf(folder))
   finisher.check()
   finisher.summarise()
   removeRunFolder(folder)

@@ -14,6 +14,8 @@ export type LedgerLine =
   | { type: 'older'; path: string; size: number; mtimeMs: number }
   /** A process has run that makes files without entering them. */
   | { type: 'incomplete' }
+  /** A test that started a process has ended. */
+  | { type: 'test-ended'; testId: string }
 
 export function writeLine<Line extends { type: string } = LedgerLine>(run: RunHeader, file: RunFile, line: Line): void {
   if (!appendToRunFile(run, file, `${toJson(bare(line))}\n`)) markLoss(run, line.type === 'note' ? 'note' : 'ledger')
@@ -24,6 +26,7 @@ export class Ledger {
   readonly made = new Map<string, number>()
   readonly adopted = new Set<string>()
   readonly older = new Map<string, { size: number; mtimeMs: number }>()
+  readonly endedTests = new Set<string>()
   private readonly lent = new Map<string, number>()
   /** Names that have been found on the disk with their entry standing. They need no second look. */
   private readonly confirmed = new Set<string>()
@@ -92,6 +95,7 @@ export class Ledger {
 
   private take(line: LedgerLine): void {
     if (line.type === 'incomplete') this.hasGaps = true
+    if (line.type === 'test-ended') this.endedTests.add(line.testId)
     if (!('path' in line)) return
     const key = this.key(line.path)
     const count = (counts: Map<string, number>, step: number): unknown => counts.set(key, (counts.get(key) ?? 0) + step)

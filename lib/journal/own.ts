@@ -1,34 +1,38 @@
-import type { RunHeader } from '../protocol/run.js'
 import { headersIn } from '../protocol/token.js'
 import { pid } from '../system/intrinsics.js'
 import type { LogRecord } from '../types.js'
 import { LineReader, recordReader } from './reader.js'
 import { readRunFile } from './run-files.js'
 
-const journals = new Map<string, { reader: LineReader<LogRecord>; records: LogRecord[] }>()
+/** What this process and those below it have violated, in any run that it is part of. */
+export class OwnViolations {
+  private readonly readers = new Map<string, LineReader<LogRecord>>()
+  /** For each attempt, the run whose record stands for it. */
+  private readonly runOf = new Map<string, string>()
 
-/** What this process and those below it have violated, in any run that it is part of. Each call reads only what is new. */
-export function ownViolations(token: string | undefined): LogRecord[] {
-  const kept = new Map<string, LogRecord[]>()
-  // An attempt that violates two nested runs has a record in each. It is given once, as the innermost run saw it.
-  for (const run of token === undefined ? [] : headersIn(token).reverse()) {
-    for (const record of recordsOf(run)) {
-      const key = [record.pid, record.op, record.path, record.stack].join('\0')
-      const same = kept.get(key) ?? []
-      if (same.length === 0 || same[0]?.run === record.run) kept.set(key, same).get(key)?.push(record)
+  /** Those that have been recorded since the last call. */
+  readNew(token: string | undefined): LogRecord[] {
+    const found: LogRecord[] = []
+    // An attempt that violates two nested runs has a record in each. It is given once, as the innermost run saw it.
+    for (const run of token === undefined ? [] : headersIn(token).reverse()) {
+      const reader = this.readers.get(run.id) ?? recordReader()
+      this.readers.set(run.id, reader)
+      readRunFile(run, 'journal', reader, record => {
+        if (!record.violation || (record.pid !== pid && !record.parents?.includes(pid))) return
+        const key = [record.pid, record.op, record.path, record.stack].join('\0')
+        if (!this.runOf.has(key)) this.runOf.set(key, run.id)
+        if (this.runOf.get(key) === run.id) found.push(record)
+      })
     }
+    return found
   }
-  return [...kept.values()].flat().sort((a, b) => a.time - b.time)
 }
 
-function recordsOf(run: RunHeader): LogRecord[] {
-  const journal = journals.get(run.id) ?? { reader: recordReader(), records: [] }
-  journals.set(run.id, journal)
-  readRunFile(
-    run,
-    'journal',
-    journal.reader,
-    record => record.violation && (record.pid === pid || record.parents?.includes(pid)) && journal.records.push(record),
-  )
-  return journal.records
+let own: OwnViolations | undefined
+const known: LogRecord[] = []
+
+/** All of them, oldest first. */
+export function ownViolations(token: string | undefined): LogRecord[] {
+  for (const record of (own ??= new OwnViolations()).readNew(token)) known.push(record)
+  return known.toSorted((a, b) => a.time - b.time)
 }

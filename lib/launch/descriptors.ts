@@ -1,6 +1,7 @@
+import type * as Inspector from 'node:inspector'
 import { fstat, isFile, list, readlink } from '../system/disk.js'
 import { ipcChannel } from '../system/internals/bindings.js'
-import { platform, realEnv, windows } from '../system/intrinsics.js'
+import { builtin, platform, realEnv, windows } from '../system/intrinsics.js'
 import { environmentOf } from '../system/processes.js'
 
 /**
@@ -32,4 +33,9 @@ export function leaveChannelToCommand(): void {
   channel.readStop()
   const { NODE_CHANNEL_SERIALIZATION_MODE = 'json' } = environmentOf('self')
   Object.assign(realEnv, { NODE_CHANNEL_FD: String(channel.fd), NODE_CHANNEL_SERIALIZATION_MODE })
+}
+
+/** With `--inspect` in NODE_OPTIONS, this process has taken the port that is meant for the command. */
+export function leaveInspectorToCommand(): void {
+  if (realEnv.NODE_OPTIONS?.includes('--inspect') && process.features.inspector) builtin<typeof Inspector>('inspector').close()
 }

@@ -49,6 +49,8 @@ export interface Attempt {
   savesSnapshot?: true
   /** It was worked out from a command line. A run that will see the program's own calls has no use for it. */
   isForeseen?: true
+  /** The same process has been refused the service manager's socket. */
+  wasRefusedManager?: boolean
 }
 
 /** What the run learns about a name if an attempt goes ahead. */
@@ -101,5 +103,6 @@ export const withAllFields = (attempt: Attempt): Attempt => ({
   caller: undefined,
   savesSnapshot: undefined,
   isForeseen: undefined,
+  wasRefusedManager: undefined,
   ...attempt,
 })

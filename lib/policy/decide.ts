@@ -15,6 +15,8 @@ export interface Facts {
   rule: Rule | undefined
   /** The socket or the process was there before the run. */
   isOlder?: boolean
+  /** The process that asks has been refused the service manager's socket. */
+  wasRefusedManager?: boolean
   /** What is at the path now. */
   entry?: 'absent' | 'folder' | 'file'
   /** The system is sure to refuse the call. */
@@ -58,6 +60,7 @@ export function decide(subject: Subject, facts: Facts): Verdict {
       return facts.defaults && !facts.isDoomed ? someoneElses('outside', facts) : free(facts)
     case 'socket':
       if (rule?.effect === 'deny' && subject.action !== 'connect') return byRule(rule)
+      if (rule?.kind === 'bus' && !facts.wasRefusedManager) return free(facts)
       return isOthers(facts, ['user', 'quiet', 'own', 'tool', 'plumbing']) ? someoneElses('older-socket', facts) : free(facts)
     case 'process':
       return isOthers(facts, ['user', 'quiet']) ? someoneElses('older-process', facts) : free(facts)

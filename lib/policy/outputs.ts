@@ -7,7 +7,7 @@ import type { Facts } from './decide.js'
 const FOLDERS = `node_modules coverage dist build out target tmp temp logs test-results playwright-report blob-report reports __pycache__
   snapshots .tap .nyc_output .cache .tmp .temp .next .nuxt .svelte-kit .output .turbo .nx .vite .vitest .vitest-reports .parcel-cache
   .angular .yarn .tshy .tshy-build .wireit .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .venv .pnpm-store .stryker-tmp
-  .astro .swc .wrangler htmlcov allure-results mochawesome-report storybook-static`
+  .astro .swc .wrangler htmlcov allure-results mochawesome-report storybook-static .gradle .kotlin`
 const FILES =
   /(?:\.log|\.tsbuildinfo|\.lcov|\.pyc|\.eslintcache|\.stylelintcache|\.coverage|lcov\.info|coverage\.xml|junit[^/]*\.xml|\.pnp\.[\w.]+|next-env\.d\.ts)$/
 /** A folder that is simply called `snapshots` counts among the tests, and for the reports that ava writes there. */
@@ -30,7 +30,9 @@ export function outputKind(path: string, top: string): Facts['output'] {
   const known = (folders ??= new Set(FOLDERS.split(/\s+/)))
   const isOutputFolder = (name: string, index: number): boolean =>
     known.has(name) && !(ALSO_CODE.includes(name) && names.slice(0, index).includes('src') && !isAtTop(index))
-  return FILES.test(inside) || names.some(isOutputFolder) ? 'unless tracked' : undefined
+  return FILES.test(inside) || /\/cypress\/(?:screenshots|videos|downloads)(?:\/|$)/.test(inside) || names.some(isOutputFolder)
+    ? 'unless tracked'
+    : undefined
 }
 
 /** Whether all that lies in the folder is an output. */

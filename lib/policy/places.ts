@@ -38,7 +38,7 @@ export class Places {
     const { path, entry } = place
     const rule = grounds.policy.decide(path, action)
     return isSocket(entry) && isOlderThan(entry, grounds.start)
-      ? decide({ kind: 'socket', path, action }, { defaults: grounds.defaults, rule, isOlder: true })
+      ? decide({ kind: 'socket', path, action }, { defaults: grounds.defaults, rule, isOlder: true, wasRefusedManager: false })
       : decide({ kind: 'path', path, action }, new PathFacts(place, rule, grounds, this.attempt))
   }
 
@@ -50,7 +50,7 @@ export class Places {
     const { path, entry } = place
     const verdict = this.verdictOn(place, action)
     if (verdict.outcome === 'free') {
-      if (verdict.rule?.kind === 'workspace' && verdict.reason !== 'made') this.expectName(place, action, verdict, source)
+      if (verdict.rule?.kind === 'workspace' && (verdict.reason !== 'made' || source)) this.expectName(place, action, verdict, source)
       return undefined
     }
     if (isHarmless?.(verdict)) return undefined
@@ -80,7 +80,12 @@ export class Places {
 
   connect({ path, entry }: Place): Finding | undefined {
     const { defaults, policy, start } = this.grounds
-    const facts = { defaults, rule: policy.decide(path), isOlder: isSocket(entry) && isOlderThan(entry, start) }
+    const facts = {
+      defaults,
+      rule: policy.decide(path),
+      isOlder: isSocket(entry) && isOlderThan(entry, start),
+      wasRefusedManager: this.attempt?.wasRefusedManager,
+    }
     return this.object(path, decide({ kind: 'socket', path, action: 'connect' }, facts), true)
   }
 
@@ -140,9 +145,9 @@ export class Places {
     if (action === 'remove') return
     // A folder can be renamed onto an empty one, and then all that the name holds has come with it.
     const isNew = !entry || (isFolder(entry) && isFolder(source) && list(path).length === 0)
-    if (isNew) this.names.push({ type: source && isOlderThan(source, this.grounds.start) ? 'adopted' : 'made', path, entry, isNew })
-    else if (reason === 'remembered' || reason === 'made-unseen')
-      this.names.push({ type: reason === 'remembered' ? 'made' : 'adopted', path, entry })
+    const mayBeOthers = reason === 'made-unseen' || (source !== undefined && isOlderThan(source, this.grounds.start))
+    if (isNew || reason === 'remembered' || (mayBeOthers && (reason === 'made' || reason === 'made-unseen')))
+      this.names.push({ type: mayBeOthers ? 'adopted' : 'made', path, entry, isNew })
   }
 }
 

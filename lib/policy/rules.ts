@@ -31,6 +31,8 @@ export type RuleKind =
   | 'tool'
   /** Sockets here are the system's own, and any run may use them. */
   | 'plumbing'
+  /** The message buses. They are plumbing too, and also a second way to the service manager. */
+  | 'bus'
   /** What `git status` writes in a git folder. */
   | 'git-index'
   | 'home'
@@ -49,8 +51,8 @@ export interface Rule {
   patterns: Pattern[]
   /** The file system ignores letter case here. */
   fold?: true
-  /** Applies to the path itself, and only when it is removed or has something renamed onto it. */
-  only?: 'remove' | 'land'
+  /** Applies to the path itself, and only when it is made or changed, when it is removed, or when something is renamed onto it. */
+  only?: 'change' | 'remove' | 'land'
   /** Not every link that this glob matches was found at the start, so each write is checked for them. */
   unlistedLinks?: true
 }

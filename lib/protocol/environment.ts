@@ -44,6 +44,14 @@ export function readToken({ id, folder, pid: root, fd }: Address): string | unde
 
 export const tokenVariable = (token: string): Environment => ({ [RUN_VARIABLE]: token.length > LONGEST_VARIABLE ? undefined : token })
 
+/** These hold a folder that nearly every path lies in, or are a package manager's own. */
+const TOO_GENERAL = /^(?:HOME|USERPROFILE|PWD|OLDPWD|INIT_CWD|PROJECT_CWD|PATH|TMPDIR|TMP|TEMP|_|npm_.*|WRITEFENCE_.*)$/i
+
+/** A plain word, like the `test` in NODE_ENV, is a folder's name only if the variable's own name says so. */
+export function mayHoldPath(name: string, value: string): boolean {
+  return !TOO_GENERAL.test(name) && !/^\.?\.?$/.test(value) && (/[./\\]/.test(value) || /DIR|PATH|FILE|FOLDER|HOME|ROOT|STOR/i.test(name))
+}
+
 /** Each redirected variable that is missing, or still has its value from before the run. */
 export function redirectVariables(env: Environment, headers: RunHeader[]): Environment {
   const changes: Environment = bare({})

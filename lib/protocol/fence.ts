@@ -9,8 +9,8 @@ export interface TestFailures {
   afterTest(testId: string): Error | undefined
   /** Every `testId` of the file begins with `fileId`. */
   afterFile(fileId: string): Error | undefined
-  /** The runner is about to end this worker, in a way that may run no exit handler. */
-  beforeWorkerEnds(): void
+  /** The runner is about to end this worker, in a way that may run no exit handler. The error is for writes since the last file. */
+  beforeWorkerEnds(): Error | undefined
 }
 
 export interface Fence {
@@ -20,8 +20,8 @@ export interface Fence {
   isRoot: boolean
   /** Moves the thread into the runs of a new token, as their root. `onActivity` is called before each spawn and each record. */
   becomeRoot(token: string, onActivity: () => void): void
-  /** Looks for a test runner in a context that was set up before the hook. With a `failures`, guilty tests are failed from now on. */
-  watchTests(global: object, failures?: TestFailures): void
+  /** Looks for a test runner in a context that was set up before the hook. With a `failures`, guilty tests are failed from now on. Returns whether it is jest's or vitest's. */
+  watchTests(global: object, failures?: TestFailures): boolean
 }
 
 // The fence hangs on the fs module and not on a global, because jest gives each test file its own globals and `process`.
@@ -47,3 +47,6 @@ export function publishFence(fence: Fence): void {
   const token = new Proxy({}, bare({ get: refuse }))
   Object.defineProperty(fs, KEY_OF_FIRST_RELEASE, bare({ value: { token, isRoot: false, lead: refuse } }))
 }
+
+export const unsupported = (runner: string): string =>
+  `its adapter can't follow this version or set-up of ${runner}, so a guilty test would pass. See docs/compatibility.md for those that it can, or take the adapter out and use \`writefence run\`.`

@@ -1,23 +1,16 @@
 // The lines that end each part of the summary: the step that cures it.
-import { isWithin } from '../system/paths.js'
 import type { Culprit } from './culprit.js'
+import { isInHome, isLive, redirectsFor } from './cures.js'
 import { plain, plainJson } from './escape.js'
 import type { Group, Kind, RecordGroups } from './groups.js'
 import { suggestAllow } from './suggest.js'
 import type { TextOptions } from './text.js'
-import { shown, warningRows, type Reader } from './wording.js'
-
-/** What a run knows about itself that changes the advice. */
-export interface Circumstances {
-  scratchHome: boolean
-  /** The run began inside a Turborepo task. */
-  inTurborepo: boolean
-  /** A variable that leads git to the real repository from any folder, if one was set at launch. */
-  gitVariable?: string
-}
+import { warningRows, type Reader } from './wording.js'
 
 const MAX_RULES = 40
 const MAX_PROGRAMS = 8
+const BUILD_TOOL =
+  /[\\/ ](?:tsc|tsup|tshy|tsdown|unbuild|rollup|rolldown|webpack(?:-cli)?|esbuild|babel|swc|parcel|prettier|eslint|biome|oxlint|xo|standard)(?:\.[cm]?js)?(?:[\\/ ]|$)|\b(?:vite|next) build\b/
 const BUILD_ADVICE = 'If a build or a formatter did this, run it before the fence starts, as in:  tsc && writefence run -- node --test'
 
 export function adviceFor(grouped: RecordGroups, kind: Kind, groups: Group[], options: TextOptions): string[] {
@@ -34,7 +27,10 @@ export function adviceFor(grouped: RecordGroups, kind: Kind, groups: Group[], op
     case 'unprotected':
       return [`"defaults": "wide" blocks this. If it is meant, end this note with "allow": ${suggestedList()}.`]
     case 'outside':
-      return ['No process of the run wrote this itself. A test may still be the cause, if it asked a running app or daemon to do it.']
+      return [
+        'No process of the run wrote this itself. A test may still be the cause, if it asked a running app or daemon to do it.',
+        'Stop that app during the tests, or end this note with "verify": "off".',
+      ]
     case 'change':
       if (groups.some(group => group.shadowed > 0)) return ['No layer saw who did this. The disk is unchanged.']
       return [
@@ -47,15 +43,13 @@ export function adviceFor(grouped: RecordGroups, kind: Kind, groups: Group[], op
 
 function writeAdvice(groups: Group[], options: TextOptions): string[] {
   const { home, scratchHome, inTurborepo } = options
-  const isInHome = ({ path, reason }: Group): boolean =>
-    reason === 'home' || (home !== undefined && isWithin(path, home) && reason !== 'linked-package')
   const homeAdvice = scratchHome
     ? 'The tests have a scratch home, so this path to the real one is written out somewhere, or comes from the account (`os.userInfo()`).'
     : `${groups.length === 1 ? 'This lies' : 'These all lie'} in your home. Give the tests their own:  "home": "scratch"`
   const cure =
     gitHookAdvice(groups, options) ??
     redirectAdvice(groups, options) ??
-    (groups.every(isInHome) ? homeAdvice : groups.every(isRebuilt) ? BUILD_ADVICE : undefined)
+    (groups.every(group => isInHome(group, home)) ? homeAdvice : groups.every(isRebuilt) ? BUILD_ADVICE : generalAdvice(groups, options))
   const suggested = suggestAllow(groups, options.cwd, home)
   // An `allow` that spells a `deny` leaves that rule with nothing to do.
   const undone = [
@@ -65,7 +59,7 @@ function writeAdvice(groups: Group[], options: TextOptions): string[] {
   ]
   const removal = undone.length === 0 ? '' : ` and take ${undone.map(rule => plainJson(rule)).join(', ')} out of "deny"`
   return [
-    cure ?? 'Point the tests at a copy or a fixture. On Linux, `writefence run --mode shadow` lets them pass on a private copy until then.',
+    cure,
     ...(suggested.length === 0 ? [] : [`If it is meant, permit it with "allow": ${ruleList(suggested, options)}${removal}.`]),
     ...(inTurborepo
       ? ['Turborepo keeps WRITEFENCE_* variables from its tasks. Use the settings file, or list them in "globalPassThroughEnv".']
@@ -73,10 +67,16 @@ function writeAdvice(groups: Group[], options: TextOptions): string[] {
   ]
 }
 
-/** Whether an older file of the project was written by an installed tool, and not by a test. */
+function generalAdvice(groups: Group[], { isShadowMode }: TextOptions): string {
+  if (groups.every(isLive)) return 'Have the test start a server or a process of its own.'
+  const copyHelps = !isShadowMode && groups.every(group => !isLive(group) && group.shadowed === 0)
+  return `Point the tests at a copy or a fixture.${copyHelps ? ' On Linux, `writefence run --mode shadow` lets them pass on a private copy until then.' : ''}`
+}
+
+/** Whether an older file of the project was written by a build tool or a formatter, outside any test. */
 function isRebuilt({ reason, culprits }: Group): boolean {
-  const isTool = ({ test, command = '', at }: Culprit): boolean =>
-    test === undefined && command.includes('node_modules') && at.every(site => site.includes('node_modules'))
+  const isTool = ({ test, command = '', spawnedAt }: Culprit): boolean =>
+    test === undefined && spawnedAt.length === 0 && BUILD_TOOL.test(` ${command}`)
   return reason === 'older-file' && [...culprits.values()].every(isTool)
 }
 
@@ -85,15 +85,11 @@ function gitHookAdvice(groups: Group[], { gitVariable }: TextOptions): string | 
   return `${gitVariable} is set, as it is in a git hook, and leads git to your real repository. Before the tests, run:  unset $(git rev-parse --local-env-vars)`
 }
 
-function redirectAdvice(groups: Group[], reader: Reader): string | undefined {
-  // The XDG variables are cured by a scratch home, git sets its own for its helpers, and a socket or a process can't be copied.
-  const named = groups.filter(
-    ({ variable, reason }) => variable !== undefined && !/^XDG_|APPDATA$|^GIT_/.test(variable) && reason !== 'older-socket',
-  )
-  const [first] = named
-  if (!first) return undefined
-  const example = plainJson({ [first.variable ?? '']: '…' }).replace('"…"', () => plainJson(`\${${first.variable}}`))
-  return `The path ${plain(shown(first.path, first, reader))} came from the variable ${plain(first.variable ?? '')}. Point it at a private copy with "redirect": ${example}`
+function redirectAdvice(groups: Group[], { redirects }: TextOptions): string | undefined {
+  const cures = redirectsFor(groups, redirects)
+  const names = Object.keys(cures)
+  if (names.length === 0) return undefined
+  return `The path came from the variable ${plain(names.join(', '))}. Point it at a private copy with "redirect": ${plainJson(cures)}`
 }
 
 function ruleList(rules: string[], { brief }: TextOptions): string {

@@ -32,6 +32,8 @@ export interface Group extends Tally {
   path: string
   project?: string
   reason?: Reason
+  /** It was written by way of a lock file beside it. */
+  byLock?: true
   /** The folder whose removal led to this path. */
   tree?: string
   /** For a signal, the command line of its target. */
@@ -99,7 +101,10 @@ export class RecordGroups {
 
   private addFinding(kind: Kind, violation: boolean, record: LogRecord): void {
     const [project, rule, source] = [textField(record.project), textField(record.rule), textField(record.source)]
-    const fullPath = textField(record.path, MAX_PATH) ?? '(unknown path)'
+    const recorded = textField(record.path, MAX_PATH) ?? '(unknown path)'
+    // git writes a file as NAME.lock, and renames that. In a copy the rename has happened, so the file itself is what changed.
+    const isGitsLock = record.action === 'shadowed' && (reasonOf(record) === 'git' || /[\\/]git$/.test(textField(record.program) ?? ''))
+    const fullPath = isGitsLock ? recorded.replace(/\.lock$/, '') : recorded
     const path = shorten(fullPath, project)
     const start = { kind, violation, count: 0, blocked: 0, shadowed: 0 }
     const named = this.tallies.size < MAX_TALLIES ? { rule, source } : {}
@@ -110,6 +115,7 @@ export class RecordGroups {
       const tree = String(record.op).startsWith('rm') ? textFields(record.scopes).find(scope => fullPath.startsWith(scope)) : undefined
       const details = {
         reason: reasonOf(record),
+        byLock: fullPath !== recorded || undefined,
         tree: tree && shorten(tree.slice(0, -1), project),
         target: textField(record.target),
         variable: textField(record.variable),

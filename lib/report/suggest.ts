@@ -5,6 +5,7 @@ import { windows } from '../system/intrinsics.js'
 import { absolute, isAbsolute, shorten } from '../system/paths.js'
 import type { Group } from './groups.js'
 import { parseTempName, withAnyIdOrTime } from './temp-names.js'
+import { wholeFolders } from './whole-folders.js'
 
 /** More files than this in one folder are likely to have other names next time. */
 const MANY = 12
@@ -18,7 +19,8 @@ export function suggestAllow(groups: Group[], cwd: string, home: string | undefi
   const writes = groups.filter(
     ({ kind, violation, reason }) => kind !== 'read' && kind !== 'outside' && (kind !== 'change' || violation) && reason !== 'unchecked',
   )
-  const perGroup = writes.map(group => rulesFor(group, cwd, home))
+  const folderFor = wholeFolders(writes)
+  const perGroup = writes.map(group => rulesFor({ ...group, tree: folderFor.get(group) ?? group.tree }, cwd, home))
   const rules = new Set(perGroup.flat())
   const counts = new Map<string, number>()
   for (const first of new Set(perGroup.map(([rule = '']) => rule))) counts.set(folderOf(first), (counts.get(folderOf(first)) ?? 0) + 1)
@@ -37,6 +39,7 @@ function rulesFor(group: Group, cwd: string, home: string | undefined): string[]
   // A removal is refused at the first protected file that is found, and there may be more.
   if (group.tree !== undefined && group.reason !== 'user' && !SHARED.test(spell(group.tree))) return [spell(group.tree)]
   const rule = spell(group.path)
+  if (group.byLock) return [rule, `${rule}.lock`]
   const ops = [...group.culprits.values()].map(({ op }) => op ?? '')
   if (ops.includes('mkdtemp')) return [rule.replace(/XXXXXX$/, '*')]
   return group.reason !== 'older-file' && ops.some(op => ['open', 'rename', 'mkdir', 'git'].includes(op)) ? withTempNames(rule) : [rule]

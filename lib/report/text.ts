@@ -1,5 +1,6 @@
 // The summary at the end of a run, and `report`'s text format.
-import { adviceFor, type Circumstances } from './advice.js'
+import { adviceFor } from './advice.js'
+import type { Circumstances } from './cures.js'
 import { plain } from './escape.js'
 import type { Cause, Kind, RecordGroups, Tally } from './groups.js'
 import { ruleText } from './reasons.js'

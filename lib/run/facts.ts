@@ -8,6 +8,7 @@ import { calls } from '../system/internals/calls.js'
 import { pid } from '../system/intrinsics.js'
 import { fs } from '../system/modules.js'
 import { pidNamespaceOf, processState } from '../system/processes.js'
+import { memoryFile } from './remember.js'
 
 const MS_PER_TICK = 10
 
@@ -20,7 +21,8 @@ export function lowersBirth(fd: number): boolean {
 }
 
 /** `started` is the time now. A runner's worker counts from the runner's own start, since what the runner has made belongs to the same tests. */
-export function factsOf({ launch, defaults, reads, workspace }: Settings, started: number, isWorker = false, lowers = false): RunFacts {
+export function factsOf(settings: Settings, started: number, isWorker = false, lowers = false): RunFacts {
+  const { launch, defaults, reads, workspace } = settings
   const own = processState(pid)
   const first = (isWorker && isMainThread() ? processState(process.ppid) : undefined) ?? own
   const earlier = isWorker ? process.uptime() * 1000 + ((own?.ticks ?? 0) - (first?.ticks ?? 0)) * MS_PER_TICK : 0
@@ -34,6 +36,7 @@ export function factsOf({ launch, defaults, reads, workspace }: Settings, starte
       workspace: root,
       gitTop,
       isWorker,
+      memory: memoryFile(settings),
       lowersBirth: lowers,
       first: first && { pid: first.pid, ticks: first.ticks, namespace: pidNamespaceOf('self') },
     },

@@ -19,6 +19,7 @@ import { platform, windows } from '../system/intrinsics.js'
 import { printError } from '../system/output.js'
 import type { LogRecord } from '../types.js'
 import { PendingNotes } from './notes.js'
+import { rememberMade } from './remember.js'
 import type { RootState } from './start.js'
 import { strayWarnings } from './strays.js'
 import { survivorWarnings } from './survivors.js'
@@ -54,6 +55,12 @@ export class RunFinisher {
       ...strayWarnings(header).filter(({ msg }) => this.isNew(msg)),
     ]
     for (const draft of drafts) this.add(draft)
+  }
+
+  /** Leaves a note of what the run made. In shadow mode that has to wait for write-back. */
+  remember(ended?: number): void {
+    const msg = rememberMade(this.state.token, ended)
+    if (msg !== undefined && this.isNew(msg)) this.add({ level: LEVELS.warn, event: 'notice', layer: 'verify', msg })
   }
 
   /** Prints what has not been printed yet, and returns whether the run is to fail. It may be called again, for late writes. */
@@ -113,6 +120,8 @@ export class RunFinisher {
   private draftForChange({ path, op }: Change, rule: Rule | undefined): Draft | undefined {
     if (rule?.effect === 'allow' && (isUsers(rule) || rule.kind === 'own' || rule.kind === 'temp')) return undefined
     const fromOutside = seesEverything(this.state.header) && !this.blind
+    // The user's own editor or git has changed a built-in rule's file, and there is nothing to do about that.
+    if (fromOutside && !(rule && isUsers(rule))) return undefined
     const violation = !fromOutside && this.state.verify === 'fail' && rule !== undefined && isUsers(rule)
     return {
       level: violation ? LEVELS.error : LEVELS.warn,

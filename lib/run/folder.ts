@@ -18,13 +18,18 @@ const WEEK_MS = 7 * 24 * 3600 * 1000
 /** Names a process, other than the root, that still needs the folder. */
 const KEEPER_NAME = /^kept-by-(\d+)$/
 
-export function createRunFolder({ launch, workspace }: Settings): string {
+/** Those outside the project come first. */
+export function usableTempFolders({ launch, workspace }: Settings): string[] {
   const { TMPDIR, TMP, TEMP, SystemRoot } = launch.env
   const usual = windows ? [`${SystemRoot}\\Temp`] : ['/tmp', '/var/tmp']
   const temps = [TMPDIR, TMP, TEMP, ...usual].flatMap(temp => (temp && isAbsolute(temp) ? resolve(temp, true).path : []))
   const inProject = (temp: string): number => Number(workspace.root !== undefined && isWithin(temp, workspace.root))
+  return [...new Set(temps.toSorted((a, b) => inProject(a) - inProject(b)))]
+}
+
+export function createRunFolder(settings: Settings): string {
   const failures: string[] = []
-  for (const temp of new Set(temps.toSorted((a, b) => inProject(a) - inProject(b)))) {
+  for (const temp of usableTempFolders(settings)) {
     try {
       return createIn(temp)
     } catch (error) {

@@ -1,7 +1,8 @@
 import { resolve } from '../policy/resolve.js'
 import { withCompanions } from '../policy/sqlite-files.js'
-import type { Environment } from '../protocol/environment.js'
+import { mayHoldPath, type Environment } from '../protocol/environment.js'
 import type { Redirect } from '../protocol/run.js'
+import type { Circumstances } from '../report/cures.js'
 import { SetupError, show } from '../settings/error.js'
 import { expandPath } from '../settings/expand.js'
 import type { Settings } from '../settings/settings.js'
@@ -9,7 +10,7 @@ import { encodePath, fingerprint } from '../system/bytes.js'
 import { isFile, isFolder, listOrThrow } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { errorCode } from '../system/intrinsics.js'
-import { basename, isWithin, join } from '../system/paths.js'
+import { absolute, basename, isAbsolute, isWithin, join, relative } from '../system/paths.js'
 import { PRIVATE_FOLDER } from './folder.js'
 
 /** Makes the run's private copies. A path that doesn't exist gets a place where it can be made. */
@@ -38,6 +39,18 @@ export function makeCopies({ redirect, launch }: Settings, runFolder: string): R
       }
     }
     return redirectTo(name, copy, launch.env)
+  })
+}
+
+/** For each variable that holds a path at launch, that path and the text that would redirect it. Only these can be advised. */
+export function possibleRedirects({ launch: { env, cwd, homes }, project, redirect }: Settings): Circumstances['redirects'] {
+  return Object.keys(env).flatMap(name => {
+    const value = env[name] ?? ''
+    if (redirect.has(name) || !mayHoldPath(name, value) || /^[a-z]\w+:/i.test(value)) return []
+    const path = absolute(cwd, value)
+    // A relative path in the settings would start from their own folder.
+    const text = isAbsolute(value) || cwd === project ? `\${${name}}` : relative(project, path)
+    return homes.some(home => isWithin(home, path)) ? [] : { name, path, text }
   })
 }
 

@@ -7,7 +7,7 @@ import { encodePath } from '../system/bytes.js'
 import { lstat } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { windows } from '../system/intrinsics.js'
-import { absolute, join } from '../system/paths.js'
+import { absolute, join, upwards } from '../system/paths.js'
 import { PRIVATE_FOLDER } from './folder.js'
 import { gitSettings, npmSettings, yarnSettings } from './home-settings.js'
 import { redirectTo } from './redirect.js'
@@ -40,15 +40,15 @@ export const KEPT_PLACES: Record<string, string[]> = {
   PYENV_ROOT: ['~/.pyenv'],
   PYTHONUSERBASE: ['~/.local/lib/..'],
   PIP_CACHE_DIR: ['$XDG_CACHE_HOME/pip'],
-  UV_CACHE_DIR: ['$XDG_CACHE_HOME/uv'],
-  UV_PYTHON_INSTALL_DIR: ['$XDG_DATA_HOME/uv/python'],
+  UV_CACHE_DIR: ['$LOCALAPPDATA/uv/cache', '$XDG_CACHE_HOME/uv'],
+  UV_PYTHON_INSTALL_DIR: ['$APPDATA/uv/python', '$APPDATA/uv/data/python', '$XDG_DATA_HOME/uv/python'],
   RUSTUP_HOME: ['~/.rustup'],
   CARGO_HOME: ['~/.cargo'],
   GOCACHE: ['$XDG_CACHE_HOME/go-build'],
   GOMODCACHE: ['$GOPATH/pkg/mod'],
   PLAYWRIGHT_BROWSERS_PATH: ['$XDG_CACHE_HOME/ms-playwright'],
   PUPPETEER_CACHE_DIR: ['~/.cache/puppeteer'],
-  CYPRESS_CACHE_FOLDER: ['$XDG_CACHE_HOME/Cypress'],
+  CYPRESS_CACHE_FOLDER: ['$LOCALAPPDATA/Cypress/Cache', '$XDG_CACHE_HOME/Cypress'],
 }
 
 export function makeScratchHome(settings: Settings, runFolder: string): Redirect[] {
@@ -56,9 +56,11 @@ export function makeScratchHome(settings: Settings, runFolder: string): Redirect
   const home = join(runFolder, 'home')
   calls.mkdir(encodePath(home), PRIVATE_FOLDER)
   const moved = Object.entries(HOME_FOLDERS).flatMap(([name, place]) => (env[name] ? [[name, absolute(home, place)]] : []))
-  // Windows programs count on these two being there.
-  if (windows)
-    for (const place of ['AppData', HOME_FOLDERS.APPDATA, HOME_FOLDERS.LOCALAPPDATA]) calls.mkdir(absolute(home, place), PRIVATE_FOLDER)
+  const folders = Object.entries(HOME_FOLDERS).filter(
+    ([name]) => name !== 'GIT_CONFIG_GLOBAL' && (env[name] || (windows && name.endsWith('APPDATA'))),
+  )
+  for (const folder of folders.flatMap(([, place]) => upwards(absolute(home, place)).reverse()))
+    if (!lstat(folder)) calls.mkdir(encodePath(folder), PRIVATE_FOLDER)
   const drive = windows ? { HOMEDRIVE: home.slice(0, 2), HOMEPATH: home.slice(2) } : {}
   const realHome = homes[0] ?? home
   const variables: Environment = {

@@ -13,7 +13,7 @@ import { RUN_VARIABLE, tokenPath, tokenVariable } from '../protocol/environment.
 import { LEVELS, type Draft } from '../protocol/record.js'
 import { RUN_FILES, type LayerInfo, type RunHeader, type ShadowMounts } from '../protocol/run.js'
 import { addRun, runsIn } from '../protocol/token.js'
-import type { Circumstances } from '../report/advice.js'
+import type { Circumstances } from '../report/cures.js'
 import { plain } from '../report/escape.js'
 import { compileRules } from '../settings/compile.js'
 import { SetupError, show } from '../settings/error.js'
@@ -30,7 +30,7 @@ import { printError } from '../system/output.js'
 import { basename, dirname } from '../system/paths.js'
 import { factsOf, lowersBirth } from './facts.js'
 import { createRunFolder, removeRunFolder } from './folder.js'
-import { makeCopies } from './redirect.js'
+import { makeCopies, possibleRedirects } from './redirect.js'
 import { makeScratchHome } from './scratch-home.js'
 import { shortfallsOf, takeBaseline, type Baseline } from './verify.js'
 
@@ -80,14 +80,14 @@ export function withoutShadow(settings: Settings, reason: string): Settings {
 function prepare(settings: Settings, folder: string, { outer, layers = [], isWorker, mountCopies }: RunOptions): RootState {
   const { launch, mode, project, verify } = settings
   const log = settings.log && resolve(expandPath(settings.log, launch), true).path
-  const compiled = compileRules(settings, [folder, codeCaches(), ...(log === undefined ? [] : [log])])
-  if (settings.log && log !== undefined) openLog(log, settings.log, outer)
   const tokenFd = createFile(tokenPath(folder))
   const files = RUN_FILES.map(name => {
     const fd = createFile(runFilePath(folder, name))
     return [name, { fd, ino: calls.fstat(fd).ino }]
   })
   const facts = factsOf(settings, calls.fstat(tokenFd).ctimeMs, isWorker, lowersBirth(tokenFd))
+  const compiled = compileRules(settings, [folder, codeCaches(), ...[log, facts.start.memory].filter(file => file !== undefined)])
+  if (settings.log && log !== undefined) openLog(log, settings.log, outer)
   const header: RunHeader = {
     id: basename(folder),
     mode,
@@ -113,6 +113,8 @@ function prepare(settings: Settings, folder: string, { outer, layers = [], isWor
   for (const msg of compiled.warnings) warn('hook', msg)
   for (const msg of shortfallsOf(listing, project)) warn('verify', msg)
   const circumstances = {
+    isShadowMode: mode === 'shadow',
+    redirects: possibleRedirects(settings),
     scratchHome: settings.home === 'scratch',
     inTurborepo: Boolean(launch.env.TURBO_HASH),
     gitVariable: ['GIT_DIR', 'GIT_INDEX_FILE'].find(name => launch.env[name]),

@@ -7,8 +7,12 @@ import { readText } from '../system/disk.js'
 import { pause } from '../system/intrinsics.js'
 import { allProcesses, argumentsOf, processState, statusField } from '../system/processes.js'
 
-/** Our own helpers, and esbuild's service, all of which end with their parent. */
-const ENDS_WITH_PARENT = /writefence-(?:standby|signal-probe|watcher|judge)|esbuild\S* --service=/
+/** Helpers that end with their parent or a moment after it, and tools' own daemons. Nobody has to do anything about these. */
+const EXPECTED = [
+  /writefence-(?:standby|signal-probe|watcher|judge)|esbuild\S* --service=|js-debug.*watchdog/,
+  /update-notifier[\\/]check\.js|prisma[\\/]build[\\/]child|telemetry[\\/]detached-flush/,
+  /GradleDaemon|KotlinCompileDaemon|\bwatchman\b|fsmonitor--daemon|turbo\S* (?:\S+ )*daemon|nx[\\/].*daemon/,
+]
 /** A process that was just killed takes a moment to go. */
 const GRACE_MS = 150
 const STEP_MS = 5
@@ -24,13 +28,13 @@ export function membersOf({ id, start: { first }, root }: RunHeader): number[] {
 
 export function survivorWarnings(header: RunHeader, candidates: number[]): Draft[] {
   const living = (members: number[]): number[] =>
-    members.filter(member => processState(member) && !ENDS_WITH_PARENT.test(argumentsOf(member).join(' ')))
+    members.filter(member => processState(member) && !EXPECTED.some(pattern => pattern.test(argumentsOf(member).join(' '))))
   let left = living(candidates)
   for (let waited = 0; left.length > 0 && waited < GRACE_MS; waited += STEP_MS) {
     pause(STEP_MS)
     left = living(left)
   }
-  const msg = `this process outlived the run. ${whatFollows(header)}`
+  const msg = `this process outlived the run. ${whatFollows(header)}. Have the test that started it stop it`
   return left.map(member => {
     const chain = findChain(member, header.root.pid)
     const command = commandText(argumentsOf(member))

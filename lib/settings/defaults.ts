@@ -40,8 +40,26 @@ export function builtinRules({ launch, workspace }: Settings): Rule[] {
     allow('git-index', 'git index', inGit(String.raw`index\.lock|sharedindex[._]\w+|\.watchman-cookie-[^/]+`)),
     allow('plumbing', 'git index', inGit('fsmonitor--daemon[^/]*')),
     { ...allow('git-index', 'git index', inGit('index')), only: 'land' },
+    // In a Git LFS repository it has each changed file cleaned, which adds an object and never removes one.
+    allow('git-index', 'git index', inGit('lfs/(?:tmp|cache)')),
+    { ...allow('git-index', 'git index', ['lfs', 'lfs/objects', 'lfs/objects/..', 'lfs/objects/../..'].flatMap(inGit)), only: 'change' },
+    { ...allow('git-index', 'git index', inGit(String.raw`lfs/objects/\w\w/\w\w/\w+`)), only: 'land' },
+    allow('plumbing', "the editor's sockets", editorSockets(launch)),
     allow('device', 'stdout and stderr', outputFiles()),
   ]
+}
+
+/** Such as TEST_RUN_PIPE, in which VS Code's Python extension names the pipe for its results. */
+const RESULTS_VARIABLE =
+  /^(?=.*(?:^|_)(?:PIPE|SOCK|SOCKET|IPC)(?:_|$))(?=.*(?:^|_)(?:TEST_RUN|TEST_IDS|RESULTS?|REPORTER|EXPLORER|JEST|MOCHA|VITEST|PYTEST|NEOTEST|VSCODE_TEST)(?:_|$))/
+
+/** The sockets of the debugger or the test explorer that started the run. */
+function editorSockets(launch: StartingPoint): string[] {
+  const debuggers = launch.env.VSCODE_INSPECTOR_OPTIONS?.match(/(?<="inspectorIpc":\s*")[^"\\]+/g) ?? []
+  const names = Object.keys(launch.env).filter(
+    name => launch.env[name]?.startsWith('/') && /PIPE|SOCK|IPC/.test(name) && RESULTS_VARIABLE.test(name),
+  )
+  return [...debuggers, ...pathsIn(names, launch)].filter(path => isAbsolute(path) && !isFolder(lstat(path)))
 }
 
 const pathsIn = (names: string[], { env }: StartingPoint): string[] => names.map(name => env[name] ?? '').filter(value => isAbsolute(value))

@@ -6,7 +6,7 @@ import type { LaunchPaths } from '../protocol/run.js'
 import { bare, platform, windows } from '../system/intrinsics.js'
 import { absolute, basename, dirname, isAbsolute } from '../system/paths.js'
 import { Locator } from './locate.js'
-import { PLUMBING, TOOL_PATHS, USUAL_PLACES } from './tools.js'
+import { BUSES, PLUMBING, TOOL_PATHS, USUAL_PLACES } from './tools.js'
 
 /** The variables that the tables name, where they hold a path. */
 export function pathVariables(env: Environment): Record<string, string> {
@@ -25,6 +25,7 @@ export function toolRules(launch: LaunchPaths): Rule[] {
   const rules: Rule[] = [
     ...Object.entries(TOOL_PATHS).map(([name, templates]) => allow('tool', name, templates)),
     allow('plumbing', 'system sockets', PLUMBING),
+    allow('bus', 'system sockets', BUSES),
     { kind: 'tool', effect: 'allow', text: '__pycache__', patterns: [pycache] },
   ]
   const locator = new Locator()

@@ -16,6 +16,7 @@ export const USUAL_PLACES: Record<string, { posix?: string[]; darwin?: string[];
   APPDATA: { win32: ['~/AppData/Roaming'] },
   CARGO_HOME: { posix: ['~/.cargo'], win32: ['~/.cargo'] },
   GOPATH: { posix: ['~/go'], win32: ['~/go'] },
+  GRADLE_USER_HOME: { posix: ['~/.gradle'], win32: ['~/.gradle'] },
   BUN_INSTALL: { posix: ['~/.bun'], win32: ['~/.bun'] },
 }
 
@@ -117,6 +118,8 @@ export const TOOL_PATHS: Record<string, string[]> = {
   uv: ['$XDG_CACHE_HOME/uv', '$UV_CACHE_DIR', '$XDG_DATA_HOME/uv/python/.lock'],
   pip: ['$XDG_CACHE_HOME/pip', '$PIP_CACHE_DIR', '$PYTHONPYCACHEPREFIX'],
   Cargo: ['$CARGO_HOME/.package-cache*', '$CARGO_HOME/.global-cache*', '$CARGO_HOME/registry', '$CARGO_HOME/git', '$CARGO_TARGET_DIR'],
+  Gradle: ['caches', 'daemon', 'jdks', 'native', 'notifications', 'workers', 'wrapper', '.tmp'].map(name => `$GRADLE_USER_HOME/${name}`),
+  Maven: ['~/.m2/repository', '~/.m2/wrapper'],
   'compiler caches': ['$XDG_CACHE_HOME/ccache', '$CCACHE_DIR', '$XDG_CACHE_HOME/typescript'],
   'CI output': [
     '$GITHUB_OUTPUT',
@@ -148,15 +151,15 @@ export const PLUMBING = [
   '/run/avahi-daemon',
   '/var/lib/sss/pipes',
   '/dev/log',
-  '/run/dbus/system_bus_socket',
   '/run/cups/cups.sock',
   '/var/run/mDNSResponder',
   '/var/run/syslog',
   '/tmp/.X11-unix',
   '/tmp/.ICE-unix',
   '$XDG_RUNTIME_DIR/wayland-*',
-  '$XDG_RUNTIME_DIR/bus',
   '$XDG_RUNTIME_DIR/at-spi',
   '$XDG_RUNTIME_DIR/pulse',
   '$XDG_RUNTIME_DIR/pipewire-*',
 ]
+
+export const BUSES = ['/run/dbus/system_bus_socket', '$XDG_RUNTIME_DIR/bus']

@@ -9,7 +9,7 @@ export const windows = platform === 'win32'
 export const isBun = process.versions.bun !== undefined
 export const nodeMajor = parseInt(process.versions.node, 10)
 
-const kill = process.kill.bind(process)
+export const sendSignal = process.kill.bind(process)
 const { getBuiltinModule } = process as { getBuiltinModule?: (id: string) => unknown }
 
 /** Loads one of Node's modules on demand, past any `require` hook. Most cost milliseconds that a child need not pay. */
@@ -37,7 +37,7 @@ export function pause(ms: number): void {
 
 export function isAlive(target: number): boolean {
   try {
-    return kill(target, 0)
+    return sendSignal(target, 0)
   } catch (error) {
     return errorCode(error) === 'EPERM'
   }

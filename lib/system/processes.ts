@@ -1,6 +1,6 @@
 // What Linux's /proc tells about a process. On other systems these functions find nothing.
 import { list, lstat, readlink, readText, sameInode, withOpen } from './disk.js'
-import { platform } from './intrinsics.js'
+import { pid, platform } from './intrinsics.js'
 import { O_PATH } from './long-paths.js'
 import { parsePairs } from './pairs.js'
 import { join } from './paths.js'
@@ -74,3 +74,6 @@ export const DELETED_MARK = ' (deleted)'
 
 const withoutDeletedMark = (path: string): string =>
   path.endsWith(DELETED_MARK) && !lstat(path) ? path.slice(0, -DELETED_MARK.length) : path
+
+/** The process that a thread belongs to. Without a thread, this one. */
+export const processOf = (thread: number | undefined): number => (thread === undefined ? pid : statusField(thread, 'Tgid') || thread)

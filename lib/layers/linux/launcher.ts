@@ -82,9 +82,10 @@ class KernelLayer implements Launcher {
   close(): boolean {
     let left = this.survivors()
     for (let waited = 0; waited < HELPERS_MS && left?.length; waited++, left = this.survivors()) pause(1)
-    if (left?.length !== 0 && this.standby) return true
-    this.standby?.dismiss()
-    return false
+    const staysOn = left?.length !== 0 && this.standby !== undefined
+    if (staysOn) this.standby?.handOver()
+    else this.standby?.dismiss()
+    return staysOn
   }
 
   /** Without Node's own way out, which would put the terminal's modes back as it found them. */

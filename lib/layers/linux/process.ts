@@ -3,9 +3,7 @@ import type { Writer } from '../../engine/review.js'
 import { commandText } from '../../protocol/command-text.js'
 import { findChain, testOf } from '../../protocol/spawn-chain.js'
 import { list, readlink, readText } from '../../system/disk.js'
-import { argumentsOf, environmentOf, lineage, statusField } from '../../system/processes.js'
-
-export const processOf = (thread: number): number => statusField(thread, 'Tgid') || thread
+import { argumentsOf, environmentOf, lineage, processOf } from '../../system/processes.js'
 
 export function describeWriter(thread: number, root: number): Writer {
   const pid = processOf(thread)
@@ -21,6 +19,7 @@ export function describeWriter(thread: number, root: number): Writer {
     spawnedAt: chain.sites,
     parents: chain.parents,
     ...testOf(chain),
+    inheritsTest: true,
     env: environmentOf(pid),
     script: args[1]?.startsWith('/') ? args[1] : undefined,
   }

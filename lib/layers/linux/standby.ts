@@ -4,6 +4,7 @@ import { encodeAddress } from '../../protocol/address.js'
 import { tokenVariable } from '../../protocol/environment.js'
 import { isYarnPreload, optionsWithout } from '../../protocol/node-options.js'
 import { innermostRun } from '../../protocol/token.js'
+import { quietly } from '../../system/disk.js'
 import { calls } from '../../system/internals/calls.js'
 import { execPath, realEnv } from '../../system/intrinsics.js'
 import { constants } from '../../system/modules.js'
@@ -13,7 +14,7 @@ import { Listener, NOTIFICATION_SIZE } from './listener.js'
 import { fileActions, spawnArguments } from './spawn.js'
 import { Supervisor } from './supervisor.js'
 
-const SCRIPT = 'cd /; read -r word; [ "$word" = done ] || exec "$@"'
+const SCRIPT = 'cd /; read -r word; [ "$word" = done ] && exit; [ "$word" = serve ] || true > "$1/ended"; shift; exec "$@"'
 const [LISTENER_FD, SHARED_FD] = [3, 4]
 const F_DUPFD_CLOEXEC = 1030
 
@@ -21,6 +22,8 @@ export interface Standby {
   pid: number
   /** Tells it that nobody is left to serve, and waits for it to go. */
   dismiss(): void
+  /** Tells it to serve the processes that are left, and that the root has finished the run. */
+  handOver(): void
 }
 
 export function startStandby(libc: Libc, listener: number, shared: number, token: string): Standby {
@@ -45,13 +48,23 @@ export function startStandby(libc: Libc, listener: number, shared: number, token
     NODE_OPTIONS: process.versions.pnp ? yarnOnly : undefined,
   })
   const child = new Int32Array(1)
-  const args = ['sh', '-c', SCRIPT, 'writefence-standby', execPath, `${__dirname}/standby.cjs`, encodeAddress(innermostRun(token).header)]
+  const args = [
+    'sh',
+    '-c',
+    SCRIPT,
+    'writefence-standby',
+    innermostRun(token).header.folder,
+    execPath,
+    `${__dirname}/standby.cjs`,
+    encodeAddress(innermostRun(token).header),
+  ]
   const failure = libc.call.spawn(...spawnArguments(libc, child, { file: '/bin/sh', args, env, actions, ownSession: true }))
   for (const fd of [hears, ...moves.map(([from]) => from)]) calls.close(fd)
   if (failure !== 0) throw new Unavailable(`its standby, /bin/sh, could not be started (${libc.error(failure)})`)
   const [standby = -1] = child
   return {
     pid: standby,
+    handOver: () => quietly(() => calls.write(tells, Buffer.from('serve\n'))),
     dismiss() {
       try {
         calls.write(tells, Buffer.from('done\n'))

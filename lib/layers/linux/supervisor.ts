@@ -9,12 +9,12 @@ import { LEVELS, UNINSPECTED } from '../../protocol/record.js'
 import { innermostRun } from '../../protocol/token.js'
 import { avoidedMounts } from '../../system/disk.js'
 import { constants } from '../../system/modules.js'
-import { mounts } from '../../system/processes.js'
+import { mounts, processOf } from '../../system/processes.js'
 import { UnfinishedCalls } from '../unfinished.js'
 import { Decoder, Unreadable, type KernelAttempt } from './decode.js'
 import type { Libc } from './libc.js'
 import type { Listener } from './listener.js'
-import { describeWriter, hasLeftCall, openPaths, processOf } from './process.js'
+import { describeWriter, hasLeftCall, openPaths } from './process.js'
 import { TreeRemovals } from './removals.js'
 import { ShadowSupervisor } from './shadow/calls.js'
 
@@ -140,7 +140,7 @@ export class Supervisor {
     if (this.opaque.has(thread)) return
     this.opaque.add(thread)
     for (const run of this.enforcer.runs) writeLine(run, 'ledger', { type: 'incomplete' })
-    const { script: _script, env: _env, ...who } = this.writer()
+    const { script: _script, env: _env, inheritsTest: _inherits, ...who } = this.writer()
     this.enforcer.note({
       level: LEVELS.warn,
       event: 'notice',

@@ -52,7 +52,7 @@ export function takeEffect(interceptor: Interceptor, guardReads: () => void): Fe
     watchTests(global, failures) {
       const { tests } = interceptor
       tests.failures ??= failures
-      watchGlobal(global, tests)
+      return watchGlobal(global, tests)
     },
   }
   publishFence(fence)

@@ -11,6 +11,7 @@ import { execPath, pid, realEnv } from '../../system/intrinsics.js'
 import { basename, dirname, join, shorten } from '../../system/paths.js'
 import { captureStack, captureStackTrace, spawnSites, stackOf, type CallStack } from './callers.js'
 import { TestContext } from './runners/context.js'
+import { isSavingSnapshot } from './runners/snapshots.js'
 import type { Inheritance } from './threads.js'
 import { TreeOperations, type TreeOperation } from './trees.js'
 
@@ -49,7 +50,9 @@ export class Interceptor {
   childChain(parent: number | undefined): SpawnChain {
     this.onActivity?.()
     const stack = stackOf(captureStack())
-    return extendChain(this.chain, parent, spawnSites(stack), this.tests.current(stack))
+    const test = this.tests.current(stack)
+    if (test?.test !== undefined) this.tests.whenEnded(test.testId, testId => this.enforcer.testHasEnded(testId))
+    return extendChain(this.chain, parent, spawnSites(stack), test)
   }
 
   /** Judges and records an attempt. Returns the error that the caller is to get in place of it, if any. */
@@ -64,14 +67,21 @@ export class Interceptor {
     const tree =
       this.trees.enclosing(attempt) ??
       (this.preloaded ? undefined : this.trees.unwrapped(attempt, byBuffer, whole => this.begin(whole, false)))
-    const review = tree?.review?.refusal ? undefined : this.enforcer.review(attempt)
+    const review = tree?.review?.refusal ? undefined : this.review(attempt)
     const decisive = tree?.review ?? review
     return (decisive && this.enforce(decisive, tree)) ?? (review && this.proceed(review))
   }
 
+  /** Who the writer is matters only for an older file, so only then is the stack read. */
+  private review(attempt: Attempt): Review | undefined {
+    const review = this.enforcer.review(attempt)
+    const meetsOlderFile = review?.sequels.some(({ names }) => names.some(({ type }) => type === 'older'))
+    return meetsOlderFile && isSavingSnapshot(stackOf(captureStack())) ? this.enforcer.review({ ...attempt, savesSnapshot: true }) : review
+  }
+
   private proceed(review: Review): AfterCall | undefined {
     const { attempt } = review
-    if (review.sequels.some(({ notes }) => notes.length > 0)) this.onActivity?.()
+    this.onActivity?.()
     if (attempt.op === 'mkdtemp') return (failed, result) => this.afterMkdtemp(review, failed ? undefined : result)
     const pending = this.enforcer.proceed(review)
     return pending.length === 0 ? undefined : failed => void ((failed || attempt.savesSnapshot) && settleNames(pending))
@@ -93,7 +103,7 @@ export class Interceptor {
 
   /** Judges a call as a whole. Undefined if it is innocent, or part of another. What a `filtered` copy touches shows only as it goes. */
   begin(attempt: Attempt, filtered: boolean): TreeOperation | undefined {
-    const review = this.enforcer.review(attempt)
+    const review = this.review(attempt)
     const callStack = review && (this.callStack ?? captureStack())
     // The steps of an asynchronous call have no line of the user's on their stack.
     if (review && !review.refusal && !filtered) this.enforcer.pointOut(review, () => this.writer(callStack))
@@ -116,7 +126,8 @@ export class Interceptor {
     const shown = script === undefined ? this.execArgv : [shorten(script, this.enforcer.runs.at(-1)?.project), ...args]
     const { chain } = this
     const stack = stackOf(callStack)
-    const test = testOf(chain, this.tests.current(stack))
+    const own = this.tests.current(stack)
+    const test = { ...testOf(chain, own), inheritsTest: own?.test === undefined }
     return {
       command: commandText([basename(execPath), ...shown]),
       stack,

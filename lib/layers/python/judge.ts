@@ -143,6 +143,7 @@ class GuardServer {
       spawnedAt: chain.sites,
       parents: chain.parents,
       ...test,
+      inheritsTest: pytestIn(env) === undefined,
       env,
     }
   }

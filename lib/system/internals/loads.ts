@@ -6,7 +6,7 @@ import { isBun } from '../intrinsics.js'
 import { nativeBinding } from './bindings.js'
 
 const loaded = isBun ? undefined : (process as { moduleLoadList?: string[] }).moduleLoadList
-const waiting = new Map<unknown, () => void>()
+const waiting = new Map<unknown, Array<() => void>>()
 let listening: boolean | undefined
 
 export const isLoaded = (id: string): boolean => loaded?.includes(`NativeModule ${id}`) ?? false
@@ -14,7 +14,7 @@ export const isLoaded = (id: string): boolean => loaded?.includes(`NativeModule 
 /** Runs `install` before anyone else sees the module: now if it is loaded already, or if loads can't be watched. */
 export function whenLoaded(id: string, install: () => void): void {
   listening ??= listen()
-  if (listening && !isLoaded(id)) waiting.set(`NativeModule ${id}`, install)
+  if (listening && !isLoaded(id)) waiting.set(`NativeModule ${id}`, [...(waiting.get(`NativeModule ${id}`) ?? []), install])
   else install()
 }
 
@@ -24,10 +24,10 @@ function listen(): boolean {
   const listener = new Proxy(Array.prototype, {
     set(target, key, value, receiver) {
       const done = Reflect.set(target, key, value, receiver)
-      const install = waiting.get(value)
+      const installs = waiting.get(value)
       heard = true
       waiting.delete(value)
-      install?.()
+      for (const install of installs ?? []) install()
       return done
     },
   })

@@ -1,7 +1,9 @@
 // ava runs each file in a worker that starts from lib/worker/base.js. There, tests and hooks alike are instances of lib/test.js.
+import { apply } from '../../../system/intrinsics.js'
 import { url } from '../../../system/modules.js'
 import type { Callable } from '../../../system/patch.js'
 import { dirname, join } from '../../../system/paths.js'
+import { whenSettled } from '../fs-binding.js'
 import { beforeMethod, titleFrom, type TestContext } from './context.js'
 
 interface AvaTest {
@@ -11,12 +13,17 @@ interface AvaTest {
 }
 
 export function watchAva(script: string, context: TestContext): void {
-  const prepare = (test: AvaTest): undefined => {
+  const prepare = (test: AvaTest, run: Callable): Callable => {
     const testId = context.idOf(test)
     context.otherwise = undefined
     test.fn = context.wrap(test.fn, () =>
       test.metadata.type === 'test' ? { test: titleFrom([test.title]), testId } : context.outsideTests('hook'),
     )
+    return (...args) => {
+      const result = apply(run, test, args)
+      void whenSettled(result, () => context.endTest(testId))
+      return result
+    }
   }
   context.otherwise = () => context.outsideTests('import')
   // The worker imports this module itself, so it is ready before any test file is.

@@ -35,6 +35,8 @@ export class TestContext {
   private storage: AsyncHooks.AsyncLocalStorage<Describer> | undefined
   private readonly ids = new WeakMap<object, string>()
   private readonly originals = new WeakMap<object, Callable>()
+  /** What is to be done when each of some tests ends. */
+  private readonly endActions = new Map<string, Map<string, (testId: string) => void>>()
   private count = 0
   private file: string | undefined
 
@@ -50,6 +52,32 @@ export class TestContext {
   idOf(test: object): string {
     if (!this.ids.has(test)) this.ids.set(test, this.fileId + ++this.count)
     return this.ids.get(test) ?? ''
+  }
+
+  /** Of several actions with the same `key`, one is kept. */
+  whenEnded(testId: string | undefined, action: (testId: string) => void, key = ''): void {
+    if (testId !== undefined)
+      this.endActions.set(testId, (this.endActions.get(testId) ?? new Map<string, typeof action>()).set(key, action))
+  }
+
+  /** Each runner calls this when a test and its hooks are done. It gives the error to fail the test with, if an adapter is on. */
+  endTest(testId: string): Error | undefined {
+    for (const action of this.endActions.get(testId)?.values() ?? []) action(testId)
+    this.endActions.delete(testId)
+    return this.failures?.afterTest(testId)
+  }
+
+  /**
+   * A server's connections descend from the test that made it listen, though later tests may share the server.
+   * This gives a stand-in for its `accept` function, under which that test is named only until it ends.
+   */
+  whileTestRuns(accept: Callable): Callable {
+    const info = this.current('')
+    if (info?.test === undefined) return accept
+    let known = info
+    const afterwards = this.outsideTests(undefined)
+    this.whenEnded(info.testId, () => (known = afterwards), `server ${++this.count}`)
+    return this.wrap(accept, () => known)
   }
 
   /** What a hook or an import that belongs to no one test is recorded as. */

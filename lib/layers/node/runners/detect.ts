@@ -1,10 +1,11 @@
 // Notices which test runner a process is, with no set-up, and at next to no cost in a process that is none.
 import type * as AsyncHooks from 'node:async_hooks'
+import type * as Net from 'node:net'
 import type * as Vm from 'node:vm'
 import { INTERNAL_MODULES } from '../../../system/internals/bindings.js'
 import { whenLoaded } from '../../../system/internals/loads.js'
-import { builtin, realEnv } from '../../../system/intrinsics.js'
-import { beforeCall } from '../../../system/patch.js'
+import { apply, builtin, realEnv } from '../../../system/intrinsics.js'
+import { beforeCall, patch, type Callable } from '../../../system/patch.js'
 import { watchAva } from './ava.js'
 import type { TestContext } from './context.js'
 import { watchJest } from './jest.js'
@@ -24,6 +25,8 @@ export function detectRunners(script: string, context: TestContext): void {
       if (typeof global === 'object' && global !== null) watchGlobal(global, context)
     })
   before('compileFunction', args => (args[2] as Vm.CompileFunctionOptions | undefined)?.parsingContext)
+  beforeCall(vm, 'createContext', () => realEnv.JEST_WORKER_ID !== undefined && watchScripts(vm, context))
+  whenLoaded('net', () => followServers(context))
   if (realEnv.VITEST !== undefined) {
     before('runInThisContext', () => globalThis)
     before('runInContext', args => args[1])
@@ -35,6 +38,32 @@ export function detectRunners(script: string, context: TestContext): void {
   // The first use of a regular expression compiles it, which most processes can be spared.
   if (script.includes('mocha') && /[\\/]_?mocha(?:\.c?js)?$|[\\/]mocha[\\/]lib[\\/]/.test(script)) watchMocha(context)
   if (script.endsWith('base.js') && /[\\/]ava[\\/]lib[\\/]worker[\\/]base\.js$/.test(script)) watchAva(script, context)
+}
+
+/** Before version 30, jest runs each module as a script. Its state is under a symbol, which shows only on the global object inside the context. */
+function watchScripts(vm: typeof Vm, context: TestContext): void {
+  const globals = new WeakMap<object, object>()
+  patch(vm.Script.prototype, 'runInContext', original => {
+    return function (...args) {
+      const [outer] = args as [object]
+      if (typeof outer === 'object' && outer !== null && vm.isContext(outer)) {
+        if (!globals.has(outer)) globals.set(outer, apply(original, new vm.Script('this'), [outer]) as object)
+        watchJest(globals.get(outer) ?? outer, context)
+      }
+      return apply(original, this, args)
+    }
+  })
+}
+
+/** `listen` may get its handle only after a lookup, but the event always follows in the same context. */
+function followServers(context: TestContext): void {
+  beforeCall(builtin<typeof Net>('net').Server.prototype, 'listen', (_, server) => {
+    if (context.current('')?.test === undefined) return
+    ;(server as Net.Server).prependOnceListener('listening', () => {
+      const handle = (server as { _handle?: { onconnection?: Callable } })._handle
+      if (handle?.onconnection) handle.onconnection = context.whileTestRuns(handle.onconnection)
+    })
+  })
 }
 
 export const watchGlobal = (global: object, context: TestContext): boolean => watchJest(global, context) || watchVitest(global, context)

@@ -1,24 +1,10 @@
 // jest-circus 30 keeps its event handlers in a list on each test file's global object, where one more can be added.
 import type { TestInfo } from '../../../protocol/spawn-chain.js'
-import type { Members } from '../../../system/intrinsics.js'
-import type { Callable } from '../../../system/patch.js'
+import { quietly } from '../../../system/disk.js'
+import { sendSignal, type Members } from '../../../system/intrinsics.js'
+import { printError } from '../../../system/output.js'
 import { namesUpFrom, titleFrom, type TestContext } from './context.js'
-
-interface Block {
-  name: string
-  parent?: Block
-}
-
-interface JestTest extends Block {
-  fn?: Callable
-  errors: unknown[]
-}
-
-interface JestEvent {
-  name: string
-  test?: JestTest
-  hook?: { fn: Callable; type: string }
-}
+import { followState, stateOn, type Block, type JestEvent, type JestState, type JestTest } from './jest-state.js'
 
 const HANDLERS = Symbol.for('EVENT_HANDLERS')
 const watched = new WeakSet<object>()
@@ -26,9 +12,12 @@ const watched = new WeakSet<object>()
 /** Returns whether this is the global object of a jest that can be followed. */
 export function watchJest(global: object, context: TestContext): boolean {
   const handlers = (global as Members)[HANDLERS]
-  if (!Array.isArray(handlers)) return false
-  if (watched.has(handlers)) return true
-  watched.add(handlers)
+  const state = Array.isArray(handlers) ? undefined : stateOn(global)
+  const shared = state ?? (Array.isArray(handlers) ? handlers : undefined)
+  if (!shared) return false
+  if (watched.has(shared)) return true
+  watched.add(shared)
+  failLateWrites(context)
   context.nextFile()
   const { fileId } = context
   const importing = context.outsideTests('import')
@@ -46,7 +35,7 @@ export function watchJest(global: object, context: TestContext): boolean {
     testId: context.idOf(test),
   })
 
-  const onEvent = ({ name, test, hook }: JestEvent, state: { unhandledErrors: unknown[] }): void => {
+  const onEvent = ({ name, test, hook }: JestEvent, { unhandledErrors }: Pick<JestState, 'unhandledErrors'>): void => {
     if (name === 'run_start') context.otherwise = undefined
     if (name === 'test_start' && test) context.idOf(test)
     if (name === 'test_fn_start' && test?.fn) test.fn = context.wrap(test.fn, () => infoOf(test))
@@ -56,13 +45,29 @@ export function watchJest(global: object, context: TestContext): boolean {
       hook.fn = context.wrap(hook.fn, () => (only ? infoOf(only, 'hook') : { ...importing, phase: 'hook' }))
     }
     if (name === 'test_started' && test) running.add(test)
-    if (name === 'test_done' && test && running.delete(test)) addError(test.errors, context.failures?.afterTest(context.idOf(test)))
-    if (name === 'run_finish') addError(state.unhandledErrors, context.failures?.afterFile(fileId))
+    if (name === 'test_skip' && test) running.delete(test)
+    if (name === 'test_done' && test && running.delete(test)) addError(test.errors, context.endTest(context.idOf(test)))
+    if (name === 'run_finish') addError(unhandledErrors, context.failures?.afterFile(fileId))
   }
   const running = new Set<JestTest>()
   // It goes ahead of the handlers that report a test's result.
-  handlers.splice(1, 0, onEvent)
+  if (state) followState(state, onEvent)
+  else (handlers as unknown[]).splice(1, 0, onEvent)
   return true
+}
+
+let failsLateWrites = false
+
+/** jest never looks at how a worker exits. After its last file a worker can fail the run only by ending jest. */
+function failLateWrites(context: TestContext): void {
+  if (failsLateWrites || !process.send) return
+  failsLateWrites = true
+  process.on('exit', () => {
+    const error = context.failures?.beforeWorkerEnds()
+    if (!error || !process.connected) return
+    printError(`${error.message}\nNo test is left to fail, so jest is ended.\n`)
+    quietly(() => sendSignal(process.ppid, 'SIGTERM'))
+  })
 }
 
 function addError(errors: unknown[], error: Error | undefined): void {

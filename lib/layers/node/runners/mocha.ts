@@ -1,6 +1,8 @@
 // In mocha every test and every hook is a Runnable, whose `run` calls its function.
+import { unsupported } from '../../../protocol/fence.js'
 import type { TestInfo } from '../../../protocol/spawn-chain.js'
 import { apply } from '../../../system/intrinsics.js'
+import { stop } from '../../../system/output.js'
 import type { Callable } from '../../../system/patch.js'
 import { beforeMethod, onNextSet, titleFrom, type TestContext } from './context.js'
 
@@ -21,6 +23,7 @@ export function watchMocha(context: TestContext): void {
   const connect = (): void => {
     const loaded = Object.entries(require.cache).find(([file]) => /[\\/]mocha[\\/]lib[\\/]mocha\.c?js$/.test(file))
     const { Runnable } = (loaded?.[1]?.exports ?? {}) as { Runnable?: { prototype: object } }
+    if (!Runnable && context.failures) stop(unsupported('mocha'))
     if (!Runnable || watching) return
     watching = true
     context.otherwise = () => context.outsideTests('import')
@@ -39,7 +42,10 @@ function prepare(runnable: Runnable, run: Callable, context: TestContext): Calla
   context.otherwise = undefined
   if (typeof runnable.fn === 'function') runnable.fn = context.wrap(runnable.fn, describe)
   // An error from a hook would make mocha skip the innocent tests that follow.
-  const { failures } = context
-  if (!failures || isHook) return undefined
-  return done => apply(run, runnable, [(error: unknown) => (done as Callable)(error ?? failures.afterTest(testId ?? ''))])
+  if (isHook) return undefined
+  const end = (error: unknown): unknown => {
+    const failure = context.endTest(testId ?? '')
+    return error ?? failure ?? error
+  }
+  return done => apply(run, runnable, [(error: unknown) => (done as Callable)(end(error))])
 }

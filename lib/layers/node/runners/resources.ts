@@ -1,9 +1,11 @@
 // node:test and tap run each test inside an AsyncResource of its own, and both have async hooks on already.
 // So it is enough to remember, for each new resource, the test that it descends from.
 import type * as AsyncHooks from 'node:async_hooks'
+import { unsupported } from '../../../protocol/fence.js'
 import type { TestInfo } from '../../../protocol/spawn-chain.js'
 import { apply, builtin, realEnv } from '../../../system/intrinsics.js'
-import { patch, unpatched } from '../../../system/patch.js'
+import { stop } from '../../../system/output.js'
+import { beforeCall, patch, unpatched } from '../../../system/patch.js'
 import { namesUpFrom, titleFrom, type Describer, type TestContext } from './context.js'
 
 interface Resource {
@@ -68,6 +70,7 @@ export function watchResources(context: TestContext): void {
     found = true
     context.otherwise = describe
     Marked.set(resource, resource)
+    if (type === 'tap.Test') endWithTapTest(resource, context)
     if (type === 'Test' && resource.constructor.name === 'Test') failWhenGuilty(Object.getPrototypeOf(resource) as object, context)
   }
   unpatched(createHook)({ init }).enable()
@@ -81,13 +84,22 @@ export function whileImporting(context: TestContext, stack: string): TestInfo | 
 
 /** node:test calls `postRun` when a test and its hooks are done, and reports the result after it. */
 function failWhenGuilty(prototype: object, context: TestContext): void {
-  if (!context.failures) return
+  if (!('postRun' in prototype) && context.failures) stop(unsupported('node:test'))
   patch(prototype, 'postRun', original => {
     return function (...args) {
       const test = this as Resource
-      const error = test.parent && test.constructor.name === 'Test' ? context.failures?.afterTest(context.idOf(test)) : undefined
+      const error = test.parent && test.constructor.name === 'Test' ? context.endTest(context.idOf(test)) : undefined
       if (error) test.fail?.(error)
       return apply(original, this, args)
     }
   })
+}
+
+/** tap's resource is told of its test's end. */
+function endWithTapTest(resource: Resource, context: TestContext): void {
+  beforeCall(
+    Object.getPrototypeOf(resource) as object,
+    'emitDestroy',
+    (_, { test }: Resource) => test && context.endTest(context.idOf(test)),
+  )
 }

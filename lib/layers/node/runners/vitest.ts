@@ -18,7 +18,7 @@ interface Task {
 interface WorkerState {
   current?: Task
   rpc: { onUnhandledError(error: unknown, type: string): unknown }
-  onCleanup?(listener: () => void): void
+  onCleanup?(listener: () => unknown): void
 }
 
 const watched = new WeakSet<object>()
@@ -31,7 +31,8 @@ export function watchVitest(global: object, context: TestContext): boolean {
   const state = (global as { __vitest_worker__?: WorkerState }).__vitest_worker__
   if (!state || watched.has(state)) return state !== undefined
   watched.add(state)
-  state.onCleanup?.(() => context.failures?.beforeWorkerEnds())
+  const failFile = (error: Error | undefined): unknown => error && state.rpc.onUnhandledError(asData(error), 'writefence')
+  state.onCleanup?.(() => failFile(context.failures?.beforeWorkerEnds()))
   const running = new Map<string | undefined, Task>()
   let { current } = state
   context.otherwise = () => {
@@ -55,7 +56,7 @@ export function watchVitest(global: object, context: TestContext): boolean {
 
   const end = (testId: string | undefined): void => {
     const { result } = running.get(testId) ?? {}
-    const error = running.delete(testId) ? context.failures?.afterTest(testId ?? '') : undefined
+    const error = running.delete(testId) ? context.endTest(testId ?? '') : undefined
     // vitest 5 prints the errors of each attempt, and earlier versions those of the result.
     for (const outcome of [result, result?.attempts?.at(-1)])
       if (outcome && error) Object.assign(outcome, { state: 'fail', errors: [...(outcome.errors ?? []), asData(error)] })
@@ -66,8 +67,7 @@ export function watchVitest(global: object, context: TestContext): boolean {
     // The test's result is first set inside its own async function, so a context entered there reaches no other test.
     if (task?.type === 'test') return onNextSet(task, 'result', () => begin(task))
     if (task) return end(context.current('')?.testId)
-    const error = context.failures?.afterFile(context.fileId)
-    if (error) state.rpc.onUnhandledError(asData(error), 'writefence')
+    failFile(context.failures?.afterFile(context.fileId))
     context.nextFile()
   }
   Object.defineProperty(state, 'current', bare({ configurable: true, enumerable: true, get: () => current, set }))

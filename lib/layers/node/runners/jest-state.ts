@@ -1,0 +1,75 @@
+// Before jest 30 no event handler can be added from outside. But jest-circus keeps its state on each test file's global object,
+// and the same events can be told from what it does to that state.
+import { bare, type Members } from '../../../system/intrinsics.js'
+import type { Callable } from '../../../system/patch.js'
+
+export interface Block {
+  name: string
+  parent?: Block
+  children?: Block[]
+  hooks?: Hook[]
+}
+
+export interface Hook {
+  fn: Callable
+  type: string
+}
+
+export interface JestTest extends Block {
+  fn?: Callable
+  errors: unknown[]
+}
+
+export interface JestEvent {
+  name: string
+  test?: JestTest
+  hook?: Hook
+}
+
+export interface JestState {
+  rootDescribeBlock: Block
+  unhandledErrors: unknown[]
+}
+
+export function stateOn(global: object): JestState | undefined {
+  const key = Object.getOwnPropertySymbols(global).find(symbol => symbol.description === 'JEST_STATE_SYMBOL')
+  const state = key && ((global as Members)[key] as JestState | undefined)
+  return state && 'currentlyRunningTest' in state && 'hasStarted' in state ? state : undefined
+}
+
+const allBelow = (block: Block): Block[] => [block, ...(block.children ?? []).flatMap(allBelow)]
+
+export function followState(state: JestState, onEvent: (event: JestEvent, state: Pick<JestState, 'unhandledErrors'>) => void): void {
+  const { unhandledErrors } = state
+  const tell = (event: JestEvent): void => onEvent(event, { unhandledErrors })
+  const define = (name: string, get: () => unknown, set: (value: never) => void): unknown =>
+    Object.defineProperty(state, name, bare({ configurable: true, enumerable: true, get, set }))
+  let hasStarted = false
+  let current: JestTest | null = null
+
+  const start = (value: boolean): void => {
+    hasStarted = value
+    tell({ name: 'run_start' })
+    // Concurrent tests are called before any of them is announced.
+    for (const block of allBelow(state.rootDescribeBlock)) {
+      if ('errors' in block) for (const name of ['test_start', 'test_fn_start']) tell({ name, test: block as JestTest })
+      for (const hook of block.hooks ?? []) tell({ name: 'hook_start', hook })
+    }
+  }
+  const setCurrent = (test: JestTest | null): void => {
+    if (current) tell({ name: test ? 'test_skip' : 'test_done', test: current })
+    current = test
+    if (!test) return
+    tell({ name: 'test_started', test })
+    for (let block = test.parent; block; block = block.parent)
+      for (const hook of block.hooks ?? []) if (hook.type.endsWith('Each')) tell({ name: 'hook_start', hook })
+  }
+  define('hasStarted', () => hasStarted, start)
+  define('currentlyRunningTest', () => current, setCurrent)
+  // The file's result is made from this list, after its last hook.
+  define(
+    'unhandledErrors',
+    () => (hasStarted && tell({ name: 'run_finish' }), unhandledErrors),
+    (errors: unknown[]) => void unhandledErrors.splice(0, Infinity, ...errors),
+  )
+}

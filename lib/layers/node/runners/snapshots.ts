@@ -1,0 +1,9 @@
+// Tells a test runner's own writes of snapshots, inline ones included, from a test's writes to the same files.
+
+/** Frames that only pass a write on. */
+const FILE_CALL = /[( ]node:(?:internal\/)?fs\b|[\\/]graceful-fs[\\/]|\(<anonymous>\)$/
+const SAVER =
+  /[\\/](?:jest-snapshot|@jest[\\/]snapshot-utils)[\\/]build[\\/]|\b(?:save|remove)SnapshotFile \(.*[\\/]@?vitest[\\/]|[( ]node:internal\/test_runner\/snapshot:/
+
+/** Only the frame that makes the call counts. A matcher may run a test's own code, such as a serializer. */
+export const isSavingSnapshot = (stack: string): boolean => SAVER.test(stack.split('\n').find(frame => !FILE_CALL.test(frame)) ?? '')

@@ -1,0 +1,33 @@
+// The cures that do no harm: they give the tests something of their own, and permit nothing. `init` applies them, and the summary names them.
+import { resolve } from '../policy/resolve.js'
+import { absolute, isWithin } from '../system/paths.js'
+import type { Group } from './groups.js'
+
+/** What a run knows about itself that changes the advice. */
+export interface Circumstances {
+  scratchHome: boolean
+  isShadowMode: boolean
+  /** The variables that held a path at launch, each with the text that would redirect it. */
+  redirects: Array<{ name: string; path: string; text: string }>
+  /** The run began inside a Turborepo task. */
+  inTurborepo: boolean
+  /** A variable that leads git to the real repository from any folder, if one was set at launch. */
+  gitVariable?: string
+}
+
+/** Whether it is a running thing, for which no copy can stand in. */
+export const isLive = ({ reason }: Group): boolean => reason === 'older-socket' || reason === 'older-process'
+
+export const isInHome = ({ path, reason }: Group, home: string | undefined): boolean =>
+  reason === 'home' || (home !== undefined && isWithin(path, home) && reason !== 'linked-package')
+
+/** The `redirect` settings that would cure some of the groups. A variable that a test sets for itself can't be redirected. */
+export function redirectsFor(groups: Group[], possible: Circumstances['redirects'] = []): Record<string, string> {
+  // The XDG variables are cured by a scratch home, and git sets its own for its helpers.
+  const cures = ({ name, path }: Circumstances['redirects'][number], group: Group): boolean =>
+    name === group.variable &&
+    !/^XDG_|APPDATA$|^GIT_/.test(name) &&
+    !isLive(group) &&
+    absolute(group.project ?? '.', group.path).startsWith(resolve(path, true).path)
+  return Object.fromEntries(possible.filter(one => groups.some(group => cures(one, group))).map(({ name, text }) => [name, text]))
+}
