@@ -1,5 +1,6 @@
+import { resolve } from '../policy/resolve.js'
 import { plain, plainJson } from '../report/escape.js'
-import { explainPath, judgeFrom } from '../run/explain.js'
+import { judgeFrom } from '../run/explain.js'
 import { SetupError } from '../settings/error.js'
 import { unescapeGlob } from '../settings/escape.js'
 import { SETTINGS_FILE, settingsIn } from '../settings/files.js'
@@ -9,39 +10,51 @@ import { lstat } from '../system/disk.js'
 import { errorCode } from '../system/intrinsics.js'
 import { fs } from '../system/modules.js'
 import { join, shorten } from '../system/paths.js'
+import { adopt } from './adopt.js'
 import { scriptSteps } from './test-script.js'
-import { print, settingsFrom, type Subcommand, UsageError } from './usage.js'
+import { print, settingsFrom, UsageError, type Subcommand } from './usage.js'
 
 export const init: Subcommand = {
-  help: `Usage: writefence init [--dry-run]
+  help: `Usage: writefence init [--dry-run | -- COMMAND…]
 
 Writes ${SETTINGS_FILE} with "defaults": "wide", and with the git-ignored
 state files and databases found here as rules. Then it shows the test script to
-use, and the runner's adapter. It asks nothing, and never overwrites or edits a file.
+use, and the runner's adapter. An existing file is left as it is.
+
+With a command, it then runs that in strict mode, up to five times, and adds the
+cures that do no harm ("home" and "redirect") to the settings. It lists what is
+left, and at a terminal asks about each place. Exits 1 if the last run was not clean.
 
   --dry-run             show the settings without writing them`,
   options: { 'dry-run': { type: 'boolean' } },
-  run(values, operands) {
-    if (operands.length > 0) throw new UsageError('init takes no arguments: run it in the project.')
+  takesCommand: true,
+  run(values, command) {
+    if (command.length > 0 && process.argv.at(-command.length - 1) !== '--')
+      throw new UsageError('init takes no arguments: run it in the project. A command goes after --, as in: writefence init -- npm test')
+    if (command.length > 0 && values['dry-run']) throw new UsageError("--dry-run writes no settings, so it can't be given a command.")
     let settings: Settings
     try {
       settings = settingsFrom({})
     } catch (error) {
-      if (!(error instanceof SetupError) || !lstat(SETTINGS_FILE)) throw error
+      if (!(error instanceof SetupError) || !lstat(SETTINGS_FILE) || command.length > 0) throw error
       print([`${SETTINGS_FILE} already exists, and was left as it is. The settings need mending:`, `  ${plain(error.message)}`])
       return 0
     }
-    const steps = [settingsStep(settings, values['dry-run'] === true), ...scriptSteps(settings.launch.cwd)]
-    print(steps.filter(lines => lines.length > 0).flatMap((lines, index) => (index === 0 ? lines : ['', ...lines])))
-    return 0
+    const { cwd } = settings.launch
+    print(settingsStep(settings, values['dry-run'] === true, command.length > 0))
+    const showScript = (status: number): number => {
+      print(scriptSteps(cwd).flatMap(lines => (lines.length > 0 ? ['', ...lines] : [])))
+      return status
+    }
+    return command.length === 0 ? showScript(0) : adopt(command, settingsIn(cwd, cwd)[0]?.path ?? SETTINGS_FILE).then(showScript)
   },
 }
 
-function settingsStep(settings: Settings, dryRun: boolean): string[] {
+function settingsStep(settings: Settings, dryRun: boolean, addsCures: boolean): string[] {
   const { cwd } = settings.launch
-  const rules = [judgeFrom(settings)]
-  const deny = proposeRules(settings).filter(rule =>
-    [undefined, 'built-in'].includes(explainPath(join(cwd, unescapeGlob(rule)), rules).source),
+  const judge = judgeFrom(settings)
+  const deny = proposeRules(settings).filter(
+    rule => !['user', 'quiet'].includes(judge.verdictOn(resolve(join(cwd, unescapeGlob(rule)), true).path).reason),
   )
   const [existing] = settingsIn(cwd, cwd)
   if (existing) {
@@ -53,7 +66,11 @@ function settingsStep(settings: Settings, dryRun: boolean): string[] {
             ...deny.map(rule => `  ${plainJson(rule)}`),
           ]
     const wider = settings.defaults === true ? ['Add "defaults": "wide" to protect all that a run did not make itself.'] : []
-    return [`${plain(shorten(existing.path, cwd))} already has settings, and was left as it is.`, ...wider, ...more]
+    return [
+      `${plain(shorten(existing.path, cwd))} already has settings, ${addsCures ? 'which are kept' : 'and was left as it is'}.`,
+      ...wider,
+      ...more,
+    ]
   }
   const schema = lstat(join(cwd, 'node_modules/writefence')) ? { $schema: './node_modules/writefence/schema.json' } : {}
   const text = plainJson({ ...schema, defaults: 'wide', deny }, 2)

@@ -1,6 +1,8 @@
 import { plainJson } from '../report/escape.js'
 import { readManifest } from '../settings/files.js'
-import { type Members, windows } from '../system/intrinsics.js'
+import { list, readText } from '../system/disk.js'
+import { windows, type Members } from '../system/intrinsics.js'
+import { join } from '../system/paths.js'
 
 // The part of `init` that shows how to start the fence from this project's test script.
 
@@ -27,7 +29,21 @@ const scriptLine = (command: string, name = 'test'): string => `  "${name}": ${p
 
 export function scriptSteps(cwd: string): string[][] {
   const scripts = manifestPart(cwd, 'scripts')
-  const script = typeof scripts.test === 'string' && !scripts.test.includes('no test specified') ? scripts.test : 'node --test'
+  const script = typeof scripts.test === 'string' && !scripts.test.includes('no test specified') ? scripts.test : undefined
+  if (script === undefined && usesPytest(cwd)) return [['Run the tests inside the fence:', '', '  npx writefence run -- pytest']]
+  return stepsFor(script ?? 'node --test', scripts, cwd)
+}
+
+function usesPytest(cwd: string): boolean {
+  const names = ['.', 'test', 'tests'].flatMap(folder => list(join(cwd, folder)))
+  const mentions = (file: string): boolean => readText(join(cwd, file))?.includes('pytest') === true
+  return (
+    names.some(name => /^(?:pytest\.ini|conftest\.py|test_.*\.py|.*_test\.py)$/.test(name)) ||
+    ['pyproject.toml', 'setup.cfg', 'tox.ini'].some(mentions)
+  )
+}
+
+function stepsFor(script: string, scripts: Members, cwd: string): string[][] {
   return [
     fenceStep(script, Object.hasOwn(scripts, 'test:all') ? 'test:fenced' : 'test:all'),
     adapterStep(script, Object.values(scripts).join('\n'), cwd),
@@ -41,9 +57,9 @@ function fenceStep(script: string, spareName: string): string[] {
   const intro = ['Use this test script in package.json:', '']
   const { before, tests, after } = splitScript(script)
   const around = (fenced: string): string => scriptLine([...before, fenced, ...after].join(' && '))
-  // Two scripts need no quoting, so they work in every system's shell.
+  // Two scripts need no quoting, so they work in every system's shell. Without the last `--`, npm would take the flags of `npm test -- --flag` for itself.
   if (/[;&|<>]|^\s*\w+=/.test(tests))
-    return [...intro, `${around(`writefence run -- npm run ${spareName}`)},`, scriptLine(tests, spareName)]
+    return [...intro, `${around(`writefence run -- npm run ${spareName} --`)},`, scriptLine(tests, spareName)]
   const wrapped = [...intro, around(`writefence run -- ${tests}`)]
   // With these options, NODE_OPTIONS does not reach the top process.
   if (windows || /\bnode\b.*\s--(?:test|run|watch)\b/.test(tests)) return wrapped

@@ -82,7 +82,10 @@ t.test("init shows the runner's adapter", async t => {
 t.test('init fences the tests of a script with several steps, and leaves its build and its linters outside', async t => {
   for (const [manifest, line] of [
     [{ scripts: { test: 'npm run build && ava && tsd' } }, '"npm run build && writefence run -- ava && tsd"'],
-    [{ scripts: { test: 'xo && node a.js && ava' } }, /"xo && writefence run -- npm run test:all",\n +"test:all": "node a.js && ava"\n$/],
+    [
+      { scripts: { test: 'xo && node a.js && ava' } },
+      /"xo && writefence run -- npm run test:all --",\n +"test:all": "node a.js && ava"\n$/,
+    ],
     [{ scripts: { test: 'tsc && ava || true', 'test:all': 'ava' } }, '"test:fenced": "tsc && ava || true"'],
   ]) {
     t.match(scratch(t, { 'package.json': JSON.stringify(manifest) }).cli(['init']).stdout, line)

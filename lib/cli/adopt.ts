@@ -1,0 +1,102 @@
+// `writefence init -- COMMAND`: runs the command in strict mode, and applies the harmless cures until it is clean.
+import type * as ChildProcess from 'node:child_process'
+import type * as Os from 'node:os'
+import type * as Readline from 'node:readline/promises'
+import { recordReader } from '../journal/reader.js'
+import { commandText } from '../protocol/command-text.js'
+import { isInHome, redirectsFor } from '../report/cures.js'
+import { isTerminal, plain, plainJson } from '../report/escape.js'
+import { RecordGroups, type Group } from '../report/groups.js'
+import { suggestAllow } from '../report/suggest.js'
+import { possibleRedirects } from '../run/redirect.js'
+import { addToList, setInFile } from '../settings/edit.js'
+import type { Settings } from '../settings/settings.js'
+import { lstat, removeTree, withOpen } from '../system/disk.js'
+import { builtin, execPath } from '../system/intrinsics.js'
+import { constants, fs } from '../system/modules.js'
+import { join, shorten } from '../system/paths.js'
+import { print, settingsFrom } from './usage.js'
+
+const MAX_ROUNDS = 5
+
+interface Round {
+  status: number | null
+  /** The protected things that the command touched. */
+  groups: Group[]
+}
+
+/** `file` holds the settings that the cures go into. Gives the exit status. */
+export async function adopt(command: string[], file: string): Promise<number> {
+  const asked = new Set<string>()
+  for (let count = 1; ; count++) {
+    const settings = settingsFrom({})
+    print(['', `Round ${count} of at most ${MAX_ROUNDS}: ${plain(commandText(command))}`])
+    const { status, groups } = runOnce(command)
+    if (groups.length === 0) {
+      print([
+        status === 0
+          ? 'The run is clean.'
+          : `The command failed (status ${status ?? 'none'}) with nothing blocked. Make it pass, and run this again.`,
+      ])
+      return Number(status !== 0)
+    }
+    const { cwd, homes } = settings.launch
+    const rules = suggestAllow(groups, cwd, homes[0])
+    const unasked = rules.filter(rule => !asked.has(rule))
+    if (count < MAX_ROUNDS && applyCures(groups, settings, file)) continue
+    for (const rule of unasked) asked.add(rule)
+    if (count < MAX_ROUNDS && (await askAbout(unasked, file))) continue
+    print([
+      '',
+      'These are left. Each is a leak to fix in the tests, or a place to put under "allow":',
+      ...rules.map(rule => `  ${plainJson(rule)}`),
+    ])
+    return 1
+  }
+}
+
+function runOnce(command: string[]): Round {
+  const folder = fs.mkdtempSync(join(builtin<typeof Os>('os').tmpdir(), 'writefence-init-'))
+  try {
+    const log = join(folder, 'log.ndjson')
+    const args = [join(__dirname, 'cli.cjs'), 'run', '--mode', 'strict', '--log', log, '--', ...command]
+    const { status, signal } = builtin<typeof ChildProcess>('child_process').spawnSync(execPath, args, { stdio: 'inherit' })
+    const grouped = new RecordGroups()
+    if (lstat(log) && signal === null) withOpen(log, constants.O_RDONLY, fd => recordReader().drain(fd, record => grouped.add(record)))
+    return { status, groups: [...grouped.groups.values()].filter(({ violation }) => violation) }
+  } finally {
+    removeTree(folder)
+  }
+}
+
+/** Returns whether there were any. */
+function applyCures(groups: Group[], settings: Settings, file: string): boolean {
+  const { env, homes } = settings.launch
+  const redirects = redirectsFor(groups, possibleRedirects(settings))
+  const cures = Object.entries(redirects).map(([name, text]): [keys: string[], value: string] => [['redirect', name], text])
+  const isLeftInHome = (group: Group): boolean => isInHome(group, homes[0]) && !Object.hasOwn(redirects, group.variable ?? '')
+  // The variable would beat the file.
+  if (settings.home !== 'scratch' && !env.WRITEFENCE_HOME && groups.some(isLeftInHome)) cures.push([['home'], 'scratch'])
+  for (const [keys, value] of cures) {
+    setInFile(file, keys, value)
+    print([plain(`Set ${keys.join('.')} to ${plainJson(value)} in ${shorten(file, settings.launch.cwd)}.`)])
+  }
+  return cures.length > 0
+}
+
+/** Returns whether the user chose a rule. Away from a terminal nobody is asked. */
+async function askAbout(rules: string[], file: string): Promise<boolean> {
+  if (!isTerminal(0) || !isTerminal(1)) return false
+  const terminal = builtin<typeof Readline>('readline/promises').createInterface({ input: process.stdin, output: process.stdout })
+  const closed = new Promise<string>(answer => terminal.once('close', () => answer('')))
+  let chosen = false
+  for (const rule of rules) {
+    const question = `${plainJson(rule)}: [a]llow it, block it [q]uietly, or [l]eave it protected? (l) `
+    const answer = await Promise.race([closed, terminal.question(question).catch(() => '')])
+    const key = ({ a: 'allow', q: 'quiet' } as const)[answer.trim().charAt(0).toLowerCase() as 'a' | 'q'] as 'allow' | 'quiet' | undefined
+    if (key) addToList(file, key, rule)
+    chosen ||= key !== undefined
+  }
+  terminal.close()
+  return chosen
+}

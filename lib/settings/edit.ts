@@ -1,0 +1,43 @@
+// Adds to a settings file, and keeps its comments, its other keys and its layout.
+import type * as Jsonc from 'jsonc-parser'
+import { resolve } from '../policy/resolve.js'
+import { quietly, readBytes } from '../system/disk.js'
+import { errorCode, pid, type Members } from '../system/intrinsics.js'
+import { constants, fs } from '../system/modules.js'
+import { basename } from '../system/paths.js'
+import { SetupError, show } from './error.js'
+import { decodeText, parseSettingsJson } from './json.js'
+
+/** `keys` lead to the value. The new text goes to a draft that is then renamed, so a failure leaves the file as it was. */
+export function setInFile(file: string, keys: Array<string | number>, value: unknown): void {
+  const { modify, applyEdits } = require('jsonc-parser') as typeof Jsonc
+  const { path, entry } = resolve(file, true)
+  const text = decodeText(readBytes(path), file)
+  const indent = /^[ \t]+/m.exec(text)?.[0] ?? '  '
+  const formattingOptions = { insertSpaces: !indent.startsWith('\t'), tabSize: indent.length, eol: text.includes('\r\n') ? '\r\n' : '\n' }
+  // A key that goes in first leaves the comment at the end of the last line where it is.
+  const edits = modify(text, basename(file) === 'package.json' ? ['writefence', ...keys] : keys, value, {
+    formattingOptions,
+    getInsertionIndex: () => 0,
+  })
+  const draft = `${path}.writefence-${pid}`
+  try {
+    fs.accessSync(path, constants.W_OK)
+    fs.writeFileSync(draft, applyEdits(text, edits), { flag: 'wx', mode: entry?.mode })
+    fs.renameSync(draft, path)
+  } catch (error) {
+    quietly(() => fs.unlinkSync(draft))
+    throw new SetupError(
+      file,
+      `it can't be written (${errorCode(error)}), and was left as it is. Add this yourself: ${keys.join('.')} = ${show(value)}`,
+    )
+  }
+}
+
+/** Adds one entry to a list, which the file may lack, or hold as a single string. */
+export function addToList(file: string, key: 'allow' | 'quiet', entry: string): void {
+  const values = parseSettingsJson(decodeText(readBytes(file), file), file, basename(file) === 'package.json' ? 'writefence' : undefined)
+  const old = (values as Members)[key]
+  if (Array.isArray(old)) setInFile(file, [key, -1], entry)
+  else setInFile(file, [key], old === undefined ? [entry] : [old, entry])
+}

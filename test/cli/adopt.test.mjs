@@ -1,0 +1,50 @@
+// `writefence init -- COMMAND`
+import t from 'tap'
+import { CLI, needs, NODE } from '../support/machine.mjs'
+import { scratch, STATE, until } from '../support/project.mjs'
+
+const SETTINGS = '{\r\n\t// ours\r\n\t"deny": ["state.json", "data"], // live\r\n}\r\n'
+const adopt = (project, env) => project.cli(['init', '--', NODE, 'main.cjs'], { env })
+
+t.test('it applies one harmless cure after another, and keeps what the settings held', async t => {
+  const project = scratch(t, { 'writefence.config.json': SETTINGS })
+  project.main("fs.writeFileSync(process.env.HOME + '/.apprc', ''); fs.writeFileSync(process.env.STORE, '')")
+  const env = { STORE: project.path('state.json') }
+  t.match(adopt(project, env), { status: 0, stdout: /Round 1[^]*Set home[^]*Round 2[^]*Set redirect.STORE[^]*Round 3[^]*is clean/ })
+  t.match(project.read('writefence.config.json'), /\/\/ ours\r\n[^]*"deny": \[\s*"state.json",\s*"data"\s*\], \/\/ live/)
+  t.hasStrict(project.exec([NODE, 'main.cjs'], { env }), { status: 0, stdout: '', stderr: '' })
+  t.strictSame([project.read('state.json'), project.read('../home/.apprc')], [STATE, undefined])
+})
+
+t.test('it lists what is left, and permits nothing', async t => {
+  const project = scratch(t, { 'writefence.config.json': null }).main("fs.unlinkSync('free.txt')")
+  t.match(adopt(project), { status: 1, stdout: /Round 1[^]*These are left.*\n {2}"free.txt"/ })
+  t.strictSame([project.read('free.txt'), JSON.parse(project.read('writefence.config.json')).allow], ['free', undefined])
+})
+
+t.test('it stops after five rounds', async t => {
+  const names = ['A', 'B', 'C', 'D', 'E', 'F']
+  const project = scratch(t).main(`for (const name of ${JSON.stringify(names)}) fs.writeFileSync(process.env[name], '')`)
+  const { status, stdout } = adopt(project, Object.fromEntries(names.map(name => [name, `data/${name}`])))
+  t.strictSame([status, stdout.match(/^Round/gm).length], [1, 5])
+})
+
+t.test('at a terminal it asks about each place', needs('linux', 'script'), async t => {
+  const project = scratch(t, {
+    'package.json': '{ "writefence": { "defaults": "wide", "allow": "data" } }',
+    'writefence.config.json': null,
+  })
+  project.main("fs.writeFileSync('free.txt', 'new')")
+  const run = project.start(['script', '-qec', `${NODE} ${CLI} init -- ${NODE} main.cjs`, '/dev/null'], { via: 'none' })
+  await until(() => run.output.stdout.includes('[a]llow'))
+  run.stdin.write('a\n')
+  t.equal((await run.ended).status, 0)
+  t.strictSame(JSON.parse(project.read('package.json')).writefence.allow, ['data', 'free.txt'])
+})
+
+t.test('plain init passes flags on, and knows a pytest project', async t => {
+  const { stdout } = scratch(t, { 'package.json': '{ "scripts": { "test": "a --flag && b" } }' }).cli(['init'])
+  t.match(stdout, '"test": "writefence run -- npm run test:all --",\n  "test:all": "a --flag && b"')
+  const python = scratch(t, { 'package.json': null, 'tests/test_a.py': '' }).cli(['init']).stdout
+  t.strictSame([python.includes('run -- pytest'), python.includes('node --test')], [true, false])
+})
