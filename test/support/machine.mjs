@@ -7,6 +7,8 @@ export const REPOSITORY = path.resolve(import.meta.dirname, '../..')
 export const CLI = path.join(REPOSITORY, 'dist/cli.cjs')
 export const TOOLS = path.join(REPOSITORY, 'test/fixtures/tools/node_modules')
 export const NEWEST_TOOLS = path.join(REPOSITORY, 'test/fixtures/newest-tools/node_modules')
+export const OLDER_TOOLS = path.join(REPOSITORY, 'test/fixtures/older-tools/node_modules')
+export const CLIENTS = path.join(REPOSITORY, 'test/fixtures/clients/node_modules')
 export const NODE = process.execPath
 export const NODE_MAJOR = parseInt(process.versions.node, 10)
 export const IS_ROOT = process.getuid?.() === 0

@@ -1,5 +1,6 @@
 // Random sequences of file operations, some by the run and some by an outsider, and what must hold after each.
 import fs from 'node:fs'
+import path from 'node:path'
 import readline from 'node:readline'
 import fc from 'fast-check'
 import { NODE, REPOSITORY } from './machine.mjs'
@@ -63,8 +64,9 @@ export const WAYS = {
 /** An edit as an editor makes it. It gives whether it could be made, and leaves alone what is no plain file in a plain folder. */
 function editFromOutside(project, how, name, text) {
   const file = project.path(name)
-  const [entry, folder] = [file, `${file}/..`].map(path => fs.lstatSync(project.path(path), { throwIfNoEntry: false }))
-  if (!folder?.isDirectory() || (entry && !(entry.isFile() && entry.nlink === 1))) return false
+  if (!fs.lstatSync(path.dirname(file), { throwIfNoEntry: false })?.isDirectory()) return false
+  const entry = fs.lstatSync(file, { throwIfNoEntry: false })
+  if (entry && !(entry.isFile() && entry.nlink === 1)) return false
   fs.writeFileSync(how === 'outside save' ? `${file}~` : file, text)
   if (how === 'outside save') fs.renameSync(`${file}~`, file)
   return true

@@ -1,6 +1,6 @@
 // The real test runners, each made to take the same suite: `describe`, `it` and `before`.
 import fs from 'node:fs'
-import { NEWEST_TOOLS, NODE, TOOLS } from './machine.mjs'
+import { NEWEST_TOOLS, NODE, OLDER_TOOLS, TOOLS } from './machine.mjs'
 import { FOLDER } from './project.mjs'
 import { toolProject } from './suites.mjs'
 
@@ -13,8 +13,9 @@ const program =
   (tools, name, ...fixed) =>
   (...args) => [NODE, fs.realpathSync(`${tools}/.bin/${name}`), ...fixed, ...args]
 
-const jest = (...args) => ({
-  command: program(TOOLS, 'jest', '--verbose', ...args),
+const jest = (tools, ...args) => ({
+  tools,
+  command: program(tools, 'jest', '--testMatch=**/*.test.cjs', '--verbose', ...args),
   head: 'const before = beforeAll, concurrent = it.concurrent',
   concurrent: tests => tests,
   adapter: { args: ['--setupFilesAfterEnv=writefence/jest'], counts: (good, bad) => new RegExp(`Tests: +${bad} failed, ${good} passed`) },
@@ -62,8 +63,10 @@ export const RUNNERS = {
     concurrent: tests => `describe('all', { concurrency: true }, () => { ${tests} })`,
     adapter: { args: ['--import=writefence/node-test'], counts: (good, bad) => new RegExp(`# pass ${good}\n# fail ${bad}`) },
   },
-  'jest in band': jest('--runInBand'),
-  'jest in workers': jest('--maxWorkers=2', '--workerIdleMemoryLimit=1GB'),
+  'jest in band': jest(TOOLS, '--runInBand'),
+  'jest in workers': jest(TOOLS, '--maxWorkers=2', '--workerIdleMemoryLimit=1GB'),
+  'jest 29 in band': jest(OLDER_TOOLS, '--runInBand'),
+  'jest 29 in workers': jest(OLDER_TOOLS, '--maxWorkers=2', '--workerIdleMemoryLimit=1GB'),
   'vitest 4 in forks': vitest(TOOLS, 'forks'),
   'vitest 4 in threads': vitest(TOOLS, 'threads'),
   'vitest 5 in forks': vitest(NEWEST_TOOLS, 'forks', [24]),

@@ -54,3 +54,23 @@ t.test("an entry point in vitest's setupFiles fails the run too", async t => {
   })
   t.match(project.exec(runner.command(), { via: 'none' }), { status: 1, stderr: /blocked 1 write/ })
 })
+
+for (const name of ['jest in band', 'jest in workers', 'jest 29 in band', 'jest 29 in workers']) {
+  t.test(`a write after the last test fails the run (${name})`, async t => {
+    const runner = RUNNERS[name]
+    const late = "cp.spawn('node', ['-e', 'setTimeout(() => require(`./write.cjs`), 100)', 'x', 'late'], { stdio: 'ignore' })"
+    for (const suite of ["it('passes', () => {}); afterAll(() => write('late'))", `it('starts a child', () => { ${late} })`]) {
+      const result = runnerProject(t, runner, { suite }).exec(runner.command(...runner.adapter.args), { via: 'none' })
+      t.strictSame([result.status === 0, result.violations.length], [false, 1], suite)
+    }
+  })
+}
+
+t.test('an adapter that cannot follow its runner says so', async t => {
+  const runner = RUNNERS['jest 29 in band']
+  const command = runner.command(...runner.adapter.args, '--testRunner=jest-jasmine2')
+  t.match(runnerProject(t, runner, { other: INNOCENT }).exec(command, { via: 'none' }), {
+    status: 1,
+    stderr: /can't follow this version.* of jest/,
+  })
+})
