@@ -78,7 +78,12 @@ fs.mkdirSync('dist/writefence-cache')
 fs.writeFileSync('dist/writefence-cache/README', 'writefence keeps its compiled code here. Any file in this folder may be removed.\n')
 
 const python = name => fs.readFileSync(`lib/layers/python/${name}.py`)
-const guard = { 'sitecustomize.py': python('sitecustomize'), 'writefence_guard.py': python('guard') }
+const guard = {
+  'sitecustomize.py': python('sitecustomize'),
+  'writefence_connection.py': python('connection'),
+  'writefence_guard.py': python('guard'),
+  'writefence_pytest.py': python('pytest_plugin'),
+}
 fs.writeFileSync('dist/writefence-python.zip', zipSync(guard, { level: 0, mtime: '2020-01-01' }))
 
 fs.writeFileSync('dist/index.mjs', "export { explain, isViolation, status, violations, withoutHook } from './index.cjs'\n")

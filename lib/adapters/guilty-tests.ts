@@ -3,9 +3,7 @@ import { OwnViolations } from '../journal/own.js'
 import type { Fence, TestFailures } from '../protocol/fence.js'
 import { DENIED } from '../protocol/record.js'
 import { plain } from '../report/escape.js'
-import { ruleText } from '../report/reasons.js'
-import { clip } from '../report/wording.js'
-import { shorten } from '../system/paths.js'
+import { describeViolation } from '../report/wording.js'
 import { isDependency, pickSites, sitesIn } from '../system/sites.js'
 import type { LogRecord } from '../types.js'
 
@@ -64,9 +62,7 @@ export class GuiltyTests implements TestFailures {
     for (const record of records) this.uncharged.delete(record)
     const lines = records.slice(0, MAX_LISTED).map(record => {
       const origin = who === 'this test' || record.test === undefined ? '' : `, started by "${record.test}"`
-      return plain(
-        `  ${record.op} ${record.target ?? shorten(record.path ?? '', record.project)} (${ruleText(record)}), by ${clip(record.command ?? '')}${origin}`,
-      )
+      return describeViolation(record) + plain(origin)
     })
     if (records.length > MAX_LISTED) lines.push(`  … and ${records.length - MAX_LISTED} more`)
     const error = new Error([`writefence stopped ${who} from changing what is protected:`, ...lines].join('\n'))

@@ -11,14 +11,14 @@ export class OwnViolations {
   private readonly runOf = new Map<string, string>()
 
   /** Those that have been recorded since the last call. */
-  readNew(token: string | undefined): LogRecord[] {
+  readNew(token: string | undefined, top = pid): LogRecord[] {
     const found: LogRecord[] = []
     // An attempt that violates two nested runs has a record in each. It is given once, as the innermost run saw it.
     for (const run of token === undefined ? [] : headersIn(token).reverse()) {
       const reader = this.readers.get(run.id) ?? recordReader()
       this.readers.set(run.id, reader)
       readRunFile(run, 'journal', reader, record => {
-        if (!record.violation || (record.pid !== pid && !record.parents?.includes(pid))) return
+        if (!record.violation || (record.pid !== top && !record.parents?.includes(top))) return
         const key = [record.pid, record.op, record.path, record.stack].join('\0')
         if (!this.runOf.has(key)) this.runOf.set(key, run.id)
         if (this.runOf.get(key) === run.id) found.push(record)

@@ -1,6 +1,8 @@
 // How grouped are put into words, in every format.
 import { absolute, basename, dirname, isWithin, join, shorten, upwards } from '../system/paths.js'
+import type { LogRecord } from '../types.js'
 import type { Culprit } from './culprit.js'
+import { plain } from './escape.js'
 import type { Cause, Counts, Group, Kind, Warning } from './groups.js'
 import { ruleText } from './reasons.js'
 
@@ -58,6 +60,8 @@ export function headline(kind: Kind, violation: boolean, counts: Counts[], group
     return `note: the run changed ${plural(count, 'git-ignored file')} that ${count === 1 ? 'was' : 'were'} there before it`
   if (kind === 'unprotected') return `note: the run touched ${plural(count, 'thing')} that it did not make`
   if (kind === 'outside') return `note: something outside the run changed ${plural(count, 'protected path')}`
+  if (kind === 'change' && groups.every(({ reason }) => reason === 'older-file') && shadowed === 0)
+    return `note: ${plural(count, 'file')} from before the run changed with no write seen`
   if (kind === 'change')
     return `${violation ? '' : 'warning: '}${plural(count, 'protected path')} changed with no write seen${shadowed > 0 ? ', in the private copy only' : ''}`
   if (!violation) return `note: ${deeds}, safe by accident: a test that reads real data is one feature away from corrupting it`
@@ -148,4 +152,11 @@ export function warningRows({ command, test, spawnedAt }: Warning, { cwd, home }
 /** Keeps both ends, since a runner's command line often ends with the test file. */
 export function clip(text: string): string {
   return text.length > LONGEST_COMMAND ? `${text.slice(0, LONGEST_COMMAND / 2)}…${text.slice(-LONGEST_COMMAND / 2)}` : text
+}
+
+/** One line of a guilty test's failure. */
+export function describeViolation(record: LogRecord): string {
+  return plain(
+    `  ${record.op} ${record.target ?? shorten(record.path ?? '', record.project)} (${ruleText(record)}), by ${clip(record.command ?? '')}`,
+  )
 }

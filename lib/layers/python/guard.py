@@ -1,15 +1,24 @@
 """Turns what a Python program does into attempts, and asks writefence's judge about each. It has no rules of its own.
 
-The judge is a Node process, started at the first question. A message is one line of NAME=HEX fields.
-This code may run in the middle of any import, so it imports only what Python has loaded before the program starts.
-sitecustomize.py provides HERE, the package's dist folder, and ENVIRON, the judge's variables as they were when the process started.
+It runs in the namespace that connection.py describes.
 """
-import _thread, os, sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import _thread as threads
+    import os as system
+    import sys as python
+    from collections.abc import Callable
+    from typing import Any
+
+    from connection import ENVIRON, WINDOWS, Connections, Fields, to_bytes, to_text
+
+    Arguments = tuple[Any, ...]
 
 NO_FOLDER = (None, -1, -100, -2)
 
 # For each audit event: the operation, its effect, and the positions of its path, that path's folder, its source and that source's folder.
-FILE_EVENTS = {
+FILE_EVENTS: "dict[str, Arguments]" = {
     "open": ("open", "open", 0, None),
     "os.remove": ("unlink", "remove", 0, 1),
     "os.rmdir": ("rmdir", "remove", 0, 1),
@@ -25,239 +34,181 @@ FILE_EVENTS = {
     "os.chflags": ("chflags", "change", 0, None),
     "os.setxattr": ("setxattr", "change", 0, None),
     "os.removexattr": ("removexattr", "change", 0, None),
+    "_winapi.CopyFile2": ("copyfile", "copy", 1, None, 0, None),
+    "_winapi.CreateJunction": ("symlink", "create", 1, None),
 }
 
-# The keyword arguments of the wrapped call that each thread is in.
-options_by_thread = {}
+# Under the kernel layer: the temp folder, and then the folders in it that are no temp folders, such as the project.
+TEMP, *NOT_TEMP = (folder + "/" for folder in ENVIRON["WRITEFENCE_SEEN"].split("\n"))
+
+# The name, the first argument and the keyword arguments of the wrapped call that each thread is in.
+calls_by_thread: "dict[int, tuple[str, Any, dict[str, Any]]]" = {}
+connections = Connections()
 
 
-class Judge:
-    def __init__(self):
-        self.lock, self.asking, self.owner, self.pipes, self.broken = _thread.allocate_lock(), set(), os.getpid(), [], False
-
-    def ask(self, fields):
-        """Gives the answer's fields, and raises the error if the answer is a refusal."""
-        if self.owner != os.getpid():
-            # After a fork, the parent's judge is not ours to use.
-            self.close()
-            self.__init__()
-        thread = _thread.get_ident()
-        if thread in self.asking or self.broken:
-            return []
-        self.asking.add(thread)
-        try:
-            with self.lock:
-                answer = self.exchange([("thread", str(thread)), *fields])
-        finally:
-            self.asking.discard(thread)
-        named = dict(answer)
-        if "errno" in named:
-            raise OSError(int(named["errno"]), named["message"], named["path"])
-        return answer
-
-    def exchange(self, fields):
-        for _ in range(2):
-            try:
-                if not self.is_open():
-                    self.start()
-                answer = self.send(fields)
-                while answer == [("who", "")]:
-                    answer = self.send(describe_caller())
-                return answer
-            except (OSError, EOFError) as error:
-                self.close()
-                if isinstance(error, TimeoutError):
-                    raise
-                failure = error
-            except BaseException:
-                # An interruption leaves an answer unread.
-                self.close()
-                raise
-        if getattr(failure, "errno", None) in (23, 24):
-            raise failure
-        self.broken = True
-        os.write(2, ("writefence: this Python runs unfenced, since its judge could not be started (%r).\n" % failure).encode())
-        return []
-
-    def send(self, fields):
-        (to_judge, _), (from_judge, _) = self.pipes
-        line = (" ".join(name + "=" + os.fsencode(value).hex() for name, value in fields) + "\n").encode()
-        while line:
-            line = line[os.write(to_judge, line) :]
-        while not line.endswith(b"\n"):
-            chunk = os.read(from_judge, 65536)
-            if not chunk:
-                raise EOFError("the judge has ended")
-            line += chunk
-        return [(name, os.fsdecode(bytes.fromhex(value))) for name, value in (field.split("=") for field in line.decode().split())]
-
-    def start(self):
-        self.close()
-        (its_input, to_judge), (from_judge, its_output) = os.pipe(), os.pipe()
-        self.pipes = [(fd, os.fstat(fd).st_ino) for fd in (to_judge, from_judge)]
-        command = [ENVIRON["WRITEFENCE_JUDGE"], os.path.join(HERE, "writefence-judge.cjs"), str(os.getpid())]
-        # Under its own name, NODE_OPTIONS would load the hook and the user's preloads into the judge.
-        env = {name.replace("NODE_OPTIONS", "WRITEFENCE_NODE_OPTIONS"): value for name, value in ENVIRON.items() if value}
-        try:
-            if os.name == "nt":
-                import subprocess
-
-                self.process = subprocess.Popen(command, stdin=its_input, stdout=its_output, stderr=subprocess.DEVNULL, env=env)
-            else:
-                # The shell ends at once, so the judge is no child that the program could wait for.
-                actions = [(os.POSIX_SPAWN_DUP2, its_output, 1), (os.POSIX_SPAWN_DUP2, its_input, 0)]
-                script = 'trap "" INT HUP; exec 3<&0; "$@" <&3 3<&- 2>/dev/null &'
-                os.waitpid(sys.modules["posix"].posix_spawn("/bin/sh", ["sh", "-c", script, "sh"] + command, env, file_actions=actions), 0)
-        except ChildProcessError:
-            pass
-        finally:
-            os.close(its_input)
-            os.close(its_output)
-
-    def own_pipes(self):
-        """A daemon may have closed all its descriptors, and opened other files under the same numbers."""
-        found = []
-        for fd, inode in self.pipes:
-            try:
-                found += [fd] if os.fstat(fd).st_ino == inode else []
-            except OSError:
-                pass
-        return found
-
-    def is_open(self):
-        return len(self.own_pipes()) == 2
-
-    def close(self):
-        for fd in self.own_pipes():
-            os.close(fd)
-        self.pipes = []
+def ask(fields: "Fields") -> "Fields":
+    return connections.ask(fields, describe_caller)
 
 
-judge = Judge()
-
-
-def describe_caller():
-    fields = [("arg", arg) for arg in getattr(sys, "orig_argv", None) or [sys.executable] + sys.argv]
-    fields += [("env", name + "=" + value) for name, value in os.environ.items()]
-    library = os.path.dirname(os.__file__)
-    frame = sys._getframe()
+def describe_caller() -> "Fields":
+    fields = [("arg", arg) for arg in getattr(python, "orig_argv", None) or [python.executable, *python.argv]]
+    fields += [("env", name + "=" + value) for name, value in system.environ.items()]
+    library = (system.__file__ or "").rpartition(system.sep)[0] or "<"
+    frame: "Any" = python._getframe()
     while frame and len(fields) < 2000:
         file = frame.f_code.co_filename
         if not file.startswith("<frozen") and "writefence-python.zip" not in file and (not file.startswith(library) or "-packages" in file):
-            place = file if file.startswith("<") else os.path.abspath(file)
-            fields.append(("frame", "at %s (%s:%d:1)" % (frame.f_code.co_name, place, frame.f_lineno or 0)))
+            place = file if file.startswith("<") or is_absolute(file) else system.getcwd() + system.sep + file
+            fields.append(("frame", f"at {frame.f_code.co_name} ({place}:{frame.f_lineno or 0}:1)"))
         frame = frame.f_back
     return fields
 
 
-def path_of_descriptor(fd):
-    if sys.platform == "darwin":
-        import fcntl
-
-        return os.fsdecode(fcntl.fcntl(fd, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"))
-    return "/proc/%d/fd/%d" % (os.getpid(), fd)
+def is_absolute(path: str) -> bool:
+    return (path[1:2] == ":" or path[:2] in ("\\\\", "//")) if WINDOWS else path.startswith("/")
 
 
-def locate(path, folder=None):
+def path_of_descriptor(fd: int) -> str:
+    if python.platform == "darwin":
+        fcntl = __import__("fcntl")
+        return to_text(fcntl.fcntl(fd, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"))
+    return f"/proc/{system.getpid()}/fd/{fd}"
+
+
+def locate(given: "Any", folder: "Any" = None) -> str:
     """A path by which the judge reaches the same place. Links and `..` are left for it to follow."""
-    if isinstance(path, int):
-        return path_of_descriptor(path)
-    path = os.fsdecode(path)
-    if os.path.isabs(path) or not path:
+    if isinstance(given, int):
+        return path_of_descriptor(given)
+    path = to_text(given)
+    if is_absolute(path) or not path:
         return path
     if folder not in NO_FOLDER:
-        return os.path.join(path_of_descriptor(folder), path)
-    return os.path.join("/proc/%d/cwd" % os.getpid() if sys.platform == "linux" else os.getcwd(), path)
+        return path_of_descriptor(folder) + "/" + path
+    if WINDOWS and path[0] in "\\/":
+        return system.getcwd()[:2] + path
+    return (f"/proc/{system.getpid()}/cwd" if python.platform == "linux" else system.getcwd()) + system.sep + path
 
 
-def attempt(op, effect, path, folder=None, **more):
-    fields = dict(op=op, effect=effect, path=locate(path, folder), requested=str(path) if isinstance(path, int) else path, **more)
-    judge.ask(fields.items())
+def is_left_to_kernel(path: "Any", folder: "Any") -> bool:
+    """The kernel layer judges every call anyway. Asking first only adds the Python line to a record, and temp files get none."""
+    if TEMP == "/" or isinstance(path, int):
+        return False
+    text = to_text(path)
+    if folder not in NO_FOLDER and not is_absolute(text):
+        try:
+            text = system.readlink(path_of_descriptor(folder)) + "/" + text
+        except OSError:
+            return False
+    return (text + "/").startswith(TEMP) and not (text + "/").startswith(tuple(NOT_TEMP))
 
 
-def on_file_event(event, args):
+def attempt(op: str, effect: str, path: "Any", folder: "Any" = None, **more: str) -> None:
+    if "from" in more or not is_left_to_kernel(path, folder):
+        requested = str(path) if isinstance(path, int) else path
+        ask([("op", op), ("effect", effect), ("path", locate(path, folder)), ("requested", requested), *more.items()])
+
+
+def is_importing_subprocess() -> bool:
+    """On Windows the judge is started with `subprocess`, which can't be used while it is writing its own imports' bytecode."""
+    return WINDOWS and "subprocess" in python.modules and not hasattr(python.modules["subprocess"], "Popen")
+
+
+def on_file_event(event: str, args: "Arguments") -> None:
     op, effect, *positions = FILE_EVENTS[event]
     path, folder, *source = (args[at] if at is not None and at < len(args) else None for at in positions)
-    options = options_by_thread.get(_thread.get_ident(), {})
     # A descriptor that can be written through was judged when it was opened.
-    if path == os.devnull or (isinstance(path, int) and op in ("open", "truncate")):
+    if path == system.devnull or (isinstance(path, int) and op in ("open", "truncate")) or is_importing_subprocess():
         return
+    # A signal's handler may run in the middle of a wrapped call, whose options are not its own.
+    _, target, options = calls_by_thread.get(threads.get_ident(), ("", None, {}))
+    if options and target is not None and target != path and (isinstance(target, int) or system.fspath(target) != path):
+        options = {}
     more = {"flags": str(args[2])} if event == "open" else {"from": locate(*source)} if source else {}
     if effect == "change":
         more["follow"] = "yes" if options.get("follow_symlinks", True) else ""
     attempt(op, effect, path, options.get("dir_fd", folder), **more)
 
 
-def on_event(event, args):
+def on_socket_event(event: str, connection: "Any", address: "Any") -> None:
+    if connection.family == 1 and isinstance(address, (str, bytes)) and address[:1] not in ("", b"", "\0", b"\0"):
+        op, effect = ("bind", "create") if event == "socket.bind" else ("connect", "connect")
+        attempt(op, effect, address)
+
+
+def on_event(event: str, args: "Arguments") -> None:
     if event in FILE_EVENTS:
         on_file_event(event, args)
     elif event == "sqlite3.connect":
-        judge.ask([("database", args[0]), ("cwd", locate("."))])
+        if args[0] != ":memory:" and not is_left_to_kernel(args[0], None):
+            ask([("database", args[0]), ("cwd", locate("."))])
     elif event in ("socket.bind", "socket.connect", "socket.sendto"):
-        address = args[1]
-        if args[0].family == 1 and isinstance(address, (str, bytes)) and address[:1] not in ("", b"", "\0", b"\0"):
-            attempt(*(("bind", "create") if event == "socket.bind" else ("connect", "connect")), address)
-    elif event in ("os.kill", "os.killpg") and args[1] != 0 and (event == "os.killpg" or args[0] != os.getpid()):
-        judge.ask(dict(op="kill", effect="signal", path=str(args[0] if event == "os.kill" else -args[0])).items())
-    elif event == "os.system" and _thread.get_ident() not in options_by_thread:
+        on_socket_event(event, args[0], args[1])
+    elif event in ("os.kill", "os.killpg") and args[1] != 0 and (event == "os.killpg" or args[0] != system.getpid()):
+        ask([("op", "kill"), ("effect", "signal"), ("path", str(args[0] if event == "os.kill" else -args[0]))])
+    elif event == "os.system" and calls_by_thread.get(threads.get_ident(), ("",))[0] != "system":
         prepare_child("sh", ["sh", "-c", args[0]], None, None)
     elif event == "os.exec" and args[2] is None:
         prepare_child(args[0], args[1], None, None)
     elif event == "subprocess.Popen":
         wrap_subprocess()
+    elif event == "writefence.blocked":
+        # The pytest plug-in asks what was blocked in one test.
+        args[1].extend(value for _, value in ask([("blocked", args[0])]))
 
 
-def on_call(original, args, options):
-    name, thread = original.__name__, _thread.get_ident()
+def on_call(original: "Callable[..., Any]", args: "Arguments", options: "dict[str, Any]") -> object:
+    name, thread = original.__name__, threads.get_ident()
     if name in ("execve", "posix_spawn", "posix_spawnp") and len(args) == 3:
         args = args[:1] + prepare_child(args[0], args[1], None, args[2])
     elif name == "system" and len(args) + len(options) == 1 and (args or "command" in options):
         args = prepare_child("sh", ["sh", "-c", args[0] if args else options.pop("command")], None, None)[0][2:]
     elif name in ("mkfifo", "mknod") and args:
         attempt("mknod", "create", args[0], options.get("dir_fd"))
-    options_by_thread[thread] = {"follow_symlinks": False} if name == "lchown" else options
+    outer = calls_by_thread.get(thread)
+    calls_by_thread[thread] = name, args[0] if args else None, {"follow_symlinks": False} if name == "lchown" else options
     try:
         return original(*args, **options)
     finally:
-        options_by_thread.pop(thread, None)
+        calls_by_thread.pop(thread, None)
+        if outer:
+            calls_by_thread[thread] = outer
 
 
-def prepare_child(file, args, cwd, env):
-    """Gives a child's arguments and environment. If it inherits this process's own, which `env` of None means, that one is changed instead."""
-    given = {os.fsdecode(name): os.fsdecode(value) for name, value in (os.environ if env is None else env).items()}
+def prepare_child(file: "Any", args: "Any", cwd: "Any", env: "Any") -> "tuple[Any, dict[str, str] | None]":
+    """Gives a child's arguments and environment. An `env` of None means this process's own, and that one is changed instead."""
+    given = {to_text(name): to_text(value) for name, value in (system.environ if env is None else env).items()}
     fields = [("spawn", str(file) if isinstance(file, int) else file), ("cwd", locate(cwd or "."))]
-    fields += [("arg", arg) for arg in args] + [("env", name + "=" + value) for name, value in given.items()]
-    answer = judge.ask(fields)
+    answer = ask(fields + [("arg", arg) for arg in args] + [("env", name + "=" + value) for name, value in given.items()])
     args = [value for kind, value in answer if kind == "arg"] or args
     changes = dict(value.split("=", 1) for kind, value in answer if kind == "set")
     if env is not None:
         return args, {**given, **changes}
     for name, value in changes.items():
-        os.putenv(name, value)
+        system.putenv(name, value)
     return args, None
 
 
-def wrap_subprocess():
+def wrap_subprocess() -> None:
     """The audit event comes just before `subprocess` looks up the function that starts the child."""
-    subprocess = sys.modules["subprocess"]
-    for owner, name, fence in (
-        (subprocess, "_fork_exec", fence_fork_exec),
-        (sys.modules.get("_posixsubprocess"), "fork_exec", fence_fork_exec),
-        (sys.modules.get("_winapi"), "CreateProcess", fence_create_process),
-    ):
-        original = getattr(owner, name, None)
+    places: "list[tuple[str, str, Any]]" = [
+        ("subprocess", "_fork_exec", fence_fork_exec),
+        ("_posixsubprocess", "fork_exec", fence_fork_exec),
+        ("_winapi", "CreateProcess", fence_create_process),
+    ]
+    for module, name, fence in places:
+        original = getattr(python.modules.get(module), name, None)
         if original is not None:
             if getattr(original, "__func__", None) is not fence:
-                setattr(owner, name, fence.__get__(original))
+                setattr(python.modules[module], name, fence.__get__(original))
             return
 
 
-def fence_fork_exec(original, args, programs, close_fds, kept, cwd, pairs, *rest):
+def fence_fork_exec(original: "Callable[..., Any]", *given: "Any") -> object:
+    args, programs, close_fds, kept, cwd, pairs, *rest = given
     args, env = prepare_child(args[0], args, cwd, pairs if pairs is None else dict(pair.split(b"=", 1) for pair in pairs))
-    pairs = env and [os.fsencode(name + "=" + value) for name, value in env.items()]
-    return original(args, programs, close_fds, kept, cwd, pairs, *rest)
+    return original(args, programs, close_fds, kept, cwd, env and [to_bytes(name + "=" + value) for name, value in env.items()], *rest)
 
 
-def fence_create_process(original, program, line, process_attributes, thread_attributes, inherit, flags, env, cwd, *rest):
-    _, env = prepare_child("cmd.exe", ["cmd.exe", "/c", line], cwd, env)
-    return original(program, line, process_attributes, thread_attributes, inherit, flags, env, cwd, *rest)
+def fence_create_process(original: "Callable[..., Any]", *given: "Any") -> object:
+    line, env, cwd = given[1], given[6], given[7]
+    return original(*given[:6], prepare_child("cmd.exe", ["cmd.exe", "/c", line], cwd, env)[1], *given[7:])

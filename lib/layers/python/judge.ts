@@ -1,8 +1,9 @@
-// The process that answers one Python's guard. guard.py describes the messages.
+// The process that answers one Python's guard. connection.py describes the messages.
 import { Enforcer } from '../../engine/enforcer.js'
 import { describeRefusal, type Refusal } from '../../engine/refusal.js'
 import { Repeats } from '../../engine/repeats.js'
 import type { Writer } from '../../engine/review.js'
+import { OwnViolations } from '../../journal/own.js'
 import { inheritedDescriptors } from '../../launch/descriptors.js'
 import { CREATE_FLAGS, type Attempt, type Effect } from '../../policy/attempt.js'
 import { LONGEST_PATH } from '../../policy/effects.js'
@@ -10,6 +11,7 @@ import { resolve } from '../../policy/resolve.js'
 import { commandText } from '../../protocol/command-text.js'
 import { CHAIN_VARIABLE, inheritedToken } from '../../protocol/environment.js'
 import { extendChain, findChain, parseChain, pytestIn, testOf, type SpawnChain } from '../../protocol/spawn-chain.js'
+import { describeViolation } from '../../report/wording.js'
 import { decodePath, encodePath } from '../../system/bytes.js'
 import { keepCompiledCode } from '../../system/compiled-code.js'
 import { quietly } from '../../system/disk.js'
@@ -45,6 +47,7 @@ class GuardServer {
   private readonly enforcer: Enforcer
   private readonly chain: SpawnChain
   private readonly repeats = new Repeats(({ op }) => op === 'rm')
+  private readonly violations = new OwnViolations()
   private readonly unfinished = new UnfinishedCalls()
   /** The Python thread that is asking. */
   private thread = 0
@@ -79,6 +82,7 @@ class GuardServer {
     this.unfinished.settle(thread => thread === this.thread)
     // The system refuses such a path by itself.
     if ((fields.requested?.length ?? 0) > LONGEST_PATH) return []
+    if (fields.blocked !== undefined) return this.blockedIn(fields.blocked)
     if (fields.spawn !== undefined)
       return this.spawn({
         file: fields.spawn,
@@ -89,6 +93,12 @@ class GuardServer {
       })
     const attempt = fields.database === undefined ? toAttempt(fields) : toDatabaseAttempt(fields.database, fields.cwd ?? '.')
     return (attempt && this.check(attempt, fields.requested ?? fields.database)) ?? []
+  }
+
+  /** A line for each blocked write of a test that has not been told of before. */
+  private blockedIn(test: string): Message {
+    const blocked = this.violations.readNew(this.enforcer.token, this.python).filter(one => one.action === 'blocked' && one.test === test)
+    return blocked.map(one => ['line', describeViolation(one)])
   }
 
   receive(): Message | undefined {

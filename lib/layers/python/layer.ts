@@ -1,12 +1,15 @@
 import type { Environment } from '../../protocol/environment.js'
+import { seesEverything, type RunHeader } from '../../protocol/run.js'
 import { windows } from '../../system/intrinsics.js'
 import { path } from '../../system/modules.js'
-import { basename, join } from '../../system/paths.js'
+import { basename, isWithin, join } from '../../system/paths.js'
 import { setOrDelete, type Launch, type Layer } from '../layer.js'
 import { keepInAssignments } from './assignments.js'
 
 /** The Node that runs a Python's judge. */
 const JUDGE_VARIABLE = 'WRITEFENCE_JUDGE'
+/** Under the kernel layer, where the guard need not ask about each write. */
+const SEEN_VARIABLE = 'WRITEFENCE_SEEN'
 /** The guard is in a zip file, since Python would write a __pycache__ beside a plain one. */
 const GUARD = 'writefence-python.zip'
 
@@ -15,6 +18,12 @@ const withoutGuard = (env: Environment): string[] =>
 
 /** The first of these holds the compiled guard, once a Python has made it. */
 const guardEntries = (): string[] => [join(join(__dirname, 'writefence-cache'), GUARD), join(__dirname, GUARD)]
+
+/** The run's temp folder, and then the folders that may lie in it and are no temp folders. */
+function tempFolderOf({ folder, start, launch }: RunHeader): string[] {
+  const temp = folder.slice(0, folder.lastIndexOf('/writefence-'))
+  return [temp, ...[start.workspace ?? [], launch.homes].flat().filter(other => isWithin(other, temp))]
+}
 
 /** Python loads the guard unless it is told to ignore its environment or its site. */
 function guards({ file, args: [, ...args] }: Launch): boolean {
@@ -36,9 +45,11 @@ export const pythonLayer: Layer = {
   variables: (env, run) => ({
     PYTHONPATH: [...guardEntries(), ...withoutGuard(env)].join(path.delimiter),
     [JUDGE_VARIABLE]: run.node,
+    [SEEN_VARIABLE]: seesEverything(run) ? tempFolderOf(run).join('\n') : undefined,
   }),
   hide(env) {
     delete env[JUDGE_VARIABLE]
+    delete env[SEEN_VARIABLE]
     setOrDelete(env, 'PYTHONPATH', withoutGuard(env).join(path.delimiter))
   },
 }

@@ -32,6 +32,16 @@ const WRITES = {
   'a child with no environment': "subprocess.run([sys.executable, 'child.py'], env={})",
   'a child after the environment is emptied': "os.environ.clear()\nos.system(sys.executable + ' child.py')",
   'exec with no environment': "os.execve(sys.executable, ['python', 'child.py'], {})",
+  "Windows's own copy, as shutil.copy2 makes it":
+    "sys.audit('_winapi.CopyFile2', 'free.txt', 'state.json', 0)\nos.system('cp free.txt state.json')",
+  ...Object.fromEntries(
+    'os.write os.read os.path.join os.path.isabs os.getpid os.getcwd os.fsencode os.pipe os.fstat builtins.bytes builtins.any'
+      .split(' ')
+      .map(name => [`a write while ${name} is mocked`, `from unittest import mock\nwith mock.patch('${name}'): ${WRITE}`]),
+  ),
+  'a write with descriptors 1 and 2 closed': `import contextlib; kept = os.dup(1); os.close(1); os.close(2); open('free.txt', 'a').close()
+    with contextlib.suppress(OSError): os.write(1, b'a=1 '); os.write(2, b'a=1 ')
+    os.dup2(kept, 1); ${WRITE}`,
   'a fork': `open('free.txt', 'w').close()\nos.wait() if os.fork() else ${WRITE}`,
 }
 
@@ -103,15 +113,36 @@ for (const python of PYTHONS) {
       t.match(result, { status: 1, stderr: /changed with no write seen[^]*-I child\.py/ })
     })
 
+    t.test("a write in a signal's handler is judged, even while another is being judged", async t => {
+      const handler = "def leak(*_):\n  try: open('state.json', 'w')\n  except PermissionError: print('refused')"
+      const main = `import signal\n${handler}\nsignal.signal(signal.SIGALRM, leak)\nsignal.setitimer(signal.ITIMER_REAL, 0.015)\nopen('free.txt', 'w')\nimport time; time.sleep(0.1)`
+      const project = scratch(t, { 'main.py': main })
+      t.match(project.exec([python, 'main.py'], OFF), { status: 1, stdout: 'refused' })
+      t.equal(project.read('state.json'), STATE)
+    })
+
+    t.test('the summary says so when it cannot judge, though the test swallows stderr', async t => {
+      const line = `WRITEFENCE_JUDGE=/no/such/node ${python} -c "open('free.txt', 'w')" 2> /dev/null`
+      t.match(scratch(t).sh(line, OFF).stderr, 'a Python ran unfenced')
+    })
+
+    t.test('under the kernel layer a protected path in the temp folder needs no judge', async t => {
+      const project = scratch(t, { '../tmp/kept': 'live' }).settings({ deny: '../tmp/kept' })
+      t.match(project.exec([python, '-c', `open('${project.temp}/kept', 'w')`], { via: 'run' }).violations, [{ layer: 'kernel' }])
+      t.equal(project.read('../tmp/kept'), 'live')
+    })
+
     const hasPytest = fs.existsSync(python.replace(/[^/]+$/, 'pytest'))
     t.test('pytest: the guilty test is named, and an innocent suite is left alone', { skip: !hasPytest && 'needs pytest' }, async t => {
       const project = scratch(t, {
         '../tmp': FOLDER,
         'test_app.py': `def test_scratch(tmp_path):\n  (tmp_path / 'a').write_text('x')\ndef test_saves():\n  try: ${WRITE}\n  except OSError: pass\n`,
       })
-      const pytest = name => project.exec([python, '-m', 'pytest', '-k', name], { ...OFF, env: { WRITEFENCE_DEFAULTS: 'wide' } })
+      const pytest = (name, ...more) =>
+        project.exec([python, '-m', 'pytest', '-k', name, ...more], { ...OFF, env: { WRITEFENCE_DEFAULTS: 'wide' } })
       t.hasStrict(pytest('scratch'), { status: 0, stderr: '' })
       t.match(pytest('saves'), { status: 1, stdout: /1 passed/, violations: [{ test: 'test_app.py::test_saves' }] })
+      t.match(pytest('test', '-p', 'writefence_pytest').stdout, /test_saves _+\nwritefence stopped this test[^]*1 failed, 1 passed/)
     })
   })
 }
