@@ -11,7 +11,7 @@ import { processOf } from '../system/processes.js'
 import { draftFor, draftForNote } from './drafts.js'
 import { takeInventory } from './inventory.js'
 import { Judge } from './judge.js'
-import type { Asker, Review, Writer } from './review.js'
+import { isInnocent, type Asker, type Review, type Writer } from './review.js'
 
 /** What has been recorded once is remembered up to this many times. After that it may be recorded again. */
 const MAX_REMEMBERED = 10_000
@@ -92,7 +92,7 @@ export class Enforcer {
   /** Enters the names that an unseen program is about to make, if they are free. Nothing is refused or recorded. */
   expectMade(attempt: Attempt): PendingName[] {
     const review = this.review(attempt)
-    return review?.findings.length === 0 && review.sequels.every(({ notes }) => notes.length === 0) ? this.proceed(review) : []
+    return review && isInnocent(review) ? this.proceed(review) : []
   }
 
   /** Code is about to run that can make files unseen. */

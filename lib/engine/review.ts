@@ -26,6 +26,9 @@ export interface Asker {
   format?: Format
 }
 
+export const isInnocent = (review: Review | undefined): boolean =>
+  !review || (review.findings.length === 0 && !review.refusal && review.sequels.every(({ notes }) => notes.length === 0))
+
 /** What all the enclosing runs have to say about an attempt. Nothing has been recorded yet. */
 export interface Review {
   attempt: Attempt

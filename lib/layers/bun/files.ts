@@ -1,9 +1,12 @@
 // Bun's own calls that write a file or use a Unix socket without going through `fs` or `net`.
+import { isInnocent } from '../../engine/review.js'
 import { CREATE_FLAGS, type Attempt, type Effect } from '../../policy/attempt.js'
 import { toPath } from '../../system/bytes.js'
 import { apply, type Members } from '../../system/intrinsics.js'
 import { constants } from '../../system/modules.js'
 import { beforeCall, patch, patchClass, type Callable } from '../../system/patch.js'
+import { absolute, basename, join } from '../../system/paths.js'
+import { captureStack } from '../node/callers.js'
 import { rejected } from '../node/fs-binding.js'
 import { open } from '../node/fs-table.js'
 import type { Interceptor } from '../node/interceptor.js'
@@ -39,6 +42,10 @@ export function guardBunFiles(bun: Members, interceptor: Interceptor): void {
   rejecting(bun, 'write', ([target]) => write(target))
   rejecting(Blob.prototype, 'write', (_, file) => write(file))
   for (const name of ['delete', 'unlink']) rejecting(Blob.prototype, name, (_, file) => onPath('unlink', 'remove', pathOf(file)))
+  const { Archive, Image } = bun as Record<string, typeof Object | undefined>
+  for (const owner of [Archive, Image?.prototype]) if (owner) rejecting(owner, 'write', ([target]) => write(target))
+  if (Archive) guardManyWrites(interceptor, Archive.prototype, 'extract', filesOfArchive)
+  guardManyWrites(interceptor, bun, 'build', filesOfBuild)
   beforeCall(Blob.prototype, 'writer', (_, file) => interceptor.demand(write(file)))
   beforeCall(bun, 'mmap', ([path, options]) => {
     if ((options as { shared?: unknown } | undefined)?.shared !== false) interceptor.demand(open(path, constants.O_RDWR))
@@ -47,6 +54,67 @@ export function guardBunFiles(bun: Members, interceptor: Interceptor): void {
   rejecting(globalThis, 'fetch', ([, options]) => onPath('connect', 'connect', socketOf(options)))
   for (const name of ['listen', 'serve'])
     beforeCall(bun, name, ([options]) => interceptor.demand(onPath('listen', 'create', socketOf(options))))
+}
+
+/** The folder that a call fills, and how to learn the names of the files that it will put there. */
+interface Filling {
+  folder: string
+  files(): Promise<string[]>
+}
+
+function filesOfArchive([target, options]: unknown[], archive: unknown): Filling | undefined {
+  const folder = toPath(target)
+  const list = (archive as { files(glob: unknown): Promise<Map<string, unknown>> }).files.bind(archive)
+  return folder ? { folder, files: async () => [...(await list((options as Members | undefined)?.glob)).keys()] } : undefined
+}
+
+/** A build without `outdir` stays in memory, and gives the same names. */
+function filesOfBuild([given]: unknown[], bun: unknown, build: Callable): Filling | undefined {
+  const { outdir, compile, metafile, ...options } = { ...(given as Members) }
+  if (compile) {
+    const entry = basename(String((options.entrypoints as unknown[] | undefined)?.[0])).replace(/\.\w+$/, '')
+    return { folder: toPath(outdir) ?? '.', files: async () => [toPath((compile as Members).outfile ?? options.outfile) ?? entry] }
+  }
+  const extras = typeof metafile === 'string' ? [metafile] : Object.values(Object(metafile) as Record<string, string>)
+  const files = async (): Promise<string[]> => {
+    const { outputs } = (await apply(build, bun, [{ ...options, throw: false }])) as { outputs: Array<{ path: string }> }
+    return [...outputs.map(({ path }) => path), ...extras]
+  }
+  return typeof outdir === 'string' && outdir !== '' ? { folder: outdir, files } : undefined
+}
+
+function guardManyWrites(
+  interceptor: Interceptor,
+  owner: object,
+  name: string,
+  describe: (args: unknown[], self: unknown, original: Callable) => Filling | undefined,
+): void {
+  patch(owner, name, original => {
+    return function (...args) {
+      const filling = describe(args, this, original)
+      if (!filling) return apply(original, this, args)
+      const callStack = captureStack()
+      const judgeEach = async (): Promise<unknown> => {
+        const files = await filling.files()
+        interceptor.callStack = callStack
+        try {
+          for (const file of files) interceptor.demand(write(absolute(filling.folder, file)))
+        } finally {
+          interceptor.callStack = undefined
+        }
+        return apply(original, this, args)
+      }
+      // Finding the names does the work twice, which a folder that holds nothing protected is spared.
+      const isOpen = (attempt: Attempt): boolean => isInnocent(interceptor.enforcer.review(attempt))
+      const probes: Attempt[] = [
+        { op: 'open', effect: 'removeTree', path: filling.folder },
+        { op: 'open', effect: 'open', path: join(filling.folder, 'index.js') },
+      ]
+      return probes.every(isOpen) && !(args[0] as Members).compile && !(args[0] as Members).metafile
+        ? apply(original, this, args)
+        : judgeEach()
+    }
+  })
 }
 
 export function guardBunSqlite(interceptor: Interceptor): void {

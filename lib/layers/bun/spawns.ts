@@ -3,13 +3,14 @@ import type { Environment } from '../../protocol/environment.js'
 import { toPath } from '../../system/bytes.js'
 import { apply, builtin, pid, realEnv, type Members } from '../../system/intrinsics.js'
 import { parsePairs, toPairs } from '../../system/pairs.js'
-import { patch, patchClass, type Callable } from '../../system/patch.js'
+import { beforeCall, patch, patchClass, type Callable } from '../../system/patch.js'
 import type { Interceptor } from '../node/interceptor.js'
 import { prepareSpawn } from '../node/spawns.js'
 import { passToThread } from '../node/threads.js'
 import { noteIfUnseen } from '../unseen.js'
 import { outputAttempts } from './files.js'
 import { bunPreload } from './layer.js'
+import { UNSEEN } from './members.js'
 
 interface SpawnOptions {
   cmd?: unknown
@@ -51,15 +52,28 @@ export function guardBunSpawns(bun: Members, interceptor: Interceptor): void {
   listShell(bun, interceptor)
 }
 
-/** Bun's shell writes files by itself, where no call can be wrapped. So it is listed like any program that the hook can't see into. */
+/** Bun's shell and a few other members write by themselves, so a use is listed like any program that the hook can't see into. */
 function listShell(bun: Members, interceptor: Interceptor): void {
-  const call = (shell: Callable, self: unknown, args: unknown[]): unknown => {
-    const script = Array.isArray(args[0]) ? args[0].join('…') : ''
-    const launch = { file: 'Bun.$', args: ['Bun.$', script], env: realEnv, cwd: '.', uid: undefined }
-    noteIfUnseen(interceptor.enforcer, launch, interceptor.childChain(pid))
-    return apply(shell, self, args)
+  for (const name of UNSEEN.split(' ').filter(member => member in bun)) {
+    const note = ([first]: unknown[]): void => {
+      const launch = {
+        file: `Bun.${name}`,
+        args: ['', Array.isArray(first) ? first.join('…') : ''],
+        env: realEnv,
+        cwd: '.',
+        uid: undefined,
+      }
+      noteIfUnseen(interceptor.enforcer, launch, interceptor.childChain(pid))
+    }
+    if (name === 'secrets') for (const method of ['set', 'delete']) beforeCall(bun[name] as object, method, note)
+    else {
+      const traps: ProxyHandler<Callable> = {
+        apply: (target, self, args) => (note(args), apply(target, self, args)),
+        construct: (target, args, newTarget) => (note(args), Reflect.construct(target, args, newTarget) as object),
+      }
+      Reflect.set(bun, name, new Proxy(bun[name] as Callable, traps))
+    }
   }
-  bun.$ = new Proxy(bun.$ as Callable, { apply: call })
 }
 
 /** A Worker does not read BUN_OPTIONS, but takes preloads of its own. */

@@ -8,7 +8,7 @@ import { rejected } from './fs-binding.js'
 import type { Interceptor } from './interceptor.js'
 
 interface Database {
-  prepare(sql: string): { get(...parameters: unknown[]): Members }
+  prepare(sql: string, ...more: unknown[]): { get(...parameters: unknown[]): Members }
 }
 
 export interface Opening {
@@ -21,17 +21,21 @@ const STATEMENT_METHODS = ['run', 'get', 'all', 'iterate', 'values', 'raw']
 type SqlCheck = (database: object, sql: unknown, parameters: unknown[]) => void
 
 /** Guards the statements that a database class prepares. Gives the check, for its other ways of running SQL. */
-export function guardStatements(interceptor: Interceptor, prototype: object, openings: WeakMap<object, Opening>): SqlCheck {
+export function guardStatements(
+  interceptor: Interceptor,
+  prototype: object,
+  openings: WeakMap<object, Opening>,
+  prepareWith: unknown[] = [],
+): SqlCheck {
   const prepare = Reflect.get(prototype, 'prepare') as Database['prepare']
   // SQLite works out a file's name itself, from the statement's own expression and parameters.
   const checkSql: SqlCheck = (database, sql, parameters) => {
     for (const { expression, attaches } of fileExpressions(sql)) {
       let location: unknown
       try {
-        location = apply(prepare, database, [`SELECT (${expression}) AS file`]).get(...parameters).file
+        location = apply(prepare, database, [`SELECT (${expression}) AS file`, ...prepareWith]).get(...parameters).file
       } catch {
-        const { enforcer } = interceptor
-        enforcer.warn("SQLite was given a file's name that could not be worked out beforehand, so it was not checked", enforcer.partlySeen)
+        warnOfUnknownFile(interceptor)
       }
       interceptor.demand(describeDatabase({ location, readOnly: attaches && openings.get(database)?.readOnly === true }))
     }
@@ -43,6 +47,10 @@ export function guardStatements(interceptor: Interceptor, prototype: object, ope
   // Only Bun's class has `query`.
   for (const name of ['prepare', 'query']) afterCall(prototype, name, guardStatement)
   return checkSql
+}
+
+export function warnOfUnknownFile({ enforcer }: Interceptor): void {
+  enforcer.warn("SQLite was given a file's name that could not be worked out beforehand, so it was not checked", enforcer.partlySeen)
 }
 
 export function guardSqlite(interceptor: Interceptor): void {

@@ -4,10 +4,11 @@ import { CREATE_FLAGS, type Attempt } from '../../policy/attempt.js'
 import { toPath } from '../../system/bytes.js'
 import { INTERNAL_METHODS, INTERNAL_MODULES } from '../../system/internals/bindings.js'
 import { whenLoaded } from '../../system/internals/loads.js'
-import { apply, builtin, isBun, nodeMajor, windows } from '../../system/intrinsics.js'
-import { beforeCall, patch, patchClass } from '../../system/patch.js'
+import { apply, builtin, isBun, nodeMajor, windows, type Members } from '../../system/intrinsics.js'
+import { afterCall, patch, patchClass } from '../../system/patch.js'
 import { join } from '../../system/paths.js'
 import type { Interceptor } from './interceptor.js'
+import { guardSqliteAddon } from './sqlite-addons.js'
 import { guardSqlite } from './sqlite.js'
 
 const { nextTick } = process
@@ -17,7 +18,10 @@ export function guardOtherWriters(interceptor: Interceptor): void {
   whenLoaded(INTERNAL_MODULES.report, () => guardFileWriter(interceptor, process.report, 'writeReport', reportFile))
   // An addon, and these modules, write from native code.
   const expectUnseen = (): void => interceptor.enforcer.expectUnseen()
-  beforeCall(process, 'dlopen', expectUnseen)
+  afterCall(process, 'dlopen', (_, [module]) => {
+    expectUnseen()
+    guardSqliteAddon(interceptor, (module as { exports?: Members }).exports)
+  })
   for (const id of isBun ? [] : ['wasi', 'ffi', 'internal/webstorage']) whenLoaded(id, expectUnseen)
   if (!windows) whenLoaded('net', () => guardSockets(interceptor))
   if (nodeMajor >= 22) whenLoaded('sqlite', () => builtin('sqlite') !== undefined && guardSqlite(interceptor))

@@ -1,9 +1,11 @@
 // Bun with no kernel layer, as on macOS and Windows.
+import fs from 'node:fs'
 import t from 'tap'
 import { blocks, permits } from '../../support/cases.mjs'
 import { FS_FILES, FS_WRITES } from '../../support/fs-cases.mjs'
 import { NEWEST_TOOLS } from '../../support/machine.mjs'
 import { DENIED, scratch, STATE, symlink } from '../../support/project.mjs'
+import { source } from '../../support/source.mjs'
 
 const BUN = `${NEWEST_TOOLS}/.bin/bun`
 const shared = { via: 'run', sh: './bun main.cjs', env: { WRITEFENCE_KERNEL: 'off' }, files: { ...FS_FILES, bun: symlink(BUN) } }
@@ -15,6 +17,7 @@ const inBun = cases =>
     }),
   )
 const WRITE_LATER = "try { require('fs').writeFileSync('state.json', 'x') } catch (error) { console.log(error.code) }"
+const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=='
 const DATABASE = "const { Database } = require('bun:sqlite');"
 
 blocks(t, inBun(Object.fromEntries(Object.entries(FS_WRITES).filter(([, { needs }]) => !needs))), shared)
@@ -27,6 +30,12 @@ blocks(
     "a file's writer": "const writer = Bun.file('data/new').writer(); writer.write('x'); await writer.end()",
     "a file's delete": "await Bun.file('state.json').delete()",
     "a child's output, sent to a file": "Bun.spawnSync(['echo', 'x'], { stdout: Bun.file('state.json') })",
+    'Bun.build': "await Bun.build({ entrypoints: ['write.cjs'], outdir: 'data', target: 'node' })",
+    'Bun.build onto one file': "await Bun.build({ entrypoints: ['write.cjs'], outdir: '.', naming: 'state.json', target: 'node' })",
+    'Bun.Archive.write': "await Bun.Archive.write('state.json', { a: 'x' })",
+    "an archive's extract": "await new Bun.Archive({ 'data/a.txt': 'x' }).extract('.')",
+    "an image's write": `await new Bun.Image(Buffer.from('${PIXEL}', 'base64')).png().write('data/a.png')`,
+    'Bun.SQL': "await new Bun.SQL('sqlite://data/a.db')`create table t (a)`",
     'Bun.mmap': "Bun.mmap('state.json')[0] = 1",
     'named imports': {
       code: "await import('./named.ts')",
@@ -85,4 +94,31 @@ t.test('a write by Bun.$ is found afterwards, and the shell is named', async t =
 t.test('an entry point in a Bun outside any run says what to do', async t => {
   const result = scratch(t).exec([BUN, '-e', "require('writefence/register')"], { via: 'none' })
   t.match(result, { status: 2, stderr: /writefence run -- bun/ })
+})
+
+permits(
+  t,
+  inBun({
+    'a build into a free folder':
+      "for (const outdir of ['out', '.']) await Bun.build({ entrypoints: ['write.cjs'], outdir, target: 'node' })",
+  }),
+  shared,
+)
+
+t.test('every member of Bun, and every method in its types that takes a place to write to, is classified', async t => {
+  const { JUDGED, JUDGED_METHODS, UNSEEN, HARMLESS } = await source('layers/bun/members')
+  const known = [JUDGED, UNSEEN, HARMLESS].join(' ').split(/\s+/)
+  const members = scratch(t).exec([BUN, '-p', 'Object.getOwnPropertyNames(Bun).join(" ")'], { via: 'none' }).stdout.trim().split(' ')
+  const types = fs.readFileSync(`${NEWEST_TOOLS}/bun-types/bun.d.ts`, 'utf8')
+  const declared = [...types.matchAll(/^ {2}function (\w+)/gm)].map(([, name]) => name)
+  t.strictSame(
+    [...new Set([...members, ...declared])].filter(name => !known.includes(name)),
+    [],
+  )
+  const methods = [...types.matchAll(/^ {4}(?:static )?(\w+)\(\s*(?:path|dest\w*|out\w*)\??: /gm)].map(([, name]) => name)
+  t.ok(methods.includes('extract'), 'the search finds a known writer')
+  t.strictSame(
+    methods.filter(name => !JUDGED_METHODS.split(' ').includes(name)),
+    [],
+  )
 })
