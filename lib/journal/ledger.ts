@@ -61,6 +61,10 @@ export class Ledger {
     return Boolean(this.lent.get(this.key(path)))
   }
 
+  wasLent(path: string): boolean {
+    return this.lent.has(this.key(path))
+  }
+
   /** Whether names may be missing: a line was lost, or a process could not be seen into. */
   isIncomplete(): boolean {
     const journal = reachRunFile(this.run, 'journal')

@@ -36,7 +36,9 @@ export function adviceFor(grouped: RecordGroups, kind: Kind, groups: Group[], op
       return [
         ...unseenPrograms(grouped, options),
         'On Linux, `writefence run -- COMMAND` blocks such writes and names the writer.',
-        'If a live app writes the same file, stop it during the tests or set "verify": "warn".',
+        groups.some(({ violation }) => violation)
+          ? 'If a live app writes the same file, stop it during the tests or set "verify": "warn".'
+          : `If it is meant, end this with "allow": ${suggestedList()}.`,
       ]
   }
 }

@@ -16,9 +16,7 @@ const SHARED =
 const folderOf = (rule: string): string => rule.slice(0, Math.max(0, rule.lastIndexOf('/')))
 
 export function suggestAllow(groups: Group[], cwd: string, home: string | undefined): string[] {
-  const writes = groups.filter(
-    ({ kind, violation, reason }) => kind !== 'read' && kind !== 'outside' && (kind !== 'change' || violation) && reason !== 'unchecked',
-  )
+  const writes = groups.filter(({ kind, reason }) => kind !== 'read' && kind !== 'outside' && reason !== 'unchecked')
   const folderFor = wholeFolders(writes)
   const perGroup = writes.map(group => rulesFor({ ...group, tree: folderFor.get(group) ?? group.tree }, cwd, home))
   const rules = new Set(perGroup.flat())

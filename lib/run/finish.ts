@@ -19,6 +19,7 @@ import { platform, windows } from '../system/intrinsics.js'
 import { printError } from '../system/output.js'
 import type { LogRecord } from '../types.js'
 import { PendingNotes } from './notes.js'
+import { changedOlderFiles } from './older-files.js'
 import { rememberMade } from './remember.js'
 import type { RootState } from './start.js'
 import { strayWarnings } from './strays.js'
@@ -114,7 +115,10 @@ export class RunFinisher {
     const found = findChanges(baseline, () => usersPolicy(rules()), header.launch.homes, warn)
     const changes = found.filter(({ path }) => !this.seen.has(path) && this.isNew(path))
     const policy = changes.length > 0 ? new Policy(rules()) : undefined
-    return changes.flatMap(change => this.draftForChange(change, policy?.decide(change.path)) ?? [])
+    return [
+      ...changes.flatMap(change => this.draftForChange(change, policy?.decide(change.path)) ?? []),
+      ...changedOlderFiles(this.state, this.suspects, path => this.seen.has(path) || this.notes.has(path) || !this.isNew(path)),
+    ]
   }
 
   private draftForChange({ path, op }: Change, rule: Rule | undefined): Draft | undefined {

@@ -16,9 +16,13 @@ export class PendingNotes {
   add(note: Note): void {
     const path = note.path ?? ''
     // The first is the one that knows how the file was before the run.
-    if (this.byPath.has(path) || this.settled.has(path)) return
+    if (this.has(path)) return
     if (this.byPath.size < MAX_PATHS) this.byPath.set(path, note)
     else this.dropped++
+  }
+
+  has(path: string): boolean {
+    return this.byPath.has(path) || this.settled.has(path)
   }
 
   /** In a checkout, a git-ignored file gets a note for any change, and any other only if it is left changed. */

@@ -14,6 +14,10 @@ const CLOCK_LAG_MS = 10
 export class Suspects {
   private readonly programs = new Map<string, Suspect & { start: number; end: number }>()
 
+  get size(): number {
+    return this.programs.size
+  }
+
   add(message: Exclude<Message, { type: 'note' }>): void {
     const known = this.programs.get(message.key)
     if (known) known.end = message.time

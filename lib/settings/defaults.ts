@@ -67,7 +67,10 @@ const pathsIn = (names: string[], { env }: StartingPoint): string[] => names.map
 export function tempFolders(launch: StartingPoint): string[] {
   const local = [...pathsIn(['LOCALAPPDATA'], launch), ...launch.homes.map(home => join(home, 'AppData\\Local'))]
   const usual = windows ? local.map(folder => join(folder, 'Temp')) : ['/tmp', '/var/tmp', '/run/lock']
-  return [...pathsIn(['TMPDIR', 'TMP', 'TEMP', 'XDG_RUNTIME_DIR'], launch), ...usual]
+  const named = pathsIn(['TMPDIR', 'TMP', 'TEMP', 'XDG_RUNTIME_DIR'], launch)
+  // On macOS each user has a folder C for caches, beside the temp folder T.
+  const caches = named.flatMap(folder => (folder.includes('/var/folders/') ? (/^(.*\/)T\/?$/.exec(folder)?.[1]?.concat('C') ?? []) : []))
+  return [...named, ...caches, ...usual]
 }
 
 /** A home that was made for the occasion, as by `HOME=$(mktemp -d)`. `npm test` puts its log there before the run begins. */

@@ -4,7 +4,7 @@ import type { Pattern, Rule, RuleKind } from '../policy/rules.js'
 import type { Environment } from '../protocol/environment.js'
 import type { LaunchPaths } from '../protocol/run.js'
 import { bare, platform, windows } from '../system/intrinsics.js'
-import { absolute, basename, dirname, isAbsolute } from '../system/paths.js'
+import { basename, dirname, isAbsolute } from '../system/paths.js'
 import { Locator } from './locate.js'
 import { BUSES, PLUMBING, TOOL_PATHS, USUAL_PLACES } from './tools.js'
 
@@ -21,15 +21,17 @@ export function toolRules(launch: LaunchPaths): Rule[] {
     text,
     patterns: templates.flatMap(template => fillTemplate(template, launch)).map(toPattern),
   })
-  const pycache = { base: absolute('/'), regex: '(?:^|/)__pycache__$', hint: '__pycache__', depth: 0 }
+  const roots = windows ? 'ABCDEFGHIJKLMNOPQRSTUVWXYZ'.split('').map(drive => `${drive}:\\`) : ['/']
+  const pycaches = roots.map(base => ({ base, regex: '(?:^|/)__pycache__$', hint: '__pycache__', depth: 0 }))
   const rules: Rule[] = [
     ...Object.entries(TOOL_PATHS).map(([name, templates]) => allow('tool', name, templates)),
     allow('plumbing', 'system sockets', PLUMBING),
     allow('bus', 'system sockets', BUSES),
-    { kind: 'tool', effect: 'allow', text: '__pycache__', patterns: [pycache] },
   ]
   const locator = new Locator()
-  return rules.flatMap(rule => locator.locate(rule)).map(bare)
+  // A drive is not looked at, since one that is offline can take seconds to say so.
+  const pycache: Rule = { kind: 'tool', effect: 'allow', text: '__pycache__', patterns: pycaches, ...(windows && { fold: true }) }
+  return [...rules.flatMap(rule => locator.locate(rule)), pycache].map(bare)
 }
 
 export const startingWith = (base: string, prefix: string): Pattern => ({

@@ -116,7 +116,7 @@ export const TOOL_PATHS: Record<string, string[]> = {
     '$GOTMPDIR',
   ],
   uv: ['$XDG_CACHE_HOME/uv', '$UV_CACHE_DIR', '$XDG_DATA_HOME/uv/python/.lock'],
-  pip: ['$XDG_CACHE_HOME/pip', '$PIP_CACHE_DIR', '$PYTHONPYCACHEPREFIX'],
+  pip: ['$XDG_CACHE_HOME/pip', '$PIP_CACHE_DIR', '$PYTHONPYCACHEPREFIX', '~/Library/Caches/com.apple.python'],
   Cargo: ['$CARGO_HOME/.package-cache*', '$CARGO_HOME/.global-cache*', '$CARGO_HOME/registry', '$CARGO_HOME/git', '$CARGO_TARGET_DIR'],
   Gradle: ['caches', 'daemon', 'jdks', 'native', 'notifications', 'workers', 'wrapper', '.tmp'].map(name => `$GRADLE_USER_HOME/${name}`),
   Maven: ['~/.m2/repository', '~/.m2/wrapper'],

@@ -21,7 +21,7 @@ export function failExitIf(hasFailed: () => boolean): void {
     } finally {
       settle()
       // signal-exit and its like wrap `emit` after us, and run their handlers when ours has returned.
-      void afterThisTurn(settle)
+      if (methods.emit !== emitLast) void afterThisTurn(settle)
     }
   }
   Object.defineProperty(process, 'emit', bare({ value: emitLast, writable: true, configurable: true }))

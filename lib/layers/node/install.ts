@@ -7,6 +7,7 @@ import { PROTOCOL_VERSION } from '../../protocol/token.js'
 import { fsBinding } from '../../system/internals/bindings.js'
 import { realEnv } from '../../system/intrinsics.js'
 import { HOOK_LAYERS } from '../hooks.js'
+import { setOrDelete } from '../layer.js'
 import { guardBinding } from './fs-binding.js'
 import { guardPublic } from './fs-public.js'
 import { unclassified } from './fs-table.js'
@@ -30,6 +31,8 @@ export function installHook(inheritance: Inheritance, preloaded: boolean): Fence
   guardThreads(interceptor, preloaded)
   detectRunners(inheritance.script ?? process.argv[1] ?? '', interceptor.tests)
   restoreEnvironment(interceptor.enforcer)
+  // A Worker's variables are a copy, and the threads that it starts inherit its options without them.
+  if (inheritance.hasOwnVariables) setOrDelete(realEnv, 'NODE_OPTIONS', optionsWithout(realEnv.NODE_OPTIONS, isHook))
   return takeEffect(interceptor, () => guardPublic(interceptor, fallback))
 }
 

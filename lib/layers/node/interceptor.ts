@@ -24,6 +24,8 @@ export class Interceptor {
   callStack: CallStack | undefined
   /** The root wants to know when there may be something for it to report. */
   onActivity: (() => void) | undefined
+  /** The processes that this thread has started. Off Linux nothing else tells that one of them is the run's own. */
+  readonly children = new Set<number>()
   readonly trees = new TreeOperations()
   readonly tests = new TestContext()
   private knownChain: SpawnChain | undefined

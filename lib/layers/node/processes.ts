@@ -7,7 +7,8 @@ import type { Interceptor } from './interceptor.js'
 export function guardProcesses(interceptor: Interceptor): void {
   beforeCall(process, 'kill', ([given, signal]) => {
     const target = Number(given)
-    if (signal !== 0 && target !== pid && Number.isInteger(target)) checkSignal(interceptor, target)
+    if (signal !== 0 && target !== pid && !interceptor.children.has(Math.abs(target)) && Number.isInteger(target))
+      checkSignal(interceptor, target)
   })
   for (const name of ['setuid', 'seteuid']) beforeCall(process, name, () => keepFilesOpen(interceptor.enforcer.runs))
 }

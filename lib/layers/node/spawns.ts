@@ -64,7 +64,14 @@ export function guardSpawns(interceptor: Interceptor): void {
     const [sync, async] = [nativeBinding('spawn_sync'), nativeBinding('process_wrap')]
     if (!sync || !async) return whenLoaded('child_process', () => guardPublicSpawns(prepare))
     patch(sync, 'spawn', wrapping(prepare, SYNC))
-    patch((async.Process as typeof Object).prototype, 'spawn', wrapping(prepare, ASYNC))
+    patch((async.Process as typeof Object).prototype, 'spawn', original => {
+      const spawn = wrapping(prepare, ASYNC)(original)
+      return function (...args) {
+        const result = apply(spawn, this, args)
+        if (!interceptor.enforcer.runs[0]?.start.first) interceptor.children.add((this as { pid: number }).pid)
+        return result
+      }
+    })
   })
 
   if (!('execve' in process)) return

@@ -19,9 +19,11 @@ export interface Inheritance {
   chain: string | undefined
   /** The script that a Worker was started with. */
   script?: string
+  /** A Worker was given variables of its own, to which our flag was added. */
+  hasOwnVariables?: boolean
 }
 
-type PassOn = (script?: string) => void
+type PassOn = (script?: string, hasOwnVariables?: boolean) => void
 
 const DATA_KEY = 'writefence.v3'
 
@@ -42,15 +44,15 @@ export const isMainThread = (): boolean =>
   !(isBun || isLoaded(INTERNAL_MODULES.workers)) || builtin<typeof Threads>('worker_threads').isMainThread
 
 /** Leaves the run for the next thread. A Worker has a `script`, and Node's own threads have none. */
-export function passToThread(interceptor: Interceptor, script?: string): void {
+export function passToThread(interceptor: Interceptor, script?: string, hasOwnVariables?: boolean): void {
   const chain = encodeChain(script === undefined ? interceptor.chain : interceptor.childChain(undefined))
-  const inheritance: Inheritance = { token: interceptor.enforcer.token, chain, script }
+  const inheritance: Inheritance = { token: interceptor.enforcer.token, chain, script, hasOwnVariables }
   builtin<typeof Threads>('worker_threads').setEnvironmentData(DATA_KEY, inheritance)
 }
 
 /** `preloaded` says that the hook came by `--require`, which new threads inherit unless they are given options of their own. */
 export function guardThreads(interceptor: Interceptor, preloaded: boolean): void {
-  const passOn: PassOn = script => passToThread(interceptor, script)
+  const passOn: PassOn = (script, hasOwnVariables) => passToThread(interceptor, script, hasOwnVariables)
   const mayBeCaptured = isLoaded('worker_threads') && !preloaded
   whenLoaded('worker_threads', () => guardWorkers(interceptor, preloaded, passOn, mayBeCaptured))
   guardLoaderThread(preloaded, passOn)
@@ -62,7 +64,7 @@ function guardWorkers(interceptor: Interceptor, preloaded: boolean, passOn: Pass
     if (typeof given !== 'object' || given === null) return build([filename, given, ...rest])
     const options = given as Threads.WorkerOptions
     const start = (changes: Threads.WorkerOptions): object => build([filename, Object.create(options, writable(changes)), ...rest])
-    passOn(options.eval ? '' : (toPath(filename) ?? ''))
+    passOn(options.eval ? '' : (toPath(filename) ?? ''), typeof options.env === 'object' && options.env !== null)
     building = true
     try {
       const { env, execArgv } = options

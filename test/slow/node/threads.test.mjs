@@ -1,5 +1,6 @@
 import t from 'tap'
 import { blocks, permits } from '../../support/cases.mjs'
+import { scratch } from '../../support/project.mjs'
 
 const start = (options, script = "'./write.cjs'") =>
   `const { Worker, SHARE_ENV } = require('worker_threads'); new Worker(${script}, ${options})`
@@ -50,4 +51,10 @@ permits(t, {
     stdout: 'true true Worker\n',
   },
   'bad options for a Worker': { code: start('{ env: 1 }'), stdout: 'ERR_INVALID_ARG_TYPE\n' },
+})
+
+t.test('a Worker that is given its own variables sees only those, and its own Workers are still fenced', async t => {
+  const inner = "console.log(Object.keys(process.env).join()); new (require('worker_threads').Worker)('./write.cjs')"
+  const project = scratch(t, { 'inner.cjs': inner })
+  t.match(project.node("new (require('worker_threads').Worker)('./inner.cjs', { env: { A: '1' } })"), { status: 1, stdout: /^A\n$/ })
 })
