@@ -1,0 +1,103 @@
+// https://www.mongodb.com/docs/manual/reference/mongodb-wire-protocol/ and https://bsonspec.org/spec.html
+import { asUtf8, expectThat, Input, type Protocol, type Reading } from './reader.js'
+
+const [OP_QUERY, OP_COMPRESSED, OP_MSG] = [2004, 2012, 2013]
+const [STRING, DOCUMENT, ARRAY, BINARY, REGEX] = [0x02, 0x03, 0x04, 0x05, 0x0b]
+const HAS_CHECKSUM = 1
+/** The size of each type of value that has only one. */
+const SIZES: Record<number, number> = {
+  0x01: 8,
+  0x06: 0,
+  0x07: 12,
+  0x08: 1,
+  0x09: 8,
+  0x0a: 0,
+  0x10: 4,
+  0x11: 8,
+  0x12: 8,
+  0x13: 16,
+  0x7f: 0,
+  0xff: 0,
+}
+
+/** These name a database, such as the one that holds the user, and do nothing to it. */
+const HANDSHAKE =
+  /^(?:hello|ismaster|saslStart|saslContinue|authenticate|logout|ping|buildInfo|endSessions|killCursors|commitTransaction|abortTransaction)$/i
+const READS =
+  /^(?:find|getMore|count|distinct|aggregate|explain|list\w+|get\w+|\w+Status|\w+Stats|\w+Info|currentOp|whatsmyuri|atlasVersion|top|\w+Sessions?)$/i
+
+export const mongodb: Protocol = {
+  recognise(start) {
+    if ((start[3] ?? 0) !== 0 || start.subarray(8, 12).some(Boolean)) return false
+    return start.length < 16 ? undefined : [OP_QUERY, OP_MSG].includes(start.readInt32LE(12))
+  },
+
+  *read(input, listener) {
+    for (;;) {
+      const header = yield* input.take(20)
+      const operation = header.readInt32LE(12)
+      const trailer = operation === OP_MSG && header.readUInt32LE(16) & HAS_CHECKSUM ? 4 : 0
+      let left = header.readInt32LE(0) - 20 - trailer
+      expectThat(operation !== OP_COMPRESSED, 'it is compressed')
+      expectThat(operation === OP_MSG || operation === OP_QUERY, 'a message is of an unknown type')
+      const command: Command = { verb: '', database: '', others: [] }
+      if (operation === OP_QUERY) {
+        const collection = yield* input.until(0)
+        command.database = databaseOfCollection(collection)
+        yield* input.skip(8)
+        left -= collection.length + 9 + (yield* readDocument(input, command))
+      }
+      while (operation === OP_MSG && left > 0)
+        left -= 1 + ((yield* input.take(1))[0] === 0 ? yield* readDocument(input, command) : yield* readSequence(input, command))
+      const { verb, database, others } = command
+      const action = READS.test(verb) ? 'read' : 'change'
+      for (const name of HANDSHAKE.test(verb) ? [] : others.length > 0 ? others : [database])
+        listener.use({ scheme: 'mongodb', name, action, verb })
+      yield* input.skip(left + trailer)
+    }
+  },
+}
+
+interface Command {
+  verb: string
+  database: string
+  /** `bulkWrite` and `renameCollection` are sent to `admin`, and name the databases that they change. */
+  others: string[]
+}
+
+const databaseOfCollection = (collection: string): string => asUtf8(collection.split('.', 1).join())
+
+/** Gives its size. The name of a command's first field is the command. */
+function* readDocument(input: Input, command: Command): Reading<number> {
+  const size = (yield* input.take(4)).readInt32LE(0)
+  for (let type; (type = (yield* input.take(1)).readUInt8(0)) !== 0;) {
+    const key = yield* input.until(0, 64)
+    command.verb ||= /^\w+$/.test(key) ? key : 'command'
+    if (type === REGEX) for (let part = 0; part < 2; part++) yield* input.until(0, 0)
+    else if (SIZES[type] !== undefined) yield* input.skip(SIZES[type] ?? 0)
+    else {
+      const length = (yield* input.take(4)).readInt32LE(0)
+      const namesCollection =
+        (command.verb === 'renameCollection' && /^(?:renameCollection|to)$/.test(key)) || (command.verb === 'nsInfo' && key === 'ns')
+      if (type === STRING && key === '$db') command.database = (yield* input.take(length)).toString('utf8', 0, length - 1)
+      else if (type === STRING && namesCollection) addOther(command, databaseOfCollection((yield* input.take(length)).toString('latin1')))
+      // A document's length counts itself, and so does that of code with a scope. Binary data has one more byte, for its subtype.
+      else yield* input.skip([DOCUMENT, ARRAY, 0x0f].includes(type) ? length - 4 : type === BINARY ? length + 1 : length)
+    }
+  }
+  return size
+}
+
+function addOther({ others }: Command, database: string): void {
+  expectThat(others.length < 100, 'a command names too many databases')
+  if (!others.includes(database)) others.push(database)
+}
+
+function* readSequence(input: Input, command: Command): Reading<number> {
+  const size = (yield* input.take(4)).readInt32LE(0)
+  const name = yield* input.until(0)
+  let left = size - 5 - name.length
+  while (name === 'nsInfo' && left > 0) left -= yield* readDocument(input, { ...command, verb: name })
+  yield* input.skip(left)
+  return size
+}

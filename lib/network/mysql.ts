@@ -1,0 +1,72 @@
+// MySQL and MariaDB: https://dev.mysql.com/doc/dev/mysql-server/latest/PAGE_PROTOCOL.html
+import { expectThat, type Protocol } from './reader.js'
+import { StatementSplitter } from './statements.js'
+
+const [WITH_DATABASE, COMPRESS, PROTOCOL_41, QUERY_ATTRIBUTES, ZSTD] = [0x8, 0x20, 0x200, 1 << 27, 1 << 26]
+const [INIT_DB, QUERY, CHANGE_USER, PREPARE] = [0x02, 0x03, 0x11, 0x16]
+/** The fixed part of the client's handshake. A request for TLS is this and no more. */
+const FIXED = 32
+
+export const mysql: Protocol = {
+  // The server speaks first, so the client's handshake is packet 1, or 2 inside TLS. Nineteen of its bytes are always zero.
+  recognise(start) {
+    if ((start[2] ?? 0) !== 0 || ![1, 2].includes(start[3] ?? 1) || start.subarray(13, 32).some(Boolean)) return false
+    return start.length < 4 + FIXED ? undefined : (start.readUInt32LE(4) & PROTOCOL_41) !== 0
+  },
+
+  *read(input, listener) {
+    const length = (yield* input.take(4)).readUIntLE(0, 3)
+    if (length === FIXED) return yield* input.skip(length)
+    const handshake = yield* input.take(length)
+    const abilities = handshake.readUInt32LE(0)
+    let name = abilities & WITH_DATABASE ? databaseAfterUser(handshake.subarray(FIXED)) : ''
+    const enter = (database: string, verb: string): void => listener.use({ scheme: 'mysql', name: (name = database), action: 'read', verb })
+    enter(name, 'connect')
+    expectThat((abilities & (COMPRESS | ZSTD)) === 0, 'it is compressed')
+
+    for (;;) {
+      const header = yield* input.take(4)
+      let left = header.readUIntLE(0, 3)
+      // A command begins a new sequence. The other packets belong to a login or to an upload.
+      const command = header[3] === 0 && left-- > 0 ? (yield* input.take(1))[0] : undefined
+      if (command === INIT_DB) enter((yield* input.take(left)).toString(), 'USE')
+      else if (command === CHANGE_USER) enter(databaseAfterUser(yield* input.take(left)), 'connect')
+      else if (command === QUERY || command === PREPARE) {
+        const attributes = command === QUERY && abilities & QUERY_ATTRIBUTES && left > 0 ? (yield* input.peek(1))[0] : 0
+        expectThat(!attributes || attributes > 8, 'a query has attributes')
+        let count = 0
+        const splitter = new StatementSplitter('mysql', ({ verb, action, database }) => {
+          if (verb === 'USE' && database !== undefined) enter(database, verb)
+          else listener.use({ scheme: 'mysql', name: database ?? name, action, verb })
+          if (action === 'create' && command === QUERY)
+            listener.awaitAnswer(whenMade(count, () => listener.created('mysql', database ?? '')))
+          count++
+        })
+        yield* input.skip(left, piece => splitter.feed(piece.toString('latin1')))
+        splitter.end()
+      } else yield* input.skip(Math.max(0, left))
+    }
+  },
+}
+
+/** After the user's name comes the answer to the server's challenge, with its length first, and then the database. */
+function databaseAfterUser(bytes: Buffer): string {
+  const at = bytes.indexOf(0) + 1
+  const size = bytes.readUInt8(at)
+  const start = size === 0xfc ? at + 3 + bytes.readUInt16LE(at + 1) : at + 1 + size
+  return bytes.toString('utf8', start, Math.max(start, bytes.indexOf(0, start)))
+}
+
+/** Each statement before this one has an OK packet. With IF NOT EXISTS, a database that was there gets a warning. */
+function whenMade(earlier: number, onSuccess: () => void): (answer: Buffer) => boolean {
+  let left = earlier
+  return answer => {
+    for (let at = 0; at < answer.length; at += 4 + answer.readUIntLE(at, 3)) {
+      if (answer[at + 4] !== 0 || at + 11 > answer.length) return true
+      if (left-- > 0) continue
+      if (answer[at + 5] === 1 && answer.readUInt16LE(at + 9) === 0) onSuccess()
+      return true
+    }
+    return false
+  }
+}

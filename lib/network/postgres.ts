@@ -1,0 +1,56 @@
+// https://www.postgresql.org/docs/current/protocol-message-formats.html
+import { expectThat, type Protocol } from './reader.js'
+import { StatementSplitter, type Statement } from './statements.js'
+
+/** A cancel request, and the requests for TLS and for GSSAPI, have this for the major version. */
+const REQUEST = 1234
+const MESSAGE_TYPES = 'BCDEFHPQSXcdfp'
+
+export const postgres: Protocol = {
+  recognise(start) {
+    if (start[0] !== 0 || (start[1] ?? 0) !== 0) return false
+    return start.length < 8 ? undefined : [3, REQUEST].includes(start.readUInt16BE(4))
+  },
+
+  *read(input, listener) {
+    const head = yield* input.take(8)
+    const [length, version] = [head.readInt32BE(0), head.readUInt16BE(4)]
+    // What follows such a request is TLS, or a start-up message in the clear.
+    if (version === REQUEST) return yield* input.skip(length - 8)
+    const fields = (yield* input.take(length - 8)).toString().split('\0')
+    const valueOf = (key: string): string | undefined => fields.find((_, index) => index % 2 === 1 && fields[index - 1] === key)
+    const name = valueOf('database') || (valueOf('user') ?? '')
+    listener.use({ scheme: 'postgres', name, action: 'read', verb: 'connect' })
+
+    const onStatement = ({ verb, action, database = name }: Statement): void => {
+      listener.use({ scheme: 'postgres', name: database, action, verb })
+      if (action === 'create') listener.awaitAnswer(answer => hasEnded(answer, () => listener.created('postgres', database)))
+    }
+    for (;;) {
+      const header = yield* input.take(5)
+      const type = header.toString('latin1', 0, 1)
+      let left = header.readInt32BE(1) - 4
+      expectThat(MESSAGE_TYPES.includes(type), 'a message is of an unknown type')
+      if (type === 'Q' || type === 'P') {
+        // A Parse message has the statement's name first, and the types of its parameters last.
+        if (type === 'P') left -= (yield* input.until(0)).length + 1
+        const splitter = new StatementSplitter('postgres', onStatement)
+        let isOver = false
+        yield* input.skip(left, piece => {
+          const end = piece.indexOf(0)
+          if (!isOver) splitter.feed(piece.toString('latin1', 0, end < 0 ? undefined : end))
+          isOver ||= end >= 0
+        })
+        splitter.end()
+      } else yield* input.skip(left)
+    }
+  },
+}
+
+/** CREATE DATABASE fails if the database is there, and then it must not count as the run's. */
+function hasEnded(answer: Buffer, onSuccess: () => void): boolean {
+  if (answer.includes('VERROR\0')) return true
+  const isDone = answer.includes('C\0\0\0\x14CREATE DATABASE\0', 0, 'latin1')
+  if (isDone) onSuccess()
+  return isDone
+}
