@@ -15,7 +15,7 @@ export function isViolation(error: unknown): error is ViolationError {
 
 /** Where a path really leads and which rule decides it: by the current run's rules, or outside a run by the settings here. */
 export function explain(path: string | URL | Uint8Array): Explanation {
-  const requested = toPath(path)
+  const requested = path instanceof URL && path.protocol !== 'file:' ? path.href : toPath(path)
   if (!requested) throw new TypeError('explain() takes a path: a string, Buffer or file URL that is not empty and has no NUL in it')
   return explainPath(requested, judgesInForce())
 }

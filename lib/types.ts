@@ -40,7 +40,7 @@ export interface LogRecord {
   msg: string
   v: number
   run: string
-  event: 'write' | 'read' | 'change' | 'spawn' | 'notice'
+  event: 'write' | 'read' | 'change' | 'spawn' | 'network' | 'notice'
   action: 'blocked' | 'logged' | 'shadowed'
   layer: 'hook' | 'kernel' | 'verify'
   /** Whether it fails a strict run. */
@@ -69,6 +69,8 @@ export interface LogRecord {
   testId?: string
   /** The name of the variable that the path came from. */
   variable?: string
+  /** For a URL, the `.env` file that gives that variable its value. */
+  envFile?: string
   /** The command line of the process that a signal was aimed at. */
   target?: string
   /** For a change with no write seen, the programs out of the hook's sight that were running when it happened, likeliest first. */

@@ -95,7 +95,7 @@ function checkProject(settings: Settings): string[] {
 
 /** Unlike in .gitignore, a rule with no slash holds only in its own folder. */
 function onlyDeeper(rule: SettingText, settings: Settings): string[] {
-  if (/[/\\~$]/.test(rule.text.replace(/\/+(?:\*\*)?$/, ''))) return []
+  if (/[/\\~$:]/.test(rule.text.replace(/\/+(?:\*\*)?$/, ''))) return []
   const firstMatch = (text: string): string | undefined => {
     const compiled = compileRules({ ...settings, defaults: false, allow: [], deny: [{ ...rule, text }] })
     return (compiled.listing ?? listProtected(new Policy(compiled.rules), settings.launch.homes)).entries.keys().next().value

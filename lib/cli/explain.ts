@@ -1,3 +1,4 @@
+import { isUrl } from '../policy/urls.js'
 import { plain } from '../report/escape.js'
 import { ruleText } from '../report/reasons.js'
 import { explainPath, judgeFrom, runningJudges } from '../run/explain.js'
@@ -8,7 +9,7 @@ import { print, RULE_HELP, RULE_OPTIONS, settingsFrom, UsageError, type Subcomma
 export const explain: Subcommand = {
   help: `Usage: writefence explain [options] PATH…
 
-Says where each path really leads, whether a write to it would be a violation,
+Says where each path really leads, or what a URL names, whether a change would be a violation,
 and which rule decides that. Exits 1 if any of them is protected.
 
 ${RULE_HELP}`,
@@ -26,7 +27,7 @@ function describe(answer: Explanation): string[] {
   const verdict = answer.protected ? 'protected' : 'free'
   return [
     `${answer.requested}: ${verdict}`,
-    `  ${answer.path === absolute(answer.requested) ? 'path    ' : 'leads to'}  ${answer.path}`,
+    `  ${isUrl(answer.path) ? 'names   ' : answer.path === absolute(answer.requested) ? 'path    ' : 'leads to'}  ${answer.path}`,
     `  because   ${ruleText(answer) || 'no rule covers it'}`,
   ]
 }

@@ -17,8 +17,9 @@ import { print, settingsFrom, UsageError, type Subcommand } from './usage.js'
 export const init: Subcommand = {
   help: `Usage: writefence init [--dry-run | -- COMMAND…]
 
-Writes ${SETTINGS_FILE} with "defaults": "wide", and with the git-ignored
-state files and databases found here as rules. Then it shows the test script to
+Writes ${SETTINGS_FILE} with "defaults": "wide" and "network": "block", and
+with the git-ignored state files and databases found here as rules.
+ Then it shows the test script to
 use, and the runner's adapter. An existing file is left as it is.
 
 With a command, it then runs that in strict mode, up to five times, and adds the
@@ -66,6 +67,7 @@ function settingsStep(settings: Settings, dryRun: boolean, addsCures: boolean): 
             ...deny.map(rule => `  ${plainJson(rule)}`),
           ]
     const wider = settings.defaults === true ? ['Add "defaults": "wide" to protect all that a run did not make itself.'] : []
+    if (settings.network === 'report') wider.push('Add "network": "block" to protect databases and services.')
     return [
       `${plain(shorten(existing.path, cwd))} already has settings, ${addsCures ? 'which are kept' : 'and was left as it is'}.`,
       ...wider,
@@ -73,7 +75,7 @@ function settingsStep(settings: Settings, dryRun: boolean, addsCures: boolean): 
     ]
   }
   const schema = lstat(join(cwd, 'node_modules/writefence')) ? { $schema: './node_modules/writefence/schema.json' } : {}
-  const text = plainJson({ ...schema, defaults: 'wide', deny }, 2)
+  const text = plainJson({ ...schema, defaults: 'wide', network: 'block', deny }, 2)
   if (!dryRun) create(join(cwd, SETTINGS_FILE), `${text}\n`)
   const remark =
     deny.length === 0

@@ -7,12 +7,13 @@ import { Libc, Unavailable } from '../layers/linux/libc.js'
 import { mountCopies, reopenInCopies } from '../layers/linux/shadow/mounts.js'
 import { enterNamespace } from '../layers/linux/shadow/namespace.js'
 import { checkSystem } from '../layers/linux/thread.js'
-import { seesEverything, type ShadowMounts } from '../protocol/run.js'
+import { readsOtherPrograms, seesEverything, type ShadowMounts } from '../protocol/run.js'
 import { headersIn } from '../protocol/token.js'
 import { plain } from '../report/escape.js'
 import { startRun, withoutShadow, type RootState } from '../run/start.js'
 import { SetupError } from '../settings/error.js'
 import type { Settings } from '../settings/settings.js'
+import { isUrlRule } from '../settings/urls.js'
 import { platform } from '../system/intrinsics.js'
 import { printError } from '../system/output.js'
 
@@ -27,6 +28,10 @@ export async function prepareRun(asked: Settings, outer: string | undefined, inh
   const watched = {
     reads: [asked, ...around].some(({ reads }) => reads !== 'ignore'),
     owners: [asked, ...around].some(({ defaults }) => defaults !== false),
+    network:
+      asked.network === 'block' ||
+      [...asked.deny, ...asked.quiet].some(rule => isUrlRule(rule, asked.launch)) ||
+      around.some(readsOtherPrograms),
   }
   let settings = asked
   let launcher = plainLauncher

@@ -1,4 +1,5 @@
 import { Enforcer } from '../engine/enforcer.js'
+import { noteListeners } from '../engine/servers.js'
 import type { Launcher, Outcome } from '../launch/command.js'
 import { inheritedDescriptors, leaveChannelToCommand, leaveInspectorToCommand } from '../launch/descriptors.js'
 import { NotStarted } from '../launch/find.js'
@@ -83,6 +84,7 @@ async function carryOut(args: string[], inherited: number[], state: RootState, l
   const enforcer = new Enforcer(token, { layer: 'hook', identify: () => ({ command: commandText(args) }) })
   const { args: guarded, env, refusal, onEnd } = prepareLaunch(enforcer, launch, chain, attempt => enforcer.enforce(attempt))
   if (refusal) return { status: 1 }
+  if (launcher.layers.length === 0) noteListeners(state.header)
   try {
     const command = await unfenced(() => launcher.launch(withCallersLimit(guarded, env), env, inherited, token))
     unfenced(() => relay.attach(command))

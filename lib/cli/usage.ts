@@ -28,6 +28,7 @@ export const RULE_OPTIONS: Options = {
   'quiet-rule': texts,
   defaults: text,
   'no-defaults': { type: 'boolean' },
+  network: text,
 }
 export const RUN_OPTIONS: Options = {
   ...RULE_OPTIONS,
@@ -41,11 +42,12 @@ export const RUN_OPTIONS: Options = {
   redirect: texts,
 }
 
-export const RULE_HELP = `  --deny RULE           protect a path or glob (repeatable)
-  --allow RULE          permit writes to a path or glob (repeatable)
+export const RULE_HELP = `  --deny RULE           protect a path, glob or URL (repeatable)
+  --allow RULE          permit a path, glob or URL (repeatable)
   --quiet-rule RULE     block writes to a path or glob, but fail nothing (repeatable)
   --defaults HOW        the built-in rules: true, wide or false
   --no-defaults         leave out the built-in rules
+  --network HOW         report, block or ignore, for databases and services
   --config FILE         read this settings file first`
 
 export function parseCommandLine(args: string[], subcommand: Subcommand): { values: Values; operands: string[] } {
@@ -64,10 +66,11 @@ export function parseCommandLine(args: string[], subcommand: Subcommand): { valu
 }
 
 export function settingsFrom(values: Values): Settings {
-  const { mode, deny, allow, home, 'quiet-rule': quiet, log, reads, verify, kernel, config } = values
+  const { mode, network, deny, allow, home, 'quiet-rule': quiet, log, reads, verify, kernel, config } = values
   const redirect = values.redirect === undefined ? undefined : Object.fromEntries((values.redirect as string[]).map(splitRedirect))
   const given = {
     mode,
+    network,
     deny,
     allow,
     quiet,

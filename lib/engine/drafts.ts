@@ -1,7 +1,7 @@
 // Puts a verdict into the fields of a record.
 import type { Attempt, Finding } from '../policy/attempt.js'
 import { anchoredHere, linksOnTheWay, resolve } from '../policy/resolve.js'
-import { commandText } from '../protocol/command-text.js'
+import { commandText, programText } from '../protocol/command-text.js'
 import { mayHoldPath, type Environment } from '../protocol/environment.js'
 import { LEVELS, type Draft } from '../protocol/record.js'
 import type { RunHeader } from '../protocol/run.js'
@@ -12,6 +12,7 @@ import { basename, dirname, isWithin, join } from '../system/paths.js'
 import { argumentsOf } from '../system/processes.js'
 import type { LogRecord } from '../types.js'
 import type { Review, Writer } from './review.js'
+import { sourceOfUrl } from './url-source.js'
 
 /** Files up to this size are compared by their contents, and larger ones by their times. */
 const LARGEST_COMPARED = 1024 * 1024
@@ -20,12 +21,13 @@ export const isViolationIn = (run: RunHeader, { kind }: Finding): boolean => kin
 
 export function draftFor({ attempt, action }: Review, run: RunHeader, finding: Finding, writer: Writer): Omit<Draft, 'layer'> {
   const violation = isViolationIn(run, finding)
-  const event = finding.kind === 'read' ? 'read' : 'write'
+  const event = attempt.use ? 'network' : finding.kind === 'read' ? 'read' : 'write'
   const quiet = finding.kind === 'quiet' || undefined
   const passed = (finding.side === 'from' ? attempt.from : attempt.path) ?? ''
   const common = commonFields(attempt, run, finding, writer, passed)
   const what =
-    { connect: 'a connection to', signal: 'a signal to' }[attempt.effect as string] ?? (event === 'read' ? 'a read of' : 'a write to')
+    { connect: 'a connection to', signal: 'a signal to', use: 'a use of' }[attempt.effect as string] ??
+    (event === 'read' ? 'a read of' : 'a write to')
   return {
     level: violation ? LEVELS.error : quiet ? LEVELS.info : LEVELS.warn,
     event,
@@ -34,7 +36,7 @@ export function draftFor({ attempt, action }: Review, run: RunHeader, finding: F
     quiet,
     ...common,
     scopes: scopesOf(attempt, finding),
-    through: firstLink(run, [passed, writer.script]),
+    through: attempt.use ? undefined : firstLink(run, [passed, writer.script]),
     msg: `${action} ${what} ${common.target ?? finding.path}`,
   }
 }
@@ -42,7 +44,15 @@ export function draftFor({ attempt, action }: Review, run: RunHeader, finding: F
 export function draftForNote(attempt: Attempt, run: RunHeader, note: Finding, writer: Writer): Omit<Draft, 'layer'> & { was?: string } {
   const was = note.reason === 'older-file' ? stateOfFile(note.path) : undefined
   const common = commonFields(attempt, run, note, writer, attempt.path)
-  return { level: LEVELS.warn, event: 'notice', unprotected: true, was, ...common, msg: `${attempt.op} ${note.path}: ${common.rule}` }
+  return {
+    level: LEVELS.warn,
+    event: attempt.use ? 'network' : 'notice',
+    violation: false,
+    unprotected: true,
+    was,
+    ...common,
+    msg: `${attempt.op} ${note.path}: ${common.rule}`,
+  }
 }
 
 /** A short text that is different once the file is. */
@@ -63,8 +73,10 @@ function commonFields(attempt: Attempt, run: RunHeader, finding: Finding, writer
     reason,
     project: run.project,
     target: reason === 'older-process' ? commandText(argumentsOf(Number(basename(path)))) : undefined,
-    variable: attempt.effect === 'signal' ? undefined : variableBehind([path, passed], env ?? {}, run),
+    variable: attempt.effect === 'signal' || attempt.use ? undefined : variableBehind([path, passed], env ?? {}, run),
+    ...(attempt.use && sourceOfUrl(attempt.use.subject, env ?? {}, run)),
     ...who,
+    ...(attempt.use && { command: programText(who.command ?? ''), ancestry: who.ancestry?.map(programText) }),
     requested: who.requested ?? passed,
   }
 }

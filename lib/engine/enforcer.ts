@@ -4,7 +4,7 @@ import { writeLine, type PendingName } from '../journal/ledger.js'
 import { tellRoot } from '../journal/messages.js'
 import { withAllFields, type Attempt, type Finding } from '../policy/attempt.js'
 import { LEVELS, type Draft } from '../protocol/record.js'
-import { isShadowed, seesEverything, type RunHeader } from '../protocol/run.js'
+import { isShadowed, seesEverything, watchesNetwork, type RunHeader } from '../protocol/run.js'
 import { headersIn, runsIn } from '../protocol/token.js'
 import { bare, pid } from '../system/intrinsics.js'
 import { processOf } from '../system/processes.js'
@@ -20,6 +20,7 @@ export class Enforcer {
   /** Outermost first. Each judges every attempt by its own rules. */
   readonly runs: RunHeader[]
   readonly watchReads: boolean
+  readonly watchNetwork: boolean
   /** The runs that have no layer which sees every program. The guards, and all warnings about what the hook misses, are for these. */
   readonly partlySeen: RunHeader[]
   private knownJudges: Array<{ run: RunHeader; judge: Judge }> | undefined
@@ -33,6 +34,7 @@ export class Enforcer {
   ) {
     this.runs = headersIn(token)
     this.partlySeen = this.runs.filter(run => !seesEverything(run))
+    this.watchNetwork = this.runs.some(watchesNetwork)
     this.watchReads = this.runs.some(run => run.reads !== 'ignore')
   }
 
@@ -89,6 +91,16 @@ export class Enforcer {
         })
   }
 
+  isAllowedByRule(attempt: Attempt): boolean {
+    return this.judges.some(({ judge }) => judge.verdictOnUrl(attempt)?.rule?.effect === 'allow')
+  }
+
+  /** The runs that protect databases, and have neither a rule for this connection nor started its server. */
+  runsThatCannotJudge(attempt: Attempt): RunHeader[] {
+    const isOpen = (judge: Judge): boolean => !judge.verdictOnUrl(attempt)?.rule && !(attempt.use && judge.servers.isOwn(attempt.use.peer))
+    return this.judges.filter(({ run, judge }) => run.network === 'block' && isOpen(judge)).map(({ run }) => run)
+  }
+
   /** Enters the names that an unseen program is about to make, if they are free. Nothing is refused or recorded. */
   expectMade(attempt: Attempt): PendingName[] {
     const review = this.review(attempt)
@@ -120,9 +132,12 @@ export class Enforcer {
     const { layer, format } = this.asker
     if (review.attempt.effect === 'connect' && review.refusal?.path.endsWith('/systemd/private'))
       this.refusedManager.add(processOf(review.attempt.caller))
-    const fresh = review.findings.filter(
-      ({ run, finding }) => finding.kind !== 'read' || run.reads === 'block' || this.isNewRead(run, finding, writer),
-    )
+    // A driver may try again for ever.
+    const isFresh = ({ run, finding }: Review['findings'][number]): boolean =>
+      review.attempt.use
+        ? this.isNew([run.id, finding.path, writer.testId, writer.spawnedAt].join('\0'))
+        : finding.kind !== 'read' || run.reads === 'block' || this.isNewRead(run, finding, writer)
+    const fresh = review.findings.filter(isFresh)
     record(
       fresh.map(({ run, finding }) => ({ run, draft: { layer, ...draftFor(review, run, finding, writer) } })),
       format,
@@ -139,10 +154,10 @@ export class Enforcer {
   }
 
   /** Tells the user, once, that something was not checked. */
-  warn(msg: string, runs = this.runs): void {
+  warn(msg: string, runs = this.runs, showCommand = (command: string): string => command): void {
     if (runs.length === 0 || !this.isNew(msg)) return
     const { command, spawnedAt } = this.asker.identify()
-    this.note({ level: LEVELS.warn, event: 'notice', command, spawnedAt, msg }, runs)
+    this.note({ level: LEVELS.warn, event: 'notice', command: command && showCommand(command), spawnedAt, msg }, runs)
   }
 
   /** A read that is only reported is listed once for each path and call site. */

@@ -2,7 +2,7 @@ import type { Assessment, Attempt } from '../policy/attempt.js'
 import type { Verdict } from '../policy/decide.js'
 import { assess } from '../policy/effects.js'
 import { Inodes } from '../policy/inodes.js'
-import type { History } from '../policy/ownership.js'
+import type { History, Servers } from '../policy/ownership.js'
 import { Places, type Grounds } from '../policy/places.js'
 import { Policy, type Action } from '../policy/policy.js'
 import type { Rule } from '../policy/rules.js'
@@ -12,9 +12,10 @@ import type { Entry } from '../system/internals/calls.js'
 import { bare } from '../system/intrinsics.js'
 import { TrackedFiles } from '../system/tracked-files.js'
 import { RunHistory } from './history.js'
+import { RunServers } from './servers.js'
 
 /** What judging takes from a run. `explain` has as much outside one. */
-export type RunFacts = Pick<RunHeader, 'launch' | 'defaults' | 'reads' | 'start'>
+export type RunFacts = Pick<RunHeader, 'launch' | 'defaults' | 'reads' | 'network' | 'start'>
 
 /** Gathers the facts for `decide`, by all the rules of one run: the user's, the built-in ones and the `quiet` ones. It changes nothing. */
 export class Judge {
@@ -33,18 +34,35 @@ export class Judge {
     const folds = rules.some(rule => rule.kind === 'workspace' && rule.fold)
     this.history = new RunHistory(start, 'folder' in facts ? facts : undefined, folds)
     const tracked = new TrackedFiles(start.gitTop, onUnchecked)
-    const shared = { defaults, start, history: this.history, tracked, reads: reads !== 'ignore', onUnchecked }
+    const servers = new RunServers(start, this.history.ledger)
+    const shared = {
+      defaults,
+      network: facts.network,
+      servers,
+      start,
+      history: this.history,
+      tracked,
+      reads: reads !== 'ignore',
+      onUnchecked,
+    }
     this.grounds = this.groundsFor(rules, shared)
     this.hasToolRules = !defaults
     // In a second pass the quiet rules are the only protection. It is made for what the first one lets through.
     const quiet = rules.filter(rule => rule.kind === 'quiet').map((rule): Rule => bare({ ...rule, effect: 'deny' }))
     const exceptions = rules.filter(rule => rule.kind === 'own' || (rule.kind === 'user' && rule.effect === 'allow'))
-    this.quiet = quiet.length === 0 ? undefined : this.groundsFor([...quiet, ...exceptions], { ...shared, reads: false, defaults: false })
+    this.quiet =
+      quiet.length === 0
+        ? undefined
+        : this.groundsFor([...quiet, ...exceptions], { ...shared, reads: false, defaults: false, network: 'ignore' })
   }
 
   /** All the rules, those for tools' caches included. */
   get policy(): Policy {
     return this.wholeGrounds().policy
+  }
+
+  get servers(): Servers {
+    return this.grounds.servers
   }
 
   get tracked(): TrackedFiles {
@@ -56,10 +74,14 @@ export class Judge {
     return new Places({ ...this.wholeGrounds(), history }, undefined).verdictOn({ path, entry }, action)
   }
 
+  verdictOnUrl({ path, use }: Attempt): Verdict | undefined {
+    return use && new Places(this.grounds, undefined).verdictOnUrl(path, use)
+  }
+
   assess(attempt: Attempt): Assessment {
     let found = assess(attempt, this.grounds)
     // Tools' caches only ever free a path, so they are needed only once something seems to be wrong.
-    if (!this.hasToolRules && (found.finding ? found.finding.reason !== 'user' : found.notes.length > 0))
+    if (!this.hasToolRules && !attempt.use && (found.finding ? found.finding.reason !== 'user' : found.notes.length > 0))
       found = assess(attempt, this.wholeGrounds())
     const silenced = found.finding || !this.quiet ? undefined : assess(attempt, this.quiet).finding
     return silenced ? { ...found, finding: { ...silenced, kind: 'quiet' } } : found

@@ -1,4 +1,5 @@
 import type { Attempt, Finding } from '../policy/attempt.js'
+import { isUrl } from '../policy/urls.js'
 import { DENIED } from '../protocol/record.js'
 import { ruleFields } from '../report/reasons.js'
 import { toJson } from '../system/intrinsics.js'
@@ -25,6 +26,6 @@ export function describeRefusal({ op, path, from }: Attempt, finding: Finding): 
       dest: path,
     }
   const { rule, source } = ruleFields(finding)
-  const message = `${DENIED}: writefence protects this path (rule ${toJson(rule)}, ${source}), ${op} '${finding.path}'`
+  const message = `${DENIED}: writefence protects this ${isUrl(finding.path) ? 'database or service' : 'path'} (rule ${toJson(rule)}, ${source}), ${op} '${finding.path}'`
   return { message, errno: -13, code: DENIED, syscall: op, path: finding.path, rule }
 }

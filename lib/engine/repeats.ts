@@ -27,9 +27,14 @@ export class Repeats {
     const reader = this.readers.get(run.id) ?? recordReader()
     this.readers.set(run.id, reader)
     readRunFile(run, 'journal', reader, record => {
-      if (record.layer !== 'hook' || record.action === 'blocked' || !['write', 'read'].includes(record.event) || !this.comesAgain(record))
+      if (
+        record.layer !== 'hook' ||
+        record.action === 'blocked' ||
+        !['write', 'read', 'network'].includes(record.event) ||
+        !this.comesAgain(record)
+      )
         return
-      const key = [run.id, record.pid, record.event].join()
+      const key = [run.id, record.pid, record.event === 'read' ? 'read' : 'write'].join()
       const paths = this.seen.get(key) ?? new SeenPaths()
       paths.add(record)
       this.seen.set(key, paths)

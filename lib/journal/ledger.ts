@@ -14,6 +14,9 @@ export type LedgerLine =
   | { type: 'older'; path: string; size: number; mtimeMs: number }
   /** A process has run that makes files without entering them. */
   | { type: 'incomplete' }
+  /** The ports that were listened on before the run could start a server. */
+  | { type: 'listeners'; ports: number[] }
+  | { type: 'created'; url: string }
   /** A test that started a process has ended. */
   | { type: 'test-ended'; testId: string }
 
@@ -26,6 +29,8 @@ export class Ledger {
   readonly made = new Map<string, number>()
   readonly adopted = new Set<string>()
   readonly older = new Map<string, { size: number; mtimeMs: number }>()
+  readonly created = new Set<string>()
+  listeners: number[] | undefined
   readonly endedTests = new Set<string>()
   private readonly lent = new Map<string, number>()
   /** Names that have been found on the disk with their entry standing. They need no second look. */
@@ -99,6 +104,8 @@ export class Ledger {
 
   private take(line: LedgerLine): void {
     if (line.type === 'incomplete') this.hasGaps = true
+    if (line.type === 'listeners') this.listeners ??= line.ports
+    if (line.type === 'created') this.created.add(line.url)
     if (line.type === 'test-ended') this.endedTests.add(line.testId)
     if (!('path' in line)) return
     const key = this.key(line.path)

@@ -1,6 +1,7 @@
 import type { Entry } from '../system/internals/calls.js'
 import { constants } from '../system/modules.js'
 import type { Verdict } from './decide.js'
+import type { Peer, UrlSubject } from './urls.js'
 
 /** What an operation would do, in the terms that the hook and the kernel layer share. */
 export type Effect =
@@ -27,6 +28,8 @@ export type Effect =
   | 'connect'
   /** Signals the process in `path`, which holds a number as kill(2) takes it. */
   | 'signal'
+  /** Uses the database or the service in `use`, whose URL is in `path`. */
+  | 'use'
 
 export interface Attempt {
   /** The operation's name in records and errors. */
@@ -45,6 +48,7 @@ export interface Attempt {
   unnamed?: true
   /** The thread that made the attempt, if it is not this process. */
   caller?: number
+  use?: { subject: UrlSubject; peer: Peer }
   /** A test runner is saving a snapshot. */
   savesSnapshot?: true
   /** It was worked out from a command line. A run that will see the program's own calls has no use for it. */
@@ -101,6 +105,7 @@ export const withAllFields = (attempt: Attempt): Attempt => ({
   existing: undefined,
   unnamed: undefined,
   caller: undefined,
+  use: undefined,
   savesSnapshot: undefined,
   isForeseen: undefined,
   wasRefusedManager: undefined,

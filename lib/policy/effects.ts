@@ -33,6 +33,7 @@ class Effects {
     // Another process's paths have had its working folder put before them, and may well be longer.
     const isTooLong = caller === undefined && Math.max(path.length, from.length) > LONGEST_PATH
     try {
+      if (attempt.use) return this.places.use(path, attempt.use)
       if (fd !== undefined) return this.changeOpenFile(fd)
       if (path === '' || attempt.from === '' || isTooLong) return undefined
       return this.byEffect(attempt) ?? (this.policy.hasUnlistedLinks ? this.throughLink(attempt) : undefined)
@@ -81,6 +82,8 @@ class Effects {
       }
       case 'connect':
         return this.places.connect(resolve(path, true, caller))
+      case 'use':
+        return undefined
       case 'signal':
         return this.places.signal(Number(path), caller)
     }

@@ -11,6 +11,7 @@ import { isFreeFolder, outputKind } from './outputs.js'
 import { WINDOWS_DEVICE, type Place } from './resolve.js'
 import { isUsers, type Rule } from './rules.js'
 import { databaseOf } from './sqlite-files.js'
+import type { Peer } from './urls.js'
 
 /** What the root notes when the run begins. None of it takes a walk. */
 export interface RunStart {
@@ -34,6 +35,12 @@ export interface History {
   isRemembered(path: string, entry: Entry): boolean
   isSnapshotWrite(path: string): boolean
   mayBeMadeUnseen(path: string, entry: Entry): boolean
+}
+
+/** The same, for databases and services. */
+export interface Servers {
+  wasCreated(url: string): boolean
+  isOwn(peer: Peer): boolean
 }
 
 export interface Evidence {

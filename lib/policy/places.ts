@@ -7,21 +7,25 @@ import { argumentsOf } from '../system/processes.js'
 import type { Attempt, Finding, NameChange } from './attempt.js'
 import { decide, type Facts, type Verdict } from './decide.js'
 import { Inodes } from './inodes.js'
-import { isOlderThan, mayHoldOthers, olderProcess, PathFacts, type Evidence } from './ownership.js'
+import { isOlderThan, mayHoldOthers, olderProcess, PathFacts, type Evidence, type Servers } from './ownership.js'
 import { Policy, type Action } from './policy.js'
 import type { Place } from './resolve.js'
+import { ruleForUrl } from './urls.js'
 
 /** What judging an attempt takes, besides the attempt. */
 export interface Grounds extends Evidence {
   policy: Policy
   inodes: Inodes
   reads: boolean
+  network: Facts['network']
+  servers: Servers
   /** Hears of what could not be checked. */
   onUnchecked: (what: string) => void
 }
 
 /** A tree's removal names this many of its older files. After that it names only their folders. */
 const MAX_NOTES = 1000
+const DATABASE_SOCKET = /\/\.s\.PGSQL\.\d+$|(?:mysql|maria|mongo|redis|valkey)[^/]*(?:\/[^/]*)?\.sock(?:et)?$/
 
 export class Places {
   readonly notes: Finding[] = []
@@ -38,7 +42,10 @@ export class Places {
     const { path, entry } = place
     const rule = grounds.policy.decide(path, action)
     return isSocket(entry) && isOlderThan(entry, grounds.start)
-      ? decide({ kind: 'socket', path, action }, { defaults: grounds.defaults, rule, isOlder: true, wasRefusedManager: false })
+      ? decide(
+          { kind: 'socket', path, action },
+          { defaults: grounds.defaults, rule, isOlder: true, wasRefusedManager: false, network: undefined },
+        )
       : decide({ kind: 'path', path, action }, new PathFacts(place, rule, grounds, this.attempt))
   }
 
@@ -79,14 +86,35 @@ export class Places {
   }
 
   connect({ path, entry }: Place): Finding | undefined {
-    const { defaults, policy, start } = this.grounds
+    const { defaults, network, policy, start } = this.grounds
     const facts = {
       defaults,
+      network,
+      isDatabaseSocket: DATABASE_SOCKET.test(path),
       rule: policy.decide(path),
       isOlder: isSocket(entry) && isOlderThan(entry, start),
       wasRefusedManager: this.attempt?.wasRefusedManager,
     }
     return this.object(path, decide({ kind: 'socket', path, action: 'connect' }, facts), true)
+  }
+
+  verdictOnUrl(url: string, { subject, peer }: NonNullable<Attempt['use']>): Verdict {
+    const { defaults, network, policy, servers } = this.grounds
+    return decide(subject, {
+      defaults,
+      network,
+      rule: ruleForUrl(policy.rules, subject),
+      get isMade() {
+        return servers.wasCreated(url)
+      },
+      get isOwnServer() {
+        return servers.isOwn(peer)
+      },
+    })
+  }
+
+  use(url: string, use: NonNullable<Attempt['use']>): Finding | undefined {
+    return this.object(url, this.verdictOnUrl(url, use), true)
   }
 
   /** A process is allowed, and recorded, by its folder in /proc. */

@@ -1,4 +1,5 @@
 // Compiled rules. They are plain data: the root makes them and every process of the run gets a copy.
+import type { UrlPattern } from './urls.js'
 
 /** A real path, or a glob below one. */
 export type Pattern = string | Glob
@@ -49,6 +50,8 @@ export interface Rule {
   /** A settings file, variable or flag. Built-in rules have none. */
   source?: string
   patterns: Pattern[]
+  /** For a rule that is a URL, and has no paths. */
+  urls?: UrlPattern[]
   /** The file system ignores letter case here. */
   fold?: true
   /** Applies to the path itself, and only when it is made or changed, when it is removed, or when something is renamed onto it. */

@@ -24,7 +24,10 @@ function redact(arg: string, isScript: boolean): string {
     text += `${arg.slice(from, index)}${name}…`
     from = endOfWord(arg, index + name.length)
   }
-  return (text + arg.slice(from)).replace(/(?<=:\/\/)[^\s/@]+@/g, '…@').replace(/\S+/g, word => word.replace(SECRET_OPTION, '$1…'))
+  return (text + arg.slice(from))
+    .replace(/(?<=:\/\/)[^\s/@]+@/g, '…@')
+    .replace(/(:\/\/[^\s?'"]*\?)[^\s'"]*/g, '$1…')
+    .replace(/\S+/g, word => word.replace(SECRET_OPTION, '$1…'))
 }
 
 /** Where a shell's word ends. Quotes, backticks, `$(…)` and `${…}` belong to it, and one that is never closed takes all the rest. */
@@ -41,4 +44,10 @@ export function endOfWord(text: string, start: number, ends = /[\s;&|)]/): numbe
     else if (closer === undefined && ends.test(character)) return at
   }
   return text.length
+}
+
+/** Only the program, and its script. A client's other arguments may be a statement with its values, a header or a body. */
+export function programText(command: string): string {
+  const [program = '', next = ''] = command.split(' ', 2)
+  return /^[\w@./\\:-]+\.(?:[cm]?[jt]sx?|py|sh|rb)$/.test(next) && !next.includes('://') ? `${program} ${next}` : program
 }

@@ -1,4 +1,5 @@
 // What every process is told about a run. It is plain data, since it travels as JSON.
+import type { Facts } from '../policy/decide.js'
 import type { RunStart } from '../policy/ownership.js'
 import { isWithin } from '../system/paths.js'
 
@@ -47,6 +48,9 @@ export interface RunHeader {
   id: string
   mode: Mode
   reads: Reads
+  network: Facts['network'] & string
+  /** Some of the user's rules are URLs. */
+  hasUrlRules: boolean
   /** The layers that are on. */
   layers: LayerInfo[]
   /** The folder that relative rules would be anchored at. */
@@ -65,6 +69,11 @@ export interface RunHeader {
   log?: string
   redirects: Redirect[]
 }
+
+export const watchesNetwork = ({ network, hasUrlRules }: RunHeader): boolean => network !== 'ignore' || hasUrlRules
+
+/** Whether the kernel layer has to read what programs without the hook send. That costs each send some time, so a note is not worth it. */
+export const readsOtherPrograms = ({ network, hasUrlRules }: RunHeader): boolean => network === 'block' || hasUrlRules
 
 export const seesEverything = (run: RunHeader): boolean => run.layers.some(layer => layer.sees === 'every program')
 

@@ -1,4 +1,5 @@
 // The lines that end each part of the summary: the step that cures it.
+import { basename } from '../system/paths.js'
 import type { Culprit } from './culprit.js'
 import { isInHome, isLive, redirectsFor } from './cures.js'
 import { plain, plainJson } from './escape.js'
@@ -18,6 +19,8 @@ export function adviceFor(grouped: RecordGroups, kind: Kind, groups: Group[], op
   switch (kind) {
     case 'write':
       return writeAdvice(groups, options)
+    case 'network':
+      return networkAdvice(groups, suggestedList())
     case 'read':
       return [redirectAdvice(groups, options) ?? 'Give the tests a private copy with "redirect", or a fixture of their own.']
     case 'ignored':
@@ -67,6 +70,26 @@ function writeAdvice(groups: Group[], options: TextOptions): string[] {
       ? ['Turborepo keeps WRITEFENCE_* variables from its tasks. Use the settings file, or list them in "globalPassThroughEnv".']
       : []),
   ]
+}
+
+/** First what needs no rule, and then the rule. */
+function networkAdvice(groups: Group[], allowed: string): string[] {
+  const cures = groups.map(({ path, reason, variable }) => {
+    const what = variable === undefined ? 'the tests' : plain(variable)
+    if (/^(?:http|tcp)/.test(path)) return `Point ${what} at a server that the tests start, or at a mock.`
+    if (path.startsWith('redis'))
+      return `Point ${what} at a local Redis with a number other than 0, such as redis://localhost/15, and use FLUSHDB to empty it.`
+    const name =
+      reason === 'database'
+        ? `${basename(path).replace(/[_-]?(?:dev|development|prod|production|staging|local)$/i, '')}_test`.replace(/^_/, '')
+        : 'app_test'
+    return `Point ${what} at a test database, such as ${plain(name)}.`
+  })
+  const isNote = groups.every(({ violation }) => !violation)
+  const denied = [...new Set(groups.flatMap(({ reason, rule }) => (reason === 'user' ? plainJson(rule) : [])))]
+  const rule =
+    denied.length > 0 ? `take ${denied.join(', ')} out of "deny"` : `${isNote ? 'end this note' : 'permit it'} with "allow": ${allowed}`
+  return [...[...new Set(cures)].slice(0, 5), `${isNote ? '"network": "block" stops this. ' : ''}If it is meant, ${rule}.`]
 }
 
 function generalAdvice(groups: Group[], { isShadowMode }: TextOptions): string {

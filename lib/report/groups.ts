@@ -11,7 +11,7 @@ import { reasonOf } from './reasons.js'
  * `outside` is a change that the kernel layer knows no process of the run made. `unprotected` is a change that went ahead
  * and that "wide" would have blocked, and `ignored` is one of those to a git-ignored file.
  */
-export type Kind = 'write' | 'read' | 'change' | 'outside' | 'ignored' | 'unprotected'
+export type Kind = 'write' | 'network' | 'read' | 'change' | 'outside' | 'ignored' | 'unprotected'
 
 export interface Counts {
   count: number
@@ -39,6 +39,7 @@ export interface Group extends Tally {
   /** For a signal, the command line of its target. */
   target?: string
   variable?: string
+  envFile?: string
   culprits: Map<string, Culprit>
 }
 
@@ -119,6 +120,7 @@ export class RecordGroups {
         tree: tree && shorten(tree.slice(0, -1), project),
         target: textField(record.target),
         variable: textField(record.variable),
+        envFile: textField(record.envFile),
       }
       return { ...start, path: detach(path), project, rule, source, ...details, culprits: new Map() }
     })
@@ -149,7 +151,7 @@ export class RecordGroups {
 }
 
 function kindOf({ event, op, layer, path, unprotected }: LogRecord): Kind | undefined {
-  if (event === 'write' || event === 'read' || event === 'change') return event
+  if (event === 'write' || event === 'network' || event === 'read' || event === 'change') return event
   if (event !== 'notice' || path === undefined) return undefined
   return op === IGNORED_FILE ? 'ignored' : unprotected ? 'unprotected' : layer === 'verify' ? 'outside' : undefined
 }

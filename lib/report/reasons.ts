@@ -7,6 +7,10 @@ const WORDS: Record<OthersReason | DoubtReason, string> = {
   'older-file': 'older than the run',
   'older-socket': 'socket older than the run',
   'older-process': 'process older than the run',
+  database: 'its name does not say "test"',
+  maintenance: 'a maintenance database, which may only be read',
+  redis: "only a local server's databases other than 0 are for tests",
+  request: 'a request that may change a service from before the run',
   unchecked: 'could not be checked',
   'uncovered-link': 'hard link that no copy covers',
 }

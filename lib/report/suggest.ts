@@ -1,5 +1,6 @@
 // Finds `allow` rules that permit some writes the next time too, and little else.
 import { databaseOf } from '../policy/sqlite-files.js'
+import { isUrl } from '../policy/urls.js'
 import { ruleForPath } from '../settings/escape.js'
 import { windows } from '../system/intrinsics.js'
 import { absolute, isAbsolute, shorten } from '../system/paths.js'
@@ -22,7 +23,8 @@ export function suggestAllow(groups: Group[], cwd: string, home: string | undefi
   const rules = new Set(perGroup.flat())
   const counts = new Map<string, number>()
   for (const first of new Set(perGroup.map(([rule = '']) => rule))) counts.set(folderOf(first), (counts.get(folderOf(first)) ?? 0) + 1)
-  for (const [folder, count] of counts) if (count > MANY && !SHARED.test(folder)) rules.add(folder)
+  for (const [folder, count] of counts)
+    if (count > MANY && !SHARED.test(folder) && (!isUrl(folder) || folder.startsWith('http')) && !folder.endsWith('/')) rules.add(folder)
   const isCovered = (rule: string): boolean => folderOf(rule) !== '' && (rules.has(folderOf(rule)) || isCovered(folderOf(rule)))
   return [...rules].filter(rule => !isCovered(rule) && !rules.has(databaseOf(rule) ?? '\0')).sort()
 }
@@ -32,6 +34,13 @@ function rulesFor(group: Group, cwd: string, home: string | undefined): string[]
     const short = isAbsolute(path) ? shorten(absolute(path), group.project ?? cwd, home) : path.replace(/^(?=[~!])/, './')
     return ruleForPath(windows ? short.replaceAll('\\', '/') : short)
   }
+  // A path with an id in it will be another next time.
+  if (group.kind === 'network')
+    return [
+      group.path
+        .replace(/(?<=[^/]\/)(?=[^/]*\d)(?:\d+|[\w-]{16,})(?=\/|$)/g, id => (group.path.startsWith('http') ? '*' : id))
+        .replace(/(?<=^http[^/]*\/\/[^/]*)\/$/, ''),
+    ]
   // A process has another number each time.
   if (group.reason === 'older-process') return ['/proc']
   // A removal is refused at the first protected file that is found, and there may be more.

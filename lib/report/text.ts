@@ -14,9 +14,11 @@ export interface TextOptions extends Reader, Partial<Circumstances> {
 
 const SECTIONS: Array<[Kind, violation: boolean]> = [
   ['write', true],
+  ['network', true],
   ['read', true],
   ['change', true],
   ['change', false],
+  ['network', false],
   ['read', false],
   ['ignored', false],
   ['unprotected', false],
@@ -42,7 +44,10 @@ function section(grouped: RecordGroups, kind: Kind, violation: boolean, options:
   if (tallies.length === 0) return []
   const room = options.brief ? BRIEF : FULL
   const tests = new Set(causes.map(({ test }) => test))
-  const from = kind === 'write' && !tests.has(undefined) && tests.size > 0 ? ` from ${plural(tests.size, 'test')}` : ''
+  const from =
+    (kind === 'write' || (kind === 'network' && violation)) && !tests.has(undefined) && tests.size > 0
+      ? ` from ${plural(tests.size, 'test')}`
+      : ''
   const lines = [title(headline(kind, violation, tallies, groups).replace(/(?= \()|$/, from), violation, options)]
   const listed: Cause[] = []
   for (const cause of byTurns(causes)) {

@@ -1,4 +1,5 @@
 // How grouped are put into words, in every format.
+import { isUrl } from '../policy/urls.js'
 import { absolute, basename, dirname, isWithin, join, shorten, upwards } from '../system/paths.js'
 import type { LogRecord } from '../types.js'
 import type { Culprit } from './culprit.js'
@@ -53,9 +54,16 @@ export function headline(kind: Kind, violation: boolean, counts: Counts[], group
   const [count, blocked, shadowed] = [sumOf(counts, 'count'), sumOf(counts, 'blocked'), sumOf(counts, 'shadowed')]
   const isLive = groups.some(({ reason }) => reason === 'older-socket' || reason === 'older-process')
   const target = groups.length === 1 ? 'a protected path' : 'protected paths'
-  const deeds = isLive
-    ? `${plural(count, 'attempt')} on what is protected`
-    : `${plural(count, kind)} ${kind === 'read' ? 'of' : 'to'} ${target}`
+  const services = groups.filter(({ path }) => /^(?:http|tcp)/.test(path)).length
+  const thing = services === 0 ? 'database' : services === groups.length ? 'service' : 'database or service'
+  if (kind === 'network' && !violation)
+    return `note: the run used ${plural(groups.length, thing, thing.replace(/\w{7,}/g, '$&s'))} that may hold real data`
+  const deeds =
+    kind === 'network'
+      ? `${plural(count, 'use')} of a protected ${thing}`
+      : isLive
+        ? `${plural(count, 'attempt')} on what is protected`
+        : `${plural(count, kind)} ${kind === 'read' ? 'of' : 'to'} ${target}`
   if (kind === 'ignored')
     return `note: the run changed ${plural(count, 'git-ignored file')} that ${count === 1 ? 'was' : 'were'} there before it`
   if (kind === 'unprotected') return `note: the run touched ${plural(count, 'thing')} that it did not make`
@@ -74,6 +82,7 @@ export function headline(kind: Kind, violation: boolean, counts: Counts[], group
 
 /** A path that is held relative to its project is shown relative to the reader's folder, if the two are related. */
 export function shown(path: string, { project }: Pick<Group, 'project'>, { cwd, home }: Reader): string {
+  if (isUrl(path)) return path
   const related = project !== undefined && shorten(cwd, project) !== cwd
   return shorten(related ? absolute(project, path) : path, cwd, home)
 }
@@ -98,12 +107,19 @@ export function pathRows(cause: Cause, reader: Reader): Row[] {
   return groupBy(all, ({ group }) => ruleText(group)).flatMap(underRule => {
     const byFolder = groupBy(underRule, ({ name }) => dirname(name))
     const sets =
-      byFolder.length > FEW_LINES ? [underRule] : byFolder.flatMap(set => (set.length > FEW_PATHS ? [set] : set.map(one => [one])))
+      cause.kind === 'network'
+        ? underRule.map(one => [one])
+        : byFolder.length > FEW_LINES
+          ? [underRule]
+          : byFolder.flatMap(set => (set.length > FEW_PATHS ? [set] : set.map(one => [one])))
     return sets.map(([first, ...others]): Row => {
       if (!first) return ['', '']
       const { group, name } = first
       const times = cause.groups.get(group) ?? 0
-      const common = [ruleText(group), group.variable && `from $${group.variable}`]
+      const why = group.kind === 'network' && group.reason !== 'user' ? group.rule : ruleText(group)
+      const source =
+        group.kind === 'network' ? `from ${group.variable}${group.envFile ? ` in ${group.envFile}` : ''}` : `from $${group.variable}`
+      const common = [why, group.variable && source]
       if (others.length === 0) return [name, [...common, times > 1 && `${times} times`].filter(Boolean).join(', ')]
       const folder = upwards(dirname(name)).find(above => others.every(other => isWithin(other.name, above))) ?? '.'
       const examples = [first, ...others].slice(0, FEW_PATHS).map(one => shorten(one.name, folder))
@@ -130,7 +146,14 @@ export function culpritRows(culprit: Culprit, cause: Cause, reader: Reader): Row
   if (command === undefined && culprit.at.length === 0)
     return cause.kind === 'write' || cause.kind === 'read' ? [] : [[op, 'while the run was going']]
   const [at, ...callers] = culprit.at.map(site)
-  const deed = cause.kind === 'read' ? 'read' : Object.hasOwn(VERBS, op) ? VERBS[op] : `changed (${op})`
+  const deed =
+    cause.kind === 'read'
+      ? 'read'
+      : cause.kind === 'network' && op !== 'connect'
+        ? `${op} sent`
+        : Object.hasOwn(VERBS, op)
+          ? VERBS[op]
+          : `changed (${op})`
   const rows: Row[] = [[`${deed} by`, [clip(command ?? ''), at && `at ${at}`].filter(Boolean).join('   ')]]
   rows.push(...callers.map((caller): Row => ['called from', caller]))
   if (through) rows.push(['reached through', through.map(site).join(' -> ')])

@@ -1,11 +1,15 @@
 import { Judge } from '../engine/judge.js'
-import { CREATE_FLAGS, withAllFields } from '../policy/attempt.js'
+import { attemptOn } from '../network/connection.js'
+import { CREATE_FLAGS, withAllFields, type Attempt } from '../policy/attempt.js'
 import { resolve } from '../policy/resolve.js'
+import { isUrl, USUAL_PORT } from '../policy/urls.js'
 import { installedFence } from '../protocol/fence.js'
 import { runsIn } from '../protocol/token.js'
 import { ruleFields } from '../report/reasons.js'
 import { compileRules } from '../settings/compile.js'
+import { SetupError } from '../settings/error.js'
 import { loadSettings, type Settings } from '../settings/settings.js'
+import { parseUrl, withoutSecrets } from '../settings/urls.js'
 import { now } from '../system/intrinsics.js'
 import type { Explanation } from '../types.js'
 import { factsOf } from './facts.js'
@@ -23,12 +27,24 @@ export function runningJudges(): Judge[] | undefined {
 /** It judges as a run that began now would. */
 export const judgeFrom = (settings: Settings): Judge => new Judge(factsOf(settings, now()), compileRules(settings).rules)
 
-export function explainPath(requested: string, judges: Judge[]): Explanation {
-  const { path } = resolve(requested, true)
-  const attempt = withAllFields({ op: 'open', effect: 'open', path: requested, flags: CREATE_FLAGS })
+/** A change to what the URL names. */
+function attemptOnUrl(url: string): Attempt {
+  const { scheme, host = 'localhost', port, name } = parseUrl(url)?.[0] ?? {}
+  if (!scheme) throw new SetupError(withoutSecrets(url), 'its scheme is unknown. Use postgres, mysql, mongodb, redis, http, https or tcp.')
+  const usual = { redis: '0', http: '/', https: '/', tcp: undefined }[scheme as string] ?? (scheme === 'tcp' ? undefined : '')
+  return attemptOn(
+    { host, port: port ?? USUAL_PORT[scheme] },
+    { scheme, name: name ?? usual, action: scheme === 'tcp' ? 'unread' : 'change', verb: 'use' },
+  )
+}
+
+export function explainPath(given: string, judges: Judge[]): Explanation {
+  const requested = isUrl(given) ? withoutSecrets(given) : given
+  const attempt = withAllFields(isUrl(given) ? attemptOnUrl(given) : { op: 'open', effect: 'open', path: given, flags: CREATE_FLAGS })
+  const path = attempt.use ? attempt.path : resolve(given, true).path
   const answers = judges.map(judge => {
     const { finding } = judge.assess(attempt)
-    return finding ? { ...finding, outcome: 'protected' } : { ...judge.verdictOn(path), path }
+    return finding ? { ...finding, outcome: 'protected' } : { ...(judge.verdictOnUrl(attempt) ?? judge.verdictOn(path)), path }
   })
   const answer = answers.find(({ outcome }) => outcome === 'protected') ?? answers.at(-1)
   const isProtected = answer?.outcome === 'protected'

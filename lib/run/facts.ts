@@ -31,6 +31,7 @@ export function factsOf(settings: Settings, started: number, isWorker = false, l
     launch: { homes: launch.homes, variables: defaults ? pathVariables(launch.env) : {} },
     defaults,
     reads,
+    network: settings.network,
     start: {
       started: started - earlier,
       workspace: root,

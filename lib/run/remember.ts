@@ -1,7 +1,7 @@
 // At its end, a run leaves a note of the files that it made, so that the next one may rewrite or remove them.
 import { Judge } from '../engine/judge.js'
 import { MAX_REMEMBERED } from '../engine/memory.js'
-import { reachRunFile } from '../journal/run-files.js'
+import { Ledger } from '../journal/ledger.js'
 import { RealDisk } from '../layers/linux/shadow/real-disk.js'
 import { Sightings, versionOf } from '../layers/linux/shadow/sightings.js'
 import { isFreeFolder, outputKind } from '../policy/outputs.js'
@@ -37,8 +37,7 @@ export function memoryFile(settings: Settings): string | undefined {
 export function rememberMade(token: string, ended = Infinity): string | undefined {
   const { header: run, rules } = innermostRun(token)
   const { memory: file, workspace } = run.start
-  const ledgerFile = reachRunFile(run, 'ledger')
-  if (file === undefined || workspace === undefined || ledgerFile === undefined || lstat(ledgerFile)?.size === 0) return undefined
+  if (file === undefined || workspace === undefined || new Ledger(run).catchUp().made.size === 0) return undefined
   const disk = new RealDisk(run.shadow ?? { copied: [], real: [], storeFd: -1 })
   const { history, tracked } = new Judge(run, rules())
   const [ledger, inventory] = [history.ledger?.catchUp(), history.readInventory()]

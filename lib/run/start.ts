@@ -92,6 +92,7 @@ function prepare(settings: Settings, folder: string, { outer, layers = [], isWor
     id: basename(folder),
     mode,
     ...facts,
+    hasUrlRules: compiled.rules.some(rule => rule.urls),
     layers: [...HOOK_LAYERS, ...layers].map(({ name, sees }) => ({ name, sees })),
     project,
     node: execPath,

@@ -1,15 +1,17 @@
-import { type Listing, listProtected } from '../policy/listing.js'
-import { type Policy, usersPolicy } from '../policy/policy.js'
+import { listProtected, type Listing } from '../policy/listing.js'
+import { usersPolicy, type Policy } from '../policy/policy.js'
 import { resolve } from '../policy/resolve.js'
 import { baseOf, type Pattern, type Rule } from '../policy/rules.js'
+import { ruleForUrl } from '../policy/urls.js'
 import { isLink } from '../system/disk.js'
 import { join } from '../system/paths.js'
 import { builtinRules } from './defaults.js'
 import { SetupError, show } from './error.js'
-import { type Parsed, parseRule } from './globs.js'
+import { parseRule, type Parsed } from './globs.js'
 import { LIMITS } from './limits.js'
 import { Locator } from './locate.js'
 import type { Settings } from './settings.js'
+import { parseUrlRule, withoutSecrets } from './urls.js'
 
 export interface Compiled {
   rules: Rule[]
@@ -25,8 +27,9 @@ export function compileRules(settings: Settings, own: Pattern[] = []): Compiled 
   let count = 0
   const users = (['deny', 'allow', 'quiet'] as const).flatMap(key =>
     settings[key].map(written => {
-      const parsed = parseRule(written, settings.launch)
-      count += parsed.length
+      const urls = parseUrlRule(written, settings.launch)
+      const parsed = urls ? [] : parseRule(written, settings.launch)
+      count += parsed.length + (urls?.length ?? 0)
       if (count > LIMITS.patterns)
         throw new SetupError(
           written.source,
@@ -35,11 +38,11 @@ export function compileRules(settings: Settings, own: Pattern[] = []): Compiled 
       const rule: Rule = {
         kind: key === 'quiet' ? key : 'user',
         effect: key === 'deny' ? key : 'allow',
-        text: written.text,
+        text: urls ? withoutSecrets(written.text) : written.text,
         source: written.source,
         patterns: parsed.map(({ pattern }) => pattern),
       }
-      return { parsed, parts: locator.locate(rule) }
+      return { parsed, parts: urls ? [{ ...rule, urls }] : locator.locate(rule) }
     }),
   )
   const others: Rule[] = [
@@ -71,13 +74,19 @@ function linkTargets(policy: Policy, found: Listing): Rule[] {
 /** Tries each pattern on a path that stands for all it matches: for a glob, the glob's own text. */
 function overridden(policy: Policy, parts: Rule[], parsed: Parsed[]): string[] {
   const [rule] = parts
-  const winners = parsed.map(({ pattern, glob }) => {
-    const base = resolve(baseOf(pattern), true).path
-    const sample = glob === undefined ? base : join(base, glob)
-    const winner = policy.decide(sample)
-    const sampled = policy.matches(sample).some(({ matcher }) => parts.includes(matcher.rule))
-    return sampled && winner?.source !== undefined && winner.effect !== rule?.effect ? winner : undefined
+  const urlWinners = (rule?.urls ?? []).map(({ scheme, host = '*', port, name = '*' }) => {
+    const winner = ruleForUrl(policy.rules, { kind: 'url', scheme, endpoints: [{ host, port: port ?? 0 }], name, action: 'change' })
+    return winner?.effect === rule?.effect ? undefined : winner
   })
+  const winners = rule?.urls
+    ? urlWinners
+    : parsed.map(({ pattern, glob }) => {
+        const base = resolve(baseOf(pattern), true).path
+        const sample = glob === undefined ? base : join(base, glob)
+        const winner = policy.decide(sample)
+        const sampled = policy.matches(sample).some(({ matcher }) => parts.includes(matcher.rule))
+        return sampled && winner?.source !== undefined && winner.effect !== rule?.effect ? winner : undefined
+      })
   const [winner] = winners
   if (!rule || !winner || winners.includes(undefined)) return []
   return [

@@ -58,6 +58,7 @@ export function loadSettings(env: Environment, overrides: Overrides = {}): Setti
     verify: strongest('verify') ?? 'fail',
     kernel: strongest('kernel') ?? 'auto',
     defaults: strongest('defaults') ?? true,
+    network: strongest('network') ?? (strongest('defaults') === false ? 'ignore' : 'report'),
     home: strongest('home') ?? 'real',
     quiet: all.flatMap(values => values.quiet ?? []),
     log: strongest('log') ?? undefined,

@@ -2,16 +2,31 @@
 import type { Environment } from '../protocol/environment.js'
 import { path } from '../system/modules.js'
 import { nearest, SetupError, show } from './error.js'
+import { splitRules } from './urls.js'
 
 export const CHOICES = {
   mode: ['strict', 'audit', 'shadow'],
   home: ['real', 'scratch'],
+  network: ['report', 'block', 'ignore'],
   reads: ['ignore', 'report', 'block'],
   verify: ['fail', 'warn', 'off'],
   kernel: ['auto', 'require', 'off'],
 } as const
 
-export const KEYS = ['mode', 'deny', 'allow', 'quiet', 'defaults', 'home', 'log', 'reads', 'verify', 'redirect', 'kernel'] as const
+export const KEYS = [
+  'mode',
+  'deny',
+  'allow',
+  'quiet',
+  'defaults',
+  'home',
+  'network',
+  'log',
+  'reads',
+  'verify',
+  'redirect',
+  'kernel',
+] as const
 type Key = (typeof KEYS)[number]
 
 /** A rule or a path as it was written, with what it is relative to. */
@@ -119,13 +134,16 @@ export function variableSource(env: Environment, anchor: string): SettingsSource
   rejectMisspeltVariables(env)
   const values = KEYS.map(key => {
     const value = env[variableOf(key)]?.trim() || undefined
-    return [key, ['deny', 'allow', 'quiet'].includes(key) ? value?.split(path.delimiter).filter(rule => rule.trim() !== '') : value]
+    return [
+      key,
+      ['deny', 'allow', 'quiet'].includes(key) ? value && splitRules(value, path.delimiter).filter(rule => rule.trim() !== '') : value,
+    ]
   })
   return checkSource(Object.fromEntries(values), anchor, variableOf)
 }
 
 function rejectMisspeltVariables(env: Environment): void {
-  const known = [...KEYS, 'config', 'run', 'trail', 'handover', 'judge']
+  const known = [...KEYS, 'config', 'run', 'trail', 'handover', 'judge', 'seen']
   for (const name of Object.keys(env)) {
     if (!name.startsWith('WRITEFENCE_') || !env[name]) continue
     const key = name.slice('WRITEFENCE_'.length).toLowerCase()

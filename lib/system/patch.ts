@@ -5,7 +5,7 @@ export type Callable = (this: unknown, ...args: unknown[]) => unknown
 // A global symbol, so that two installed copies recognise each other's patches.
 const ORIGINAL = Symbol.for('writefence.original')
 
-/** Replaces a method with a wrapper that has its name, length and properties. Never patches twice. */
+/** Replaces a method with a wrapper that has its name, length and properties. It never patches twice, so each method has one wrapper. */
 export function patch(owner: object, name: string, wrap: (original: Callable) => Callable): void {
   const original = (owner as Members)[name]
   if (typeof original !== 'function' || Object.hasOwn(original, ORIGINAL)) return

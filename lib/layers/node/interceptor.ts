@@ -1,15 +1,18 @@
 import { Enforcer } from '../../engine/enforcer.js'
 import { describeRefusal } from '../../engine/refusal.js'
 import type { Review, Writer } from '../../engine/review.js'
+import { noteListeners } from '../../engine/servers.js'
 import { settleNames } from '../../journal/ledger.js'
 import { withAllFields, type Attempt, type Finding } from '../../policy/attempt.js'
 import { resolve } from '../../policy/resolve.js'
 import { commandText } from '../../protocol/command-text.js'
-import { extendChain, findChain, parseChain, testOf, type SpawnChain } from '../../protocol/spawn-chain.js'
+import type { RunHeader } from '../../protocol/run.js'
+import { extendChain, findChain, parseChain, testOf, type SpawnChain, type TestInfo } from '../../protocol/spawn-chain.js'
 import { toPath } from '../../system/bytes.js'
 import { execPath, pid, realEnv } from '../../system/intrinsics.js'
 import { basename, dirname, join, shorten } from '../../system/paths.js'
 import { captureStack, captureStackTrace, spawnSites, stackOf, type CallStack } from './callers.js'
+import { Requests } from './requests.js'
 import { TestContext } from './runners/context.js'
 import { isSavingSnapshot } from './runners/snapshots.js'
 import type { Inheritance } from './threads.js'
@@ -27,6 +30,10 @@ export class Interceptor {
   /** The processes that this thread has started. Off Linux nothing else tells that one of them is the run's own. */
   readonly children = new Set<number>()
   readonly trees = new TreeOperations()
+  readonly requests = new Requests(this)
+  /** Set in a root until it has noted which servers are older than its run. */
+  unlistedRun: RunHeader | undefined
+  private knownTest: TestInfo | undefined
   readonly tests = new TestContext()
   private knownChain: SpawnChain | undefined
   private readonly argv = [...process.argv]
@@ -51,6 +58,7 @@ export class Interceptor {
   /** The chain of a process that is being spawned now, or of a thread if there is no `parent`. */
   childChain(parent: number | undefined): SpawnChain {
     this.onActivity?.()
+    this.beforeServers()
     const stack = stackOf(captureStack())
     const test = this.tests.current(stack)
     if (test?.test !== undefined) this.tests.whenEnded(test.testId, testId => this.enforcer.testHasEnded(testId))
@@ -63,9 +71,28 @@ export class Interceptor {
     return typeof outcome === 'function' ? undefined : outcome
   }
 
+  /** Like `check`, on behalf of an earlier call. */
+  checkFor(attempt: Attempt, callStack: CallStack, test: TestInfo | undefined): Error | undefined {
+    Object.assign(this, { callStack, knownTest: test })
+    try {
+      return this.check(attempt)
+    } finally {
+      this.callStack = this.knownTest = undefined
+    }
+  }
+
+  /** Called before anything that could lead to a new server. */
+  beforeServers(): void {
+    const run = this.unlistedRun
+    this.unlistedRun = undefined
+    if (run) noteListeners(run)
+  }
+
   /** Like `check`, for a caller that learns how the call ends. If that matters, it gives a function to tell. */
   admit(given: Attempt, byBuffer = false): Error | AfterCall | undefined {
     const attempt = withAllFields(given)
+    // A write may be the sign for a program outside the run to start a server.
+    if (this.unlistedRun?.network === 'block' && !attempt.path.includes('writefence-cache')) this.beforeServers()
     const tree =
       this.trees.enclosing(attempt) ??
       (this.preloaded ? undefined : this.trees.unwrapped(attempt, byBuffer, whole => this.begin(whole, false)))
@@ -128,7 +155,7 @@ export class Interceptor {
     const shown = script === undefined ? this.execArgv : [shorten(script, this.enforcer.runs.at(-1)?.project), ...args]
     const { chain } = this
     const stack = stackOf(callStack)
-    const own = this.tests.current(stack)
+    const own = this.knownTest ?? this.tests.current(stack)
     const test = { ...testOf(chain, own), inheritsTest: own?.test === undefined }
     return {
       command: commandText([basename(execPath), ...shown]),

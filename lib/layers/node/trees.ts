@@ -40,7 +40,7 @@ export class TreeOperations {
 
   /** The operation that a native call is part of. The program's other calls in the same folder, made meanwhile, are part of none. */
   enclosing(attempt: Attempt): TreeOperation | undefined {
-    if (this.byRoot.size === 0) return undefined
+    if (this.byRoot.size === 0 || attempt.use) return undefined
     const inner = resolve(attempt.path || '.', false).path
     for (const folder of upwards(inner)) {
       for (const operation of this.byRoot.get(folder) ?? []) if (operation.running || isStepOf(operation, attempt, inner)) return operation

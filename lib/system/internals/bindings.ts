@@ -37,6 +37,8 @@ export const INTERNAL_METHODS = {
   listen: '_listen2',
   /** On `net`. A cluster's primary binds through it, and it answers with an errno. */
   bindForCluster: '_createServerHandle',
+  /** On `net.Socket.prototype`. It takes whether there are several chunks, the data, its encoding and a callback. */
+  write: '_writeGeneric',
   /** On `process`. Every `process.exit` ends in it. */
   exit: 'reallyExit',
 } as const

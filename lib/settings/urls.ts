@@ -1,0 +1,79 @@
+// Reads a rule that is a URL.
+import { isUrl, parseEndpoint, type Scheme, type UrlPattern } from '../policy/urls.js'
+import { SetupError, show } from './error.js'
+import { expand } from './expand.js'
+import { LIMITS } from './limits.js'
+import type { StartingPoint } from './settings.js'
+import type { SettingText } from './source.js'
+
+const SCHEMES: Record<string, Scheme> = {
+  postgres: 'postgres',
+  postgresql: 'postgres',
+  mysql: 'mysql',
+  mysql2: 'mysql',
+  mariadb: 'mysql',
+  mongodb: 'mongodb',
+  redis: 'redis',
+  rediss: 'redis',
+  valkey: 'redis',
+  http: 'http',
+  ws: 'http',
+  https: 'https',
+  wss: 'https',
+  tcp: 'tcp',
+}
+
+/** The URL without its user, its password and its query, which may hold secrets. */
+export function withoutSecrets(url: string): string {
+  // A password may hold a `/` that nobody has escaped, but then what stands before it is no port.
+  const hasLogin = /^[^/]*\/\/(?:[^/?#]*@|[^/:[]*:(?!\d+(?:[/?#,]|$)).*@)/s
+  return url.replace(hasLogin, login => login.slice(0, login.indexOf('//') + 2)).replace(/[?#].*/s, '')
+}
+
+/** One pattern for each of its hosts. Undefined if it is no URL of a known scheme. */
+export function parseUrl(url: string): UrlPattern[] | undefined {
+  const [, written = '', variant, hosts = '', path = ''] =
+    /^([a-z\d]+)(\+[\w.-]+)?:\/\/([^/]*)(.*)$/is.exec(withoutSecrets(url.trim())) ?? []
+  const scheme = Object.hasOwn(SCHEMES, written.toLowerCase()) ? SCHEMES[written.toLowerCase()] : undefined
+  if (scheme === undefined) return undefined
+  const whole = path.replace(/(?:\/+\*\*)*\/*$/, '')
+  const name = whole === '' || scheme === 'tcp' ? undefined : scheme.startsWith('http') ? whole : unescapeUrl(whole.slice(1))
+  return hosts.split(',').map(authority => {
+    const { host, port } = parseEndpoint(authority.replace(/:\*$/, ''))
+    // The name in a `+srv` URL stands for servers beside it, and a host that is a path names a Unix socket.
+    const pattern = variant === '+srv' ? host.replace(/^[^.]*/, '*') : host.startsWith('%2f') ? 'localhost' : host
+    return { scheme, host: pattern || undefined, port, name }
+  })
+}
+
+const unescapeUrl = (text: string): string =>
+  text.replace(/(?:%[\da-f]{2})+/gi, bytes => Buffer.from(bytes.replaceAll('%', ''), 'hex').toString())
+
+export const isUrlRule = ({ text }: SettingText, { env }: StartingPoint): boolean =>
+  isUrl(text.trim().replace(/^\$\{(\w+)\}/, (_, name: string) => env[name] ?? ''))
+
+/** Undefined for a rule that is a path. */
+export function parseUrlRule(rule: SettingText, launch: StartingPoint): UrlPattern[] | undefined {
+  if (!isUrlRule(rule, launch)) return undefined
+  const text = withoutSecrets(rule.text.trim())
+  const url = expand({ ...rule, text }, launch)
+  const refuse = (problem: string): never => {
+    throw new SetupError(rule.source, `the rule ${show(text)} ${problem}`)
+  }
+  if (text.length > LIMITS.ruleLength) refuse(`is too long: the limit is ${LIMITS.ruleLength} characters.`)
+  if (text.split('/**').length > 4) refuse('has too many wildcards: the limit for a URL is 3 of **.')
+  const patterns =
+    parseUrl(url) ??
+    refuse(
+      `has the unknown scheme ${show(url.split(':', 1).join())}. Use postgres, mysql, mongodb, redis, http or https, or tcp for any other server. A file is named by its plain path.`,
+    )
+  if (patterns.some(({ host = '', port = 0 }) => port > 65_535 || /\s|^[^:]*:[^:]*$/.test(host)))
+    refuse('has a host or a port that no server can have. Write it as scheme://host:port/name.')
+  return patterns
+}
+
+/** Splits a variable's list of rules. A URL's own colons don't split it. */
+export function splitRules(list: string, delimiter: string): string[] {
+  if (delimiter !== ':' || !list.includes('://')) return list.split(delimiter)
+  return list.match(/\s*[a-z][a-z\d+.-]*:\/\/(?:[^/@]*@)?(?:\[[\da-f:.]+\]|:(?:\d+|\*)(?=[/,?:]|$)|[^/:])*[^:]*|[^:]+/gi) ?? []
+}

@@ -1,0 +1,44 @@
+// Lists the TCP ports that something on this machine listens on.
+import type * as ChildProcess from 'node:child_process'
+import type * as Os from 'node:os'
+import { readText } from './disk.js'
+import { builtin, platform, realEnv, windows } from './intrinsics.js'
+import { unfenced } from './unfenced.js'
+
+/** Each port, with the inode of its socket where the system tells it. Undefined if they can't be listed. */
+export function listeningPorts(): Map<number, string> | undefined {
+  return platform === 'linux' ? fromProc() : fromNetstat()
+}
+
+function fromProc(): Map<number, string> | undefined {
+  // Reading one of these tables takes milliseconds, however short it is. The counts say when it is empty.
+  const tables = ['', '6'].map(family =>
+    /^TCP6?: inuse 0\b/m.test(readText(`/proc/net/sockstat${family}`) ?? '') ? '' : readText(`/proc/net/tcp${family}`),
+  )
+  const rows = [...tables.join('\n').matchAll(/^ *\d+: \w+:(\w+) \S+ 0A(?: +\S+){5} +(\d+)/gm)]
+  return tables[0] === undefined ? undefined : new Map(rows.map(([, port = '', inode = '']) => [parseInt(port, 16), inode]))
+}
+
+function fromNetstat(): Map<number, string> | undefined {
+  const [program, args] = windows ? [`${realEnv.SystemRoot}\\System32\\netstat.exe`, ['-an']] : ['/usr/sbin/netstat', ['-an', '-p', 'tcp']]
+  const { status, stdout } = unfenced(() =>
+    builtin<typeof ChildProcess>('child_process').spawnSync(program, args, { encoding: 'latin1', timeout: 10_000, windowsHide: true }),
+  )
+  return status === 0 ? parseNetstat(stdout) : undefined
+}
+
+/** The word for the state is translated on Windows. But only a listener has no port at the other end. */
+export function parseNetstat(text: string): Map<number, string> {
+  return new Map(
+    [...text.matchAll(/^\s*tcp\S*\s+(?:\d+\s+\d+\s+)?\S*[.:](\d+)\s+\S*(?::0|\*\.\*)\s+(?!CLOSED)/gim)].map(([, port]) => [
+      Number(port),
+      '',
+    ]),
+  )
+}
+
+export function isOfThisMachine(address: string): boolean {
+  const interfaces = (): Os.NetworkInterfaceInfo[] =>
+    Object.values(builtin<typeof Os>('os').networkInterfaces()).flatMap(list => list ?? [])
+  return interfaces().some(one => one.address === address)
+}
