@@ -1,5 +1,6 @@
 // Bun's own calls that write a file or use a Unix socket without going through `fs` or `net`.
 import { isInnocent } from '../../engine/review.js'
+import { attemptOnRequest } from '../../network/connection.js'
 import { CREATE_FLAGS, type Attempt, type Effect } from '../../policy/attempt.js'
 import { toPath } from '../../system/bytes.js'
 import { apply, type Members } from '../../system/intrinsics.js'
@@ -10,6 +11,7 @@ import { captureStack } from '../node/callers.js'
 import { rejected } from '../node/fs-binding.js'
 import { open } from '../node/fs-table.js'
 import type { Interceptor } from '../node/interceptor.js'
+import { fetchTarget } from '../node/requests.js'
 import { describeDatabase, guardStatements, type Opening } from '../node/sqlite.js'
 
 /** A path, or a `Bun.file` that was made from one. A descriptor was judged when it was opened, and a bucket is not on the disk. */
@@ -51,7 +53,8 @@ export function guardBunFiles(bun: Members, interceptor: Interceptor): void {
     if ((options as { shared?: unknown } | undefined)?.shared !== false) interceptor.demand(open(path, constants.O_RDWR))
   })
   rejecting(bun, 'connect', ([options]) => onPath('connect', 'connect', socketOf(options)))
-  rejecting(globalThis, 'fetch', ([, options]) => onPath('connect', 'connect', socketOf(options)))
+  for (const owner of [globalThis, bun])
+    rejecting(owner, 'fetch', args => onPath('connect', 'connect', socketOf(args[1])) ?? attemptOnRequest(...fetchTarget(args)))
   for (const name of ['listen', 'serve'])
     beforeCall(bun, name, ([options]) => interceptor.demand(onPath('listen', 'create', socketOf(options))))
 }

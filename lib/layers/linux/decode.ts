@@ -159,7 +159,7 @@ export class Decoder {
     }
   }
 
-  private read(pointer: number, size: number): Buffer {
+  read(pointer: number, size: number): Buffer {
     return Buffer.from(this.scratch.bytes.subarray(0, this.copy(pointer, size)))
   }
 

@@ -18,6 +18,8 @@ export interface Watched {
   reads: boolean
   /** Connections and signals. */
   owners: boolean
+  /** What is sent on connections. */
+  network: boolean
 }
 
 export function buildFilter(arch: Arch, watched: Watched): Buffer {
@@ -40,6 +42,7 @@ export function buildFilter(arch: Arch, watched: Watched): Buffer {
     [IF_AT_LEAST, 0, 1, X32_BIT],
     answer(NOTIFY),
     ...Object.values(SYSCALLS).flatMap(({ numbers, effect, openFlags, unlessZero }) => {
+      if (effect === 'connect' && watched.network) return on(numbers, [answer(NOTIFY)])
       if ((effect === 'connect' || effect === 'signal') && !watched.owners) return []
       if (unlessZero !== undefined) return on(numbers, ifAnyBit(unlessZero, 0xffffffff))
       return on(numbers, openFlags === undefined || watched.reads ? [answer(NOTIFY)] : ifAnyBit(openFlags, WRITE_FLAGS))

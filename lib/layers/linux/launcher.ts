@@ -1,7 +1,9 @@
 // Starts a command under the filter and supervises it from this thread.
+import { noteListeners } from '../../engine/servers.js'
 import type { Command, Launcher, Outcome } from '../../launch/command.js'
 import { findProgram, NotStarted } from '../../launch/find.js'
 import type { Environment } from '../../protocol/environment.js'
+import { innermostRun } from '../../protocol/token.js'
 import { lstat } from '../../system/disk.js'
 import { pause } from '../../system/intrinsics.js'
 import { toPairs } from '../../system/pairs.js'
@@ -39,6 +41,7 @@ export async function openKernelLayer(libc: Libc, watched: Watched): Promise<Lau
 class KernelLayer implements Launcher {
   readonly layers = [kernelLayer]
   private standby: Standby | undefined
+  private supervisor: Supervisor | undefined
   /** No process of the run is left, so none can come. */
   private isOver = false
 
@@ -68,7 +71,8 @@ class KernelLayer implements Launcher {
     for (const fd of inherited) libc.call.fcntl(fd, F_SETFD, FD_CLOEXEC)
     if (failure) throw new NotStarted(args[0] ?? '', failure)
     this.supervise(token)
-    return this.watch(child[0] ?? -1)
+    const command = this.watch(child[0] ?? -1)
+    return { ...command, ended: command.ended.finally(() => this.supervisor?.finish()) }
   }
 
   /** Orphans become our children, so every process of the run that is left descends from one of these. */
@@ -95,7 +99,9 @@ class KernelLayer implements Launcher {
 
   private supervise(token: string): void {
     const { libc, listener } = this
-    const supervisor = new Supervisor(libc, listener, token)
+    // The command is starting meanwhile, and can bind no port until this thread answers.
+    noteListeners(innermostRun(token).header)
+    const supervisor = (this.supervisor = new Supervisor(libc, listener, token))
     let timer: NodeJS.Timeout | undefined
     const tidy = (): void => {
       clearTimeout(timer)

@@ -83,9 +83,10 @@ export class Listener {
     return this.libc.call.ioctl(this.fd, IS_VALID, this.shared.address) === 0
   }
 
-  /** Lets the call go ahead. Or, given an `errno`, ends it with that error, and for 0 with success, without carrying it out. */
-  answer(errno?: number): void {
+  /** Lets the call go ahead. Or, given an `errno`, ends it with that error, and for 0 with `result`, without carrying it out. */
+  answer(errno?: number, result = 0): void {
     const { bytes, address } = this.response
+    bytes.writeInt32LE(result, 8)
     bytes.writeInt32LE(this.shared.bytes.readInt32LE(0), 0)
     bytes.writeInt32LE(this.shared.bytes.readInt32LE(4), 4)
     bytes.writeInt32LE(-(errno ?? 0), 16)

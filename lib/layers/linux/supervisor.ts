@@ -3,20 +3,23 @@ import { Repeats } from '../../engine/repeats.js'
 import type { Review, Writer } from '../../engine/review.js'
 import { writeLine } from '../../journal/ledger.js'
 import { pinoFormat } from '../../journal/pino.js'
-import type { Finding } from '../../policy/attempt.js'
+import type { Attempt, Finding } from '../../policy/attempt.js'
 import { databaseOf, isMadeByReading } from '../../policy/sqlite-files.js'
 import { LEVELS, UNINSPECTED } from '../../protocol/record.js'
+import { readsOtherPrograms } from '../../protocol/run.js'
 import { innermostRun } from '../../protocol/token.js'
 import { avoidedMounts } from '../../system/disk.js'
 import { constants } from '../../system/modules.js'
 import { mounts, processOf } from '../../system/processes.js'
 import { UnfinishedCalls } from '../unfinished.js'
+import { Connections, type Answer } from './connections.js'
 import { Decoder, Unreadable, type KernelAttempt } from './decode.js'
 import type { Libc } from './libc.js'
 import type { Listener } from './listener.js'
 import { describeWriter, hasLeftCall, openPaths } from './process.js'
 import { TreeRemovals } from './removals.js'
 import { ShadowSupervisor } from './shadow/calls.js'
+import { numberOf, SYSCALLS } from './syscalls.js'
 
 const [EACCES, EXDEV] = [13, 18]
 const MAX_REMEMBERED = 50_000
@@ -30,6 +33,9 @@ const fuseMounts = (): string[] =>
 export class Supervisor {
   private readonly enforcer: Enforcer
   private readonly decoder: Decoder
+  private readonly connections: Connections | undefined
+  /** Stands in for the caller while an earlier call is being told of. */
+  private earlierWriter: Writer | undefined
   private readonly removals: TreeRemovals
   private readonly shadow: ShadowSupervisor | undefined
   /** FUSE mounts from before the run, whose servers can't be waiting for us. */
@@ -52,10 +58,19 @@ export class Supervisor {
     this.enforcer = new Enforcer(token, { layer: 'kernel', identify: () => this.writer(), format: pinoFormat() })
     this.removals = new TreeRemovals(this.enforcer)
     this.decoder = new Decoder(libc, listener.notification)
+    const identify = (writer?: Writer): Writer => (this.earlierWriter = writer) ?? this.writer()
+    this.connections = this.enforcer.runs.some(readsOtherPrograms)
+      ? new Connections(libc, listener.notification, this.decoder, this.enforcer, attempt => this.judgeUse(attempt), identify)
+      : undefined
   }
 
   serveNext(): void {
     if (this.listener.receive()) this.serve()
+  }
+
+  /** For the end of the run. */
+  finish(): void {
+    this.connections?.finish()
   }
 
   /** For when no call is waiting. Returns whether there will be more to do. */
@@ -67,19 +82,36 @@ export class Supervisor {
 
   /** Whatever goes wrong here, the call gets an answer. */
   serve(): void {
-    let errno: number | undefined
+    let [errno, result]: Array<number | undefined> = []
     try {
       if (this.listener.mountsChanged) this.avoidNewMounts()
       this.unfinished.settle(thread => thread === this.listener.notification.thread)
       const attempt = this.decoder.decode()
       errno = attempt && this.judge(attempt)
+      const answer = errno === undefined ? this.watchConnection(attempt) : undefined
+      if (answer) [errno, result] = 'errno' in answer ? [answer.errno] : [0, answer.result]
     } catch (error) {
       // A call that can't be read goes ahead, with a warning. One that we have failed to judge does not.
       if (!(error instanceof Unreadable)) errno = EACCES
       this.noteUnreadable(error instanceof Unreadable ? error.message : `writefence failed (${String(error)}), so the call was refused`)
     } finally {
-      this.listener.answer(errno)
+      this.listener.answer(errno, result)
     }
+  }
+
+  private watchConnection(attempt: KernelAttempt | undefined): Answer {
+    const { number } = this.listener.notification
+    if (number === numberOf(SYSCALLS.connect?.numbers ?? [0])) return this.connections?.connect(attempt?.path)
+    return number === numberOf(SYSCALLS.sendto?.numbers ?? [0]) ? this.connections?.send() : undefined
+  }
+
+  private judgeUse(attempt: Attempt): number | undefined {
+    const review = this.enforcer.review(attempt)
+    if (!review) return undefined
+    const findings = this.repeats.newFindings(review, this.writer().pid ?? 0)
+    if (findings.length > 0) this.enforcer.record({ ...review, findings })
+    if (!review.refusal) this.enforcer.proceed(review)
+    return review.refusal && EACCES
   }
 
   private judge(attempt: KernelAttempt): number | undefined {
@@ -151,6 +183,6 @@ export class Supervisor {
   }
 
   private writer(): Writer {
-    return describeWriter(this.listener.notification.thread, this.enforcer.runs.at(-1)?.root.pid ?? 1)
+    return this.earlierWriter ?? describeWriter(this.listener.notification.thread, this.enforcer.runs.at(-1)?.root.pid ?? 1)
   }
 }

@@ -3,7 +3,7 @@ import { envFileVariables, isEnvFileOption } from '../../launch/env-file.js'
 import { CHAIN_VARIABLE, redirectVariables, RUN_VARIABLE } from '../../protocol/environment.js'
 import { publishFence, type Fence } from '../../protocol/fence.js'
 import { isEntryPoint, isHook, optionsWithout } from '../../protocol/node-options.js'
-import { PROTOCOL_VERSION } from '../../protocol/token.js'
+import { innermostRun, PROTOCOL_VERSION } from '../../protocol/token.js'
 import { fsBinding } from '../../system/internals/bindings.js'
 import { realEnv } from '../../system/intrinsics.js'
 import { HOOK_LAYERS } from '../hooks.js'
@@ -47,6 +47,7 @@ export function takeEffect(interceptor: Interceptor, guardReads: () => void): Fe
     becomeRoot(next, onActivity) {
       fence.isRoot = true
       interceptor.onActivity = onActivity
+      interceptor.unlistedRun = innermostRun(next).header
       if (next === fence.token) return
       fence.token = next
       interceptor.enforcer = interceptor.enforcerFor(next)

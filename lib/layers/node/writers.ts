@@ -7,7 +7,9 @@ import { whenLoaded } from '../../system/internals/loads.js'
 import { apply, builtin, isBun, nodeMajor, windows, type Members } from '../../system/intrinsics.js'
 import { afterCall, patch, patchClass } from '../../system/patch.js'
 import { join } from '../../system/paths.js'
+import { guardConnections } from './connections.js'
 import type { Interceptor } from './interceptor.js'
+import { guardRequests } from './requests.js'
 import { guardSqliteAddon } from './sqlite-addons.js'
 import { guardSqlite } from './sqlite.js'
 
@@ -20,10 +22,16 @@ export function guardOtherWriters(interceptor: Interceptor): void {
   const expectUnseen = (): void => interceptor.enforcer.expectUnseen()
   afterCall(process, 'dlopen', (_, [module]) => {
     expectUnseen()
+    interceptor.beforeServers()
     guardSqliteAddon(interceptor, (module as { exports?: Members }).exports)
   })
   for (const id of isBun ? [] : ['wasi', 'ffi', 'internal/webstorage']) whenLoaded(id, expectUnseen)
-  if (!windows) whenLoaded('net', () => guardSockets(interceptor))
+  const { requests } = interceptor
+  whenLoaded('net', () => {
+    if (!windows) guardSockets(interceptor)
+    guardConnections(interceptor, requests)
+  })
+  if (!isBun) guardRequests(requests)
   if (nodeMajor >= 22) whenLoaded('sqlite', () => builtin('sqlite') !== undefined && guardSqlite(interceptor))
 }
 
@@ -63,21 +71,6 @@ export function guardSockets(interceptor: Interceptor): void {
     return function (...args) {
       const error = check(args)
       return error ? nextTick(() => (this as Net.Server).emit('error', error)) : apply(original, this, args)
-    }
-  })
-  patch(net.Socket.prototype, 'connect', original => {
-    return function (...args) {
-      // `net.connect` passes its arguments on as one array.
-      const first: unknown = Array.isArray(args[0]) ? args[0][0] : args[0]
-      const named: unknown =
-        typeof first === 'object' && first !== null ? Reflect.get(first, 'path') : Number(first) >= 0 ? undefined : first
-      const path = typeof named === 'string' ? toPath(named) : undefined
-      const error = path ? interceptor.check({ op: 'connect', effect: 'connect', path }) : undefined
-      if (!error) return apply(original, this, args)
-      // While a socket is connecting it holds back what is written to it, as it would before a real failure.
-      const socket = Object.assign(this as Net.Socket, { connecting: true })
-      nextTick(() => socket.destroy(error))
-      return socket
     }
   })
   // From Node 26 on, a socket can be bound before any server listens on it.

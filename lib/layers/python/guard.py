@@ -135,6 +135,17 @@ def on_socket_event(event: str, connection: "Any", address: "Any") -> None:
         attempt(op, effect, address)
 
 
+def on_request(connection: "Any", data: "Any") -> None:
+    """Only the method and the URL without its query go to the judge."""
+    words = data[:4096].split(b"\r\n", 1)[0].decode("latin-1").split(" ") if isinstance(data, bytes) else []
+    if len(words) != 3 or words[0] != getattr(connection, "_method", None) or getattr(connection.sock, "family", 0) == 1:
+        return
+    host, port = (connection._tunnel_host, connection._tunnel_port) if connection._tunnel_host else (connection.host, connection.port)
+    origin = f"{'https' if connection.default_port == 443 else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+    target = words[1].split("?")[0]
+    ask([("method", words[0]), ("url", target if target.startswith("http") else origin + target)])
+
+
 def on_event(event: str, args: "Arguments") -> None:
     if event in FILE_EVENTS:
         on_file_event(event, args)
@@ -151,6 +162,8 @@ def on_event(event: str, args: "Arguments") -> None:
         prepare_child(args[0], args[1], None, None)
     elif event == "subprocess.Popen":
         wrap_subprocess()
+    elif event == "http.client.send":
+        on_request(args[0], args[1])
     elif event == "writefence.blocked":
         # The pytest plug-in asks what was blocked in one test.
         args[1].extend(value for _, value in ask([("blocked", args[0])]))

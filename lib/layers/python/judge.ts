@@ -5,6 +5,7 @@ import { Repeats } from '../../engine/repeats.js'
 import type { Writer } from '../../engine/review.js'
 import { OwnViolations } from '../../journal/own.js'
 import { inheritedDescriptors } from '../../launch/descriptors.js'
+import { attemptOnRequest } from '../../network/connection.js'
 import { CREATE_FLAGS, type Attempt, type Effect } from '../../policy/attempt.js'
 import { LONGEST_PATH } from '../../policy/effects.js'
 import { resolve } from '../../policy/resolve.js'
@@ -91,7 +92,12 @@ class GuardServer {
         cwd: resolve(fields.cwd ?? '.', true).path,
         uid: undefined,
       })
-    const attempt = fields.database === undefined ? toAttempt(fields) : toDatabaseAttempt(fields.database, fields.cwd ?? '.')
+    const attempt =
+      fields.url !== undefined
+        ? attemptOnRequest(fields.method, fields.url)
+        : fields.database === undefined
+          ? toAttempt(fields)
+          : toDatabaseAttempt(fields.database, fields.cwd ?? '.')
     return (attempt && this.check(attempt, fields.requested ?? fields.database)) ?? []
   }
 

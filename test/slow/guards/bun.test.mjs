@@ -99,10 +99,9 @@ t.test('an entry point in a Bun outside any run says what to do', async t => {
 permits(
   t,
   inBun({
-    'a build into a free folder':
-      "for (const outdir of ['out', '.']) await Bun.build({ entrypoints: ['write.cjs'], outdir, target: 'node' })",
+    'a build into a free folder': "for (const outdir of ['out', '.']) await Bun.build({ entrypoints: ['a.mjs'], outdir })",
   }),
-  shared,
+  { ...shared, files: { ...shared.files, 'a.mjs': 'export default 1' } },
 )
 
 t.test('every member of Bun, and every method in its types that takes a place to write to, is classified', async t => {

@@ -1,11 +1,10 @@
 // Notices which test runner a process is, with no set-up, and at next to no cost in a process that is none.
 import type * as AsyncHooks from 'node:async_hooks'
-import type * as Net from 'node:net'
 import type * as Vm from 'node:vm'
 import { INTERNAL_MODULES } from '../../../system/internals/bindings.js'
 import { whenLoaded } from '../../../system/internals/loads.js'
 import { apply, builtin, realEnv } from '../../../system/intrinsics.js'
-import { beforeCall, patch, type Callable } from '../../../system/patch.js'
+import { beforeCall, patch } from '../../../system/patch.js'
 import { watchAva } from './ava.js'
 import type { TestContext } from './context.js'
 import { watchJest } from './jest.js'
@@ -26,7 +25,6 @@ export function detectRunners(script: string, context: TestContext): void {
     })
   before('compileFunction', args => (args[2] as Vm.CompileFunctionOptions | undefined)?.parsingContext)
   beforeCall(vm, 'createContext', () => realEnv.JEST_WORKER_ID !== undefined && watchScripts(vm, context))
-  whenLoaded('net', () => followServers(context))
   if (realEnv.VITEST !== undefined) {
     before('runInThisContext', () => globalThis)
     before('runInContext', args => args[1])
@@ -52,17 +50,6 @@ function watchScripts(vm: typeof Vm, context: TestContext): void {
       }
       return apply(original, this, args)
     }
-  })
-}
-
-/** `listen` may get its handle only after a lookup, but the event always follows in the same context. */
-function followServers(context: TestContext): void {
-  beforeCall(builtin<typeof Net>('net').Server.prototype, 'listen', (_, server) => {
-    if (context.current('')?.test === undefined) return
-    ;(server as Net.Server).prependOnceListener('listening', () => {
-      const handle = (server as { _handle?: { onconnection?: Callable } })._handle
-      if (handle?.onconnection) handle.onconnection = context.whileTestRuns(handle.onconnection)
-    })
   })
 }
 

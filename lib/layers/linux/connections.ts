@@ -1,0 +1,132 @@
+// Gives what other programs send on their connections to the same readers as the hook uses. It sees `sendto`, which is what
+// C libraries call. Node calls `write`, and its hook reads that.
+import { Enforcer } from '../../engine/enforcer.js'
+import type { Writer } from '../../engine/review.js'
+import { attemptToConnect, Connection, isDatabasePort, portOfSocket, type Watcher } from '../../network/connection.js'
+import type { Attempt } from '../../policy/attempt.js'
+import { addressText, endpointOf, type Peer } from '../../policy/urls.js'
+import { readlink } from '../../system/disk.js'
+import { calls } from '../../system/internals/calls.js'
+import { processOf } from '../../system/processes.js'
+import { Decoder } from './decode.js'
+import { Libc } from './libc.js'
+import { Notification } from './listener.js'
+
+const [AF_UNIX, AF_INET, AF_INET6] = [1, 2, 10]
+const [PIDFD_OPEN, PIDFD_GETFD] = [434, 438]
+const [MSG_PEEK, MSG_DONTWAIT, MSG_NOSIGNAL] = [0x2, 0x40, 0x4000]
+const MAX_CONNECTIONS = 5000
+const PIECE = 4096
+/** How long the server may take to say whether it has created a database. */
+const ANSWER_MS = 30_000
+
+/** What a waiting call is to be told. */
+export type Answer = { errno: number } | { result: number } | undefined
+
+export class Connections {
+  /** By their sockets, each with the call that opened it for as long as no byte has been seen. */
+  private readonly bySocket = new Map<string, { connection: Connection<number>; unread: Writer | undefined }>()
+  private readonly watcher: Watcher<number>
+
+  constructor(
+    private readonly libc: Libc,
+    private readonly call: Notification,
+    private readonly decoder: Decoder,
+    enforcer: Enforcer,
+    check: (attempt: Attempt) => number | undefined,
+    private readonly identify: (writer?: Writer) => Writer,
+  ) {
+    this.watcher = { enforcer, check }
+  }
+
+  /** For a `connect` that is about to go ahead. */
+  connect(socketPath: string | undefined): Answer {
+    const peer = socketPath === undefined ? this.inetPeer() : unixPeer(socketPath)
+    if (!peer) return undefined
+    const isHooked = /\/(?:node|nodejs)$/.test(readlink(`/proc/${this.call.thread}/exe`) ?? '')
+    const errno = peer.socket === undefined ? this.watcher.check(attemptToConnect(peer, 'connect')) : undefined
+    if (errno !== undefined) return { errno }
+    if (this.bySocket.size >= MAX_CONNECTIONS) this.finish(1)
+    const isWorthAWord = !isHooked && isDatabasePort(peer.port) && peer.socket === undefined
+    this.bySocket.set(this.socket(), { connection: new Connection(peer, this.watcher), unread: isWorthAWord ? this.identify() : undefined })
+    // A program that sends with `write` is never heard from again, so a rule for the address has to hold now.
+    const refusal = isHooked || peer.socket !== undefined ? undefined : this.refusalByAddress(peer)
+    return refusal === undefined ? undefined : { errno: refusal }
+  }
+
+  send(): Answer {
+    const known = this.bySocket.size > 0 ? this.bySocket.get(this.socket()) : undefined
+    if (!known) return undefined
+    const { connection } = known
+    const [start, size] = [this.call.pointer(1), this.call.pointer(2)]
+    known.unread = undefined
+    for (let at = 0; at < size && connection.isReading; at += PIECE)
+      connection.send(this.decoder.read(start + at, Math.min(PIECE, size - at)))
+    if (connection.refusal !== undefined) return { errno: connection.refusal }
+    return connection.awaitsAnswer && size <= PIECE ? this.sendAndOverhear(connection, this.decoder.read(start, size)) : undefined
+  }
+
+  /** Tells of the connections to a database's port on which nothing could be seen, and forgets the oldest `count`. */
+  finish(count = Infinity): void {
+    let left = count
+    for (const [socket, { connection, unread }] of this.bySocket) {
+      if (left-- <= 0) break
+      this.bySocket.delete(socket)
+      if (!unread) continue
+      this.identify(unread)
+      connection.cannotRead()
+    }
+    this.identify(undefined)
+  }
+
+  private refusalByAddress(peer: Peer): number | undefined {
+    const { enforcer, check } = this.watcher
+    const mayBeAllowed = enforcer.isAllowedByRule(attemptToConnect(peer, 'connect'))
+    return mayBeAllowed ? undefined : check(attemptToConnect(peer, 'unread'))
+  }
+
+  /** Only the server's answer tells whether it created the database. So the bytes are sent from here, and the answer is looked at but left unread. */
+  private sendAndOverhear(connection: Connection<number>, bytes: Buffer): Answer {
+    const { syscall, send, receive, poll } = this.libc.call
+    const process = syscall(PIDFD_OPEN, processOf(this.call.thread), 0, 0)
+    const fd = process < 0 ? -1 : syscall(PIDFD_GETFD, process, this.call.integer(0), 0)
+    // A server of the run's own may need this supervisor in order to answer.
+    const sent =
+      fd < 0 || this.watcher.enforcer.runsThatCannotJudge(attemptToConnect(connection.peer, 'unread')).length === 0
+        ? -1
+        : send(fd, bytes, bytes.length, MSG_DONTWAIT | MSG_NOSIGNAL)
+    const [polled, answer] = [this.libc.allocate(8), Buffer.alloc(PIECE)]
+    polled.bytes.writeInt32LE(fd)
+    polled.bytes.writeInt16LE(1, 4)
+    if (sent === bytes.length && poll(polled.address, 1, ANSWER_MS) > 0)
+      connection.receive(answer.subarray(0, Math.max(0, receive(fd, answer, answer.length, MSG_PEEK | MSG_DONTWAIT))))
+    connection.stopAwaiting()
+    for (const open of [fd, process]) if (open >= 0) calls.close(open)
+    return sent < 0 ? undefined : { result: sent }
+  }
+
+  private socket(): string {
+    return readlink(`/proc/${this.call.thread}/fd/${this.call.integer(0)}`) ?? ''
+  }
+
+  private inetPeer(): Peer | undefined {
+    const bytes = this.decoder.read(this.call.pointer(1), Math.min(Math.max(this.call.integer(2), 0), 28))
+    const family = bytes.length >= 8 ? bytes.readUInt16LE(0) : AF_UNIX
+    const raw = family === AF_INET ? bytes.subarray(4, 8) : family === AF_INET6 && bytes.length >= 24 ? bytes.subarray(8, 24) : undefined
+    // Resolvers connect sockets for datagrams, also merely to learn a route.
+    return raw && this.isStream() ? { ...endpointOf(addressText(raw), bytes.readUInt16BE(2)), address: addressText(raw) } : undefined
+  }
+
+  private isStream(): boolean {
+    const name = Buffer.alloc(32)
+    const size = this.libc.call.followAttribute(
+      `/proc/${this.call.thread}/fd/${this.call.integer(0)}`,
+      'system.sockprotoname',
+      name,
+      name.length,
+    )
+    return size < 0 || name.includes('TCP')
+  }
+}
+
+const unixPeer = (socket: string): Peer => ({ host: 'localhost', port: portOfSocket(socket), socket })
