@@ -15,6 +15,7 @@ import { Notification } from './listener.js'
 const [AF_UNIX, AF_INET, AF_INET6] = [1, 2, 10]
 const [PIDFD_OPEN, PIDFD_GETFD] = [434, 438]
 const [MSG_PEEK, MSG_DONTWAIT, MSG_NOSIGNAL] = [0x2, 0x40, 0x4000]
+const [POLLIN, SHUT_RDWR] = [1, 2]
 const MAX_CONNECTIONS = 5000
 const PIECE = 4096
 /** How long the server may take to say whether it has created a database. */
@@ -62,7 +63,11 @@ export class Connections {
     known.unread = undefined
     for (let at = 0; at < size && connection.isReading; at += PIECE)
       connection.send(this.decoder.read(start + at, Math.min(PIECE, size - at)))
-    if (connection.refusal !== undefined) return { errno: connection.refusal }
+    if (connection.refusal !== undefined) {
+      // After a failed send, libpq still waits for the server's answer. So the connection is ended as well.
+      this.withSocket(fd => this.libc.call.shutdown(fd, SHUT_RDWR))
+      return { errno: connection.refusal }
+    }
     return connection.awaitsAnswer && size <= PIECE ? this.sendAndOverhear(connection, this.decoder.read(start, size)) : undefined
   }
 
@@ -87,22 +92,31 @@ export class Connections {
 
   /** Only the server's answer tells whether it created the database. So the bytes are sent from here, and the answer is looked at but left unread. */
   private sendAndOverhear(connection: Connection<number>, bytes: Buffer): Answer {
-    const { syscall, send, receive, poll } = this.libc.call
+    const { send, receive, poll } = this.libc.call
+    // A server of the run's own may need this supervisor in order to answer.
+    const isOlderServer = this.watcher.enforcer.runsThatCannotJudge(attemptToConnect(connection.peer, 'unread')).length > 0
+    const overhear = (fd: number): number => {
+      const sent = send(fd, bytes, bytes.length, MSG_DONTWAIT | MSG_NOSIGNAL)
+      const [polled, answer] = [this.libc.allocate(8), Buffer.alloc(PIECE)]
+      polled.bytes.writeInt32LE(fd)
+      polled.bytes.writeInt16LE(POLLIN, 4)
+      if (sent === bytes.length && poll(polled.address, 1, ANSWER_MS) > 0)
+        connection.receive(answer.subarray(0, Math.max(0, receive(fd, answer, answer.length, MSG_PEEK | MSG_DONTWAIT))))
+      return sent
+    }
+    const sent = isOlderServer ? this.withSocket(overhear) : -1
+    connection.stopAwaiting()
+    return sent < 0 ? undefined : { result: sent }
+  }
+
+  /** Runs `action` on a copy of the caller's descriptor. Gives -1 if the system hands out none. */
+  private withSocket(action: (fd: number) => number): number {
+    const { syscall } = this.libc.call
     const process = syscall(PIDFD_OPEN, processOf(this.call.thread), 0, 0)
     const fd = process < 0 ? -1 : syscall(PIDFD_GETFD, process, this.call.integer(0), 0)
-    // A server of the run's own may need this supervisor in order to answer.
-    const sent =
-      fd < 0 || this.watcher.enforcer.runsThatCannotJudge(attemptToConnect(connection.peer, 'unread')).length === 0
-        ? -1
-        : send(fd, bytes, bytes.length, MSG_DONTWAIT | MSG_NOSIGNAL)
-    const [polled, answer] = [this.libc.allocate(8), Buffer.alloc(PIECE)]
-    polled.bytes.writeInt32LE(fd)
-    polled.bytes.writeInt16LE(1, 4)
-    if (sent === bytes.length && poll(polled.address, 1, ANSWER_MS) > 0)
-      connection.receive(answer.subarray(0, Math.max(0, receive(fd, answer, answer.length, MSG_PEEK | MSG_DONTWAIT))))
-    connection.stopAwaiting()
+    const result = fd < 0 ? -1 : action(fd)
     for (const open of [fd, process]) if (open >= 0) calls.close(open)
-    return sent < 0 ? undefined : { result: sent }
+    return result
   }
 
   private socket(): string {

@@ -11,6 +11,7 @@ const SIGNATURES = {
   prctl: 'int prctl(int, long, long, long, long)',
   ioctl: 'int ioctl(int, unsigned long, long)',
   poll: 'int poll(long, unsigned long, int)',
+  shutdown: 'int shutdown(int, int)',
   readMemory: 'long process_vm_readv(int, long, unsigned long, long, unsigned long, unsigned long)',
   fcntl: 'int fcntl(int, int, long)',
   pipe: 'int pipe2(void *, int)',
