@@ -1,0 +1,81 @@
+import t from 'tap'
+import { needs, NEWEST_TOOLS, NODE } from '../../support/machine.mjs'
+import { scratch, until } from '../../support/project.mjs'
+import { attempt, freePort, lets, SECRET, service, stops } from '../../support/servers.mjs'
+
+const POST = `await fetch(url + '/items?key=${SECRET}', { method: 'POST', body: '${SECRET}', headers: { authorization: '${SECRET}' } })`
+const request = (module, options) =>
+  `await new Promise((done, fail) => require('${module}').request(url, { method: 'DELETE', ${options} }, done).on('error', fail).end())`
+const CLEAN = { status: 0, stdout: '', stderr: '' }
+
+t.test('HTTP', needs('openssl'), async t => {
+  const [plain, secure, second] = [await service(t), await service(t, 'https'), await service(t, 'http2')]
+  const path = `http://localhost:${plain.port}/items`
+
+  stops(t, 'fetch', plain, POST, { path })
+  stops(
+    t,
+    'a request after a GET on the same connection',
+    plain,
+    `await (await fetch(url)).text(); await new Promise(setImmediate); ${POST}`,
+    { path },
+  )
+  stops(t, 'node:http', plain, request('http', ''))
+  stops(t, 'node:https', secure, request('https', 'rejectUnauthorized: false'), { path: `https://localhost:${secure.port}/` })
+  const h2 = `const session = require('http2').connect(url), ask = method => require('events').once(session.request({ ':method': method, ':path': '/a' }).end(), 'response')`
+  stops(t, 'HTTP/2', second, `${h2}; await ask('PUT')`)
+  stops(t, 'HTTP/2 on a session that is open', second, `${h2}; await ask('GET'); await ask('PUT').finally(() => ask('GET'))`)
+  // The proxy leads only to itself, so the name is never looked up.
+  stops(t, 'a request to a proxy', plain, request('http', "path: 'http://api.invalid/v1'"), { path: 'http://api.invalid/v1' })
+  const tunnel =
+    "const { ProxyAgent, request } = require('undici'); await request('http://api.invalid/v1', { method: 'POST', dispatcher: new ProxyAgent(url) })"
+  stops(t, 'a request through a tunnel', plain, tunnel, { path: 'http://api.invalid/v1' })
+  stops(t, 'any connection to a denied address', plain, POST, { settings: { deny: `tcp://localhost:${plain.port}` } })
+  lets(t, 'an allowed path through', plain, POST, { settings: { network: 'block', allow: `http://localhost:${plain.port}/items/**` } })
+  lets(t, "a package manager's audit through", plain, "await fetch(url + '/-/npm/v1/security/advisories/bulk', { method: 'POST' })")
+
+  const OFF = { flags: ['--kernel', 'off'] }
+  const python = {
+    files: { 'a.py': `import os, urllib.request as r\nr.urlopen(os.environ['URL'] + '/items?key=${SECRET}', b'${SECRET}')` },
+  }
+  t.test('other programs', needs('python3', 'curl', 'linux'), async t => {
+    stops(t, "Python's request", plain, ['sh', '-c', 'python3 a.py 2> /dev/null'], { ...OFF, ...python, path })
+    stops(t, "Bun's fetch", plain, [`${NEWEST_TOOLS}/.bin/bun`, 'a.js'], {
+      ...OFF,
+      files: { 'a.js': `const url = process.env.URL; ${POST}.catch(() => {})` },
+      path,
+    })
+    stops(t, 'curl, under the kernel layer', plain, ['curl', '-s', '-d', SECRET, `${plain.url}/items?key=${SECRET}`], { path })
+    t.test('in audit mode one request is one record', async t =>
+      t.equal(attempt(t, plain, ['python3', 'a.py'], { ...python, mode: 'audit' }).violations.length, 1),
+    )
+  })
+
+  t.test('what a mock answers is no violation', async t => {
+    const nock = `require('nock')(url).post('/items').query(true).reply(200).delete('/').reply(200); ${POST}; ${request('http', '')}`
+    const msw = `require('msw/node').setupServer(require('msw').http.all('*', () => new Response('ok'))).listen(); ${POST}; ${request('http', '')}`
+    for (const code of [nock, msw]) t.hasStrict(attempt(t, plain, code), { ...CLEAN, isIntact: true })
+  })
+
+  t.test('a request on a shared connection is blamed on the test that made it', async t => {
+    const suite = `const test = require('node:test'), url = process.env.URL\ntest('reads', async () => { await (await fetch(url)).text() })\ntest('posts', async () => { ${POST}.catch(() => {}) })`
+    t.match(attempt(t, plain, [NODE, 'a.test.cjs'], { files: { 'a.test.cjs': suite } }).stderr, /posts +a.test.cjs:3/)
+  })
+})
+
+for (const via of ['hook', 'run']) {
+  t.test(`a server that began to listen during the run is free, whoever started it (${via})`, needs('linux'), async t => {
+    const [own, outsiders] = [await freePort(), await freePort()]
+    const serve = port => [NODE, '-e', `http.createServer((_, r) => r.end()).listen(${port}, () => console.log('up'))`]
+    const project = scratch(t).settings({ network: 'block' })
+    project.main(`const child = cp.spawn('${NODE}', ${JSON.stringify(serve(own).slice(1))}); await require('events').once(child.stdout, 'data')
+      console.log('ready'); fs.readFileSync(0)
+      for (const port of [${own}, ${outsiders}]) await fetch('http://localhost:' + port, { method: 'DELETE' }); child.kill()`)
+    const run = project.start([NODE, 'main.cjs'], { via })
+    await until(() => run.output.stdout)
+    const outsider = project.start(serve(outsiders), { via: 'none' })
+    await until(() => outsider.output.stdout)
+    run.stdin.end()
+    t.hasStrict(await run.ended, { ...CLEAN, stdout: 'ready\n' })
+  })
+}
