@@ -80,7 +80,10 @@ export class Ledger {
   enter({ type, path, entry, isNew }: NameChange): PendingName | undefined {
     const write = (line: LedgerLine): void => writeLine(this.run, 'ledger', line)
     const key = this.key(path)
-    if (type === 'older') return void (this.older.has(key) || write({ type, path, size: entry?.size ?? 0, mtimeMs: entry?.mtimeMs ?? 0 }))
+    if (type === 'older') {
+      if (!this.older.has(key)) write({ type, path, size: entry?.size ?? 0, mtimeMs: entry?.mtimeMs ?? 0 })
+      return undefined
+    }
     if (type === 'made' && upwards(dirname(key)).some(folder => this.enteredHere.has(folder) || this.confirmed.has(folder)))
       return undefined
     write({ type, path })

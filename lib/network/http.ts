@@ -23,7 +23,7 @@ export function requestUse(method: string, target: string, hostHeader?: string):
 export const http: Protocol = {
   recognise(start) {
     const text = start.toString('latin1', 0, 32)
-    if (/^PRI \*/.test(text)) return false
+    if (text.startsWith('PRI *')) return false
     return (
       /^[A-Z][A-Z_-]{1,19} (?:[/*]|https?:)|^CONNECT [\w[]/.test(text) ||
       (/^[A-Z_-]{1,20}(?: (?:h(?:t(?:t(?:ps?)?)?)?)?)?$/.test(text) ? undefined : false)

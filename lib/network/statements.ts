@@ -76,7 +76,10 @@ export class StatementSplitter {
     const isMysql = this.dialect === 'mysql'
     this.previous = character
     if (character === '$' && !isMysql && /^\$(?:[A-Za-z_]\w*)?$/.test(this.word)) return this.open(`${this.word}$`)
-    if (isWordCharacter(character)) return void (this.word.length < LONGEST_WORD && (this.word += character))
+    if (isWordCharacter(character)) {
+      if (this.word.length < LONGEST_WORD) this.word += character
+      return
+    }
     const hasEscapes = isMysql || this.word === 'E' || this.word === 'e'
     this.endWord()
     if (character === ';') this.end()

@@ -21,7 +21,7 @@ t.test('it finds each command, with its folder and its words', async t => {
     ['env -u A B=1 timeout 5 a >out 2>&1 </dev/zero 2>/dev/null', '/|a|>out'],
     ["sh -c 'a; b' # c", '/|a', '/|b'],
     ['a <<END\nb\nEND\n{ c; }', '/|a', '/|c'],
-    ['command -v git', ...[]],
+    ['command -v git'],
   ])
     t.strictSame(described(line), expected, line)
 })

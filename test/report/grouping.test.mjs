@@ -31,10 +31,10 @@ t.test('several calls from one place say once where they came from', async t => 
 })
 
 t.test('a build inside the fence is told to move out, and a test is not', async t => {
-  const old = { ...BLOCKED, path: '/app/index.d.ts', rule: 'older than the run', command: 'node node_modules/.bin/tool' }
+  const old = { ...BLOCKED, path: '/app/index.d.ts', rule: 'older than the run', command: 'node node_modules/.bin/tsc' }
   const advice = record => formatText(findingsOf([record]), READER)
   t.match(advice({ ...old, stack: 'at emit (/app/node_modules/tool/index.js:1:1)' }), 'run it before the fence starts')
-  t.notMatch(advice({ ...old, stack: stackAt(3) }), 'run it before the fence starts')
+  t.notMatch(advice({ ...old, command: 'node node_modules/.bin/mocha', stack: stackAt(3) }), 'run it before the fence starts')
 })
 
 t.test('records are grouped by test, and with no title by line', async t => {

@@ -24,12 +24,12 @@ t.test('every process has the same empty home, which is gone afterwards', async 
   const project = projectWithHome(t)
   const before = project.snapshot(['../home'])
   const { status, stdout, stderr } = project.node(
-    `const home = require('os').homedir(); console.log(home, fs.readdirSync(home).length)
+    `const home = require('os').homedir(); console.log(home, fs.readdirSync(home, { recursive: true }).join())
     ${printing(`echo $HOME; echo $USERPROFILE; dirname $XDG_CONFIG_HOME; ${NODE} -p "os.homedir()"; echo > ~/.apprc; mkdir -p $XDG_CONFIG_HOME/app`, 'env: {}')}`,
     { env: { XDG_CONFIG_HOME: `${project.home}/.config` } },
   )
   const [home] = stdout.split(' ')
-  t.strictSame([status, stderr, stdout], [0, '', `${home} 0\n${`${home}\n`.repeat(4)}`])
+  t.strictSame([status, stderr, stdout], [0, '', `${home} .config\n${`${home}\n`.repeat(4)}`])
   t.strictSame([project.snapshot(['../home']), fs.existsSync(home), project.leftovers()], [before, false, []])
 })
 

@@ -55,6 +55,9 @@ export const ANY_SEQUENCES = sequenceOf(
   fc.oneof({ weight: 6, arbitrary: stepOn([...OLDER, ...OWN, 'u', 'src/u']) }, { weight: 1, arbitrary: edit }),
 )
 
+/** Where the fence remembers what a run made, outside a git checkout. */
+const MEMORY = 'node_modules/.writefence-made-'
+
 export const WAYS = {
   'the hook': { via: 'hook' },
   'the kernel layer': { via: 'run', prefix: ['env', '-i'] },
@@ -94,7 +97,8 @@ export async function play(steps, { prefix = [], ...how }, defaults) {
     }
     run?.stdin.end()
     const { status, stderr } = (await run?.ended) ?? {}
-    return { status, stderr, results, edits, before, after: project.snapshot(['.']), shape: project.snapshot(['.'], false) }
+    const shape = Object.entries(project.snapshot(['.'], false)).filter(([name]) => !name.startsWith(MEMORY))
+    return { status, stderr, results, edits, before, after: project.snapshot(['.']), shape }
   } finally {
     project.remove()
   }

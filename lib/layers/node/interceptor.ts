@@ -113,7 +113,10 @@ export class Interceptor {
     this.onActivity?.()
     if (attempt.op === 'mkdtemp') return (failed, result) => this.afterMkdtemp(review, failed ? undefined : result)
     const pending = this.enforcer.proceed(review)
-    return pending.length === 0 ? undefined : failed => void ((failed || attempt.savesSnapshot) && settleNames(pending))
+    if (pending.length === 0) return undefined
+    return failed => {
+      if (failed || attempt.savesSnapshot) settleNames(pending)
+    }
   }
 
   /** The folder's name is known only now, and nobody else has heard it yet. */

@@ -12,7 +12,7 @@ import { apply, bare, builtin, type Members } from '../../system/intrinsics.js'
 import { afterCall, beforeCall, patch } from '../../system/patch.js'
 import { spawnSitesIn } from '../../system/sites.js'
 import { captureStack, stackOf, type CallStack } from './callers.js'
-import { Interceptor } from './interceptor.js'
+import type { Interceptor } from './interceptor.js'
 
 interface Requester {
   callStack: CallStack

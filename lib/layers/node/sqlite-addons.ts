@@ -66,7 +66,8 @@ function guardNodeSqlite(interceptor: Interceptor, addon: Members): void {
       const location = /^'(?:[^']|'')*'$/.test(expression)
         ? expression.slice(1, -1).replaceAll("''", "'")
         : parameterOf(expression, parameters)
-      const error = location === undefined ? void warnOfUnknownFile(interceptor) : check(location)
+      if (location === undefined) warnOfUnknownFile(interceptor)
+      const error = location === undefined ? undefined : check(location)
       if (error) return error
     }
     return undefined

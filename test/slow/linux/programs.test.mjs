@@ -73,7 +73,7 @@ t.test('blocks better-sqlite3', needs('linux', 'python3'), async t => {
   t.hasStrict(attempt('none'), { intact: false, result: { stdout: '' } })
   t.match(attempt('run'), {
     intact: true,
-    result: { status: 1, stdout: /^SQLITE_/, stderr: /data\/live\.db[^]*wipe\.cjs[^]*a\.test\.cjs:2/ },
+    result: { status: 1, stdout: /^ERR_WRITEFENCE_DENIED/, stderr: /data\/live\.db[^]*wipe\.cjs[^]*a\.test\.cjs:2/ },
   })
 })
 

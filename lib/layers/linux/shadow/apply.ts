@@ -45,7 +45,10 @@ export class DiskWriter {
   private add(change: Difference): void {
     const { disk, copier } = this.context
     const { path, real, copy } = change
-    if (isFolder(copy)) return disk.at(path, target => void (isFolder(lstat(target)) || copier.copy(this.upper(path), target)))
+    if (isFolder(copy))
+      return disk.at(path, target => {
+        if (!isFolder(lstat(target))) copier.copy(this.upper(path), target)
+      })
     // A file that is replaced would leave a running app writing to one with no name.
     if (real && disk.at(path, target => copier.isOpenForWriting(target)) && this.isAsFound(path, real) && isAppended(change, disk)) {
       disk.at(path, target => appendRest(this.upper(path), target, real.size))
