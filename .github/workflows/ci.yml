@@ -21,13 +21,16 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: ${{ matrix.node }}
+      - if: runner.os == 'Linux'
+        name: Permit the user namespaces that shadow mode needs
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: npm ci
       - if: matrix.os == 'ubuntu-latest'
         run: npm run lint && npm run typecheck
       - run: node dist/cli.cjs doctor
       - if: runner.os != 'Windows'
         run: npm test
-      - if: runner.os != 'Windows' && matrix.node == 24
+      - if: runner.os == 'Linux' && matrix.node == 24
         run: npm run test:full
       # The other tests start their processes through a POSIX shell.
       - if: runner.os == 'Windows'
