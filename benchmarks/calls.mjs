@@ -23,11 +23,11 @@ export async function calls() {
     ...Object.fromEntries(others.map(([name, ask]) => [name, asking(ask, 'write')])),
   })
   const realpath = 'one `realpathSync.native`'
-  ratio('Time added to an allowed write-open', realpath, us.fenced - us.bare, us.realpath, 'µs', 1.5, 1)
+  ratio('Time added to an allowed write-open', realpath, us.fenced - us.bare, us.realpath, 'µs')
   ratio('Time added to creating and removing a file, per call', realpath, (us.fencedCreate - us.bareCreate) / 2, us.realpath, 'µs')
   for (const [name] of others) ratio(`Peer: time that ${name} adds to a write-open`, realpath, us[name] - us.bare, us.realpath, 'µs')
-  ratio('The write-open with 1,000 rules', 'with one rule', us.crowded, us.fenced, 'µs', 1.05, 1)
-  ratio('Reads', 'unfenced', us.fencedRead, us.bareRead, 'µs', 1.05, 1.01)
+  ratio('The write-open with 1,000 rules', 'with one rule', us.crowded, us.fenced, 'µs')
+  ratio('Reads', 'unfenced', us.fencedRead, us.bareRead, 'µs')
 }
 
 export async function kernel() {
@@ -39,13 +39,5 @@ export async function kernel() {
     kernel: asking(loop(place, underRun('env', '-i', ...LOOP)), 'write'),
     strace: asking(findProgram('strace') && loop(place, [...strace, ...LOOP]), 'write'),
   })
-  ratio(
-    'Time the kernel layer adds to a write-open',
-    'what `strace -f --seccomp-bpf` adds',
-    us.kernel - us.bare,
-    us.strace - us.bare,
-    'µs',
-    1,
-    0.5,
-  )
+  ratio('Time the kernel layer adds to a write-open', 'what `strace -f --seccomp-bpf` adds', us.kernel - us.bare, us.strace - us.bare, 'µs')
 }

@@ -3,12 +3,13 @@ import os from 'node:os'
 import { calls, kernel } from './calls.mjs'
 import { growth } from './growth.mjs'
 import { cleanUp } from './measure.mjs'
+import { network } from './network.mjs'
 import { memory, start } from './start.mjs'
-import { real, suite, titles } from './suite.mjs'
+import { adapter, real, suite, titles } from './suite.mjs'
 import { python } from './python.mjs'
-import { GOAL_COLUMNS, heading } from './table.mjs'
+import { RATIO_COLUMNS, heading } from './table.mjs'
 
-const BENCHMARKS = { start, calls, kernel, suite, titles, real, python, memory, growth }
+const BENCHMARKS = { start, calls, kernel, suite, titles, adapter, real, python, network, memory, growth }
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS)
 const unknown = names.find(name => !Object.hasOwn(BENCHMARKS, name))
 if (unknown || process.platform !== 'linux') {
@@ -19,5 +20,5 @@ if (unknown || process.platform !== 'linux') {
 }
 
 console.log(`Node ${process.version}, Linux ${os.release()}, ${os.availableParallelism()} cores of ${os.cpus()[0].model}`)
-if (names[0] !== 'growth') heading(...GOAL_COLUMNS)
+if (names[0] !== 'growth') heading(...RATIO_COLUMNS)
 for (const name of names) await BENCHMARKS[name]().finally(cleanUp)

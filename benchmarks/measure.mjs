@@ -23,16 +23,17 @@ export async function medians(rounds, sides) {
 }
 
 const cleanUps = []
+export const afterwards = action => void cleanUps.push(action)
 export const cleanUp = async () => {
   for (const action of cleanUps.splice(0).reverse()) await action()
 }
 
-/** A git checkout under "wide", with `deny` for the user's rules. */
+/** A git checkout with the settings that `init` writes, and with `deny` for the user's rules. */
 export function project(deny = ['**/*.sqlite'], files = {}) {
   const made = new Project()
   cleanUps.push(() => made.remove())
   made.write({
-    'package.json': JSON.stringify({ name: 'bench', writefence: { defaults: 'wide', deny } }),
+    'package.json': JSON.stringify({ name: 'bench', writefence: { defaults: 'wide', network: 'block', deny } }),
     'node_modules/writefence': symlink(REPOSITORY),
     'state.json': '{}',
     'empty.cjs': '',

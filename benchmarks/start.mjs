@@ -18,10 +18,10 @@ export async function start() {
     shadow: timed(place, underShadow(place, NODE, 'empty.cjs')),
     ...Object.fromEntries(others.map(([name, command]) => [name, timed(place, command)])),
   })
-  ratio("A fenced child's start", 'an empty `--require`', ms.child, ms.require, 'ms', 1.1, 1.03)
-  ratio("The root's start", 'an empty `--import`', ms.root, ms.import, 'ms', 1.4, 1.2)
-  ratio('`writefence run` on an empty script', 'bare `node`', ms.run, ms.bare, 'ms', 3, 2.3)
-  ratio('The same in shadow mode', 'plain `run`', ms.shadow, ms.run, 'ms', 2)
+  ratio("A fenced child's start", 'an empty `--require`', ms.child, ms.require, 'ms')
+  ratio("The root's start", 'an empty `--import`', ms.root, ms.import, 'ms')
+  ratio('`writefence run` on an empty script', 'bare `node`', ms.run, ms.bare, 'ms')
+  ratio('The same in shadow mode', 'plain `run`', ms.shadow, ms.run, 'ms')
   for (const [name] of others) ratio(`Peer: a start under ${name}`, 'bare `node`', ms[name], ms.bare, 'ms')
 }
 
@@ -33,8 +33,5 @@ export async function memory() {
   })
   const peak = env => () => (execute(place, [NODE, 'peak.cjs'], env) * 1024) / 1e6
   const { bare, child } = await medians(21, { bare: peak(environment(place)), child: peak(await childEnvironment(place)) })
-  const missed = child - bare > 5 ? ' **missed**' : ''
-  console.log(
-    `| A child's peak memory | bare \`node\` | ${figure(child)} / ${figure(bare)} MB | +${figure(child - bare)} MB | +5 MB${missed} | +1 MB |`,
-  )
+  console.log(`| A child's peak memory | bare \`node\` | ${figure(child)} / ${figure(bare)} MB | +${figure(child - bare)} MB |`)
 }

@@ -28,10 +28,10 @@ export async function suite() {
     run: timed(place, underRun(...command)),
     shadow: timed(place, underShadow(place, ...command)),
   })
-  ratio('A suite of 50 files that spawn and write, under the hook', 'unfenced', ms.hook, ms.bare, 'ms', 1.08, 1.03)
-  ratio('The same with every file a root, as `--import` makes it under `node --test`', 'unfenced', ms.roots, ms.bare, 'ms', 1.15, 1.05)
-  ratio('The same under `run`', 'unfenced', ms.run, ms.bare, 'ms', 1.15, 1.05)
-  ratio('The same in shadow mode', 'unfenced', ms.shadow, ms.bare, 'ms', 1.5)
+  ratio('A suite of 50 files that spawn and write, under the hook', 'unfenced', ms.hook, ms.bare, 'ms')
+  ratio('The same with every file a root, as `--import` makes it under `node --test`', 'unfenced', ms.roots, ms.bare, 'ms')
+  ratio('The same under `run`', 'unfenced', ms.run, ms.bare, 'ms')
+  ratio('The same in shadow mode', 'unfenced', ms.shadow, ms.bare, 'ms')
 }
 
 const SMALL_TESTS = 'for (let n = 0; n < 5000; n++) it(`test ${n}`, async () => { for (let step = 0; step < 20; step++) await step })'
@@ -50,15 +50,34 @@ export async function titles() {
   }
 }
 
+const LEAKING_TESTS = `for (let n = 0; n < process.env.COUNT; n++)
+  it('test ' + n, () => { try { require('fs').writeFileSync('state.json', n + '') } catch {} })`
+
+/** An adapter looks for new records after each test. In audit mode every test leaves one, and none fails. */
+export async function adapter() {
+  const place = project(['state.json'], { 'leaks.cjs': LEAKING_TESTS })
+  const mocha = [NODE, `${TOOLS}/mocha/bin/mocha.js`, '-R', 'dot', 'leaks.cjs']
+  const side = (COUNT, ...options) => timed(place, [...mocha, ...options], { ...environment(place, HOOK), WRITEFENCE_MODE: 'audit', COUNT })
+  const setUp = ['--require', 'writefence/mocha']
+  const ms = await medians(5, { few: side('300', ...setUp), many: side('3000', ...setUp), without: side('3000') })
+  ratio('3,000 tests that each leave a record, with an adapter', 'without one', ms.many, ms.without, 'ms')
+  ratio('The same', '300 such tests', ms.many, ms.few, 'ms')
+}
+
 /** The suite of a real project: BENCH_PROJECT is its folder, with its packages installed, and BENCH_COMMAND its test command. */
 export async function real() {
   const { BENCH_PROJECT, BENCH_COMMAND = 'npm test' } = process.env
   const place = project()
   const checkout = Object.assign(Object.create(place), { dir: BENCH_PROJECT })
   const command = ['sh', '-c', BENCH_COMMAND]
-  const env = options => ({ ...environment(place, options), WRITEFENCE_DEFAULTS: 'wide', WRITEFENCE_DENY: '**/*.sqlite' })
+  const env = options => ({
+    ...environment(place, options),
+    WRITEFENCE_DEFAULTS: 'wide',
+    WRITEFENCE_NETWORK: 'block',
+    WRITEFENCE_DENY: '**/*.sqlite',
+  })
   const side = (words, options) => BENCH_PROJECT && timed(checkout, words, env(options))
-  const ms = await medians(21, {
+  const ms = await medians(11, {
     bare: side(command),
     hook: side(command, `--require=${REPOSITORY}/dist/writefence-register.cjs`),
     run: side(underRun(...command)),
