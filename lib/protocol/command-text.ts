@@ -49,5 +49,6 @@ export function endOfWord(text: string, start: number, ends = /[\s;&|)]/): numbe
 /** Only the program, and its script. A client's other arguments may be a statement with its values, a header or a body. */
 export function programText(command: string): string {
   const [program = '', next = ''] = command.split(' ', 2)
-  return /^[\w@./\\:-]+\.(?:[cm]?[jt]sx?|py|sh|rb)$/.test(next) && !next.includes('://') ? `${program} ${next}` : program
+  const isScript = /^[\w@./\\:-]+$/.test(next) && /\.(?:[cm]?[jt]sx?|py|sh|rb)$|(?:^|[/\\])\.?bin[/\\]/.test(next) && !next.includes('://')
+  return isScript ? `${program} ${next}` : program
 }

@@ -80,3 +80,9 @@ t.test('the listeners are found in what netstat prints on macOS and on Windows',
     '  TCP    0.0.0.0:135    0.0.0.0:0    ABHÖREN\r\n  TCP    [::]:445    [::]:0    LISTENING\r\n  UDP    0.0.0.0:53    *:*\r\n'
   t.strictSame([...parseNetstat(macOS + windows).keys()], [5432, 80, 135, 445])
 })
+
+t.test("a record of a connection keeps the program and its script, and none of a client's arguments", async t => {
+  const { programText } = await source('protocol/command-text')
+  const commands = ['node node_modules/.bin/mocha a.js', 'python3 seed.py secret', 'redis-cli set a b', 'curl http://a/bin/b.js']
+  t.strictSame(commands.map(programText), ['node node_modules/.bin/mocha', 'python3 seed.py', 'redis-cli', 'curl'])
+})
