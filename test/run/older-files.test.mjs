@@ -1,6 +1,7 @@
 // What a program changes out of the hook's sight is pointed out at the end.
+import path from 'node:path'
 import t from 'tap'
-import { needs } from '../support/machine.mjs'
+import { needs, NODE } from '../support/machine.mjs'
 import { executable, FOLDER, manyFiles, scratch } from '../support/project.mjs'
 
 const wide = (t, files) => scratch(t, { 'store/a': 'live', 'store/b': 'live', ...files }).settings({ defaults: 'wide' })
@@ -32,7 +33,9 @@ t.test("macOS: the cache folders of the system and of Apple's Python are free", 
 
 t.test("with no /proc, a signal to the run's own child gives no warning", needs('root', 'unshare'), async t => {
   const project = wide(t).main("process.kill(cp.spawn('sleep', ['60']).pid)")
-  t.hasStrict(project.exec(['unshare', '-m', 'sh', '-c', 'mount -t tmpfs none /proc && exec node main.cjs']), {
+  // A Node that is linked against libnode finds it through /proc.
+  const env = { LD_LIBRARY_PATH: path.join(NODE, '../../lib') }
+  t.hasStrict(project.exec(['unshare', '-m', 'sh', '-c', 'mount -t tmpfs none /proc && exec node main.cjs'], { env }), {
     status: 0,
     stdout: '',
     stderr: '',
