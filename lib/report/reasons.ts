@@ -7,7 +7,7 @@ const WORDS: Record<OthersReason | DoubtReason, string> = {
   'older-file': 'older than the run',
   'older-socket': 'socket older than the run',
   'older-process': 'process older than the run',
-  database: 'its name does not say "test"',
+  database: 'not named as a test database',
   maintenance: 'a maintenance database, which may only be read',
   redis: "only a local server's databases other than 0 are for tests",
   request: 'a request that may change a service from before the run',
