@@ -7,12 +7,14 @@ import { CLI, NODE, REPOSITORY } from '../test/support/machine.mjs'
 import { HOOK, Project, symlink } from '../test/support/project.mjs'
 
 const WARM_UP_ROUNDS = 1
+/** Makes a run quicker and rougher. */
+const MOST_ROUNDS = Number(process.env.BENCH_ROUNDS ?? Infinity)
 
 /** Each side's median. A side is a function that gives one sample, or undefined for a peer that isn't installed. */
 export async function medians(rounds, sides) {
   const present = Object.entries(sides).filter(([, sample]) => sample)
   const samples = Object.fromEntries(present.map(([name]) => [name, []]))
-  for (let round = -WARM_UP_ROUNDS; round < rounds; round++) {
+  for (let round = -WARM_UP_ROUNDS; round < Math.min(rounds, MOST_ROUNDS); round++) {
     present.push(present.shift())
     for (const [name, sample] of present) {
       const value = await sample()
