@@ -58,7 +58,7 @@ export async function adapter() {
   const place = project(['state.json'], { 'leaks.cjs': LEAKING_TESTS })
   const mocha = [NODE, `${TOOLS}/mocha/bin/mocha.js`, '-R', 'dot', 'leaks.cjs']
   const side = (COUNT, ...options) => timed(place, [...mocha, ...options], { ...environment(place, HOOK), WRITEFENCE_MODE: 'audit', COUNT })
-  const setUp = ['--require', 'writefence/mocha']
+  const setUp = ['--require', `${REPOSITORY}/dist/writefence-adapter.cjs`]
   const ms = await medians(5, { few: side('300', ...setUp), many: side('3000', ...setUp), without: side('3000') })
   ratio('3,000 tests that each leave a record, with an adapter', 'without one', ms.many, ms.without, 'ms')
   ratio('The same', '300 such tests', ms.many, ms.few, 'ms')
