@@ -3,7 +3,7 @@ import { Enforcer } from '../engine/enforcer.js'
 import { isInnocent } from '../engine/review.js'
 import { writeLine } from '../journal/ledger.js'
 import type { Attempt } from '../policy/attempt.js'
-import { isAddress, urlOf, type Endpoint, type Peer, type Scheme, type UrlSubject } from '../policy/urls.js'
+import { isAddress, urlOf, USUAL_PORT, type Endpoint, type Peer, type Scheme, type UrlSubject } from '../policy/urls.js'
 import { programText } from '../protocol/command-text.js'
 import { quietly } from '../system/disk.js'
 import { Conversation } from './conversation.js'
@@ -12,10 +12,10 @@ import { mysql } from './mysql.js'
 import { postgres } from './postgres.js'
 import type { Audience, Use } from './reader.js'
 
-const USUAL_PORTS = [5432, 3306, 27017, 6379]
 const MAX_AWAITED = 16
 
-export const isDatabasePort = (port: number | undefined): boolean => USUAL_PORTS.includes(port ?? 0)
+export const isDatabasePort = (port: number | undefined): boolean =>
+  (['postgres', 'mysql', 'mongodb', 'redis'] as const).some(scheme => USUAL_PORT[scheme] === port)
 
 /** PostgreSQL has its port in its socket's name. */
 export const portOfSocket = (socket: string): number | undefined => Number(/\.s\.PGSQL\.(\d+)$/.exec(socket)?.[1]) || undefined
@@ -27,7 +27,7 @@ export interface Watcher<Refusal> {
 }
 
 export function attemptOn(peer: Peer, { scheme, name, action, verb, host, isProxied }: Use, tunnel?: Endpoint, isSecure = false): Attempt {
-  const port = host?.port ?? (isSecure ? 443 : 80)
+  const port = host?.port ?? USUAL_PORT[isSecure ? 'https' : 'http']
   const named = host && { host: host.host, port }
   const target = isProxied ? named : tunnel
   // A Host header says more than a bare address does.
