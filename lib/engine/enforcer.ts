@@ -3,6 +3,7 @@ import { record } from '../journal/journal.js'
 import { writeLine, type PendingName } from '../journal/ledger.js'
 import { tellRoot } from '../journal/messages.js'
 import { withAllFields, type Attempt, type Finding } from '../policy/attempt.js'
+import type { Peer } from '../policy/urls.js'
 import { LEVELS, type Draft } from '../protocol/record.js'
 import { isShadowed, seesEverything, watchesNetwork, type RunHeader } from '../protocol/run.js'
 import { headersIn, runsIn } from '../protocol/token.js'
@@ -21,6 +22,7 @@ export class Enforcer {
   readonly runs: RunHeader[]
   readonly watchReads: boolean
   readonly watchNetwork: boolean
+  readonly hasUrlRules: boolean
   /** The runs that have no layer which sees every program. The guards, and all warnings about what the hook misses, are for these. */
   readonly partlySeen: RunHeader[]
   private knownJudges: Array<{ run: RunHeader; judge: Judge }> | undefined
@@ -35,6 +37,7 @@ export class Enforcer {
     this.runs = headersIn(token)
     this.partlySeen = this.runs.filter(run => !seesEverything(run))
     this.watchNetwork = this.runs.some(watchesNetwork)
+    this.hasUrlRules = this.runs.some(run => run.hasUrlRules)
     this.watchReads = this.runs.some(run => run.reads !== 'ignore')
   }
 
@@ -99,6 +102,15 @@ export class Enforcer {
   runsThatCannotJudge(attempt: Attempt): RunHeader[] {
     const isOpen = (judge: Judge): boolean => !judge.verdictOnUrl(attempt)?.rule && !(attempt.use && judge.servers.isOwn(attempt.use.peer))
     return this.judges.filter(({ run, judge }) => run.network === 'block' && isOpen(judge)).map(({ run }) => run)
+  }
+
+  /** Whether the server is one that every run has started. */
+  isOwnServer(peer: Peer): boolean {
+    return this.judges.every(({ run, judge }) => !watchesNetwork(run) || judge.servers.isOwn(peer))
+  }
+
+  databaseWasCreated(url: string): void {
+    for (const run of this.runs) writeLine(run, 'ledger', { type: 'created', url })
   }
 
   /** Enters the names that an unseen program is about to make, if they are free. Nothing is refused or recorded. */

@@ -1,51 +1,32 @@
-// Turns what a client sends into attempts. Every layer that sees a connection's bytes uses this.
-import { Enforcer } from '../engine/enforcer.js'
-import { isInnocent } from '../engine/review.js'
-import { writeLine } from '../journal/ledger.js'
+// Judges what a client sends on one connection. Every layer that sees a connection's bytes uses this.
+import type { Enforcer } from '../engine/enforcer.js'
+import type { Review } from '../engine/review.js'
 import type { Attempt } from '../policy/attempt.js'
-import { isAddress, urlOf, USUAL_PORT, type Endpoint, type Peer, type Scheme, type UrlSubject } from '../policy/urls.js'
+import type { Endpoint, Peer, Scheme } from '../policy/urls.js'
 import { programText } from '../protocol/command-text.js'
 import { quietly } from '../system/disk.js'
+import { attemptOn, attemptToConnect, isDatabasePort } from './attempts.js'
 import { Conversation } from './conversation.js'
-import { requestUse } from './http.js'
 import { mysql } from './mysql.js'
 import { postgres } from './postgres.js'
 import type { Audience, Use } from './reader.js'
 
 const MAX_AWAITED = 16
-
-export const isDatabasePort = (port: number | undefined): boolean =>
-  (['postgres', 'mysql', 'mongodb', 'redis'] as const).some(scheme => USUAL_PORT[scheme] === port)
-
-/** PostgreSQL has its port in its socket's name. */
-export const portOfSocket = (socket: string): number | undefined => Number(/\.s\.PGSQL\.(\d+)$/.exec(socket)?.[1]) || undefined
+const MAX_REMEMBERED = 100
 
 /** What a connection asks of the layer that watches it. */
 export interface Watcher<Refusal> {
   enforcer: Enforcer
-  check(attempt: Attempt): Refusal | undefined
+  /** Records an attempt that is not innocent, and gives the refusal if it is refused. */
+  enforce(review: Review): Refusal | undefined
+  /** Hears of a request that was judged, and is innocent. */
+  onFreeRequest?(attempt: Attempt): void
 }
 
-export function attemptOn(peer: Peer, { scheme, name, action, verb, host, isProxied }: Use, tunnel?: Endpoint, isSecure = false): Attempt {
-  const port = host?.port ?? USUAL_PORT[isSecure ? 'https' : 'http']
-  const named = host && { host: host.host, port }
-  const target = isProxied ? named : tunnel
-  // A Host header says more than a bare address does.
-  const dialled = [peer, ...(named ? [named] : [])]
-  const endpoints = target ? [target] : isAddress(peer.host) ? dialled.reverse() : dialled
-  const subject: UrlSubject = {
-    kind: 'url',
-    scheme: scheme === 'http' && isSecure && !isProxied ? 'https' : scheme,
-    endpoints,
-    name,
-    action,
-  }
-  return { op: verb, effect: 'use', path: urlOf(subject), use: { subject, peer } }
+export function checkWith<Refusal>(watcher: Watcher<Refusal>, attempt: Attempt): Refusal | undefined {
+  const review = watcher.enforcer.review(attempt)
+  return review && watcher.enforce(review)
 }
-
-/** The attempt to open a connection, or to go on with one that no reader can follow. */
-export const attemptToConnect = (peer: Peer, action: 'connect' | 'unread', tunnel?: Endpoint): Attempt =>
-  attemptOn(peer, { scheme: 'tcp', name: undefined, action, verb: 'connect' }, tunnel)
 
 export class Connection<Refusal> implements Audience {
   /** Once something is refused, so is all that follows. */
@@ -54,6 +35,7 @@ export class Connection<Refusal> implements Audience {
   target: Endpoint | undefined
   private readonly conversation = new Conversation(this)
   private readonly judged = new Set<string>()
+  private readonly freeDatabases = new Map<string, boolean>()
   private awaited: Array<(answer: Buffer) => boolean> = []
   private hasSeenUse = false
 
@@ -99,21 +81,38 @@ export class Connection<Refusal> implements Audience {
   }
 
   use(use: Use): void {
+    const { watcher } = this
+    const isRequest = use.scheme.startsWith('http')
     // HTTP on a Unix socket is judged by the socket's path.
-    if (this.refusal !== undefined || (this.peer.socket !== undefined && use.scheme.startsWith('http'))) return
+    if (this.refusal !== undefined || (isRequest && this.peer.socket !== undefined)) return
     this.hasSeenUse = true
-    const key = `${use.action} ${use.name} ${use.host?.host}`
+    // Only a rule can forbid a request that reads.
+    if (isRequest && use.action === 'read' && !watcher.enforcer.hasUrlRules) return
+    const key = `${use.action} ${use.name} ${use.authority}`
     if (this.judged.has(key)) return
-    if (this.judged.size > 100) this.judged.clear()
+    if (this.judged.size > MAX_REMEMBERED) this.judged.clear()
     const attempt = attemptOn(this.peer, use, this.target, this.isSecure)
-    this.refusal = this.watcher.check(attempt)
+    const review = watcher.enforcer.review(attempt)
+    this.refusal = review && watcher.enforce(review)
     // A request is recorded for each test that makes it, and a database's use once for a connection.
-    if (!use.scheme.startsWith('http') || isInnocent(this.watcher.enforcer.review(attempt))) this.judged.add(key)
+    if (!isRequest || !review) this.judged.add(key)
+    if (isRequest && !review) watcher.onFreeRequest?.(attempt)
+  }
+
+  isFree(scheme: Scheme, name: string): boolean {
+    const { freeDatabases } = this
+    if (freeDatabases.size > MAX_REMEMBERED) freeDatabases.clear()
+    if (!freeDatabases.has(name))
+      freeDatabases.set(
+        name,
+        !this.watcher.enforcer.review(attemptOn(this.peer, { scheme, name, action: 'change', verb: '' }, this.target)),
+      )
+    return freeDatabases.get(name) === true
   }
 
   tunnel(target: Endpoint): void {
     this.target = target
-    this.refusal ??= this.watcher.check(attemptToConnect(this.peer, 'connect', target))
+    this.refusal ??= checkWith(this.watcher, attemptToConnect(this.peer, 'connect', target))
   }
 
   awaitAnswer(hear: (answer: Buffer) => boolean): void {
@@ -122,22 +121,16 @@ export class Connection<Refusal> implements Audience {
 
   created(scheme: Scheme, name: string): void {
     const { path } = attemptOn(this.peer, { scheme, name, action: 'create', verb: 'CREATE' }, this.target)
-    for (const run of this.watcher.enforcer.runs) writeLine(run, 'ledger', { type: 'created', url: path })
+    this.watcher.enforcer.databaseWasCreated(path)
   }
 
   /** Only rules that name an address can judge it now. If none does, the summary says `why` it was not checked. */
   private giveUp(why: string | undefined): void {
-    const { enforcer, check } = this.watcher
+    const { enforcer } = this.watcher
     const attempt = attemptToConnect(this.peer, 'unread', this.target)
-    this.refusal ??= check(attempt)
+    this.refusal ??= checkWith(this.watcher, attempt)
     if (why === undefined || this.refusal !== undefined) return
     const msg = `a connection to ${attempt.path} was not checked: ${why}. Name its address under "deny" or "allow"`
     enforcer.warn(msg, enforcer.runsThatCannotJudge(attempt), programText)
   }
-}
-
-/** The attempt of a request that is known by its URL, before any connection is made. */
-export function attemptOnRequest(method: unknown, url: string): Attempt | undefined {
-  const use = /^https?:\/\//i.test(url) && typeof method === 'string' ? requestUse(method.toUpperCase(), url) : undefined
-  return use?.host && use.verb !== 'CONNECT' ? attemptOn({ ...use.host, isPending: true }, use) : undefined
 }

@@ -4,18 +4,21 @@ import { expectThat, Input, type Protocol, type Reading, type Use } from './read
 
 const REQUEST_LINE = /^([A-Z][A-Z_-]{1,19}) (\S+)/
 const SAFE_METHODS = ['GET', 'HEAD', 'OPTIONS']
+const OUT_OF_STEP = 'a request does not begin where the last one ended'
+/** The only headers that are looked at. */
+const HEADER = /\n(host|content-length|transfer-encoding|upgrade):[ \t]*(.{0,300})/gi
+/** A head that is longer, or that comes in pieces, is read line by line. */
+const USUAL_HEAD = 2048
 
 /** `target` is a request's path, or its whole URL. The scheme of a path is `http` until the connection says otherwise. */
 export function requestUse(method: string, target: string, hostHeader?: string): Use {
-  const [, scheme = 'http', authority, path = ''] = /^(?:(https?):\/\/([^/?#]*))?([^?#]*)/i.exec(target) ?? []
-  const isSecure = scheme.toLowerCase() === 'https'
-  const host = authority ?? hostHeader
+  const [, scheme, authority, path = ''] = /^(?:(https?):\/\/(?:[^/?#]*@)?([^/?#]*))?([^?#]*)/i.exec(target) ?? []
   return {
-    scheme: isSecure ? 'https' : 'http',
+    scheme: scheme?.toLowerCase() === 'https' ? 'https' : 'http',
     name: path.startsWith('/') ? path : '/',
     action: SAFE_METHODS.includes(method) ? 'read' : 'change',
     verb: method,
-    host: host === undefined ? undefined : parseEndpoint(host, authority === undefined ? undefined : isSecure ? 443 : 80),
+    authority: authority ?? hostHeader,
     isProxied: authority !== undefined,
   }
 }
@@ -32,33 +35,55 @@ export const http: Protocol = {
 
   *read(input, listener) {
     for (;;) {
-      const line = yield* input.line()
-      if (line === '') continue
-      const [, method = '', target = ''] = REQUEST_LINE.exec(line) ?? []
-      expectThat(method !== '', 'a request does not begin where the last one ended')
-      const headers = yield* readHeaders(input)
+      while (input.held === 0) yield
+      const head = wholeHead(input) ?? (yield* readHead(input))
+      const [, method = '', target = ''] = REQUEST_LINE.exec(head) ?? []
+      expectThat(method !== '', OUT_OF_STEP)
       if (method === 'CONNECT') return listener.tunnel(parseEndpoint(target, 443))
-      listener.use(requestUse(method, target, headers.get('host')))
-      if (/chunked/i.test(headers.get('transfer-encoding') ?? '')) yield* skipChunks(input)
-      else yield* input.skip(Number(headers.get('content-length') ?? 0))
+      const { host, length, isChunked, upgrades } = headersIn(head)
+      listener.use(requestUse(method, target, host))
+      if (isChunked) yield* skipChunks(input)
+      else if (!input.pass(length)) yield* input.skip(length)
       // If the server agrees, what follows is another protocol, such as WebSocket.
-      if (headers.has('upgrade')) return
+      if (upgrades) return
     }
   },
 }
 
-function* readHeaders(input: Input): Reading<Map<string, string>> {
-  const wanted = new Map<string, string>()
-  for (let line; (line = yield* input.line()) !== '';) {
-    const match = /^(host|content-length|transfer-encoding|upgrade):\s*(.{0,300})/i.exec(line)
-    if (match) wanted.set((match[1] ?? '').toLowerCase(), (match[2] ?? '').trim())
+/** Takes a request's line and its headers, if they are all here and every line ends as it should. */
+function wholeHead(input: Input): string | undefined {
+  const text = input.text(USUAL_HEAD)
+  const end = text.indexOf('\r\n\r\n')
+  const head = text.slice(0, end)
+  return end > 0 && !/^\s|[^\r]\n/.test(head) && input.pass(end + 4) ? head : undefined
+}
+
+/** Gives the request's line, and the last of each header that is looked at. */
+function* readHead(input: Input): Reading<string> {
+  let first = ''
+  while (first === '') first = yield* input.line()
+  expectThat(REQUEST_LINE.test(first), OUT_OF_STEP)
+  const kept = new Map<string, string>()
+  for (let line; (line = yield* input.line()) !== '';)
+    for (const [header, name = ''] of `\n${line}`.matchAll(HEADER)) kept.set(name.toLowerCase(), header)
+  return [first, ...kept.values()].join('')
+}
+
+function headersIn(head: string): { host: string | undefined; length: number; isChunked: boolean; upgrades: boolean } {
+  const found = { host: undefined as string | undefined, length: 0, isChunked: false, upgrades: false }
+  for (let match; (match = HEADER.exec(head));) {
+    const [name, value = ''] = [match[1]?.toLowerCase(), match[2]]
+    if (name === 'host') found.host = value.trim()
+    else if (name === 'content-length') found.length = Number(value)
+    else if (name === 'transfer-encoding') found.isChunked = /chunked/i.test(value)
+    else found.upgrades = true
   }
-  return wanted
+  return found
 }
 
 function* skipChunks(input: Input): Reading {
   for (let size; (size = parseInt(yield* input.line(), 16)) !== 0;) yield* input.skip(size + 2)
-  yield* readHeaders(input)
+  while ((yield* input.line()) !== '');
 }
 
 const [LOGIN, IPV4, NAME] = [1, 1, 3]

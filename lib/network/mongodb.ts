@@ -69,8 +69,15 @@ const databaseOfCollection = (collection: string): string => asUtf8(collection.s
 
 /** Gives its size. The name of a command's first field is the command. */
 function* readDocument(input: Input, command: Command): Reading<number> {
-  const size = (yield* input.take(4)).readInt32LE(0)
-  for (let type; (type = (yield* input.take(1)).readUInt8(0)) !== 0;) {
+  while (input.held < 4) yield
+  const size = input.int32At(0, 'LE')
+  input.pass(4)
+  for (;;) {
+    while (input.held === 0) yield
+    const type = input.byteAt(0)
+    input.pass(1)
+    if (type === 0) return size
+    if (command.verb !== '' && type !== STRING && passField(input, type)) continue
     const key = yield* input.until(0, 64)
     command.verb ||= /^\w+$/.test(key) ? key : 'command'
     if (type === REGEX) for (let part = 0; part < 2; part++) yield* input.until(0, 0)
@@ -81,11 +88,23 @@ function* readDocument(input: Input, command: Command): Reading<number> {
         (command.verb === 'renameCollection' && /^(?:renameCollection|to)$/.test(key)) || (command.verb === 'nsInfo' && key === 'ns')
       if (type === STRING && key === '$db') command.database = (yield* input.take(length)).toString('utf8', 0, length - 1)
       else if (type === STRING && namesCollection) addOther(command, databaseOfCollection((yield* input.take(length)).toString('latin1')))
-      // A document's length counts itself, and so does that of code with a scope. Binary data has one more byte, for its subtype.
-      else yield* input.skip([DOCUMENT, ARRAY, 0x0f].includes(type) ? length - 4 : type === BINARY ? length + 1 : length)
+      else yield* input.skip(restOf(type, length))
     }
   }
-  return size
+}
+
+/** A document's length counts itself, and so does that of code with a scope. Binary data has one more byte, for its subtype. */
+const restOf = (type: number, length: number): number =>
+  type === DOCUMENT || type === ARRAY || type === 0x0f ? length - 4 : type === BINARY ? length + 1 : length
+
+/** Passes over a field's name and its value, if they are all here. */
+function passField(input: Input, type: number): boolean {
+  let at = 0
+  while (input.byteAt(at++) !== 0);
+  const size = SIZES[type]
+  if (size !== undefined) return input.pass(at + size)
+  const rest = type === REGEX || at + 4 > input.held ? -1 : restOf(type, input.int32At(at, 'LE'))
+  return rest >= 0 && input.pass(at + 4 + rest)
 }
 
 function addOther({ others }: Command, database: string): void {

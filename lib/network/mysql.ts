@@ -1,6 +1,6 @@
 // MySQL and MariaDB: https://dev.mysql.com/doc/dev/mysql-server/latest/PAGE_PROTOCOL.html
 import { expectThat, type Protocol } from './reader.js'
-import { StatementSplitter } from './statements.js'
+import { mayNameDatabase, StatementSplitter } from './statements.js'
 
 const [WITH_DATABASE, COMPRESS, PROTOCOL_41, QUERY_ATTRIBUTES, ZSTD] = [0x8, 0x20, 0x200, 1 << 27, 1 << 26]
 const [INIT_DB, QUERY, CHANGE_USER, PREPARE] = [0x02, 0x03, 0x11, 0x16]
@@ -20,20 +20,30 @@ export const mysql: Protocol = {
     const handshake = yield* input.take(length)
     const abilities = handshake.readUInt32LE(0)
     let name = abilities & WITH_DATABASE ? databaseAfterUser(handshake.subarray(FIXED)) : ''
-    const enter = (database: string, verb: string): void => listener.use({ scheme: 'mysql', name: (name = database), action: 'read', verb })
+    let isFree = false
+    const enter = (database: string, verb: string): void => {
+      name = database
+      listener.use({ scheme: 'mysql', name, action: 'read', verb })
+      isFree = listener.isFree('mysql', name)
+    }
     enter(name, 'connect')
     expectThat((abilities & (COMPRESS | ZSTD)) === 0, 'it is compressed')
 
     for (;;) {
-      const header = yield* input.take(4)
-      let left = header.readUIntLE(0, 3)
+      while (input.held < 4) yield
+      let left = input.int32At(0, 'LE') & 0xffffff
       // A command begins a new sequence. The other packets belong to a login or to an upload.
-      const command = header[3] === 0 && left-- > 0 ? (yield* input.take(1))[0] : undefined
+      const isCommand = input.byteAt(3) === 0 && left > 0
+      // A query's first byte is looked at too.
+      while (isCommand && input.held < 4 + Math.min(left, 2)) yield
+      const command = isCommand ? input.byteAt(4) : undefined
+      input.pass(isCommand ? 5 : 4)
+      if (isCommand) left--
+      const attributes = command === QUERY && abilities & QUERY_ATTRIBUTES && left > 0 ? input.byteAt(0) : 0
+      expectThat(attributes === 0 || attributes > 8, 'a query has attributes')
       if (command === INIT_DB) enter((yield* input.take(left)).toString(), 'USE')
       else if (command === CHANGE_USER) enter(databaseAfterUser(yield* input.take(left)), 'connect')
-      else if (command === QUERY || command === PREPARE) {
-        const attributes = command === QUERY && abilities & QUERY_ATTRIBUTES && left > 0 ? (yield* input.peek(1))[0] : 0
-        expectThat(!attributes || attributes > 8, 'a query has attributes')
+      else if ((command === QUERY || command === PREPARE) && (!isFree || mayNameDatabase('mysql', input, left))) {
         let count = 0
         const splitter = new StatementSplitter('mysql', ({ verb, action, database }) => {
           if (verb === 'USE' && database !== undefined) enter(database, verb)
@@ -44,7 +54,7 @@ export const mysql: Protocol = {
         })
         yield* input.skip(left, piece => splitter.feed(piece.toString('latin1')))
         splitter.end()
-      } else yield* input.skip(Math.max(0, left))
+      } else if (!input.pass(left)) yield* input.skip(left)
     }
   },
 }

@@ -1,6 +1,6 @@
 // https://www.postgresql.org/docs/current/protocol-message-formats.html
 import { expectThat, type Protocol } from './reader.js'
-import { StatementSplitter, type Statement } from './statements.js'
+import { mayNameDatabase, StatementSplitter, type Statement } from './statements.js'
 
 /** A cancel request, and the requests for TLS and for GSSAPI, have this for the major version. */
 const REQUEST = 1234
@@ -26,12 +26,14 @@ export const postgres: Protocol = {
       listener.use({ scheme: 'postgres', name: database, action, verb })
       if (action === 'create') listener.awaitAnswer(answer => hasEnded(answer, () => listener.created('postgres', database)))
     }
+    const isFree = listener.isFree('postgres', name)
     for (;;) {
-      const header = yield* input.take(5)
-      const type = header.toString('latin1', 0, 1)
-      let left = header.readInt32BE(1) - 4
+      while (input.held < 5) yield
+      const type = String.fromCharCode(input.byteAt(0))
+      let left = input.int32At(1, 'BE') - 4
+      input.pass(5)
       expectThat(MESSAGE_TYPES.includes(type), 'a message is of an unknown type')
-      if (type === 'Q' || type === 'P') {
+      if ((type === 'Q' || type === 'P') && (!isFree || mayNameDatabase('postgres', input, left))) {
         // A Parse message has the statement's name first, and the types of its parameters last.
         if (type === 'P') left -= (yield* input.until(0)).length + 1
         const splitter = new StatementSplitter('postgres', onStatement)
@@ -42,7 +44,7 @@ export const postgres: Protocol = {
           isOver ||= end >= 0
         })
         splitter.end()
-      } else yield* input.skip(left)
+      } else if (!input.pass(left)) yield* input.skip(left)
     }
   },
 }

@@ -11,14 +11,16 @@ export type Reading<Result = void> = Generator<undefined, Result, undefined>
 export interface Use extends Pick<UrlSubject, 'scheme' | 'name' | 'action'> {
   /** The command or the method, for records. */
   verb: string
-  /** Where an HTTP request says that it is going. */
-  host?: Endpoint | undefined
+  /** Where an HTTP request says that it is going, as `host:port`. */
+  authority?: string | undefined
   /** The request names a whole URL, as one to a proxy does. */
   isProxied?: boolean
 }
 
 export interface Audience {
   use(use: Use): void
+  /** Whether anything may be done to this database. A reader then needs to tell only of messages that name another. */
+  isFree(scheme: Scheme, name: string): boolean
   /** The rest of the connection goes through a proxy to this place. */
   tunnel(target: Endpoint): void
   /** Asks to see what the server sends, until `hear` returns true. */
@@ -40,7 +42,10 @@ export function expectThat(condition: boolean, what: string): void {
 
 const EMPTY = Buffer.alloc(0)
 
-/** What it gives is valid only until the reader next pauses. */
+/**
+ * What it gives is valid only until the reader next pauses. The methods that are no generators look only at what is `held`.
+ * They cost far less, and nearly every message arrives whole.
+ */
 export class Input {
   private bytes: Buffer = EMPTY
   private at = 0
@@ -64,6 +69,26 @@ export class Input {
   clear(): void {
     this.at = this.bytes.length
     this.release()
+  }
+
+  byteAt(offset: number): number {
+    return this.bytes[this.at + offset] ?? 0
+  }
+
+  int32At(offset: number, order: 'BE' | 'LE'): number {
+    return order === 'BE' ? this.bytes.readInt32BE(this.at + offset) : this.bytes.readInt32LE(this.at + offset)
+  }
+
+  /** Up to `count` bytes, one character each. They stay to be read. */
+  text(count: number): string {
+    return this.bytes.toString('latin1', this.at, this.at + count)
+  }
+
+  /** Passes over `count` bytes if they are all here, and returns whether they were. */
+  pass(count: number): boolean {
+    if (!(count >= 0 && count <= this.held)) return false
+    this.at += count
+    return true
   }
 
   /** At least `count` bytes, which stay to be read. */

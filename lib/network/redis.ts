@@ -1,11 +1,14 @@
 // https://redis.io/docs/latest/develop/reference/protocol-spec/
-import { expectThat, Input, type Protocol, type Reading } from './reader.js'
+import { expectThat, Input, type Protocol } from './reader.js'
 
 const HANDSHAKE = /^(?:HELLO|AUTH|CLIENT|INFO|PING|ECHO|QUIT|COMMAND|READONLY|SELECT|RESET)$/
 /** A server has this many databases unless it is told otherwise. */
 const USUAL_DATABASES = 16
 /** These have a database's number among their arguments. No other command's arguments are looked at. */
 const WITH_NUMBERS = /^(?:SELECT|SWAPDB|MOVE|COPY)$/
+/** Only these reach beyond the selected database. */
+const REACHES_OTHERS = /^(?:SELECT|SWAPDB|MOVE|COPY|RESET|FLUSHALL)$/i
+const [LIST, STRING, CR, LF, ZERO] = [0x2a, 0x24, 0x0d, 0x0a, 0x30]
 
 export const redis: Protocol = {
   recognise(start) {
@@ -15,14 +18,24 @@ export const redis: Protocol = {
 
   *read(input, listener) {
     let selected = '0'
+    /** The database that is known to be free, if one is. */
+    let free: string | undefined
     for (;;) {
       const words: string[] = []
-      for (let left = yield* lengthAfter('*', input); left > 0; left--) {
-        const length = yield* lengthAfter('$', input)
-        const isWanted = length <= 32 && words.length < 8 && (words.length === 0 || WITH_NUMBERS.test(words[0] ?? ''))
-        if (isWanted) words.push((yield* input.take(length + 2)).toString('latin1', 0, length).toUpperCase())
-        else yield* input.skip(length + 2)
+      let count, length
+      let isPlain = false
+      while ((count = lengthAfter(LIST, input)) === undefined) yield
+      for (let index = 0; index < count; index++) {
+        while ((length = lengthAfter(STRING, input)) === undefined) yield
+        if (!isPlain && length <= 32 && words.length < 8 && (words.length === 0 || WITH_NUMBERS.test(words[0] ?? ''))) {
+          while (input.held < length) yield
+          const word = input.text(length)
+          isPlain = index === 0 && selected === free && !REACHES_OTHERS.test(word)
+          if (!isPlain) words.push(word.toUpperCase())
+        }
+        if (!input.pass(length + 2)) yield* input.skip(length + 2)
       }
+      if (isPlain) continue
       const [first = '', ...rest] = words
       const verb = /^[\w.]+$/.test(first) ? first : 'command'
       const numbers = (verb === 'MOVE' ? rest.slice(-1) : verb === 'COPY' ? rest.filter((_, index) => rest[index - 1] === 'DB') : rest)
@@ -34,14 +47,21 @@ export const redis: Protocol = {
       if (verb === 'SELECT' && Number(selected) >= USUAL_DATABASES)
         listener.awaitAnswer(answer => (answer.includes('-ERR DB index') ? Boolean((selected = before)) : false))
       const names = verb === 'FLUSHALL' ? [undefined] : verb === 'SWAPDB' ? numbers : [selected, ...numbers]
-      for (const name of HANDSHAKE.test(verb) ? [] : names) listener.use({ scheme: 'redis', name, action: 'change', verb })
+      if (HANDSHAKE.test(verb)) continue
+      for (const name of names) listener.use({ scheme: 'redis', name, action: 'change', verb })
+      if (listener.isFree('redis', selected)) free = selected
     }
   },
 }
 
-function* lengthAfter(mark: string, input: Input): Reading<number> {
-  const line = yield* input.line()
-  const length = Number(line.slice(1))
-  expectThat(line.startsWith(mark) && Number.isInteger(length), 'a command is no list of strings')
-  return length
+/** Reads a line such as `$12`. Undefined until all of it is there. */
+function lengthAfter(mark: number, input: Input): number | undefined {
+  for (let at = 1, length = 0; at < input.held; at++) {
+    const byte = input.byteAt(at)
+    const isKnown = byte === CR || byte === LF || (byte >= ZERO && byte <= ZERO + 9)
+    expectThat(input.byteAt(0) === mark && isKnown && at < 16, 'a command is no list of strings')
+    if (byte === LF && input.pass(at + 1)) return length
+    if (byte !== CR) length = length * 10 + byte - ZERO
+  }
+  return undefined
 }

@@ -1,6 +1,6 @@
 // Splits SQL into statements as it streams past, and says what each does. It keeps only a statement's first words, and never a string.
 import type { UrlSubject } from '../policy/urls.js'
-import { asUtf8 } from './reader.js'
+import { asUtf8, Input } from './reader.js'
 
 export interface Statement {
   verb: string
@@ -8,6 +8,8 @@ export interface Statement {
   /** The database that the statement names, if it does. */
   database?: string
 }
+
+type Dialect = 'postgres' | 'mysql'
 
 const FIRST_WORDS = 14
 const LONGEST_WORD = 256
@@ -23,6 +25,14 @@ const ON_DATABASE = /^(?:(CREATE|DROP|ALTER|CREATE OR REPLACE) (DATABASE|SCHEMA)
 const ON_OTHER_TABLE =
   /^(?:TRUNCATE(?: TABLE)?|(?:DROP|ALTER|CREATE|RENAME) TABLE(?: IF(?: NOT)? EXISTS)?|DELETE FROM|(?:INSERT|REPLACE)(?: IGNORE)? INTO|UPDATE) (\S+) \./i
 
+/** Whatever `describe` finds a database in has one of these. In MySQL that includes a dot, except in a lone SELECT. */
+const MAY_NAME_DATABASE = { postgres: /database/i, mysql: /database|schema|\buse\b|^(?![\0-\x20]*select [^;]*$)[^.]*\./i }
+
+/** A quick look at the next `length` bytes, which are SQL. If it says no, they need no splitting to tell that. */
+export function mayNameDatabase(dialect: Dialect, input: Input, length: number): boolean {
+  return input.held < length || MAY_NAME_DATABASE[dialect].test(input.text(length))
+}
+
 export class StatementSplitter {
   private words: string[] = []
   private word = ''
@@ -36,7 +46,7 @@ export class StatementSplitter {
   private escapes = false
 
   constructor(
-    private readonly dialect: 'postgres' | 'mysql',
+    private readonly dialect: Dialect,
     private readonly take: (statement: Statement) => void,
   ) {}
 

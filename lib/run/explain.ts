@@ -1,5 +1,5 @@
 import { Judge } from '../engine/judge.js'
-import { attemptOn } from '../network/connection.js'
+import { attemptOn } from '../network/attempts.js'
 import { CREATE_FLAGS, withAllFields, type Attempt } from '../policy/attempt.js'
 import { resolve } from '../policy/resolve.js'
 import { isUrl, USUAL_PORT } from '../policy/urls.js'

@@ -63,10 +63,16 @@ const SAMPLES = {
   ],
 }
 
-function listenTo(chunks) {
+/** `free` is a database to which anything may be done. */
+function listenTo(chunks, free) {
   const told = []
   const use = one => (assert.doesNotMatch(JSON.stringify(one), /secret/), told.push(`${one.verb} ${one.action} ${one.name}`))
-  const conversation = new Conversation({ use, tunnel: ({ host }) => told.push(`tunnel ${host}`), awaitAnswer() {} })
+  const conversation = new Conversation({
+    use,
+    isFree: (_, name) => name === free,
+    tunnel: ({ host }) => told.push(`tunnel ${host}`),
+    awaitAnswer() {},
+  })
   for (const chunk of chunks) {
     const reused = Buffer.from(chunk)
     conversation.feed(reused)
@@ -97,6 +103,31 @@ for (const [name, [all, told]] of Object.entries(SAMPLES)) {
     t.doesNotThrow(() => fc.assert(damaged, OPTIONS), 'damaged bytes never throw, and never pile up')
   })
 }
+
+t.test('in a free database, whatever names another one is still told', async t => {
+  const words = `select|SELECT |drop|create|truncate|delete from|update|use|USE|DataBase|schema|table|if exists|other|other.t|other . t|\`other\`|"other"|;|;|'|/*|*/|/*!40000|--|\n`
+  const sql = fc.array(fc.constantFrom(...words.split('|')), { size: 'medium', maxLength: 9 }).map(parts => parts.join(' '))
+  const redisWord = fc.constantFrom(...'get set Select move copy swapdb reset flushall ping DB 0 3'.split(' '))
+  const sessions = {
+    postgres: ['shop', sized(big, big(196608), 'database\0shop\0\0'), sql.map(text => bytes('Q', sized(big, `${text}\0`)))],
+    mysql: ['shop', packet(1, little(0x8208), Buffer.alloc(28), 'app\0', [0], 'shop\0'), sql.map(text => packet(0, [3], text))],
+    redis: [
+      '3',
+      bytes(command('select', '3'), command('get', 'k')),
+      fc.array(redisWord, { minLength: 1, maxLength: 4 }).map(all => command(...all)),
+    ],
+  }
+  for (const [name, [free, start, messages]] of Object.entries(sessions)) {
+    const elsewhere = (chunks, known) => listenTo([start, ...chunks], known).told.filter(line => !line.endsWith(` ${free}`))
+    const same = fc.property(fc.array(messages), chunks => assert.deepEqual(elsewhere(chunks, free), elsewhere(chunks)))
+    t.doesNotThrow(() => fc.assert(same, { ...OPTIONS, numRuns: OPTIONS.numRuns * 5 }), name)
+  }
+})
+
+t.test('a request whose lines end in a bare line feed does not hide the next one', async t => {
+  const both = 'GET /a HTTP/1.1\nHost: a\n\nPOST /b HTTP/1.1\r\nContent-Length: 0\r\n\r\n\r\nPUT /c HTTP/1.1\r\n\r\n'
+  t.strictSame(listenTo([both]).told, ['GET read /a', 'POST change /b', 'PUT change /c'])
+})
 
 t.test('TLS and other protocols are unknown, and nonsense after a good start is lost', async t => {
   for (const start of [[0x16, 3, 1, 2, 0, 1], 'SSH-2.0-a\r\n', 'PRI * HTTP/2.0\r\n', 'hello, this is no protocol at all, however long'])

@@ -1,6 +1,6 @@
 // Bun's own calls that write a file or use a Unix socket without going through `fs` or `net`.
 import { isInnocent } from '../../engine/review.js'
-import { attemptOnRequest } from '../../network/connection.js'
+import { attemptOnRequest } from '../../network/attempts.js'
 import { CREATE_FLAGS, type Attempt, type Effect } from '../../policy/attempt.js'
 import { toPath } from '../../system/bytes.js'
 import { apply, type Members } from '../../system/intrinsics.js'

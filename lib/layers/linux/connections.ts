@@ -1,9 +1,9 @@
 // Gives what other programs send on their connections to the same readers as the hook uses. It sees `sendto`, which is what
 // C libraries call. Node calls `write`, and its hook reads that.
 import { Enforcer } from '../../engine/enforcer.js'
-import type { Writer } from '../../engine/review.js'
-import { attemptToConnect, Connection, isDatabasePort, portOfSocket, type Watcher } from '../../network/connection.js'
-import type { Attempt } from '../../policy/attempt.js'
+import type { Review, Writer } from '../../engine/review.js'
+import { attemptToConnect, isDatabasePort, portOfSocket } from '../../network/attempts.js'
+import { checkWith, Connection, type Watcher } from '../../network/connection.js'
 import { addressText, endpointOf, type Peer } from '../../policy/urls.js'
 import { readlink } from '../../system/disk.js'
 import { calls } from '../../system/internals/calls.js'
@@ -34,10 +34,10 @@ export class Connections {
     private readonly call: Notification,
     private readonly decoder: Decoder,
     enforcer: Enforcer,
-    check: (attempt: Attempt) => number | undefined,
+    enforce: (review: Review) => number | undefined,
     private readonly identify: (writer?: Writer) => Writer,
   ) {
-    this.watcher = { enforcer, check }
+    this.watcher = { enforcer, enforce }
   }
 
   /** For a `connect` that is about to go ahead. */
@@ -45,7 +45,7 @@ export class Connections {
     const peer = socketPath === undefined ? this.inetPeer() : unixPeer(socketPath)
     if (!peer) return undefined
     const isHooked = /\/(?:node|nodejs)$/.test(readlink(`/proc/${this.call.thread}/exe`) ?? '')
-    const errno = peer.socket === undefined ? this.watcher.check(attemptToConnect(peer, 'connect')) : undefined
+    const errno = peer.socket === undefined ? checkWith(this.watcher, attemptToConnect(peer, 'connect')) : undefined
     if (errno !== undefined) return { errno }
     if (this.bySocket.size >= MAX_CONNECTIONS) this.finish(1)
     const isWorthAWord = !isHooked && isDatabasePort(peer.port) && peer.socket === undefined
@@ -85,9 +85,8 @@ export class Connections {
   }
 
   private refusalByAddress(peer: Peer): number | undefined {
-    const { enforcer, check } = this.watcher
-    const mayBeAllowed = enforcer.isAllowedByRule(attemptToConnect(peer, 'connect'))
-    return mayBeAllowed ? undefined : check(attemptToConnect(peer, 'unread'))
+    const mayBeAllowed = this.watcher.enforcer.isAllowedByRule(attemptToConnect(peer, 'connect'))
+    return mayBeAllowed ? undefined : checkWith(this.watcher, attemptToConnect(peer, 'unread'))
   }
 
   /** Only the server's answer tells whether it created the database. So the bytes are sent from here, and the answer is looked at but left unread. */

@@ -3,7 +3,7 @@ import { Repeats } from '../../engine/repeats.js'
 import type { Review, Writer } from '../../engine/review.js'
 import { writeLine } from '../../journal/ledger.js'
 import { pinoFormat } from '../../journal/pino.js'
-import type { Attempt, Finding } from '../../policy/attempt.js'
+import type { Finding } from '../../policy/attempt.js'
 import { databaseOf, isMadeByReading } from '../../policy/sqlite-files.js'
 import { LEVELS, UNINSPECTED } from '../../protocol/record.js'
 import { readsOtherPrograms } from '../../protocol/run.js'
@@ -60,7 +60,7 @@ export class Supervisor {
     this.decoder = new Decoder(libc, listener.notification)
     const identify = (writer?: Writer): Writer => (this.earlierWriter = writer) ?? this.writer()
     this.connections = this.enforcer.runs.some(readsOtherPrograms)
-      ? new Connections(libc, listener.notification, this.decoder, this.enforcer, attempt => this.judgeUse(attempt), identify)
+      ? new Connections(libc, listener.notification, this.decoder, this.enforcer, review => this.enforceUse(review), identify)
       : undefined
   }
 
@@ -105,9 +105,7 @@ export class Supervisor {
     return number === numberOf(SYSCALLS.sendto?.numbers ?? [0]) ? this.connections?.send() : undefined
   }
 
-  private judgeUse(attempt: Attempt): number | undefined {
-    const review = this.enforcer.review(attempt)
-    if (!review) return undefined
+  private enforceUse(review: Review): number | undefined {
     const findings = this.repeats.newFindings(review, this.writer().pid ?? 0)
     if (findings.length > 0) this.enforcer.record({ ...review, findings })
     if (!review.refusal) this.enforcer.proceed(review)

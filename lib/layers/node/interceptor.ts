@@ -12,10 +12,11 @@ import { toPath } from '../../system/bytes.js'
 import { execPath, pid, realEnv } from '../../system/intrinsics.js'
 import { basename, dirname, join, shorten } from '../../system/paths.js'
 import { captureStack, captureStackTrace, spawnSites, stackOf, type CallStack } from './callers.js'
-import { Requests } from './requests.js'
+import { OwnServers } from './own-servers.js'
 import { TestContext } from './runners/context.js'
 import { isSavingSnapshot } from './runners/snapshots.js'
 import type { Inheritance } from './threads.js'
+import { Traffic } from './traffic.js'
 import { TreeOperations, type TreeOperation } from './trees.js'
 
 export type AfterCall = (failed: boolean, result?: unknown) => void
@@ -30,7 +31,9 @@ export class Interceptor {
   /** The processes that this thread has started. Off Linux nothing else tells that one of them is the run's own. */
   readonly children = new Set<number>()
   readonly trees = new TreeOperations()
-  readonly requests = new Requests(this)
+  readonly ownServers = new OwnServers()
+  /** Undefined until the thread has a connection that needs reading. */
+  trafficSoFar: Traffic | undefined
   /** Set in a root until it has noted which servers are older than its run. */
   unlistedRun: RunHeader | undefined
   private knownTest: TestInfo | undefined
@@ -49,6 +52,15 @@ export class Interceptor {
 
   enforcerFor(token: string): Enforcer {
     return new Enforcer(token, { layer: 'hook', identify: () => this.writer() })
+  }
+
+  get traffic(): Traffic {
+    return (this.trafficSoFar ??= new Traffic(this))
+  }
+
+  /** Whether anything may be sent to this server. */
+  isFreeServer(address: string, port: number | undefined): boolean {
+    return !this.enforcer.hasUrlRules && this.ownServers.has(address, port)
   }
 
   get chain(): SpawnChain {
@@ -71,11 +83,13 @@ export class Interceptor {
     return typeof outcome === 'function' ? undefined : outcome
   }
 
-  /** Like `check`, on behalf of an earlier call. */
-  checkFor(attempt: Attempt, callStack: CallStack, test: TestInfo | undefined): Error | undefined {
+  /** Records an attempt on behalf of an earlier call, and gives the refusal if there is one. */
+  enforceFor(review: Review, callStack: CallStack, test: TestInfo | undefined): Error | undefined {
     Object.assign(this, { callStack, knownTest: test })
     try {
-      return this.check(attempt)
+      const error = this.enforce(review)
+      if (!error) this.proceed(review)
+      return error
     } finally {
       this.callStack = this.knownTest = undefined
     }

@@ -26,12 +26,11 @@ export function guardOtherWriters(interceptor: Interceptor): void {
     guardSqliteAddon(interceptor, (module as { exports?: Members }).exports)
   })
   for (const id of isBun ? [] : ['wasi', 'ffi', 'internal/webstorage']) whenLoaded(id, expectUnseen)
-  const { requests } = interceptor
   whenLoaded('net', () => {
     if (!windows) guardSockets(interceptor)
-    guardConnections(interceptor, requests)
+    guardConnections(interceptor)
   })
-  if (!isBun) guardRequests(requests)
+  if (!isBun) guardRequests(interceptor)
   if (nodeMajor >= 22) whenLoaded('sqlite', () => builtin('sqlite') !== undefined && guardSqlite(interceptor))
 }
 

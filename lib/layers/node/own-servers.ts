@@ -1,0 +1,30 @@
+// The servers that this thread knows to be the run's own. Most suites talk to nothing else, and such traffic needs no reading.
+import type * as Net from 'node:net'
+import { isLoopback } from '../../policy/urls.js'
+
+const MAX_REMEMBERED = 200
+
+export class OwnServers {
+  /** Those that this thread has told to listen, the latest last. */
+  private servers: Net.Server[] = []
+  /** The ports of those that the engine has found other processes of the run to hold. */
+  private readonly ports = new Set<number | undefined>()
+
+  add(server: Net.Server): void {
+    if (this.servers.length % MAX_REMEMBERED === MAX_REMEMBERED - 1)
+      this.servers = this.servers.filter((old, index, all) => old.listening || index > all.length - MAX_REMEMBERED / 2)
+    this.servers.push(server)
+  }
+
+  addPort(port: number | undefined): void {
+    this.ports.add(port)
+  }
+
+  has(address: string, port: number | undefined): boolean {
+    const isIt = (server: Net.Server): boolean => {
+      const own = server.listening ? server.address() : null
+      return typeof own === 'object' && own !== null && own.port === port && [address, '::', '0.0.0.0'].includes(own.address)
+    }
+    return port !== undefined && isLoopback(address) && (this.ports.has(port) || this.servers.findLast(isIt) !== undefined)
+  }
+}
