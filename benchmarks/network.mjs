@@ -5,8 +5,8 @@ import { afterwards, cleanUp, environment, loop, medians, project } from './meas
 import { ratio } from './table.mjs'
 
 /** Two processes that run the same code differ by several percent for as long as they live, so each side has this many. */
-const CLIENTS_PER_SIDE = 6
-const WARM_UP_ROUNDS = 20
+const CLIENTS_PER_SIDE = 3
+const WARM_UP_ROUNDS = 25
 
 const database = (start, program, name) => async owner => {
   const place = findProgram(program) && (await start(owner)).on(name)

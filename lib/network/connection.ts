@@ -9,7 +9,7 @@ import { attemptOn, attemptToConnect, isDatabasePort } from './attempts.js'
 import { Conversation } from './conversation.js'
 import { mysql } from './mysql.js'
 import { postgres } from './postgres.js'
-import type { Audience, Use } from './reader.js'
+import type { Audience, Chunk, Use } from './reader.js'
 
 const MAX_AWAITED = 16
 const MAX_REMEMBERED = 100
@@ -54,7 +54,7 @@ export class Connection<Refusal> implements Audience {
   }
 
   /** Gives the refusal if these bytes must not reach the server. */
-  send(chunk: Buffer): Refusal | undefined {
+  send(chunk: Chunk): Refusal | undefined {
     const { conversation } = this
     if (this.refusal !== undefined || !this.isReading) return this.refusal
     conversation.feed(chunk)

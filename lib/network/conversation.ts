@@ -3,7 +3,7 @@ import { http, socks } from './http.js'
 import { mongodb } from './mongodb.js'
 import { mysql } from './mysql.js'
 import { postgres } from './postgres.js'
-import { Input, type Audience, type Protocol, type Reading } from './reader.js'
+import { Input, type Audience, type Chunk, type Protocol, type Reading } from './reader.js'
 import { redis } from './redis.js'
 
 /** A new protocol is one more entry here. */
@@ -27,7 +27,7 @@ export class Conversation {
   }
 
   /** It never throws. */
-  feed(chunk: Buffer): void {
+  feed(chunk: Chunk): void {
     if (this.state !== 'reading') return
     try {
       this.input.push(chunk)

@@ -5,6 +5,9 @@ import type { Endpoint, Scheme, UrlSubject } from '../policy/urls.js'
 /** A reader holds at most this many bytes of a connection. Whatever is longer is read in pieces, or skipped. */
 export const MOST_HELD = 16 * 1024
 
+/** Bytes that a client sends. As text, each character is one byte. */
+export type Chunk = Buffer | string
+
 export type Reading<Result = void> = Generator<undefined, Result, undefined>
 
 /** What one message is about to do. No value, header or password is ever part of it. */
@@ -47,32 +50,37 @@ const EMPTY = Buffer.alloc(0)
  * They cost far less, and nearly every message arrives whole.
  */
 export class Input {
-  private bytes: Buffer = EMPTY
+  private chunk: Chunk = EMPTY
   private at = 0
+
+  private get bytes(): Buffer {
+    return typeof this.chunk === 'string' ? (this.chunk = Buffer.from(this.chunk, 'latin1')) : this.chunk
+  }
 
   /** How many bytes are kept from earlier chunks. */
   get held(): number {
-    return this.bytes.length - this.at
+    return this.chunk.length - this.at
   }
 
-  push(chunk: Buffer): void {
-    this.bytes = this.held === 0 ? chunk : Buffer.concat([this.bytes, chunk])
+  push(chunk: Chunk): void {
+    this.chunk = this.held === 0 ? chunk : Buffer.concat([this.bytes, typeof chunk === 'string' ? Buffer.from(chunk, 'latin1') : chunk])
     this.at = 0
   }
 
   /** The sender may use its buffer again, so what is left of it is copied. */
   release(): void {
-    this.bytes = this.held === 0 ? EMPTY : Buffer.from(this.bytes.subarray(this.at))
+    this.chunk = this.held === 0 ? EMPTY : Buffer.from(this.bytes.subarray(this.at))
     this.at = 0
   }
 
   clear(): void {
-    this.at = this.bytes.length
+    this.at = this.chunk.length
     this.release()
   }
 
   byteAt(offset: number): number {
-    return this.bytes[this.at + offset] ?? 0
+    const { chunk } = this
+    return (typeof chunk === 'string' ? chunk.charCodeAt(this.at + offset) : chunk[this.at + offset]) || 0
   }
 
   int32At(offset: number, order: 'BE' | 'LE'): number {
@@ -81,7 +89,8 @@ export class Input {
 
   /** Up to `count` bytes, one character each. They stay to be read. */
   text(count: number): string {
-    return this.bytes.toString('latin1', this.at, this.at + count)
+    const { chunk, at } = this
+    return typeof chunk === 'string' ? chunk.slice(at, at + count) : chunk.toString('latin1', at, at + count)
   }
 
   /** Passes over `count` bytes if they are all here, and returns whether they were. */

@@ -75,7 +75,8 @@ function listenTo(chunks, free) {
   })
   for (const chunk of chunks) {
     const reused = Buffer.from(chunk)
-    conversation.feed(reused)
+    // About half of the pieces go in as text.
+    conversation.feed(reused.length % 2 ? reused : reused.toString('latin1'))
     reused.fill(0xee)
     assert.ok(conversation.heldBytes <= MOST_HELD)
   }

@@ -140,8 +140,11 @@ export class Traffic {
   }
 }
 
+/** Text protocols are mostly sent as ASCII strings, which can be read as they are. */
 function send(connection: Connection<Error>, chunk: unknown, encoding: unknown): void {
-  connection.send(typeof chunk === 'string' ? Buffer.from(chunk, encoding as BufferEncoding) : (chunk as Buffer))
+  if (typeof chunk !== 'string') connection.send(chunk as Buffer)
+  else if ((encoding === 'utf8' || encoding === 'latin1') && !/[^\0-\x7f]/.test(chunk)) connection.send(chunk)
+  else connection.send(Buffer.from(chunk, encoding as BufferEncoding))
 }
 
 /** Shows the connection what the server sends, for as long as it waits for an answer. */
