@@ -6,7 +6,7 @@ import { ratio } from './table.mjs'
 
 /** Two processes that run the same code differ by several percent for as long as they live, so each side has this many. */
 const CLIENTS_PER_SIDE = 3
-const WARM_UP_ROUNDS = 25
+const [WARM_UP, BATCH] = [6000, 50]
 
 const database = (start, program, name) => async owner => {
   const place = findProgram(program) && (await start(owner)).on(name)
@@ -48,10 +48,11 @@ const LOOPS = [
 ]
 
 const client = code => `const url = process.argv[2]; ${code}
-  process.stdin.on('end', () => process.exit()).on('data', async () => {
+  process.stdin.on('end', () => process.exit()).on('data', async line => {
+    const count = Number(line)
     const start = performance.now()
-    for (let n = 0; n < 200; n++) await once(n)
-    console.log((performance.now() - start) * 1000 / 200)
+    for (let n = 0; n < count; n++) await once(n)
+    console.log((performance.now() - start) * 1000 / count)
   })`
 
 /** Loops on one open connection, to servers that are older than the run. */
@@ -62,11 +63,10 @@ export async function network() {
     const side = async settings => {
       const env = { ...environment(place, HOOK), NODE_PATH: CLIENTS, ...settings }
       const clients = Array.from({ length: CLIENTS_PER_SIDE }, () => loop(place, [NODE, 'client.cjs', url], env))
-      const next = () => (clients.push(clients.shift()), clients[0]('go'))
-      for (let round = 0; round < WARM_UP_ROUNDS * CLIENTS_PER_SIDE; round++) await next()
-      return next
+      for (const ask of clients) await ask(WARM_UP)
+      return () => (clients.push(clients.shift()), clients[0](BATCH))
     }
-    const us = await medians(241, {
+    const us = await medians(601, {
       block: url && (await side({ WRITEFENCE_NETWORK: 'block', ...rules?.(url) })),
       ignore: url && (await side({ WRITEFENCE_NETWORK: 'ignore' })),
     })

@@ -49,6 +49,11 @@ export class Connection<Refusal> implements Audience {
     return this.conversation.state === 'reading'
   }
 
+  /** Only a rule can forbid a request that reads. */
+  get letsRequestsRead(): boolean {
+    return !this.watcher.enforcer.hasUrlRules
+  }
+
   get awaitsAnswer(): boolean {
     return this.awaited.length > 0
   }
@@ -86,8 +91,6 @@ export class Connection<Refusal> implements Audience {
     // HTTP on a Unix socket is judged by the socket's path.
     if (this.refusal !== undefined || (isRequest && this.peer.socket !== undefined)) return
     this.hasSeenUse = true
-    // Only a rule can forbid a request that reads.
-    if (isRequest && use.action === 'read' && !watcher.enforcer.hasUrlRules) return
     const key = `${use.action} ${use.name} ${use.authority}`
     if (this.judged.has(key)) return
     if (this.judged.size > MAX_REMEMBERED) this.judged.clear()

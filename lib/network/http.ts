@@ -4,6 +4,8 @@ import { expectThat, Input, type Protocol, type Reading, type Use } from './read
 
 const REQUEST_LINE = /^([A-Z][A-Z_-]{1,19}) (\S+)/
 const SAFE_METHODS = ['GET', 'HEAD', 'OPTIONS']
+/** A whole request that only reads, with no body and nothing after it but another request. */
+const PLAIN_READ = /^(?:GET|HEAD|OPTIONS) [^\r\n]*\r\n(?:(?!content-length|transfer-encoding|upgrade)[^\r\n]+\r\n)*\r\n/i
 const OUT_OF_STEP = 'a request does not begin where the last one ended'
 /** The only headers that are looked at. */
 const HEADER = /\n(host|content-length|transfer-encoding|upgrade):[ \t]*(.{0,300})/gi
@@ -36,7 +38,10 @@ export const http: Protocol = {
   *read(input, listener) {
     for (;;) {
       while (input.held === 0) yield
-      const head = wholeHead(input) ?? (yield* readHead(input))
+      const text = input.text(USUAL_HEAD)
+      const plain = listener.letsRequestsRead ? PLAIN_READ.exec(text)?.[0] : undefined
+      if (plain !== undefined && input.pass(plain.length)) continue
+      const head = wholeHead(input, text) ?? (yield* readHead(input))
       const [, method = '', target = ''] = REQUEST_LINE.exec(head) ?? []
       expectThat(method !== '', OUT_OF_STEP)
       if (method === 'CONNECT') return listener.tunnel(parseEndpoint(target, 443))
@@ -51,8 +56,7 @@ export const http: Protocol = {
 }
 
 /** Takes a request's line and its headers, if they are all here and every line ends as it should. */
-function wholeHead(input: Input): string | undefined {
-  const text = input.text(USUAL_HEAD)
+function wholeHead(input: Input, text: string): string | undefined {
   const end = text.indexOf('\r\n\r\n')
   const head = text.slice(0, end)
   return end > 0 && !/^\s|[^\r]\n/.test(head) && input.pass(end + 4) ? head : undefined

@@ -21,6 +21,8 @@ export interface Use extends Pick<UrlSubject, 'scheme' | 'name' | 'action'> {
 }
 
 export interface Audience {
+  /** HTTP requests that only read need not be told of. */
+  readonly letsRequestsRead: boolean
   use(use: Use): void
   /** Whether anything may be done to this database. A reader then needs to tell only of messages that name another. */
   isFree(scheme: Scheme, name: string): boolean

@@ -63,13 +63,14 @@ const SAMPLES = {
   ],
 }
 
-/** `free` is a database to which anything may be done. */
+/** `free` is a database to which anything may be done, or the path of the requests that only read. */
 function listenTo(chunks, free) {
   const told = []
   const use = one => (assert.doesNotMatch(JSON.stringify(one), /secret/), told.push(`${one.verb} ${one.action} ${one.name}`))
   const conversation = new Conversation({
     use,
     isFree: (_, name) => name === free,
+    letsRequestsRead: free !== undefined,
     tunnel: ({ host }) => told.push(`tunnel ${host}`),
     awaitAnswer() {},
   })
@@ -109,7 +110,14 @@ t.test('in a free database, whatever names another one is still told', async t =
   const words = `select|SELECT |drop|create|truncate|delete from|update|use|USE|DataBase|schema|table|if exists|other|other.t|other . t|\`other\`|"other"|;|;|'|/*|*/|/*!40000|--|\n`
   const sql = fc.array(fc.constantFrom(...words.split('|')), { size: 'medium', maxLength: 9 }).map(parts => parts.join(' '))
   const redisWord = fc.constantFrom(...'get set Select move copy swapdb reset flushall ping DB 0 3'.split(' '))
+  const requests = [
+    'GET /read HTTP/1.1\r\nHost: a\r\n\r\n',
+    'GET /read HTTP/1.1\r\ncontent-length: 19\r\n\r\nPUT /a HTTP/1.1\r\n\r\n',
+    'GET /read HTTP/1.1\nHost: a\n\n',
+    'POST /b HTTP/1.1\r\nContent-Length: 1\r\n\r\nx',
+  ]
   const sessions = {
+    http: ['/read', '', fc.array(fc.constantFrom(...requests)).map(all => all.join(''))],
     postgres: ['shop', sized(big, big(196608), 'database\0shop\0\0'), sql.map(text => bytes('Q', sized(big, `${text}\0`)))],
     mysql: ['shop', packet(1, little(0x8208), Buffer.alloc(28), 'app\0', [0], 'shop\0'), sql.map(text => packet(0, [3], text))],
     redis: [
