@@ -1,5 +1,5 @@
 // HTTP/1 (RFC 9112), and the two ways of asking a proxy for a tunnel: CONNECT, and SOCKS 5 (RFC 1928).
-import { addressText, endpointOf, parseEndpoint } from '../policy/urls.js'
+import { addressText, endpointOf, parseEndpoint, type Endpoint } from '../policy/urls.js'
 import { expectThat, Input, type Protocol, type Reading, type Use } from './reader.js'
 
 const REQUEST_LINE = /^([A-Z][A-Z_-]{1,19}) (\S+)/
@@ -11,6 +11,16 @@ const OUT_OF_STEP = 'a request does not begin where the last one ended'
 const HEADER = /\n(host|content-length|transfer-encoding|upgrade):[ \t]*(.{0,300})/gi
 /** A head that is longer, or that comes in pieces, is read line by line. */
 const USUAL_HEAD = 2048
+
+interface Request {
+  use: Use
+  /** Where a CONNECT asks to be led. */
+  tunnel: Endpoint | undefined
+  /** Of the body, unless it is sent in chunks. */
+  length: number
+  isChunked: boolean
+  upgrades: boolean
+}
 
 /** `target` is a request's path, or its whole URL. The scheme of a path is `http` until the connection says otherwise. */
 export function requestUse(method: string, target: string, hostHeader?: string): Use {
@@ -36,30 +46,30 @@ export const http: Protocol = {
   },
 
   *read(input, listener) {
+    // A client often sends the same head again.
+    let latest: { head: string; request: Request } | undefined
     for (;;) {
       while (input.held === 0) yield
       const text = input.text(USUAL_HEAD)
       const plain = listener.letsRequestsRead ? PLAIN_READ.exec(text)?.[0] : undefined
       if (plain !== undefined && input.pass(plain.length)) continue
-      const head = wholeHead(input, text) ?? (yield* readHead(input))
-      const [, method = '', target = ''] = REQUEST_LINE.exec(head) ?? []
-      expectThat(method !== '', OUT_OF_STEP)
-      if (method === 'CONNECT') return listener.tunnel(parseEndpoint(target, 443))
-      const { host, length, isChunked, upgrades } = headersIn(head)
-      listener.use(requestUse(method, target, host))
-      if (isChunked) yield* skipChunks(input)
-      else if (!input.pass(length)) yield* input.skip(length)
+      const head = latest && text.startsWith(latest.head) ? latest.head : wholeHead(text)
+      if (head !== undefined) input.pass(head.length)
+      const request = latest && head === latest.head ? latest.request : requestIn(head ?? (yield* readHead(input)))
+      if (head !== undefined && text.length < USUAL_HEAD) latest = { head, request }
+      if (request.tunnel) return listener.tunnel(request.tunnel)
+      listener.use(request.use)
+      if (request.isChunked) yield* skipChunks(input)
+      else if (!input.pass(request.length)) yield* input.skip(request.length)
       // If the server agrees, what follows is another protocol, such as WebSocket.
-      if (upgrades) return
+      if (request.upgrades) return
     }
   },
 }
 
-/** Takes a request's line and its headers, if they are all here and every line ends as it should. */
-function wholeHead(input: Input, text: string): string | undefined {
-  const end = text.indexOf('\r\n\r\n')
-  const head = text.slice(0, end)
-  return end > 0 && !/^\s|[^\r]\n/.test(head) && input.pass(end + 4) ? head : undefined
+/** A request's line and its headers, if they are all here and every line ends as it should. */
+function wholeHead(text: string): string | undefined {
+  return /^(?:[^\r\n]+\r\n)+\r\n/.exec(text)?.[0]
 }
 
 /** Gives the request's line, and the last of each header that is looked at. */
@@ -73,16 +83,18 @@ function* readHead(input: Input): Reading<string> {
   return [first, ...kept.values()].join('')
 }
 
-function headersIn(head: string): { host: string | undefined; length: number; isChunked: boolean; upgrades: boolean } {
-  const found = { host: undefined as string | undefined, length: 0, isChunked: false, upgrades: false }
-  for (let match; (match = HEADER.exec(head));) {
-    const [name, value = ''] = [match[1]?.toLowerCase(), match[2]]
-    if (name === 'host') found.host = value.trim()
-    else if (name === 'content-length') found.length = Number(value)
-    else if (name === 'transfer-encoding') found.isChunked = /chunked/i.test(value)
-    else found.upgrades = true
+function requestIn(head: string): Request {
+  const [, method = '', target = ''] = REQUEST_LINE.exec(head) ?? []
+  expectThat(method !== '', OUT_OF_STEP)
+  const headers = new Map<string | undefined, string | undefined>()
+  for (let match; (match = HEADER.exec(head));) headers.set(match[1]?.toLowerCase(), match[2])
+  return {
+    use: requestUse(method, target, headers.get('host')?.trim()),
+    tunnel: method === 'CONNECT' ? parseEndpoint(target, 443) : undefined,
+    length: Number(headers.get('content-length') ?? 0),
+    isChunked: /chunked/i.test(headers.get('transfer-encoding') ?? ''),
+    upgrades: headers.has('upgrade'),
   }
-  return found
 }
 
 function* skipChunks(input: Input): Reading {

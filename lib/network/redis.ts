@@ -8,7 +8,7 @@ const USUAL_DATABASES = 16
 const WITH_NUMBERS = /^(?:SELECT|SWAPDB|MOVE|COPY)$/
 /** Only these reach beyond the selected database. */
 const REACHES_OTHERS = /^(?:SELECT|SWAPDB|MOVE|COPY|RESET|FLUSHALL)$/i
-const [LIST, STRING, CR, LF, ZERO] = [0x2a, 0x24, 0x0d, 0x0a, 0x30]
+const [LIST, STRING, LF, ZERO] = [0x2a, 0x24, 0x0a, 0x30]
 
 export const redis: Protocol = {
   recognise(start) {
@@ -56,12 +56,10 @@ export const redis: Protocol = {
 
 /** Reads a line such as `$12`. Undefined until all of it is there. */
 function lengthAfter(mark: number, input: Input): number | undefined {
-  for (let at = 1, length = 0; at < input.held; at++) {
-    const byte = input.byteAt(at)
-    const isKnown = byte === CR || byte === LF || (byte >= ZERO && byte <= ZERO + 9)
-    expectThat(input.byteAt(0) === mark && isKnown && at < 16, 'a command is no list of strings')
-    if (byte === LF && input.pass(at + 1)) return length
-    if (byte !== CR) length = length * 10 + byte - ZERO
-  }
-  return undefined
+  let at = 1
+  let length = 0
+  for (let digit; (digit = input.byteAt(at) - ZERO) >= 0 && digit <= 9; at++) length = length * 10 + digit
+  const isWhole = at + 2 <= input.held
+  expectThat(at < 16 && (!isWhole || (input.byteAt(0) === mark && input.byteAt(at + 1) === LF)), 'a command is no list of strings')
+  return input.pass(at + 2) ? length : undefined
 }

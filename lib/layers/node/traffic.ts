@@ -143,7 +143,7 @@ export class Traffic {
 /** Text protocols are mostly sent as ASCII strings, which can be read as they are. */
 function send(connection: Connection<Error>, chunk: unknown, encoding: unknown): void {
   if (typeof chunk !== 'string') connection.send(chunk as Buffer)
-  else if ((encoding === 'utf8' || encoding === 'latin1') && !/[^\0-\x7f]/.test(chunk)) connection.send(chunk)
+  else if (encoding === 'latin1' || (encoding === 'utf8' && Buffer.byteLength(chunk) === chunk.length)) connection.send(chunk)
   else connection.send(Buffer.from(chunk, encoding as BufferEncoding))
 }
 
