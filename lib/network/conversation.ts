@@ -7,7 +7,7 @@ import { Input, type Audience, type Chunk, type Protocol, type Reading } from '.
 import { redis } from './redis.js'
 
 /** A new protocol is one more entry here. */
-const PROTOCOLS = (): Protocol[] => [postgres, redis, http, mysql, mongodb, socks]
+const PROTOCOLS: Protocol[] = [postgres, redis, http, mysql, mongodb, socks]
 
 export class Conversation {
   /** `unknown` is a protocol that no reader knows, such as TLS. `lost` is one whose reader has lost track, and `why` says how. */
@@ -16,11 +16,11 @@ export class Conversation {
   /** The latest protocol that was recognised. */
   protocol: Protocol | undefined
   private readonly input = new Input()
-  private readonly reading: Reading
+  /** A protocol's reader, or between two of them the search for the next. */
+  private reading: Reading = this.recognise()
+  private isSearching = true
 
-  constructor(listener: Audience) {
-    this.reading = this.follow(listener)
-  }
+  constructor(private readonly listener: Audience) {}
 
   get heldBytes(): number {
     return this.input.held
@@ -31,7 +31,7 @@ export class Conversation {
     if (this.state !== 'reading') return
     try {
       this.input.push(chunk)
-      if (this.reading.next().done) this.state = 'unknown'
+      while (this.state === 'reading' && this.reading.next().done) this.goOn()
     } catch (error) {
       this.state = 'lost'
       this.why = error instanceof RangeError ? 'a message is cut short' : (error as Error).message
@@ -40,15 +40,19 @@ export class Conversation {
     else this.input.clear()
   }
 
-  private *follow(listener: Audience): Reading {
-    for (let needed = 1; ;) {
+  private goOn(): void {
+    this.isSearching = !this.isSearching
+    this.reading = this.protocol && !this.isSearching ? this.protocol.read(this.input, this.listener) : this.recognise()
+  }
+
+  private *recognise(): Reading {
+    for (let needed = 1; this.state === 'reading';) {
       const start = yield* this.input.peek(needed)
-      const protocols = PROTOCOLS()
-      const answers = protocols.map(protocol => protocol.recognise(start))
-      const known = protocols[answers.indexOf(true)]
-      if (!known && !answers.includes(undefined)) return
-      needed = known ? 1 : start.length + 1
-      if (known) yield* (this.protocol = known).read(this.input, listener)
+      const answers = PROTOCOLS.map(protocol => protocol.recognise(start))
+      const known = PROTOCOLS[answers.indexOf(true)]
+      if (known) return void (this.protocol = known)
+      if (!answers.includes(undefined)) this.state = 'unknown'
+      needed = start.length + 1
     }
   }
 }
