@@ -71,7 +71,7 @@ ${RULE_HELP}
     if (diff) printError(`\n${diff}`)
     const failed = finisher.summarise()
     if (!launcher.close()) removeRunFolder(state.header.folder)
-    keepCompiledCode(launcher.layers.length + 1)
+    keepCompiledCode(launcher.layers.length > 0 ? 'ended a busy run' : 'started')
     return leave(launcher, failed && 'status' in outcome && outcome.status === 0 ? { status: 1 } : outcome)
   },
 }

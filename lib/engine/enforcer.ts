@@ -5,8 +5,9 @@ import { tellRoot } from '../journal/messages.js'
 import { withAllFields, type Attempt, type Finding } from '../policy/attempt.js'
 import type { Peer } from '../policy/urls.js'
 import { LEVELS, type Draft } from '../protocol/record.js'
-import { isShadowed, seesEverything, watchesNetwork, type RunHeader } from '../protocol/run.js'
-import { headersIn, runsIn } from '../protocol/token.js'
+import { isShadowed, watchesNetwork, type RunHeader } from '../protocol/run.js'
+import { Scope } from '../protocol/scope.js'
+import { runsIn } from '../protocol/token.js'
 import { bare, pid } from '../system/intrinsics.js'
 import { processOf } from '../system/processes.js'
 import { draftFor, draftForNote } from './drafts.js'
@@ -17,28 +18,17 @@ import { isInnocent, type Asker, type Review, type Writer } from './review.js'
 /** What has been recorded once is remembered up to this many times. After that it may be recorded again. */
 const MAX_REMEMBERED = 10_000
 
-export class Enforcer {
-  /** Outermost first. Each judges every attempt by its own rules. */
-  readonly runs: RunHeader[]
-  readonly watchReads: boolean
-  readonly watchNetwork: boolean
-  readonly hasUrlRules: boolean
-  /** The runs that have no layer which sees every program. The guards, and all warnings about what the hook misses, are for these. */
-  readonly partlySeen: RunHeader[]
+export class Enforcer extends Scope {
   private knownJudges: Array<{ run: RunHeader; judge: Judge }> | undefined
   /** The processes that were refused the service manager's socket. `systemctl` would fall back to the bus. */
   private readonly refusedManager = new Set<number>()
   private readonly recorded = new Set<string>()
 
   constructor(
-    readonly token: string,
+    token: string,
     private readonly asker: Asker,
   ) {
-    this.runs = headersIn(token)
-    this.partlySeen = this.runs.filter(run => !seesEverything(run))
-    this.watchNetwork = this.runs.some(watchesNetwork)
-    this.hasUrlRules = this.runs.some(run => run.hasUrlRules)
-    this.watchReads = this.runs.some(run => run.reads !== 'ignore')
+    super(token)
   }
 
   private get judges(): Array<{ run: RunHeader; judge: Judge }> {

@@ -61,7 +61,7 @@ export class RootExit {
     this.ended = true
     this.dismissWatcher?.()
     const failed = this.finisher.summarise()
-    keepCompiledCode(this.dismissWatcher ? 2 : 1)
+    keepCompiledCode(this.dismissWatcher ? 'ended a busy run' : 'started')
     removeRunFolder(this.state.header.folder)
     return failed
   }

@@ -3,14 +3,15 @@ import { findInheritance } from '../layers/node/threads.js'
 import { hasFence } from '../protocol/fence.js'
 import { keepCompiledCode } from '../system/compiled-code.js'
 import { printError } from '../system/output.js'
+import { part } from './parts.js'
 
 /** What our `--require` does in every descendant. */
 export function joinRun(): void {
   if (hasFence()) return
   const inheritance = findInheritance()
   if (inheritance) {
-    installHook(inheritance, true)
-    return keepCompiledCode()
+    installHook(inheritance, true, { engine: part('engine'), traffic: part('traffic') })
+    return keepCompiledCode('started')
   }
   // No root can be told of this, and silence is worse than a line on a child's stderr.
   printError("writefence: this process runs unfenced: its parent dropped WRITEFENCE_RUN, and the run's folder is gone or can't be read.\n")

@@ -2,14 +2,12 @@ import { addressIn, encodeAddress } from '../protocol/address.js'
 import { inheritedToken, redirectVariables, tokenVariable, type Environment } from '../protocol/environment.js'
 import { extendsToken, headersIn, innermostRun } from '../protocol/token.js'
 import { bare } from '../system/intrinsics.js'
-import { bunLayer } from './bun/layer.js'
 import { gitLayer } from './git/layer.js'
 import type { Layer } from './layer.js'
-import { nodeLayer } from './node/layer.js'
-import { pythonLayer } from './python/layer.js'
+import { LOADING_LAYERS } from './loading.js'
 
-/** The layers that load into a process. They are on in every run. A new runtime is one more entry here. */
-export const HOOK_LAYERS: Layer[] = [nodeLayer, pythonLayer, bunLayer, gitLayer]
+/** The layers that are on in every run. */
+export const HOOK_LAYERS: Layer[] = [...LOADING_LAYERS, gitLayer]
 
 /** The variables to set so that a process started with `env` joins the runs in `token`. */
 export function fenceVariables(env: Environment, token: string): Environment {

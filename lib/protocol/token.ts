@@ -54,7 +54,7 @@ let latest: { token: string; runs: Run[] } | undefined
 export function runsIn(token: string): Run[] {
   if (latest?.token === token) return latest.runs
   const [head = '', ...parts] = token.split('~')
-  if (head !== firstPart()) {
+  if (!head.endsWith(`.${PROTOCOL_VERSION}`)) {
     const version = /^[\w-]+\.(\d+)$/.exec(head)?.[1]
     throw new VersionMismatch(version === undefined ? '0.1.0' : `protocol ${version}`)
   }

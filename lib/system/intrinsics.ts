@@ -4,7 +4,8 @@ import type * as Util from 'node:util'
 export const { parse: parseJson, stringify: toJson } = JSON
 export const { apply } = Reflect
 export const now = Date.now
-export const { platform, pid, execPath, hrtime, env: realEnv } = process
+export const captureStackTrace = Error.captureStackTrace.bind(Error)
+export const { platform, pid, execPath, hrtime, nextTick, env: realEnv } = process
 export const windows = platform === 'win32'
 export const isBun = process.versions.bun !== undefined
 export const nodeMajor = parseInt(process.versions.node, 10)

@@ -1,4 +1,6 @@
+import { once } from 'node:events'
 import fs from 'node:fs'
+import net from 'node:net'
 import t from 'tap'
 import { NODE, REPOSITORY } from '../support/machine.mjs'
 import { FOLDER, scratch, STATE } from '../support/project.mjs'
@@ -23,12 +25,35 @@ t.test('the code cache is filled once, then used, and replaced when it is damage
   const run = () => t.match(project.node(CHILD).violations, { length: 1, 0: { path: project.path('state.json') } }, 'the fence holds')
   run()
   const first = caches(project)
-  t.match(Object.keys(first), { length: 2, 0: /^child-/, 1: /^root-/ })
+  t.match(Object.keys(first), { length: 3, 0: /^child-/, 1: /^engine-/, 2: /^root-/ })
   run()
   t.strictSame(caches(project), first)
   for (const name of Object.keys(first)) project.write({ [`${CACHE}/${name}`]: 'nonsense'.repeat(100) })
   run()
-  for (const [name, inode] of Object.entries(caches(project))) t.not(inode, first[name])
+  for (const name of Object.keys(first)) t.notMatch(project.read(`${CACHE}/${name}`), /^nonsense/)
+})
+
+t.test('a child compiles the engine only once it writes, and the readers only once it connects', async t => {
+  const project = freshInstall(t).settings({ deny: ['state.json'], network: 'block' })
+  const compiledBy = code => {
+    t.equal(project.node(`cp.execFileSync(process.execPath, ['-e', ${JSON.stringify(code)}])`).status, 0)
+    return Object.keys(caches(project)).map(name => name.split('-')[0])
+  }
+  t.strictSame(compiledBy("fs.readFileSync('state.json')"), ['child', 'root'])
+  t.strictSame(compiledBy("fs.writeFileSync('new.txt', '')"), ['child', 'engine', 'root'])
+  const server = net.createServer().listen(0, '127.0.0.1')
+  t.teardown(() => server.close())
+  await once(server, 'listening')
+  const connect = `const socket = net.connect(${server.address().port}, '127.0.0.1'); socket.write('hello', () => socket.destroy())`
+  t.strictSame(compiledBy(connect), ['child', 'engine', 'root', 'traffic'])
+})
+
+t.test('a child is still fenced when the package is gone by its first write', async t => {
+  const project = freshInstall(t).settings({ deny: ['state.json'] })
+  project.write({ 'late.cjs': "console.log('ready'); require('fs').readSync(0, Buffer.alloc(1)); require('./write.cjs')" })
+  const { violations } = project.node(`const child = cp.spawn(process.execPath, ['late.cjs'])
+    child.stdout.once('data', () => { fs.renameSync('node_modules/writefence', 'node_modules/moved'); child.stdin.end('x') })`)
+  t.strictSame([violations.map(({ path }) => path), project.read('state.json')], [[project.path('state.json')], STATE])
 })
 
 t.test('other V8 options get a cache of their own', async t => {

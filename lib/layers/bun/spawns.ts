@@ -5,7 +5,7 @@ import { apply, builtin, pid, realEnv, type Members } from '../../system/intrins
 import { parsePairs, toPairs } from '../../system/pairs.js'
 import { beforeCall, patch, patchClass, type Callable } from '../../system/patch.js'
 import type { Interceptor } from '../node/interceptor.js'
-import { prepareSpawn } from '../node/spawns.js'
+import { prepareSpawn } from '../node/launches.js'
 import { passToThread } from '../node/threads.js'
 import { noteIfUnseen } from '../unseen.js'
 import { outputAttempts } from './files.js'
@@ -63,7 +63,7 @@ function listShell(bun: Members, interceptor: Interceptor): void {
         cwd: '.',
         uid: undefined,
       }
-      noteIfUnseen(interceptor.enforcer, launch, interceptor.childChain(pid))
+      noteIfUnseen(interceptor.enforcer, launch, interceptor.admission.childChain(pid))
     }
     if (name === 'secrets') for (const method of ['set', 'delete']) beforeCall(bun[name] as object, method, note)
     else {

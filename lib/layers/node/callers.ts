@@ -1,4 +1,4 @@
-import { bare } from '../../system/intrinsics.js'
+import { bare, captureStackTrace } from '../../system/intrinsics.js'
 import { dirname, join } from '../../system/paths.js'
 import { isDependency, spawnSitesIn } from '../../system/sites.js'
 
@@ -19,8 +19,6 @@ export function captureStack(): CallStack {
   Reflect.set(Error, 'stackTraceLimit', limit)
   return callStack
 }
-
-export const captureStackTrace = Error.captureStackTrace.bind(Error)
 
 /** The frames, one a line, without ours. A runner's own `prepareStackTrace` may map them to the sources. */
 export function stackOf(callStack: CallStack): string {

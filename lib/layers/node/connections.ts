@@ -2,14 +2,13 @@
 import type * as Net from 'node:net'
 import { isAddress } from '../../policy/urls.js'
 import { toPath } from '../../system/bytes.js'
+import { keepCompiledCode } from '../../system/compiled-code.js'
 import { INTERNAL_METHODS } from '../../system/internals/bindings.js'
-import { apply, builtin, windows, type Members } from '../../system/intrinsics.js'
+import { apply, builtin, nextTick, windows, type Members } from '../../system/intrinsics.js'
 import { beforeCall, patch, type Callable } from '../../system/patch.js'
 import type { Interceptor } from './interceptor.js'
 import type { TestContext } from './runners/context.js'
 import type { Socket, Target } from './traffic.js'
-
-const { nextTick } = process
 
 export function guardConnections(interceptor: Interceptor): void {
   const net = builtin<typeof Net>('net')
@@ -35,6 +34,7 @@ export function guardConnections(interceptor: Interceptor): void {
       const socket = this as Socket
       // Node calls again with the same chunk once it has connected.
       const error = socket.connecting ? undefined : interceptor.trafficSoFar?.write(socket, args)
+      if (interceptor.trafficSoFar) keepCompiledCode('sent')
       if (!error) return apply(original, this, args)
       socket.destroy(error)
       return (args[3] as Callable)(error)
@@ -45,7 +45,7 @@ export function guardConnections(interceptor: Interceptor): void {
 function checkConnection(interceptor: Interceptor, socket: Socket, target: Target): Error | undefined {
   const { host, port, socket: path } = target
   const error = path && !windows ? interceptor.check({ op: 'connect', effect: 'connect', path }) : undefined
-  if (!interceptor.enforcer.watchNetwork || (path === undefined && port === undefined)) return error
+  if (!interceptor.scope.watchNetwork || (path === undefined && port === undefined)) return error
   // A name may lead anywhere, so only an address is taken at its word.
   if (!(isAddress(host) && interceptor.isFreeServer(host, port))) return interceptor.traffic.connect(socket, target) ?? error
   interceptor.trafficSoFar?.forget(socket)

@@ -1,10 +1,9 @@
 // Every form of every fs function ends in the native binding, however early a reference to it was taken.
 import { CREATE_FLAGS, WRITE_FLAGS, type Attempt } from '../../policy/attempt.js'
 import { deliveryOf } from '../../system/internals/bindings.js'
-import { apply, type Members } from '../../system/intrinsics.js'
+import { apply, captureStackTrace, type Members } from '../../system/intrinsics.js'
 import { fs } from '../../system/modules.js'
 import { patch, patchClass, type Callable } from '../../system/patch.js'
-import { captureStackTrace } from './callers.js'
 import { BINDING_OPENS, BINDING_WRITES, describeCpDirJob, fileFlags, open, type Describe } from './fs-table.js'
 import type { AfterCall, Interceptor } from './interceptor.js'
 
@@ -16,7 +15,7 @@ export function guardBinding(binding: Members, interceptor: Interceptor): void {
       return function guarded(...args) {
         let after: AfterCall | undefined
         try {
-          const plainRead = isOpen && ((args[1] as number) & WRITE_FLAGS) === 0 && !interceptor.enforcer.watchReads
+          const plainRead = isOpen && ((args[1] as number) & WRITE_FLAGS) === 0 && !interceptor.scope.watchReads
           const attempt = plainRead || isMocked(binding, name) ? undefined : describe(args)
           const outcome = attempt && interceptor.admit(attempt, ArrayBuffer.isView(args[0]))
           if (!outcome) return apply(original, this, args)
@@ -115,7 +114,7 @@ function guardJobs(binding: Members, interceptor: Interceptor): void {
   guardRun(binding.ReadFileJob, path => {
     const flags = readFlags
     readFlags = 0
-    return flags & WRITE_FLAGS || interceptor.enforcer.watchReads ? open(path, flags) : undefined
+    return flags & WRITE_FLAGS || interceptor.scope.watchReads ? open(path, flags) : undefined
   })
   patchClass(binding, 'ReadFileJob', (args, build) => {
     readFlags = args[1] as number

@@ -3,7 +3,7 @@
 import { WRITE_FLAGS, type Attempt } from '../../policy/attempt.js'
 import { fsBinding, INTERNAL_MODULES } from '../../system/internals/bindings.js'
 import { whenLoaded } from '../../system/internals/loads.js'
-import { apply } from '../../system/intrinsics.js'
+import { apply, nextTick } from '../../system/intrinsics.js'
 import { fs } from '../../system/modules.js'
 import { patch, type Callable } from '../../system/patch.js'
 import { captureStack, type CallStack } from './callers.js'
@@ -13,8 +13,6 @@ import type { AfterCall, Interceptor } from './interceptor.js'
 
 type Form = 'sync' | 'callback' | 'promise'
 
-const { nextTick } = process
-
 export function guardPublic(interceptor: Interceptor, fallback: boolean): void {
   const table = fallback ? { ...PUBLIC_TREES, ...PUBLIC_WRITES } : PUBLIC_TREES
   const wrap = (describe: Describe, form: Form, refuses = fallback): ((original: Callable) => Callable) =>
@@ -23,7 +21,7 @@ export function guardPublic(interceptor: Interceptor, fallback: boolean): void {
     patch(fs, name, wrap(describe, 'callback'))
     patch(fs, `${name}Sync`, wrap(describe, 'sync'))
   }
-  for (const [name, describe] of interceptor.enforcer.watchReads ? Object.entries(PUBLIC_READS) : []) {
+  for (const [name, describe] of interceptor.scope.watchReads ? Object.entries(PUBLIC_READS) : []) {
     patch(fs, name, wrap(describe, 'promise', true))
     patch(fs, `${name}Sync`, wrap(describe, 'sync', true))
   }
@@ -48,11 +46,11 @@ function guarding(interceptor: Interceptor, describe: Describe, form: Form, refu
       if (!attempt || isPlainRead(attempt, interceptor) || (form === 'callback' && typeof callback !== 'function'))
         return apply(original, this, args)
       const filtered = attempt.effect === 'copyTree' && hasFilter(args)
-      const tree = interceptor.begin(attempt, filtered)
-      if (tree) interceptor.trees.add(tree)
+      const tree = interceptor.admission.begin(attempt, filtered)
+      if (tree) interceptor.admission.trees.add(tree)
       const outcome = refuses && !filtered ? interceptor.admit(attempt) : undefined
       const after: AfterCall = (failed, result) => {
-        if (tree) interceptor.trees.delete(tree)
+        if (tree) interceptor.admission.trees.delete(tree)
         if (typeof outcome === 'function') outcome(failed, result)
       }
       try {
@@ -68,7 +66,7 @@ function guarding(interceptor: Interceptor, describe: Describe, form: Form, refu
 }
 
 const isPlainRead = ({ effect, flags = 0 }: Attempt, interceptor: Interceptor): boolean =>
-  effect === 'open' && (flags & WRITE_FLAGS) === 0 && !interceptor.enforcer.watchReads
+  effect === 'open' && (flags & WRITE_FLAGS) === 0 && !interceptor.scope.watchReads
 
 /** Makes the call, and tells `after` how it has ended. */
 function carryOut(form: Form, call: (args: unknown[]) => unknown, args: unknown[], after: AfterCall): unknown {
@@ -117,7 +115,7 @@ function guardingHandles(interceptor: Interceptor, open: Callable): Callable {
 /** A stream opens its file a tick after it is made, when the line that made it has left the stack. */
 function rememberStreamStacks(interceptor: Interceptor): void {
   const stacks = new WeakMap<object, CallStack>()
-  for (const name of interceptor.enforcer.watchReads ? (['WriteStream', 'ReadStream'] as const) : (['WriteStream'] as const)) {
+  for (const name of interceptor.scope.watchReads ? (['WriteStream', 'ReadStream'] as const) : (['WriteStream'] as const)) {
     patch(fs, `create${name}`, original => {
       return function (...args) {
         const stream = apply(original, this, args)

@@ -1,27 +1,26 @@
-import type { Enforcer } from '../../engine/enforcer.js'
-import { envFileVariables, isEnvFileOption } from '../../launch/env-file.js'
+import { isEnvFileOption } from '../../launch/env-file.js'
 import { CHAIN_VARIABLE, redirectVariables, RUN_VARIABLE } from '../../protocol/environment.js'
 import { publishFence, type Fence } from '../../protocol/fence.js'
-import { isEntryPoint, isHook, optionsWithout } from '../../protocol/node-options.js'
+import { isHook, optionsWithout } from '../../protocol/node-options.js'
+import { Scope } from '../../protocol/scope.js'
 import { innermostRun, PROTOCOL_VERSION } from '../../protocol/token.js'
 import { fsBinding } from '../../system/internals/bindings.js'
 import { realEnv } from '../../system/intrinsics.js'
-import { HOOK_LAYERS } from '../hooks.js'
 import { setOrDelete } from '../layer.js'
+import { LOADING_LAYERS } from '../loading.js'
 import { guardBinding } from './fs-binding.js'
 import { guardPublic } from './fs-public.js'
 import { unclassified } from './fs-table.js'
-import { Interceptor } from './interceptor.js'
+import { Interceptor, type Parts } from './interceptor.js'
 import { guardProcesses } from './processes.js'
 import { detectRunners, watchGlobal } from './runners/detect.js'
 import { guardSpawns } from './spawns.js'
 import { guardThreads, isMainThread, type Inheritance } from './threads.js'
-import { guardTurborepoTask } from './turborepo.js'
 import { guardOtherWriters } from './writers.js'
 
 /** Fences this thread. `preloaded` says that the hook came by our own `--require`. */
-export function installHook(inheritance: Inheritance, preloaded: boolean): Fence {
-  const interceptor = new Interceptor(inheritance, preloaded)
+export function installHook(inheritance: Inheritance, preloaded: boolean, parts: Parts): Fence {
+  const interceptor = new Interceptor(inheritance, preloaded, parts)
   if (fsBinding) guardBinding(fsBinding, interceptor)
   const fallback = !fsBinding || unclassified(fsBinding).length > 0
   guardPublic(interceptor, fallback)
@@ -30,7 +29,7 @@ export function installHook(inheritance: Inheritance, preloaded: boolean): Fence
   guardSpawns(interceptor)
   guardThreads(interceptor, preloaded)
   detectRunners(inheritance.script ?? process.argv[1] ?? '', interceptor.tests)
-  restoreEnvironment(interceptor.enforcer)
+  restoreEnvironment(interceptor)
   // A Worker's variables are a copy, and the threads that it starts inherit its options without them.
   if (inheritance.hasOwnVariables) setOrDelete(realEnv, 'NODE_OPTIONS', optionsWithout(realEnv.NODE_OPTIONS, isHook))
   return takeEffect(interceptor, () => guardPublic(interceptor, fallback))
@@ -38,11 +37,11 @@ export function installHook(inheritance: Inheritance, preloaded: boolean): Fence
 
 /** The last step in any JavaScript runtime. `guardReads` is called if a nested run begins here, since that one may watch reads. */
 export function takeEffect(interceptor: Interceptor, guardReads: () => void): Fence {
-  if (realEnv.TURBO_HASH && isMainThread()) guardTurborepoTask(interceptor, realEnv.TURBO_HASH)
+  if (realEnv.TURBO_HASH && isMainThread()) interceptor.engine.guardTurborepoTask(interceptor, realEnv.TURBO_HASH)
 
   const fence: Fence = {
     version: PROTOCOL_VERSION,
-    token: interceptor.enforcer.token,
+    token: interceptor.scope.token,
     isRoot: false,
     becomeRoot(next, onActivity) {
       fence.isRoot = true
@@ -50,7 +49,7 @@ export function takeEffect(interceptor: Interceptor, guardReads: () => void): Fe
       interceptor.unlistedRun = innermostRun(next).header
       if (next === fence.token) return
       fence.token = next
-      interceptor.enforcer = interceptor.enforcerFor(next)
+      interceptor.scope = new Scope(next)
       guardReads()
     },
     watchTests(global, failures) {
@@ -64,21 +63,10 @@ export function takeEffect(interceptor: Interceptor, guardReads: () => void): Fe
 }
 
 /** Makes the program's environment as near to its own as it can be. A spawn puts our variables back. */
-function restoreEnvironment(enforcer: Enforcer): void {
+function restoreEnvironment(interceptor: Interceptor): void {
   delete realEnv[RUN_VARIABLE]
   delete realEnv[CHAIN_VARIABLE]
-  for (const layer of HOOK_LAYERS) layer.hide?.(realEnv)
-  Object.assign(realEnv, redirectVariables(realEnv, enforcer.runs))
-  if (process.execArgv.some(isEnvFileOption)) restoreEnvFiles(enforcer)
-}
-
-/** Node takes a variable from `--env-file` only if it is not set yet, and ours were. */
-function restoreEnvFiles(enforcer: Enforcer): void {
-  const { NODE_OPTIONS, ...others } = envFileVariables(['node', ...process.execArgv], '.')
-  for (const { carrier = '' } of HOOK_LAYERS) if (others[carrier]) realEnv[carrier] ??= others[carrier]
-  if (!NODE_OPTIONS || optionsWithout(realEnv.NODE_OPTIONS, module => isHook(module) || isEntryPoint(module)) !== '') return
-  realEnv.NODE_OPTIONS = `${realEnv.NODE_OPTIONS ?? ''} ${NODE_OPTIONS}`.trim()
-  enforcer.warn(
-    'this Node did not take NODE_OPTIONS from its --env-file, because the fence had set that variable. Pass those options on its command line',
-  )
+  for (const layer of LOADING_LAYERS) layer.hide?.(realEnv)
+  Object.assign(realEnv, redirectVariables(realEnv, interceptor.scope.runs))
+  if (process.execArgv.some(isEnvFileOption)) interceptor.engine.restoreEnvFiles(interceptor.enforcer)
 }

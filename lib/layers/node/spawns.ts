@@ -3,16 +3,14 @@ import type * as ChildProcess from 'node:child_process'
 import type * as Channels from 'node:diagnostics_channel'
 import type * as Events from 'node:events'
 import type { Environment } from '../../protocol/environment.js'
-import { argumentsWithout, isEntryPoint, isHook } from '../../protocol/node-options.js'
 import { toPath } from '../../system/bytes.js'
+import { keepCompiledCode } from '../../system/compiled-code.js'
 import { INTERNAL_MODULES, nativeBinding, ownerOfHandle } from '../../system/internals/bindings.js'
 import { whenLoaded } from '../../system/internals/loads.js'
-import { apply, bare, builtin, pid, realEnv, windows, type Members } from '../../system/intrinsics.js'
+import { apply, bare, builtin, realEnv, windows, type Members } from '../../system/intrinsics.js'
 import { parsePairs, toPairs } from '../../system/pairs.js'
 import { patch, type Callable } from '../../system/patch.js'
-import { spawnsLeftAlone } from '../../system/unfenced.js'
-import { prepareLaunch, type PreparedLaunch } from '../children.js'
-import type { Launch } from '../layer.js'
+import type { PreparedLaunch } from '../children.js'
 import type { Interceptor } from './interceptor.js'
 
 /** The options of the native functions. */
@@ -28,36 +26,20 @@ type Prepared = PreparedLaunch<Error>
 
 const UV_EACCES = windows ? -4092 : -13
 
-/** Makes a launch ready, in any JavaScript runtime. Undefined for one that is to be left as it is. */
-export function prepareSpawn(interceptor: Interceptor, launch: Launch): Prepared | undefined {
-  const reason = spawnsLeftAlone()
-  if (reason === 'ours') return undefined
-  const prepared = prepareLaunch(
-    interceptor.enforcer,
-    launch,
-    interceptor.childChain(pid),
-    attempt => interceptor.check(attempt),
-    reason === 'asked',
-  )
-  // From Node 24 on, `node --test` repeats its own preloads as each file's arguments. That is no new run.
-  const { NODE_TEST_CONTEXT: context } = prepared.env
-  if (context !== undefined && context !== realEnv.NODE_TEST_CONTEXT && launch.args.some(arg => /^--(?:require|import)=/.test(arg)))
-    prepared.args = argumentsWithout(prepared.args, module => isEntryPoint(module) || isHook(module))
-  return prepared
-}
-
 export function guardSpawns(interceptor: Interceptor): void {
   const prepare = (given: NativeLaunch): Prepared | undefined => {
     const { file, args, envPairs, cwd, uid } = bare({ ...given })
     // Node takes numbers and the like as arguments too.
     const words = Array.from(args ?? [], String)
-    return prepareSpawn(interceptor, {
+    const prepared = interceptor.engine.prepareSpawn(interceptor, {
       file,
       args: words,
       env: envPairs ? parsePairs(envPairs) : { ...realEnv },
       cwd: cwd || '.',
       uid: typeof uid === 'number' ? uid : undefined,
     })
+    if (prepared) keepCompiledCode(prepared.onEnd ? 'spawned another program' : 'spawned Node')
+    return prepared
   }
 
   whenLoaded(INTERNAL_MODULES.spawning, () => {
@@ -68,7 +50,7 @@ export function guardSpawns(interceptor: Interceptor): void {
       const spawn = wrapping(prepare, ASYNC)(original)
       return function (...args) {
         const result = apply(spawn, this, args)
-        if (!interceptor.enforcer.runs[0]?.start.first) interceptor.children.add((this as { pid: number }).pid)
+        if (!interceptor.scope.runs[0]?.start.first) interceptor.children.add((this as { pid: number }).pid)
         return result
       }
     })

@@ -1,11 +1,10 @@
 // better-sqlite3 and sqlite3 open their files from C, like node:sqlite. Each is known by what its addon exports.
-import { apply, execPath, type Members } from '../../system/intrinsics.js'
+import { apply, execPath, nextTick, type Members } from '../../system/intrinsics.js'
 import { beforeCall, patch, patchClass, type Callable } from '../../system/patch.js'
 import { fileExpressions } from '../sql.js'
 import { Interceptor } from './interceptor.js'
 import { describeDatabase, guardStatements, warnOfUnknownFile, type Opening } from './sqlite.js'
 
-const { nextTick } = process
 const SQLITE_OPEN_READWRITE = 2
 /** No database can be opened here, on any system. */
 const NOWHERE = `${execPath}/nowhere`

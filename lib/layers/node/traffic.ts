@@ -50,7 +50,7 @@ export class Traffic {
     interceptor.beforeServers()
     this.dialled.set(socket, { ...target, callStack: captureStack() })
     this.connections.delete(socket)
-    if (target.socket !== undefined || !interceptor.enforcer.hasUrlRules) return undefined
+    if (target.socket !== undefined || !interceptor.scope.hasUrlRules) return undefined
     return interceptor.check(attemptToConnect(endpointOf(target.host, target.port), 'connect'))
   }
 
@@ -125,7 +125,7 @@ export class Traffic {
     const requester = this.requesterOf(review.attempt, socket)
     // A pool connects by itself, and then the line that sends says more.
     const callStack = requester?.callStack ?? (spawnSitesIn(stackOf(connected)).length > 0 ? connected : captureStack())
-    return this.interceptor.enforceFor(review, callStack, requester?.test)
+    return this.interceptor.admission.enforceFor(review, callStack, requester?.test)
   }
 
   private afterFreeRequest(attempt: Attempt, socket: Socket): void {

@@ -7,8 +7,8 @@ import type { Interceptor } from './interceptor.js'
 
 export function guardTurborepoTask(interceptor: Interceptor, hash: string): void {
   const task = fingerprint(Buffer.from(hash))
-  if (interceptor.chain.task === task) return
-  interceptor.chain.task = task
+  if (interceptor.admission.chain.task === task) return
+  interceptor.admission.chain.task = task
   failExitIf(() => {
     const { token, runs } = interceptor.enforcer
     const own = ownViolations(token)

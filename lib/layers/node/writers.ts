@@ -4,16 +4,12 @@ import { CREATE_FLAGS, type Attempt } from '../../policy/attempt.js'
 import { toPath } from '../../system/bytes.js'
 import { INTERNAL_METHODS, INTERNAL_MODULES } from '../../system/internals/bindings.js'
 import { whenLoaded } from '../../system/internals/loads.js'
-import { apply, builtin, isBun, nodeMajor, windows, type Members } from '../../system/intrinsics.js'
+import { apply, builtin, isBun, nextTick, nodeMajor, windows, type Members } from '../../system/intrinsics.js'
 import { afterCall, patch, patchClass } from '../../system/patch.js'
 import { join } from '../../system/paths.js'
 import { guardConnections } from './connections.js'
 import type { Interceptor } from './interceptor.js'
 import { guardRequests } from './requests.js'
-import { guardSqliteAddon } from './sqlite-addons.js'
-import { guardSqlite } from './sqlite.js'
-
-const { nextTick } = process
 
 export function guardOtherWriters(interceptor: Interceptor): void {
   whenLoaded('v8', () => guardFileWriter(interceptor, builtin('v8'), 'writeHeapSnapshot', heapSnapshotFile))
@@ -23,7 +19,7 @@ export function guardOtherWriters(interceptor: Interceptor): void {
   afterCall(process, 'dlopen', (_, [module]) => {
     expectUnseen()
     interceptor.beforeServers()
-    guardSqliteAddon(interceptor, (module as { exports?: Members }).exports)
+    interceptor.engine.guardSqliteAddon(interceptor, (module as { exports?: Members }).exports)
   })
   for (const id of isBun ? [] : ['wasi', 'ffi', 'internal/webstorage']) whenLoaded(id, expectUnseen)
   whenLoaded('net', () => {
@@ -31,7 +27,7 @@ export function guardOtherWriters(interceptor: Interceptor): void {
     guardConnections(interceptor)
   })
   if (!isBun) guardRequests(interceptor)
-  if (nodeMajor >= 22) whenLoaded('sqlite', () => builtin('sqlite') !== undefined && guardSqlite(interceptor))
+  if (nodeMajor >= 22) whenLoaded('sqlite', () => builtin('sqlite') !== undefined && interceptor.engine.guardSqlite(interceptor))
 }
 
 type Target = Partial<Pick<Attempt, 'path' | 'unnamed'>>

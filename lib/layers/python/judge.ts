@@ -40,7 +40,7 @@ export function serveGuard(python: number): void {
   const guard = new GuardServer(token, python)
   for (let question; (question = guard.receive());) {
     guard.send(guard.answer(question))
-    keepCompiledCode()
+    keepCompiledCode('wrote')
   }
 }
 

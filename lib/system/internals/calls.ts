@@ -33,6 +33,7 @@ export interface Calls {
   copyFile(from: Path, to: Path): void
   chmod(path: Path, mode: number): void
   mkdir(path: Path, mode: number): void
+  rename(from: Path, to: Path): void
   unlink(path: Path): void
   rmdir(path: Path): void
 }
@@ -83,6 +84,7 @@ function bindingCalls(binding: Members): Calls {
     copyFile: (from, to) => void copyFile(from, to, 0),
     chmod: native('chmod'),
     mkdir: (path, mode) => void mkdir(path, mode, false),
+    rename: native('rename'),
     unlink: native('unlink'),
     rmdir: native('rmdir'),
   }
@@ -133,6 +135,7 @@ function publicCalls(): Calls {
     copyFile: copyFileSync,
     chmod: chmodSync,
     mkdir: mkdirSync,
+    rename: fs.renameSync,
     unlink: unlinkSync,
     rmdir: rmdirSync,
   }

@@ -1,0 +1,24 @@
+import { argumentsWithout, isEntryPoint, isHook } from '../../protocol/node-options.js'
+import { pid, realEnv } from '../../system/intrinsics.js'
+import { spawnsLeftAlone } from '../../system/unfenced.js'
+import { prepareLaunch, type PreparedLaunch } from '../children.js'
+import type { Launch } from '../layer.js'
+import type { Interceptor } from './interceptor.js'
+
+/** Makes a launch ready, in any JavaScript runtime. Undefined for one that is to be left as it is. */
+export function prepareSpawn(interceptor: Interceptor, launch: Launch): PreparedLaunch<Error> | undefined {
+  const reason = spawnsLeftAlone()
+  if (reason === 'ours') return undefined
+  const prepared = prepareLaunch(
+    interceptor.enforcer,
+    launch,
+    interceptor.admission.childChain(pid),
+    attempt => interceptor.check(attempt),
+    reason === 'asked',
+  )
+  // From Node 24 on, `node --test` repeats its own preloads as each file's arguments. That is no new run.
+  const { NODE_TEST_CONTEXT: context } = prepared.env
+  if (context !== undefined && context !== realEnv.NODE_TEST_CONTEXT && launch.args.some(arg => /^--(?:require|import)=/.test(arg)))
+    prepared.args = argumentsWithout(prepared.args, module => isEntryPoint(module) || isHook(module))
+  return prepared
+}

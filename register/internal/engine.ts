@@ -1,0 +1,3 @@
+import { engine } from '../../lib/layers/node/engine.js'
+
+module.exports = engine

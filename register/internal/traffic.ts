@@ -1,0 +1,3 @@
+import { Traffic } from '../../lib/layers/node/traffic.js'
+
+module.exports = Traffic
