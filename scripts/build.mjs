@@ -69,6 +69,7 @@ await Promise.all([
   build({
     ...anyNode,
     ...small,
+    banner,
     define,
     entryPoints: { ...internal('hook', 'root', 'cli', 'writefence-judge'), 'old-node': 'lib/entry/old-node.ts' },
   }),

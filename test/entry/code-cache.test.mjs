@@ -48,6 +48,13 @@ t.test('a child compiles the engine only once it writes, and the readers only on
   t.strictSame(compiledBy(connect), ['child', 'engine', 'root', 'traffic'])
 })
 
+t.test('the cache is filled even if a test has replaced the globals', async t => {
+  const project = freshInstall(t)
+  project.write({ 'stubs.cjs': "globalThis.Buffer = globalThis.Number = undefined; require('fs').writeFileSync('new.txt', 'x')" })
+  t.equal(project.node("cp.execFileSync(process.execPath, ['stubs.cjs'])").status, 0)
+  t.match(Object.keys(caches(project)), { length: 3 })
+})
+
 t.test('a child is still fenced when the package is gone by its first write', async t => {
   const project = freshInstall(t).settings({ deny: ['state.json'] })
   project.write({ 'late.cjs': "console.log('ready'); require('fs').readSync(0, Buffer.alloc(1)); require('./write.cjs')" })

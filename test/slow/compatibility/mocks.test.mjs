@@ -45,12 +45,26 @@ blocks(
   }),
 )
 
+const UNDER_STUBS = `const { unlinkSync, writeSync } = fs, fail = () => { throw new Error('stub') }
+  for (const name of Object.keys(fs)) if (/^(open|write|append|realpath|lstat|stat|readlink|readdir|read|close|rm|mkdir)/.test(name)) fs[name] = fail
+  JSON.stringify = JSON.parse = Date.now = process.cwd = path.resolve = fail
+  globalThis.Date = globalThis.Buffer = globalThis.Map = globalThis.Set = undefined
+  try { unlinkSync('state.json') } catch (error) { writeSync(1, error.code + '\\n') }`
+
+/** A child loads the engine at its first write, when the stubs are already in place. */
+const inChild = code => ({
+  files: { 'child.cjs': `const fs = require('fs'), path = require('path'); ${code}` },
+  code: "cp.execFileSync(process.execPath, ['child.cjs'], { stdio: 'inherit' })",
+})
+
 blocks(t, {
-  'a write with the rest of fs and the globals stubbed': `const { unlinkSync, writeSync } = fs, fail = () => { throw new Error('stub') }
-    for (const name of Object.keys(fs)) if (/^(open|write|append|realpath|lstat|stat|readlink|readdir|read|close|rm|mkdir)/.test(name)) fs[name] = fail
-    JSON.stringify = JSON.parse = Date.now = process.cwd = path.resolve = fail
-    globalThis.Date = globalThis.Buffer = globalThis.Map = globalThis.Set = undefined
-    try { unlinkSync('state.json') } catch (error) { writeSync(1, error.code + '\\n') }`,
+  'a write with the rest of fs and the globals stubbed': UNDER_STUBS,
+  "a child's first write with the rest of fs and the globals stubbed": inChild(UNDER_STUBS),
+  ...(NODE_MAJOR < 26 && {
+    "a child's first write after one that landed in mock-fs": inChild(`const mock = ${load('mock-fs')}
+    mock({}); fs.writeFileSync('state.json', 'mock'); require('child_process').execFileSync('true'); mock.restore()
+    try { fs.unlinkSync('state.json') } catch (error) { console.log(error.code) }`),
+  }),
 })
 
 permits(
