@@ -1,8 +1,10 @@
 // Lists the TCP ports that something on this machine listens on.
 import type * as ChildProcess from 'node:child_process'
 import type * as Os from 'node:os'
-import { readText } from './disk.js'
+import { readText, withOpen } from './disk.js'
+import { calls } from './internals/calls.js'
 import { builtin, platform, realEnv, windows } from './intrinsics.js'
+import { constants } from './modules.js'
 import { unfenced } from './unfenced.js'
 
 /** Each port, with the inode of its socket where the system tells it. Undefined if they can't be listed. */
@@ -13,10 +15,29 @@ export function listeningPorts(): Map<number, string> | undefined {
 function fromProc(): Map<number, string> | undefined {
   // Reading one of these tables takes milliseconds, however short it is. The counts say when it is empty.
   const tables = ['', '6'].map(family =>
-    /^TCP6?: inuse 0\b/m.test(readText(`/proc/net/sockstat${family}`) ?? '') ? '' : readText(`/proc/net/tcp${family}`),
+    /^TCP6?: inuse 0\b/m.test(readText(`/proc/net/sockstat${family}`) ?? '') ? '' : listenersIn(`/proc/net/tcp${family}`),
   )
   const rows = [...tables.join('\n').matchAll(/^ *\d+: \w+:(\w+) \S+ 0A(?: +\S+){5} +(\d+)/gm)]
   return tables[0] === undefined ? undefined : new Map(rows.map(([, port = '', inode = '']) => [parseInt(port, 16), inode]))
+}
+
+/**
+ * The start of a table. The listeners come first (https://docs.kernel.org/networking/proc_net_tcp.html), and after a suite
+ * with many requests, thousands of closed connections follow them for a minute.
+ */
+function listenersIn(table: string): string | undefined {
+  const read = (fd: number): string => {
+    const chunk = Buffer.allocUnsafe(2000)
+    let text = ''
+    for (let count; !/^ *\d+: \S+ \S+ (?!0A)\w\w /m.test(text) && (count = calls.read(fd, chunk, -1)) > 0;)
+      text += chunk.toString('latin1', 0, count)
+    return text
+  }
+  try {
+    return withOpen(table, constants.O_RDONLY, read)
+  } catch {
+    return undefined
+  }
 }
 
 function fromNetstat(): Map<number, string> | undefined {

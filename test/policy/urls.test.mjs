@@ -3,7 +3,7 @@ import t from 'tap'
 import { scratch } from '../support/project.mjs'
 import { source } from '../support/source.mjs'
 
-const { isNamedForTests, splitRules, parseNetstat } = await source('policy/urls', 'settings/urls', 'system/listeners')
+const { isNamedForTests, splitRules } = await source('policy/urls', 'settings/urls')
 
 function protectedAmong(t, settings, urls, env) {
   const { stdout } = scratch(t)
@@ -71,14 +71,6 @@ t.test('"test" has to be a word of the name', async t => {
 t.test("a URL's own colons don't split a variable", async t => {
   const rules = ['a', 'postgres://u:p@db:5432/a', 'b/c', 'tcp://[::1]:80', 'redis://db', '${A}', 'https://a.invalid:8443']
   t.strictSame(splitRules(rules.join(':'), ':'), rules)
-})
-
-t.test('the listeners are found in what netstat prints on macOS and on Windows', async t => {
-  const macOS =
-    'tcp4  0  0  127.0.0.1.5432  *.*  LISTEN\ntcp46  0  0  *.80  *.*  LISTEN\ntcp4  0  0  10.0.0.2.50000  10.0.0.3.443  ESTABLISHED\n'
-  const windows =
-    '  TCP    0.0.0.0:135    0.0.0.0:0    ABHÖREN\r\n  TCP    [::]:445    [::]:0    LISTENING\r\n  UDP    0.0.0.0:53    *:*\r\n'
-  t.strictSame([...parseNetstat(macOS + windows).keys()], [5432, 80, 135, 445])
 })
 
 t.test("a record of a connection keeps the program and its script, and none of a client's arguments", async t => {

@@ -24,9 +24,16 @@ const ANSWER_MS = 30_000
 /** What a waiting call is to be told. */
 export type Answer = { errno: number } | { result: number } | undefined
 
+interface Dialled {
+  peer: Peer
+  /** Undefined until something is sent. Most connections are Node's, and never get that far here. */
+  connection?: Connection<number>
+  /** The call that opened a connection to a database's port, for as long as no byte has been seen. */
+  unread: Writer | undefined
+}
+
 export class Connections {
-  /** By their sockets, each with the call that opened it for as long as no byte has been seen. */
-  private readonly bySocket = new Map<string, { connection: Connection<number>; unread: Writer | undefined }>()
+  private readonly bySocket = new Map<string, Dialled>()
   private readonly watcher: Watcher<number>
 
   constructor(
@@ -44,21 +51,22 @@ export class Connections {
   connect(socketPath: string | undefined): Answer {
     const peer = socketPath === undefined ? this.inetPeer() : unixPeer(socketPath)
     if (!peer) return undefined
-    const isHooked = /\/(?:node|nodejs)$/.test(readlink(`/proc/${this.call.thread}/exe`) ?? '')
-    const errno = peer.socket === undefined ? checkWith(this.watcher, attemptToConnect(peer, 'connect')) : undefined
+    const addressMatters = peer.socket === undefined && (this.watcher.enforcer.hasUrlRules || isDatabasePort(peer.port))
+    if (addressMatters && !this.isStream()) return undefined
+    const errno = addressMatters ? checkWith(this.watcher, attemptToConnect(peer, 'connect')) : undefined
     if (errno !== undefined) return { errno }
     if (this.bySocket.size >= MAX_CONNECTIONS) this.finish(1)
-    const isWorthAWord = !isHooked && isDatabasePort(peer.port) && peer.socket === undefined
-    this.bySocket.set(this.socket(), { connection: new Connection(peer, this.watcher), unread: isWorthAWord ? this.identify() : undefined })
-    // A program that sends with `write` is never heard from again, so a rule for the address has to hold now.
-    const refusal = isHooked || peer.socket !== undefined ? undefined : this.refusalByAddress(peer)
+    // A program that sends with `write` is never heard from again, so a rule for the address has to hold now. Node has its hook.
+    const mayGoUnread = addressMatters && !/\/(?:node|nodejs)$/.test(readlink(`/proc/${this.call.thread}/exe`) ?? '')
+    this.bySocket.set(this.socket(), { peer, unread: mayGoUnread && isDatabasePort(peer.port) ? this.identify() : undefined })
+    const refusal = mayGoUnread ? this.refusalByAddress(peer) : undefined
     return refusal === undefined ? undefined : { errno: refusal }
   }
 
   send(): Answer {
     const known = this.bySocket.size > 0 ? this.bySocket.get(this.socket()) : undefined
-    if (!known) return undefined
-    const { connection } = known
+    if (!known || !(known.connection || known.peer.socket !== undefined || this.isStream())) return undefined
+    const connection = (known.connection ??= new Connection(known.peer, this.watcher))
     const [start, size] = [this.call.pointer(1), this.call.pointer(2)]
     known.unread = undefined
     for (let at = 0; at < size && connection.isReading; at += PIECE)
@@ -74,14 +82,14 @@ export class Connections {
   /** Tells of the connections to a database's port on which nothing could be seen, and forgets the oldest `count`. */
   finish(count = Infinity): void {
     let left = count
-    for (const [socket, { connection, unread }] of this.bySocket) {
+    for (const [socket, { peer, unread }] of this.bySocket) {
       if (left-- <= 0) break
       this.bySocket.delete(socket)
       if (!unread) continue
       this.identify(unread)
-      connection.cannotRead()
+      new Connection(peer, this.watcher).cannotRead()
+      this.identify(undefined)
     }
-    this.identify(undefined)
   }
 
   private refusalByAddress(peer: Peer): number | undefined {
@@ -126,10 +134,11 @@ export class Connections {
     const bytes = this.decoder.read(this.call.pointer(1), Math.min(Math.max(this.call.integer(2), 0), 28))
     const family = bytes.length >= 8 ? bytes.readUInt16LE(0) : AF_UNIX
     const raw = family === AF_INET ? bytes.subarray(4, 8) : family === AF_INET6 && bytes.length >= 24 ? bytes.subarray(8, 24) : undefined
-    // Resolvers connect sockets for datagrams, also merely to learn a route.
-    return raw && this.isStream() ? { ...endpointOf(addressText(raw), bytes.readUInt16BE(2)), address: addressText(raw) } : undefined
+    const address = raw && addressText(raw)
+    return address === undefined ? undefined : { ...endpointOf(address, bytes.readUInt16BE(2)), address }
   }
 
+  /** Resolvers connect sockets for datagrams, also merely to learn a route. */
   private isStream(): boolean {
     const name = Buffer.alloc(32)
     const size = this.libc.call.followAttribute(
