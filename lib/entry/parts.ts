@@ -45,7 +45,8 @@ export function part<Exports>(name: string): () => Exports {
 
 function readWhole(file: string): Buffer {
   return withOpen(file, modules.constants.O_RDONLY, fd => {
-    const bytes = Buffer.allocUnsafeSlow(calls.fstat(fd).size)
+    // The native call aborts the process if it is given no room at all, as it would be for an empty file.
+    const bytes = Buffer.allocUnsafeSlow(calls.fstat(fd).size + 1)
     return bytes.subarray(0, calls.read(fd, bytes, 0))
   })
 }

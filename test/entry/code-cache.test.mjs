@@ -31,6 +31,9 @@ t.test('the code cache is filled once, then used, and replaced when it is damage
   for (const name of Object.keys(first)) project.write({ [`${CACHE}/${name}`]: 'nonsense'.repeat(100) })
   run()
   for (const name of Object.keys(first)) t.notMatch(project.read(`${CACHE}/${name}`), /^nonsense/)
+  for (const name of Object.keys(first)) project.write({ [`${CACHE}/${name}`]: '' })
+  run()
+  for (const name of Object.keys(first)) t.not(project.read(`${CACHE}/${name}`), '')
 })
 
 t.test('a child compiles the engine only once it writes, and the readers only once it connects', async t => {
