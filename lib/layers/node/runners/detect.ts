@@ -2,7 +2,7 @@
 import type * as AsyncHooks from 'node:async_hooks'
 import type * as Vm from 'node:vm'
 import { INTERNAL_MODULES } from '../../../system/internals/bindings.js'
-import { whenLoaded } from '../../../system/internals/loads.js'
+import { isLoaded, whenLoaded } from '../../../system/internals/loads.js'
 import { apply, builtin, realEnv } from '../../../system/intrinsics.js'
 import { beforeCall, patch } from '../../../system/patch.js'
 import { watchAva } from './ava.js'
@@ -30,7 +30,8 @@ export function detectRunners(script: string, context: TestContext): void {
     before('runInContext', args => args[1])
   }
 
-  whenLoaded(INTERNAL_MODULES.testRunner, () => watchResources(context))
+  const hasBegun = isLoaded(INTERNAL_MODULES.testRunner)
+  whenLoaded(INTERNAL_MODULES.testRunner, () => watchResources(context, hasBegun))
   // tap shows itself by making an async hook.
   whenLoaded('async_hooks', () => beforeCall(builtin<typeof AsyncHooks>('async_hooks'), 'createHook', () => watchResources(context)))
   // The first use of a regular expression compiles it, which most processes can be spared.

@@ -5,8 +5,9 @@ import { unsupported } from '../../../protocol/fence.js'
 import type { TestInfo } from '../../../protocol/spawn-chain.js'
 import { apply, builtin, realEnv } from '../../../system/intrinsics.js'
 import { stop } from '../../../system/output.js'
-import { beforeCall, patch, unpatched } from '../../../system/patch.js'
+import { beforeCall, patch, unpatched, type Callable } from '../../../system/patch.js'
 import { namesUpFrom, titleFrom, type Describer, type TestContext } from './context.js'
+import { Origins } from './origins.js'
 
 interface Resource {
   name?: string
@@ -16,39 +17,20 @@ interface Resource {
   fail?(error: Error): void
 }
 
-/** Its constructor gives back the object that it is passed, so a subclass can add a private field to that object. */
-class Existing {
-  constructor(target: object) {
-    return target
-  }
-}
-
-/** A private field is quicker than a WeakMap, and unlike a symbol it does not show when a test prints or compares a promise. */
-class Marked extends Existing {
-  #test: Resource | undefined
-
-  static set(resource: object, test: Resource | undefined): void {
-    if (#test in resource) resource.#test = test
-    else if (test) new Marked(resource).#test = test
-  }
-
-  static get(resource: object): Resource | undefined {
-    return #test in resource ? resource.#test : undefined
-  }
-}
-
 const TAP_HOOK = /@tapjs[\\/](?:before|after)(?:-each)?[\\/]/
 
 let watching = false
 
-export function watchResources(context: TestContext): void {
+/** `hasBegun` says that the runner may have turned its own hook on already. */
+export function watchResources(context: TestContext, hasBegun = false): void {
   if (watching) return
   watching = true
-  const { createHook, executionAsyncResource } = builtin<typeof AsyncHooks>('async_hooks')
+  const { createHook, executionAsyncId } = builtin<typeof AsyncHooks>('async_hooks')
+  const origins = new Origins<Resource>()
   let found = false
 
   const describe: Describer = stack => {
-    const resource = Marked.get(executionAsyncResource())
+    const resource = origins.get(executionAsyncId())
     const test = resource?.test ?? resource
     const kind = test?.constructor.name
     if (test?.parent && kind === 'Test') {
@@ -65,15 +47,20 @@ export function watchResources(context: TestContext): void {
     return kind === 'Suite' ? context.outsideTests('import') : whileImporting(context, stack)
   }
 
-  const init = (_id: number, type: string, _trigger: number, resource: object): void => {
-    if (type !== 'Test' && !type.startsWith('tap.')) return found ? Marked.set(resource, Marked.get(executionAsyncResource())) : undefined
+  const init = (id: number, type: string, _trigger: number, resource: object): void => {
+    if (type === 'PROMISE' || (type !== 'Test' && !type.startsWith('tap.')))
+      return found ? origins.set(id, origins.get(executionAsyncId())) : undefined
     found = true
     context.otherwise = describe
-    Marked.set(resource, resource)
+    origins.set(id, resource)
     if (type === 'tap.Test') endWithTapTest(resource, context)
     if (type === 'Test' && resource.constructor.name === 'Test') failWhenGuilty(Object.getPrototypeOf(resource) as object, context)
   }
-  unpatched(createHook)({ init }).enable()
+  const hook = unpatched(createHook)({ init })
+  const enable = unpatched((hook as { enable: Callable }).enable)
+  if (hasBegun) hook.enable()
+  // Hooks slow every promise, and loading a test file's ES modules takes hundreds. So ours waits until the runner needs its own.
+  else beforeCall(Object.getPrototypeOf(hook) as object, 'enable', () => apply(enable, hook, []))
 }
 
 /** In a process that a runner has started for one test file, a module's top level is called by one of Node's loaders. */
