@@ -4,6 +4,7 @@ import { asUtf8, expectThat, Input, type Protocol, type Reading } from './reader
 const [OP_QUERY, OP_COMPRESSED, OP_MSG] = [2004, 2012, 2013]
 const [STRING, DOCUMENT, ARRAY, BINARY, REGEX] = [0x02, 0x03, 0x04, 0x05, 0x0b]
 const HAS_CHECKSUM = 1
+const LETTER_R = 0x72
 /** The size of each type of value that has only one. */
 const SIZES: Record<number, number> = {
   0x01: 8,
@@ -33,7 +34,11 @@ export const mongodb: Protocol = {
   },
 
   *read(input, listener) {
+    /** The field that names a database which is known to be free, as it is sent. */
+    let freeField: Buffer | undefined
     for (;;) {
+      while (input.held === 0) yield
+      if (freeField && passPlainMessage(input, freeField)) continue
       const header = yield* input.take(20)
       const operation = header.readInt32LE(12)
       const trailer = operation === OP_MSG && header.readUInt32LE(16) & HAS_CHECKSUM ? 4 : 0
@@ -53,9 +58,28 @@ export const mongodb: Protocol = {
       const action = READS.test(verb) ? 'read' : 'change'
       for (const name of HANDSHAKE.test(verb) ? [] : others.length > 0 ? others : [database])
         listener.use({ scheme: 'mongodb', name, action, verb })
+      if (!HANDSHAKE.test(verb) && listener.isFree('mongodb', database)) freeField = databaseField(database)
       yield* input.skip(left + trailer)
     }
   },
+}
+
+function databaseField(database: string): Buffer {
+  const field = Buffer.from(`\x02$db\0size${database}\0`)
+  field.writeInt32LE(field.length - 9, 5)
+  return field
+}
+
+/** Passes over a message if all of it is here, and it is one document whose last field is `field`. That is how drivers send most. */
+function passPlainMessage(input: Input, field: Buffer): boolean {
+  const size = input.held < 26 ? Infinity : input.int32At(0, 'LE')
+  if (size > input.held || input.int32At(12, 'LE') !== OP_MSG || input.byteAt(20) !== 0 || input.int32At(21, 'LE') !== size - 21)
+    return false
+  const start = size - 1 - field.length
+  // The command's name begins at byte 26. Of those that fit in one document, only `renameCollection` names other databases.
+  if (start < 25 || input.byteAt(26) === LETTER_R) return false
+  for (let at = 0; at < field.length; at++) if (input.byteAt(start + at) !== field[at]) return false
+  return input.pass(size)
 }
 
 interface Command {

@@ -90,8 +90,9 @@ export class Input {
   }
 
   /** Up to `count` bytes, one character each. They stay to be read. */
-  text(count: number): string {
-    const { chunk, at } = this
+  text(count: number, offset = 0): string {
+    const { chunk } = this
+    const at = this.at + offset
     return typeof chunk === 'string' ? chunk.slice(at, at + count) : chunk.toString('latin1', at, at + count)
   }
 

@@ -8,6 +8,7 @@ const USUAL_DATABASES = 16
 const WITH_NUMBERS = /^(?:SELECT|SWAPDB|MOVE|COPY)$/
 /** Only these reach beyond the selected database. */
 const REACHES_OTHERS = /^(?:SELECT|SWAPDB|MOVE|COPY|RESET|FLUSHALL)$/i
+const SHORTEST_REACHING = 'MOVE'.length
 const [LIST, STRING, LF, ZERO] = [0x2a, 0x24, 0x0a, 0x30]
 
 export const redis: Protocol = {
@@ -21,21 +22,19 @@ export const redis: Protocol = {
     /** The database that is known to be free, if one is. */
     let free: string | undefined
     for (;;) {
+      while (input.held === 0) yield
+      if (selected === free && passPlainCommand(input)) continue
       const words: string[] = []
       let count, length
-      let isPlain = false
       while ((count = lengthAfter(LIST, input)) === undefined) yield
       for (let index = 0; index < count; index++) {
         while ((length = lengthAfter(STRING, input)) === undefined) yield
-        if (!isPlain && length <= 32 && words.length < 8 && (words.length === 0 || WITH_NUMBERS.test(words[0] ?? ''))) {
+        if (length <= 32 && words.length < 8 && (words.length === 0 || WITH_NUMBERS.test(words[0] ?? ''))) {
           while (input.held < length) yield
-          const word = input.text(length)
-          isPlain = index === 0 && selected === free && !REACHES_OTHERS.test(word)
-          if (!isPlain) words.push(word.toUpperCase())
+          words.push(input.text(length).toUpperCase())
         }
         if (!input.pass(length + 2)) yield* input.skip(length + 2)
       }
-      if (isPlain) continue
       const [first = '', ...rest] = words
       const verb = /^[\w.]+$/.test(first) ? first : 'command'
       const numbers = (verb === 'MOVE' ? rest.slice(-1) : verb === 'COPY' ? rest.filter((_, index) => rest[index - 1] === 'DB') : rest)
@@ -52,6 +51,21 @@ export const redis: Protocol = {
       if (listener.isFree('redis', selected)) free = selected
     }
   },
+}
+
+/** Passes over a command if all of it is here, and it stays in the selected database. */
+function passPlainCommand(input: Input): boolean {
+  let at = 0
+  for (let index = -1, count = 0; index < count; index++) {
+    if (input.byteAt(at++) !== (index < 0 ? LIST : STRING)) return false
+    let length = 0
+    for (let digit; (digit = input.byteAt(at++) - ZERO) >= 0 && digit <= 9;) length = length * 10 + digit
+    if (input.byteAt(at++) !== LF || length > input.held) return false
+    if (index === 0 && length >= SHORTEST_REACHING && REACHES_OTHERS.test(input.text(Math.min(length, 32), at))) return false
+    if (index < 0) count = length
+    else at += length + 2
+  }
+  return input.pass(at)
 }
 
 /** Reads a line such as `$12`. Undefined until all of it is there. */

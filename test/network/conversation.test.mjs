@@ -116,7 +116,17 @@ t.test('in a free database, whatever names another one is still told', async t =
     'GET /read HTTP/1.1\nHost: a\n\n',
     'POST /b HTTP/1.1\r\nContent-Length: 1\r\n\r\nx',
   ]
+  const database = fc.constantFrom('shop', 'other', 'myshop').map(name => text('$db', name))
+  const mongoVerb = fc.constantFrom(text('insert', 't'), text('find', 't'), text('renameCollection', 'other.t'), text('ping', ''))
+  const mongoField = fc.constantFrom(text('to', 'other.u'), bytes([3], 'inner\0', sized(little, text('$db', 'shop'), [0])))
   const sessions = {
+    mongodb: [
+      'shop',
+      message(text('find', 't'), text('$db', 'shop')),
+      fc
+        .tuple(mongoVerb, fc.array(mongoField, { maxLength: 1 }), database, fc.array(mongoField, { maxLength: 1 }))
+        .map(fields => message(...fields.flat())),
+    ],
     http: ['/read', '', fc.array(fc.constantFrom(...requests)).map(all => all.join(''))],
     postgres: ['shop', sized(big, big(196608), 'database\0shop\0\0'), sql.map(text => bytes('Q', sized(big, `${text}\0`)))],
     mysql: ['shop', packet(1, little(0x8208), Buffer.alloc(28), 'app\0', [0], 'shop\0'), sql.map(text => packet(0, [3], text))],
