@@ -4,13 +4,20 @@ import { source } from '../support/source.mjs'
 
 const { Origins } = await source('layers/node/runners/origins')
 
-t.test('each resource keeps the test that it was given, however the tests take turns', async t => {
-  const holds = tests => {
+t.test('each resource has its own test or that of its maker, however the tests take turns', async t => {
+  const holds = steps => {
     const origins = new Origins()
-    tests.forEach((test, index) => origins.set(index + 1, test))
-    return origins.get(0) === undefined && tests.every((test, index) => origins.get(index + 1) === test)
+    const expected = [undefined]
+    for (const step of steps) {
+      const id = expected.length
+      if (typeof step === 'string') origins.set(id, step)
+      else origins.inherit(id, step % id)
+      expected.push(typeof step === 'string' ? step : expected[step % id])
+    }
+    return expected.every((test, id) => origins.get(id) === test)
   }
-  t.equal(fc.check(fc.property(fc.array(fc.constantFrom('a', 'b', undefined), { maxLength: 200 }), holds), { seed: 1 }).failed, false)
+  const steps = fc.array(fc.oneof(fc.constantFrom('a', 'b', 'c'), fc.nat(), fc.nat()), { size: 'large' })
+  t.doesNotThrow(() => fc.assert(fc.property(steps, holds), { seed: 1 }))
 })
 
 t.test('past its limit, the oldest resources have no test and never a wrong one', async t => {

@@ -18,6 +18,11 @@ export class Origins<Test> {
     this.tests.push((this.latestTest = test))
   }
 
+  /** For a resource that is made while the one with the id `maker` is running. */
+  inherit(id: number, maker: number): void {
+    if (maker < this.latestId) this.set(id, this.get(maker))
+  }
+
   get(id: number): Test | undefined {
     if (id >= this.latestId) return this.latestTest
     let low = 0

@@ -27,7 +27,6 @@ export function watchResources(context: TestContext, hasBegun = false): void {
   watching = true
   const { createHook, executionAsyncId } = builtin<typeof AsyncHooks>('async_hooks')
   const origins = new Origins<Resource>()
-  let found = false
 
   const describe: Describer = stack => {
     const resource = origins.get(executionAsyncId())
@@ -48,9 +47,7 @@ export function watchResources(context: TestContext, hasBegun = false): void {
   }
 
   const init = (id: number, type: string, _trigger: number, resource: object): void => {
-    if (type === 'PROMISE' || (type !== 'Test' && !type.startsWith('tap.')))
-      return found ? origins.set(id, origins.get(executionAsyncId())) : undefined
-    found = true
+    if (type === 'PROMISE' || (type !== 'Test' && !type.startsWith('tap.'))) return origins.inherit(id, executionAsyncId())
     context.otherwise = describe
     origins.set(id, resource)
     if (type === 'tap.Test') endWithTapTest(resource, context)
