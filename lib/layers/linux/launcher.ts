@@ -5,7 +5,7 @@ import { findProgram, NotStarted } from '../../launch/find.js'
 import type { Environment } from '../../protocol/environment.js'
 import { innermostRun } from '../../protocol/token.js'
 import { lstat } from '../../system/disk.js'
-import { pause } from '../../system/intrinsics.js'
+import { now, pause } from '../../system/intrinsics.js'
 import { toPairs } from '../../system/pairs.js'
 import { processState } from '../../system/processes.js'
 import type { Watched } from './filter.js'
@@ -23,9 +23,10 @@ const [FD_CLOEXEC, MFD_CLOEXEC] = [1, 1]
 /** How long the run's last helpers, such as a Python's judge, get to end by themselves. */
 const HELPERS_MS = 100
 const [WNOHANG, WUNTRACED, WCONTINUED] = [1, 2, 8]
-/** Calls come in bursts, and a turn of the event loop costs more than one of them. Signals wait for at most this many. */
-const BURST = 200
-const LINGER_MS = 1
+/** Calls come in bursts, and a turn of the event loop costs more than one of them. Signals wait for about this long at most. */
+const BURST_MS = 20
+/** The pause that ends a burst. */
+const LINGER_MS = 5
 const TIDY_MS = 5
 
 /** Throws `Unavailable`, before anything has been started, if the layer can't be had here. */
@@ -108,7 +109,7 @@ class KernelLayer implements Launcher {
       if (supervisor.tidy()) timer = setTimeout(tidy, TIDY_MS).unref()
     }
     libc.whenReadable(listener.fd, () => {
-      for (let served = 0; served < BURST && listener.wait(served === 0 ? 0 : LINGER_MS) === 'ready'; served++) supervisor.serveNext()
+      for (let wait = 0, end = now() + BURST_MS; now() < end && listener.wait(wait) === 'ready'; wait = LINGER_MS) supervisor.serveNext()
       tidy()
     })
   }
