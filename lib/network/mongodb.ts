@@ -77,7 +77,10 @@ function passPlainMessage(input: Input, field: Buffer): boolean {
     return false
   const start = size - 1 - field.length
   // The command's name begins at byte 26. Of those that fit in one document, only `renameCollection` names other databases.
-  if (start < 25 || input.byteAt(26) === LETTER_R) return false
+  if (input.byteAt(26) === LETTER_R) return false
+  let next = 25
+  while (next < start) next = endOfField(input, input.byteAt(next), next + 1)
+  if (next !== start) return false
   for (let at = 0; at < field.length; at++) if (input.byteAt(start + at) !== field[at]) return false
   return input.pass(size)
 }
@@ -101,7 +104,7 @@ function* readDocument(input: Input, command: Command): Reading<number> {
     const type = input.byteAt(0)
     input.pass(1)
     if (type === 0) return size
-    if (command.verb !== '' && type !== STRING && passField(input, type)) continue
+    if (command.verb !== '' && type !== STRING && input.pass(endOfField(input, type, 0))) continue
     const key = yield* input.until(0, 64)
     command.verb ||= /^\w+$/.test(key) ? key : 'command'
     if (type === REGEX) for (let part = 0; part < 2; part++) yield* input.until(0, 0)
@@ -121,14 +124,14 @@ function* readDocument(input: Input, command: Command): Reading<number> {
 const restOf = (type: number, length: number): number =>
   type === DOCUMENT || type === ARRAY || type === 0x0f ? length - 4 : type === BINARY ? length + 1 : length
 
-/** Passes over a field's name and its value, if they are all here. */
-function passField(input: Input, type: number): boolean {
-  let at = 0
+/** Where the field ends whose name begins at `start`. Infinity if that can't be told from what is here. */
+function endOfField(input: Input, type: number, start: number): number {
+  let at = start
   while (input.byteAt(at++) !== 0);
   const size = SIZES[type]
-  if (size !== undefined) return input.pass(at + size)
+  if (size !== undefined) return at + size
   const rest = type === REGEX || at + 4 > input.held ? -1 : restOf(type, input.int32At(at, 'LE'))
-  return rest >= 0 && input.pass(at + 4 + rest)
+  return rest >= 0 ? at + 4 + rest : Infinity
 }
 
 function addOther({ others }: Command, database: string): void {

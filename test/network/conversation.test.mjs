@@ -118,7 +118,8 @@ t.test('in a free database, whatever names another one is still told', async t =
   ]
   const database = fc.constantFrom('shop', 'other', 'myshop').map(name => text('$db', name))
   const mongoVerb = fc.constantFrom(text('insert', 't'), text('find', 't'), text('renameCollection', 'other.t'), text('ping', ''))
-  const mongoField = fc.constantFrom(text('to', 'other.u'), bytes([3], 'inner\0', sized(little, text('$db', 'shop'), [0])))
+  const likeField = bytes([5], 'blob\0', little(text('$db', 'shop').length), [0], text('$db', 'shop'))
+  const mongoField = fc.constantFrom(text('to', 'other.u'), likeField, bytes([3], 'inner\0', sized(little, text('$db', 'shop'), [0])))
   const sessions = {
     mongodb: [
       'shop',
