@@ -26,14 +26,14 @@ export type Answer = { errno: number } | { result: number } | undefined
 
 interface Dialled {
   peer: Peer
-  /** Undefined until something is sent. Most connections are Node's, and never get that far here. */
-  connection?: Connection<number>
-  /** The call that opened a connection to a database's port, for as long as no byte has been seen. */
+  /** The call that opened it, if it leads to a database's port and no hook will read it. */
   unread: Writer | undefined
 }
 
 export class Connections {
-  private readonly bySocket = new Map<string, Dialled>()
+  /** By their sockets, until something is sent. Most are Node's and never get further here, so they must not crowd out the others. */
+  private readonly dialled = new Map<string, Dialled>()
+  private readonly inUse = new Map<string, Connection<number>>()
   private readonly watcher: Watcher<number>
 
   constructor(
@@ -55,20 +55,18 @@ export class Connections {
     if (addressMatters && !this.isStream()) return undefined
     const errno = addressMatters ? checkWith(this.watcher, attemptToConnect(peer, 'connect')) : undefined
     if (errno !== undefined) return { errno }
-    if (this.bySocket.size >= MAX_CONNECTIONS) this.finish(1)
+    if (this.dialled.size >= MAX_CONNECTIONS) this.finish(1)
     // A program that sends with `write` is never heard from again, so a rule for the address has to hold now. Node has its hook.
     const mayGoUnread = addressMatters && !/\/(?:node|nodejs)$/.test(readlink(`/proc/${this.call.thread}/exe`) ?? '')
-    this.bySocket.set(this.socket(), { peer, unread: mayGoUnread && isDatabasePort(peer.port) ? this.identify() : undefined })
+    this.dialled.set(this.socket(), { peer, unread: mayGoUnread && isDatabasePort(peer.port) ? this.identify() : undefined })
     const refusal = mayGoUnread ? this.refusalByAddress(peer) : undefined
     return refusal === undefined ? undefined : { errno: refusal }
   }
 
   send(): Answer {
-    const known = this.bySocket.size > 0 ? this.bySocket.get(this.socket()) : undefined
-    if (!known || !(known.connection || known.peer.socket !== undefined || this.isStream())) return undefined
-    const connection = (known.connection ??= new Connection(known.peer, this.watcher))
+    const connection = this.dialled.size + this.inUse.size > 0 ? this.connectionOn(this.socket()) : undefined
+    if (!connection) return undefined
     const [start, size] = [this.call.pointer(1), this.call.pointer(2)]
-    known.unread = undefined
     for (let at = 0; at < size && connection.isReading; at += PIECE)
       connection.send(this.decoder.read(start + at, Math.min(PIECE, size - at)))
     if (connection.refusal !== undefined) {
@@ -82,14 +80,26 @@ export class Connections {
   /** Tells of the connections to a database's port on which nothing could be seen, and forgets the oldest `count`. */
   finish(count = Infinity): void {
     let left = count
-    for (const [socket, { peer, unread }] of this.bySocket) {
+    for (const [socket, { peer, unread }] of this.dialled) {
       if (left-- <= 0) break
-      this.bySocket.delete(socket)
+      this.dialled.delete(socket)
       if (!unread) continue
       this.identify(unread)
       new Connection(peer, this.watcher).cannotRead()
       this.identify(undefined)
     }
+  }
+
+  /** The one that has been idle longest is forgotten first. */
+  private connectionOn(socket: string): Connection<number> | undefined {
+    const peer = this.dialled.get(socket)?.peer
+    const isNew = peer && (peer.socket !== undefined || this.isStream())
+    const connection = isNew ? new Connection(peer, this.watcher) : this.inUse.get(socket)
+    this.dialled.delete(socket)
+    this.inUse.delete(socket)
+    if (this.inUse.size >= MAX_CONNECTIONS) this.inUse.delete(this.inUse.keys().next().value ?? '')
+    if (connection) this.inUse.set(socket, connection)
+    return connection
   }
 
   private refusalByAddress(peer: Peer): number | undefined {

@@ -86,4 +86,11 @@ t.test('Redis', needs('redis-server'), async t => {
     await new (require('ioredis'))({ host: 'cache.invalid', port: ${server.port}, db: 15, retryStrategy: null }).on('error', () => {}).flushdb()`
   stops(t, 'every number of a remote server', last, remote, { ...anyError, path: `redis://cache.invalid:${server.port}/15` })
   stops(t, 'redis-cli, under the kernel layer', first, [server.cli, '-p', server.port, 'flushdb'])
+  const crowded = String.raw`import socket
+first = socket.create_connection(('127.0.0.1', ${server.port}))
+first.send(b'*1\r\n$4\r\nPING\r\n'); first.recv(99)
+for _ in range(5100):
+    with socket.socket(type=socket.SOCK_DGRAM) as other: other.connect(('127.0.0.1', ${server.port}))
+first.send(b'*1\r\n$7\r\nFLUSHDB\r\n'); first.recv(99)`
+  stops(t, 'a connection that thousands of silent ones have followed', first, ['python3', 'a.py'], { files: { 'a.py': crowded } })
 })
