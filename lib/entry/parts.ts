@@ -43,6 +43,7 @@ export function part<Exports>(name: string): () => Exports {
   return () => (exports ??= load())
 }
 
+/** `readBytes` reads in pieces and joins them, which would cost every child about half a millisecond. */
 function readWhole(file: string): Buffer {
   return withOpen(file, modules.constants.O_RDONLY, fd => {
     // The native call aborts the process if it is given no room at all, as it would be for an empty file.

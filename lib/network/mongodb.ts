@@ -34,11 +34,11 @@ export const mongodb: Protocol = {
   },
 
   *read(input, listener) {
-    /** The field that names a database which is known to be free, as it is sent. */
-    let freeField: Buffer | undefined
+    /** A database that is known to be free, with the field that names it as it is sent. */
+    let free: { name: string; field: Buffer } | undefined
     for (;;) {
       while (input.held === 0) yield
-      if (freeField && passPlainMessage(input, freeField)) continue
+      if (free && passPlainMessage(input, free.field)) continue
       const header = yield* input.take(20)
       const operation = header.readInt32LE(12)
       const trailer = operation === OP_MSG && header.readUInt32LE(16) & HAS_CHECKSUM ? 4 : 0
@@ -56,9 +56,10 @@ export const mongodb: Protocol = {
         left -= 1 + ((yield* input.take(1))[0] === 0 ? yield* readDocument(input, command) : yield* readSequence(input, command))
       const { verb, database, others } = command
       const action = READS.test(verb) ? 'read' : 'change'
-      for (const name of HANDSHAKE.test(verb) ? [] : others.length > 0 ? others : [database])
-        listener.use({ scheme: 'mongodb', name, action, verb })
-      if (!HANDSHAKE.test(verb) && listener.isFree('mongodb', database)) freeField = databaseField(database)
+      if (!HANDSHAKE.test(verb)) {
+        for (const name of others.length > 0 ? others : [database]) listener.use({ scheme: 'mongodb', name, action, verb })
+        if (database !== free?.name && listener.isFree('mongodb', database)) free = { name: database, field: databaseField(database) }
+      }
       yield* input.skip(left + trailer)
     }
   },

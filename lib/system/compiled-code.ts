@@ -1,4 +1,4 @@
-// Leaves V8's compiled code for later processes. entry/code-cache.ts reads it.
+// Leaves V8's compiled code for later processes. entry/bundle.ts reads it.
 import type * as Vm from 'node:vm'
 import { encodePath } from './bytes.js'
 import { withOpen } from './disk.js'
@@ -17,7 +17,7 @@ export interface Bundle {
   kept: number
 }
 
-/** Each bundle that entry/code-cache.ts runs is told of itself. */
+/** Each bundle that entry/bundle.ts runs is told of itself. */
 declare const thisBundle: Bundle | undefined
 
 /** V8 compiles a function at its first call. So each of these steps adds code that is worth keeping. */

@@ -29,13 +29,12 @@ export function guardConnections(interceptor: Interceptor): void {
     }
   })
 
-  let hasSent = false
   patch(net.Socket.prototype, INTERNAL_METHODS.write, original => {
     return function (...args) {
       const socket = this as Socket
       // Node calls again with the same chunk once it has connected.
       const error = socket.connecting ? undefined : interceptor.trafficSoFar?.write(socket, args)
-      if (!hasSent && (hasSent = interceptor.trafficSoFar !== undefined && !socket.connecting)) keepCompiledCode('sent')
+      if (interceptor.trafficSoFar && !socket.connecting) keepCompiledCode('sent')
       if (!error) return apply(original, this, args)
       socket.destroy(error)
       return (args[3] as Callable)(error)
