@@ -165,7 +165,7 @@ class Effects {
       return attempt.existing === 'overwrite' ? this.places.modify(place) : this.places.check(place, 'change')
     }
     const finding = this.mkdir(place)
-    if (finding || !(place.entry || this.policy.subtrees.mayDenyBelow(place.path) || this.policy.decide(place.path)?.effect === 'deny'))
+    if (finding || !(place.entry || this.policy.subtrees.mayDenyBelow(place.path) || this.policy.ruleFor(place.path)?.effect === 'deny'))
       return finding
     return this.places.inEach(from, name => this.copyTree(join(from, name), placeIn(place.path, name), attempt))
   }

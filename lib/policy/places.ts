@@ -40,7 +40,7 @@ export class Places {
   verdictOn(place: Place, action: Action): Verdict {
     const { grounds } = this
     const { path, entry } = place
-    const rule = grounds.policy.decide(path, action)
+    const rule = grounds.policy.ruleFor(path, action)
     return isSocket(entry) && isOlderThan(entry, grounds.start)
       ? decide(
           { kind: 'socket', path, action },
@@ -81,7 +81,7 @@ export class Places {
   read({ path, entry }: Place): Finding | undefined {
     const { reads, policy, defaults } = this.grounds
     if (!reads || !isFile(entry)) return undefined
-    const finding = this.object(path, decide({ kind: 'path', path, action: 'read' }, { defaults, rule: policy.decide(path) }))
+    const finding = this.object(path, decide({ kind: 'path', path, action: 'read' }, { defaults, rule: policy.ruleFor(path) }))
     return finding && { ...finding, kind: 'read' }
   }
 
@@ -91,7 +91,7 @@ export class Places {
       defaults,
       network,
       isDatabaseSocket: DATABASE_SOCKET.test(path),
-      rule: policy.decide(path),
+      rule: policy.ruleFor(path),
       isOlder: isSocket(entry) && isOlderThan(entry, start),
       wasRefusedManager: this.attempt?.wasRefusedManager,
     }
@@ -122,13 +122,13 @@ export class Places {
     const { defaults, policy, start } = this.grounds
     const older = defaults ? olderProcess(target, caller, start) : undefined
     const path = `/proc/${older ?? target}`
-    const facts = { defaults, rule: policy.decide(path), isOlder: older !== undefined }
+    const facts = { defaults, rule: policy.ruleFor(path), isOlder: older !== undefined }
     return this.object(path, decide({ kind: 'process', pid: older ?? target }, facts), true)
   }
 
   /** git's index may be replaced, so that `git status` can refresh it. For a command that changes what is staged, it is an older file. */
   replaceIndex({ path }: Place, caller: number | undefined): Finding | undefined {
-    const rule = caller !== undefined && path.endsWith('/index') ? this.grounds.policy.decide(path, 'land') : undefined
+    const rule = caller !== undefined && path.endsWith('/index') ? this.grounds.policy.ruleFor(path, 'land') : undefined
     if (caller === undefined || rule?.kind !== 'git-index' || !changesIndex(argumentsOf(caller).slice(1))) return undefined
     const facts = bare<Facts>({ defaults: this.grounds.defaults, rule: { ...rule, kind: 'workspace' }, entry: 'file' })
     return this.object(path, decide({ kind: 'path', path, action: 'land' }, facts))
@@ -137,7 +137,7 @@ export class Places {
   /** Whether the removal of this folder has to be judged entry by entry. */
   mustLookInside(place: Place): boolean {
     const { policy } = this.grounds
-    const mayHold = mayHoldOthers(place, policy.decide(place.path), this.grounds)
+    const mayHold = mayHoldOthers(place, policy.ruleFor(place.path), this.grounds)
     if (mayHold && this.notes.length < MAX_NOTES) return true
     if (mayHold) this.object(place.path, { outcome: 'noted', reason: 'older-file', rule: undefined })
     return policy.subtrees.mayDenyBelow(place.path)

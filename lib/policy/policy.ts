@@ -7,7 +7,7 @@ import { SubtreeIndex } from './subtrees.js'
 /** What is about to happen to a path. A few built-in rules tell these apart. */
 export type Action = 'change' | 'remove' | 'land'
 
-/** Decides which rule has the last word on a real path. */
+/** Finds the rule that has the last word on a real path. */
 export class Policy {
   readonly hasUnlistedLinks: boolean
   private readonly indexes: RuleIndex[]
@@ -26,7 +26,7 @@ export class Policy {
     return (this.cachedSubtrees ??= new SubtreeIndex(this.indexes))
   }
 
-  decide(path: string, action: Action = 'change'): Rule | undefined {
+  ruleFor(path: string, action: Action = 'change'): Rule | undefined {
     const matches = this.matches(path)
     const database = databaseOf(path)
     if (database !== undefined) matches.push(...this.databaseMatches(database))
@@ -38,14 +38,12 @@ export class Policy {
       if (isUsers(rule)) users = true
       else if (rule.only === undefined || (rule.only === action && match.whole)) builtin = moreSpecific(builtin, match)
     }
-    return users
-      ? this.decideAmongUsers(matches.map(match => match.matcher).filter(matcher => isUsers(matcher.rule)))
-      : builtin?.matcher.rule
+    return users ? this.ruleAmongUsers(matches.map(match => match.matcher).filter(matcher => isUsers(matcher.rule))) : builtin?.matcher.rule
   }
 
   /** The user's `deny` that protects the path, if that is what decides. */
   deniedByUser(path: string): Rule | undefined {
-    const rule = this.decide(path)
+    const rule = this.ruleFor(path)
     return rule?.effect === 'deny' && isUsers(rule) ? rule : undefined
   }
 
@@ -67,7 +65,7 @@ export class Policy {
     return matches.length > 0 && isFolder(lstat(database)) ? [] : matches
   }
 
-  private decideAmongUsers(matchers: Matcher[]): Rule | undefined {
+  private ruleAmongUsers(matchers: Matcher[]): Rule | undefined {
     const allows = matchers.filter(matcher => matcher.rule.effect === 'allow')
     // Matches come outermost first, and the innermost rule is the one to name.
     const standing = matchers.findLast(deny => deny.rule.effect === 'deny' && allows.every(allow => this.isException(deny, allow)))

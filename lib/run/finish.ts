@@ -116,7 +116,7 @@ export class RunFinisher {
     const changes = found.filter(({ path }) => !this.seen.has(path) && this.isNew(path))
     const policy = changes.length > 0 ? new Policy(rules()) : undefined
     return [
-      ...changes.flatMap(change => this.draftForChange(change, policy?.decide(change.path)) ?? []),
+      ...changes.flatMap(change => this.draftForChange(change, policy?.ruleFor(change.path)) ?? []),
       ...changedOlderFiles(this.state, this.suspects, path => this.seen.has(path) || this.notes.has(path) || !this.isNew(path)),
     ]
   }

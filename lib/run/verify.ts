@@ -85,7 +85,7 @@ function additions(
 }
 
 function isNeededParent(folder: string, policy: Policy): boolean {
-  const rule = policy.decide(folder)
+  const rule = policy.ruleFor(folder)
   return rule !== undefined && policy.subtrees.leadsToFree(folder, rule)
 }
 

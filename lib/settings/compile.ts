@@ -83,7 +83,7 @@ function overridden(policy: Policy, parts: Rule[], parsed: Parsed[]): string[] {
     : parsed.map(({ pattern, glob }) => {
         const base = resolve(baseOf(pattern), true).path
         const sample = glob === undefined ? base : join(base, glob)
-        const winner = policy.decide(sample)
+        const winner = policy.ruleFor(sample)
         const sampled = policy.matches(sample).some(({ matcher }) => parts.includes(matcher.rule))
         return sampled && winner?.source !== undefined && winner.effect !== rule?.effect ? winner : undefined
       })

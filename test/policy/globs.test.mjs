@@ -40,7 +40,7 @@ t.test('the compiled rules agree with micromatch', async t => {
     return paths.every(path => {
       const expected = path.split('/').some((_, end, names) => micromatch.isMatch(names.slice(0, end + 1).join('/'), plain, { dot: true }))
       matches += expected
-      return expected === (policy.decide(`/p/${path}`) !== undefined)
+      return expected === (policy.ruleFor(`/p/${path}`) !== undefined)
     })
   }
   const property = fc.property(

@@ -40,7 +40,7 @@ for (const [system, fold, pattern, denied, free] of CASES) {
       system,
     )
     t.strictSame(
-      [...denied, ...free].filter(path => policy.decide(path)),
+      [...denied, ...free].filter(path => policy.ruleFor(path)),
       denied,
     )
   })

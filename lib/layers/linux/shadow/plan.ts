@@ -45,7 +45,7 @@ export function planMounts(policy: Policy, { defaults, start }: RunFacts): Step[
 
   // Temp folders and caches may grow large, and other processes share them. A socket can't be reached through a copy.
   const free = bases(rule => rule.kind === 'own' || rule.kind === 'temp' || rule.kind === 'tool').filter(path => {
-    const rule = policy.decide(path)
+    const rule = policy.ruleFor(path)
     return (
       rule?.effect === 'allow' &&
       (rule.kind === 'own' ? lstat(path) !== undefined : isFolder(lstat(path)) && !policy.subtrees.userMayDenyBelow(path))
