@@ -99,12 +99,12 @@ export function removeTree(path: string): void {
   quietly(() => withPath(path, calls.rmdir))
 }
 
-/** For tidying up, where a failure harms nothing. */
-export function quietly(action: () => void): void {
+/** Gives the action's result, or undefined if it throws. This is for actions whose failure harms nothing. */
+export function quietly<Result>(action: () => Result): Result | undefined {
   try {
-    action()
+    return action()
   } catch {
-    // The caller has said that it does not matter.
+    return undefined
   }
 }
 
