@@ -37,7 +37,7 @@ const layerPreloads = fs
   .map(file => ({ in: `lib/layers/${file}`, out: path.basename(file, '.ts') }))
 
 const asFunction = {
-  banner: { js: `(function (module, require, __dirname, global, thisBundle) {\n${banner.js} const keptGlobals = ${GLOBALS};` },
+  banner: { js: `(function (module, require, __dirname, global, thisBundle) {\n${banner.js}` },
   footer: { js: '})' },
   outExtension: {},
 }
@@ -52,16 +52,7 @@ const cached = {
 const isMarked = name => /throw.*node-do-not-add-exception-line/.test(fs.readFileSync(`dist/${name}.js`, 'utf8'))
 for (let lineLimit = 200; lineLimit === 200 || !['child', 'root'].every(isMarked); lineLimit += 7)
   await build({ ...commonjs, ...small, ...(small.minify && { lineLimit }), ...asFunction, entryPoints: cached })
-// lib/entry/parts.ts loads these, and gives them the modules that it imports whole.
-const parts = internal('engine', 'traffic')
-const given = [...fs.readFileSync('lib/entry/parts.ts', 'utf8').matchAll(/^import \* as (\w+) from '\.\.\/(.*)\.js'/gm)]
-const leaveOutGiven = ({ onResolve }) =>
-  onResolve({ filter: /^\./ }, ({ path: file, resolveDir }) => {
-    const name = given.find(([, , module]) => path.resolve(resolveDir, file) === path.resolve(`lib/${module}.js`))?.[1]
-    return name && { path: name, external: true }
-  })
-await build({ ...commonjs, ...small, ...asFunction, entryPoints: parts, plugins: [{ name: 'given', setup: leaveOutGiven }] })
-const sources = Object.keys({ ...cached, ...parts }).map(name => fs.readFileSync(`dist/${name}.js`))
+const sources = Object.keys(cached).map(name => fs.readFileSync(`dist/${name}.js`))
 const define = { BUILD: `"${crypto.createHash('sha256').update(Buffer.concat(sources)).digest('hex').slice(0, 16)}"` }
 
 const entries = { register: 'index', 'register-strict': 'strict', 'register-audit': 'audit', adapter: 'adapter' }

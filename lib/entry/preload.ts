@@ -1,16 +1,17 @@
+import { engine } from '../layers/node/engine.js'
 import { installHook } from '../layers/node/install.js'
 import { findInheritance } from '../layers/node/threads.js'
+import { Traffic } from '../layers/node/traffic.js'
 import { hasFence } from '../protocol/fence.js'
 import { keepCompiledCode } from '../system/compiled-code.js'
 import { printError } from '../system/output.js'
-import { part } from './parts.js'
 
 /** What our `--require` does in every descendant. */
 export function joinRun(): void {
   if (hasFence()) return
   const inheritance = findInheritance()
   if (inheritance) {
-    installHook(inheritance, true, { engine: part('engine'), traffic: part('traffic') })
+    installHook(inheritance, true, { engine: () => engine, traffic: () => Traffic })
     return keepCompiledCode('started')
   }
   // No root can be told of this, and silence is worse than a line on a child's stderr.

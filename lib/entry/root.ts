@@ -6,6 +6,7 @@ import { installHook } from '../layers/node/install.js'
 import type { Parts } from '../layers/node/interceptor.js'
 import { nodeLayer } from '../layers/node/layer.js'
 import { findInheritance, isMainThread, type Inheritance } from '../layers/node/threads.js'
+import { Traffic } from '../layers/node/traffic.js'
 import { HANDOVER_VARIABLE, redirectVariables, type Environment } from '../protocol/environment.js'
 import { hasFence, installedFence, unsupported, type Fence } from '../protocol/fence.js'
 import { argumentsWithout, isEntryPoint, namesEntryPoint, optionsWithout } from '../protocol/node-options.js'
@@ -21,7 +22,6 @@ import { nodeModule } from '../system/modules.js'
 import { stop } from '../system/output.js'
 import { patch } from '../system/patch.js'
 import { RootExit } from './exit.js'
-import { part } from './parts.js'
 import { loadState } from './watcher.js'
 
 export interface Request {
@@ -34,7 +34,7 @@ export interface Request {
 }
 
 /** A root has the engine already, to compile the rules and to finish the run. */
-const partsOfRoot = (): Parts => ({ engine: () => engine, traffic: part('traffic') })
+const partsOfRoot = (): Parts => ({ engine: () => engine, traffic: () => Traffic })
 
 /** Set if this thread is a root. */
 let rootExit: RootExit | undefined

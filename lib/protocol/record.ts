@@ -1,8 +1,6 @@
 import { bare, now, pid, toJson } from '../system/intrinsics.js'
 import { LogRecord } from '../types.js'
 
-export type { LogRecord }
-
 export const FORMAT_VERSION = 1
 
 /** The code of the error that a blocked call gets. */

@@ -1,65 +1,31 @@
-// Leaves V8's compiled code for later processes. entry/bundle.ts reads it.
+// Leaves V8's compiled code for later processes. entry/code-cache.ts reads it.
 import type * as Vm from 'node:vm'
-import { encodePath } from './bytes.js'
-import { withOpen } from './disk.js'
-import { calls } from './internals/calls.js'
-import { pid } from './intrinsics.js'
-import { constants } from './modules.js'
+import { quietly, writeWholeFile } from './disk.js'
 
 /** One of the bundles in dist, as this thread has compiled it. */
 export interface Bundle {
   script: Vm.Script
-  /** What its cache's place depends on. All of a thread's bundles have the same. */
-  start: { tag: string; nodeOptions: string | undefined }
   /** Where its compiled code may be kept, the best place first. */
-  places: () => string[]
+  cacheFiles: () => string[]
   /** A bit for each of the `STEPS` whose code is kept already. */
-  kept: number
+  keptSteps: number
 }
 
-/** Each bundle that entry/bundle.ts runs is told of itself. */
+/** entry/code-cache.ts passes this to the bundle that it runs. */
 declare const thisBundle: Bundle | undefined
 
 /** V8 compiles a function at its first call. So each of these steps adds code that is worth keeping. */
-const STEPS = {
-  started: 1,
-  wrote: 2,
-  made: 4,
-  removed: 8,
-  'spawned Node': 16,
-  'spawned another program': 32,
-  sent: 64,
-  'ended a busy run': 128,
-}
+const STEPS = ['started', 'wrote', 'made', 'removed', 'spawned Node', 'spawned another program', 'sent', 'ended a busy run'] as const
 
-export const loadedBundles: Bundle[] = typeof thisBundle === 'object' ? [thisBundle] : []
-let taken = 0
+let takenSteps = 0
 
-/** Keeps the code that has run so far, unless a process that took the same step has done so. */
-export function keepCompiledCode(step: keyof typeof STEPS): void {
-  if (taken & STEPS[step]) return
-  taken |= STEPS[step]
-  for (const bundle of loadedBundles) {
-    if (bundle.kept & STEPS[step]) continue
-    bundle.kept |= taken
-    bundle.places().some(file => save(file, bundle))
-  }
-}
-
-/** Returns whether it could. The cache only saves time, so a failure is nobody's concern. The rename keeps anyone from reading half of it. */
-function save(file: string, { script, kept }: Bundle): boolean {
-  const draft = `${file}-${pid}`
-  const write = (fd: number): boolean => {
-    // V8 ignores what follows its own data.
-    const bytes = Buffer.concat([script.createCachedData(), Buffer.of(kept)])
-    return calls.write(fd, bytes) === bytes.length
-  }
-  try {
-    const isWhole = withOpen(draft, constants.O_WRONLY | constants.O_CREAT | constants.O_EXCL, write, 0o644)
-    if (isWhole) calls.rename(encodePath(draft), encodePath(file))
-    else calls.unlink(encodePath(draft))
-    return isWhole
-  } catch {
-    return false
-  }
+/** Keeps the code that has run so far, unless a process that took the same step has done so. A failure only costs time. */
+export function keepCompiledCode(step: (typeof STEPS)[number]): void {
+  const bit = 1 << STEPS.indexOf(step)
+  takenSteps |= bit
+  if (typeof thisBundle !== 'object' || thisBundle.keptSteps & bit) return
+  const { script, cacheFiles } = thisBundle
+  const keptSteps = (thisBundle.keptSteps |= takenSteps)
+  // V8 ignores what follows its own data.
+  quietly(() => cacheFiles().some(file => writeWholeFile(file, () => Buffer.concat([script.createCachedData(), Buffer.of(keptSteps)]))))
 }

@@ -1,12 +1,10 @@
 // Looking at the disk. Most of these answer "nothing there" when they fail, since the operation that is being judged will meet the same error.
 import { decodePath, encodePath } from './bytes.js'
-import { calls, Entry } from './internals/calls.js'
-import { errorCode } from './intrinsics.js'
+import { calls, type Entry } from './internals/calls.js'
+import { errorCode, pid } from './intrinsics.js'
 import { withPath } from './long-paths.js'
 import { constants } from './modules.js'
 import { isWithin, join } from './paths.js'
-
-export type { Entry }
 
 const TYPE = 0o170000
 export const isFolder = (entry: Entry | undefined): entry is Entry & { folder?: true } =>
@@ -115,6 +113,19 @@ export function withOpen<Result>(path: string, flags: number, use: (fd: number) 
   } finally {
     calls.close(fd)
   }
+}
+
+/** Returns whether it could. Nobody can read half of the file, since it is renamed into place. `contents` is called only if it can be made. */
+export function writeWholeFile(path: string, contents: () => Buffer): boolean {
+  const draft = `${path}-${pid}`
+  const write = (fd: number): boolean => {
+    const bytes = contents()
+    return calls.write(fd, bytes) === bytes.length
+  }
+  const isWhole = quietly(() => withOpen(draft, constants.O_WRONLY | constants.O_CREAT | constants.O_EXCL, write, 0o644))
+  if (isWhole) quietly(() => calls.rename(encodePath(draft), encodePath(path)))
+  if (isWhole === false) removeTree(draft)
+  return isWhole === true
 }
 
 /** Opening a named pipe must not wait for a writer. */

@@ -1,6 +1,4 @@
-import { once } from 'node:events'
 import fs from 'node:fs'
-import net from 'node:net'
 import t from 'tap'
 import { NODE, REPOSITORY } from '../support/machine.mjs'
 import { FOLDER, scratch, STATE } from '../support/project.mjs'
@@ -25,7 +23,7 @@ t.test('the code cache is filled once, then used, and replaced when it is damage
   const run = () => t.match(project.node(CHILD).violations, { length: 1, 0: { path: project.path('state.json') } }, 'the fence holds')
   run()
   const first = caches(project)
-  t.match(Object.keys(first), { length: 3, 0: /^child-/, 1: /^engine-/, 2: /^root-/ })
+  t.match(Object.keys(first), { length: 2, 0: /^child-/, 1: /^root-/ })
   run()
   t.strictSame(caches(project), first)
   for (const name of Object.keys(first)) project.write({ [`${CACHE}/${name}`]: 'nonsense'.repeat(100) })
@@ -36,26 +34,11 @@ t.test('the code cache is filled once, then used, and replaced when it is damage
   for (const name of Object.keys(first)) t.not(project.read(`${CACHE}/${name}`), '')
 })
 
-t.test('a child compiles the engine only once it writes, and the readers only once it connects', async t => {
-  const project = freshInstall(t).settings({ deny: ['state.json'], network: 'block' })
-  const compiledBy = code => {
-    t.equal(project.node(`cp.execFileSync(process.execPath, ['-e', ${JSON.stringify(code)}])`).status, 0)
-    return Object.keys(caches(project)).map(name => name.split('-')[0])
-  }
-  t.strictSame(compiledBy("fs.readFileSync('state.json')"), ['child', 'root'])
-  t.strictSame(compiledBy("fs.writeFileSync('new.txt', '')"), ['child', 'engine', 'root'])
-  const server = net.createServer().listen(0, '127.0.0.1')
-  t.teardown(() => server.close())
-  await once(server, 'listening')
-  const connect = `const socket = net.connect(${server.address().port}, '127.0.0.1'); socket.write('hello', () => socket.destroy())`
-  t.strictSame(compiledBy(connect), ['child', 'engine', 'root', 'traffic'])
-})
-
 t.test('the cache is filled even if a test has replaced the globals', async t => {
   const project = freshInstall(t)
   project.write({ 'stubs.cjs': "globalThis.Buffer = globalThis.Number = undefined; require('fs').writeFileSync('new.txt', 'x')" })
   t.equal(project.node("cp.execFileSync(process.execPath, ['stubs.cjs'])").status, 0)
-  t.match(Object.keys(caches(project)), { length: 3 })
+  t.match(Object.keys(caches(project)), { length: 2 })
 })
 
 t.test('a child is still fenced when the package is gone by its first write', async t => {

@@ -1,3 +1,0 @@
-import { engine } from '../../lib/layers/node/engine.js'
-
-module.exports = engine

@@ -1,3 +1,0 @@
-import { Traffic } from '../../lib/layers/node/traffic.js'
-
-module.exports = Traffic
