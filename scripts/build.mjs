@@ -1,5 +1,5 @@
 // Bundles each entry point into one file, since every further file costs every process that loads it.
-// With --readable the bundles keep their names and layout, for coverage and for debugging.
+// With --readable the bundles keep their names and layout and get source maps, for coverage and for debugging.
 import crypto from 'node:crypto'
 import fs from 'node:fs'
 import path from 'node:path'
@@ -10,6 +10,7 @@ import ts from 'typescript'
 process.chdir(path.join(import.meta.dirname, '..'))
 fs.rmSync('dist', { recursive: true, force: true })
 
+const isReadable = process.argv.includes('--readable')
 const shared = {
   absWorkingDir: process.cwd(),
   bundle: true,
@@ -17,7 +18,7 @@ const shared = {
   packages: 'external',
   external: ['./root.cjs', './old-node.cjs', './import.cjs', 'bun:sqlite'],
   outdir: 'dist',
-  sourcemap: true,
+  sourcemap: isReadable,
   logLevel: 'warning',
 }
 const commonjs = { ...shared, format: 'cjs', target: 'node20', outExtension: { '.js': '.cjs' } }
@@ -27,7 +28,7 @@ const banner = { js: `'use strict';\nconst ${GLOBALS} = global;` }
 // The hook reaches whatever Node a test starts, and has to parse there to say that it is too old.
 const anyNode = { ...commonjs, target: 'node10' }
 // Less text to read and scan at each start.
-const small = process.argv.includes('--readable') ? {} : { minify: true, lineLimit: 200 }
+const small = isReadable ? {} : { minify: true, lineLimit: 200 }
 const internal = (...names) => Object.fromEntries(names.map(name => [name, `register/internal/${name}.ts`]))
 
 // A layer's own preload is a file in its folder whose name begins with "writefence-".
@@ -42,12 +43,7 @@ const asFunction = {
   outExtension: {},
 }
 // lib/entry/code-cache.ts loads these, and keeps their compiled code.
-const cached = {
-  child: 'lib/entry/preload.ts',
-  root: 'lib/entry/root.ts',
-  cli: 'lib/cli/main.ts',
-  'python-judge': 'lib/layers/python/judge.ts',
-}
+const cached = { child: 'lib/entry/preload.ts', root: 'lib/entry/root.ts', ...internal('programs') }
 // Node keeps our line out of an uncaught error only if this text stands on it, so no line break may fall inside that statement.
 const isMarked = name => /throw.*node-do-not-add-exception-line/.test(fs.readFileSync(`dist/${name}.js`, 'utf8'))
 for (let lineLimit = 200; lineLimit === 200 || !['child', 'root'].every(isMarked); lineLimit += 7)
@@ -62,15 +58,16 @@ await Promise.all([
     ...small,
     banner,
     define,
-    entryPoints: { ...internal('hook', 'root', 'cli', 'writefence-judge'), 'old-node': 'lib/entry/old-node.ts' },
+    entryPoints: { ...internal('hook', 'root', 'cli', 'standby', 'summary', 'writefence-judge'), 'old-node': 'lib/entry/old-node.ts' },
   }),
   build({ ...commonjs, ...small, banner, entryPoints: layerPreloads }),
   build({
     ...anyNode,
     entryPoints: Object.entries(entries).map(([out, name]) => ({ out: `writefence-${out}`, in: `register/${name}.ts` })),
   }),
-  build({ ...commonjs, ...small, entryPoints: internal('standby', 'summary', 'import') }),
-  build({ ...commonjs, entryPoints: { index: 'lib/index.ts' } }),
+  build({ ...commonjs, ...small, entryPoints: internal('import') }),
+  // Users meet the library's frames in their own stack traces, so it always has a map.
+  build({ ...commonjs, sourcemap: true, sourcesContent: false, entryPoints: { index: 'lib/index.ts' } }),
   build({ ...shared, format: 'esm', outExtension: { '.js': '.mjs' }, entryPoints: { loader: 'register/internal/loader.mts' } }),
 ])
 fs.chmodSync('dist/cli.cjs', 0o755)

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
-import type * as Cli from '../../lib/cli/main.js'
 import { loadCached } from '../../lib/entry/code-cache.js'
+import type * as Programs from './programs.js'
 
-const { main } = loadCached('cli') as typeof Cli
+const { main } = loadCached('programs') as typeof Programs
 void main(process.argv.slice(2)).then(status => (process.exitCode = status))

@@ -1,3 +1,6 @@
-import { serveSurvivors } from '../../lib/entry/standby.js'
+// Answers the kernel layer's calls once the supervisor is gone.
+import { loadCached } from '../../lib/entry/code-cache.js'
+import type * as Programs from './programs.js'
 
+const { serveSurvivors } = loadCached('programs') as typeof Programs
 serveSurvivors(process.argv[2] ?? '')

@@ -1,4 +1,6 @@
 // Prints the summary of a run whose root was ended by a signal.
-import { summariseKilledRun } from '../../lib/entry/watcher.js'
+import { loadCached } from '../../lib/entry/code-cache.js'
+import type * as Programs from './programs.js'
 
+const { summariseKilledRun } = loadCached('programs') as typeof Programs
 summariseKilledRun(process.argv[2] ?? '')

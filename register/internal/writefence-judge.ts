@@ -1,6 +1,6 @@
 // Started by a fenced Python, to judge its writes.
 import { loadCached } from '../../lib/entry/code-cache.js'
-import type * as Judge from '../../lib/layers/python/judge.js'
+import type * as Programs from './programs.js'
 
-const { serveGuard } = loadCached('python-judge') as typeof Judge
+const { serveGuard } = loadCached('programs') as typeof Programs
 serveGuard(Number(process.argv[2]))

@@ -1,4 +1,5 @@
 import fs from 'node:fs'
+import { gunzipSync } from 'node:zlib'
 import t from 'tap'
 import { NODE, needs, REPOSITORY } from '../support/machine.mjs'
 import { packAll } from '../support/package.mjs'
@@ -18,6 +19,10 @@ t.test('it holds only what users need', async t => {
     ),
     [],
   )
+})
+
+t.test('it takes less than 2 MB when it is installed', async t => {
+  t.ok(gunzipSync(fs.readFileSync(tarball)).length < 2_000_000)
 })
 
 for (const [name, ...args] of [

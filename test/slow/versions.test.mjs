@@ -1,5 +1,4 @@
 // Two installed versions in one run either work together or say why they can't.
-import fs from 'node:fs'
 import t from 'tap'
 import { NODE, REPOSITORY } from '../support/machine.mjs'
 import { scratch, STATE, symlink } from '../support/project.mjs'
@@ -43,9 +42,7 @@ t.test('a later protocol is refused with the reason', async t => {
   t.match(project.exec([NODE, 'write.cjs'], { env: { WRITEFENCE_RUN: 'x.99~a.b.c' } }), { status: 2, stderr: /protocol 99/ })
 })
 
-t.test('the source maps lead from the bundles to the source', async t => {
-  for (const name of fs.readdirSync(`${REPOSITORY}/dist`).filter(file => /\.c?js$/.test(file)))
-    t.ok(fs.existsSync(`${REPOSITORY}/dist/${name}.map`), name)
+t.test("the library's source map leads to its source", async t => {
   const { stdout } = project.exec([
     NODE,
     '--enable-source-maps',
