@@ -10,6 +10,7 @@ import type { RunHeader } from '../protocol/run.js'
 import { toolRules } from '../settings/free-paths.js'
 import type { Entry } from '../system/internals/calls.js'
 import { bare } from '../system/intrinsics.js'
+import { join } from '../system/paths.js'
 import { TrackedFiles } from '../system/tracked-files.js'
 import { RunHistory } from './history.js'
 import { RunServers } from './servers.js'
@@ -33,7 +34,7 @@ export class Judge {
     const { defaults, reads, start } = facts
     const folds = rules.some(rule => rule.kind === 'workspace' && rule.fold)
     this.history = new RunHistory(start, 'folder' in facts ? facts : undefined, folds)
-    const tracked = new TrackedFiles(start.gitTop, onUnchecked)
+    const tracked = new TrackedFiles(start, onUnchecked, 'folder' in facts ? join(facts.folder, 'tracked') : undefined)
     const servers = new RunServers(start, this.history.ledger)
     const shared = {
       defaults,

@@ -38,5 +38,5 @@ export function outputKind(path: string, top: string): Facts['output'] {
 /** Whether all that lies in the folder is an output. */
 export function isFreeFolder(path: string, top: string, tracked: TrackedFiles): boolean {
   const output = outputKind(path, top)
-  return output === 'always' || (output !== undefined && !tracked.mayHaveBelow(path))
+  return output === 'always' || (output !== undefined && !tracked.hasBelow(path))
 }

@@ -4,7 +4,7 @@ import type { Entry } from '../system/internals/calls.js'
 import { pid, windows } from '../system/intrinsics.js'
 import { dirname } from '../system/paths.js'
 import { allProcesses, pidNamespaceOf, processState, startedBefore } from '../system/processes.js'
-import { TrackedFiles } from '../system/tracked-files.js'
+import type { Checkout, TrackedFiles } from '../system/tracked-files.js'
 import type { Attempt } from './attempt.js'
 import type { Facts } from './decide.js'
 import { isFreeFolder, outputKind } from './outputs.js'
@@ -14,11 +14,10 @@ import { databaseOf } from './sqlite-files.js'
 import type { Peer } from './urls.js'
 
 /** What the root notes when the run begins. None of it takes a walk. */
-export interface RunStart {
+export interface RunStart extends Checkout {
   /** By the file system's clock. */
   started: number
   workspace?: string
-  gitTop?: string
   /** The root is one of a test runner's workers. The others make files too, and it can't see them do so. */
   isWorker: boolean
   /** Setting a file's times can lower its time of birth here, as on macOS. */

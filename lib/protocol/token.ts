@@ -16,7 +16,7 @@ export interface Run {
 }
 
 /** It goes up whenever anything in this folder changes in a way that another installed version would misread. */
-export const PROTOCOL_VERSION = 3
+export const PROTOCOL_VERSION = 4
 
 const ADVICE = "Two versions can't share a run: install the same version of writefence everywhere in the project."
 

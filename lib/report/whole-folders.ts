@@ -1,6 +1,7 @@
 // A test stops at its first blocked write, so rules for single files would take one round for each. This finds where one folder will do.
 import { isFolder, list, lstat } from '../system/disk.js'
 import { gitIgnored } from '../system/git.js'
+import { realEnv } from '../system/intrinsics.js'
 import { absolute, dirname, isWithin, join, shorten, upwards } from '../system/paths.js'
 import { TrackedFiles } from '../system/tracked-files.js'
 import type { Group } from './groups.js'
@@ -38,6 +39,6 @@ export function wholeFolders(groups: Group[]): Map<Group, string> {
 
 /** A folder that is ignored may still hold files that were added by force. */
 function ignoredFolders(top: string, folders: string[]): string[] {
-  const tracked = new TrackedFiles(top, () => {})
-  return (gitIgnored(top, folders) ?? []).filter(folder => !tracked.mayHaveBelow(folder))
+  const tracked = new TrackedFiles({ gitTop: top, searchPath: realEnv.PATH }, () => {})
+  return (gitIgnored(top, folders) ?? []).filter(folder => !tracked.hasBelow(folder))
 }

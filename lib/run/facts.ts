@@ -5,7 +5,7 @@ import { pathVariables } from '../settings/free-paths.js'
 import type { Settings } from '../settings/settings.js'
 import { bornAt, quietly } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
-import { pid } from '../system/intrinsics.js'
+import { pid, realEnv } from '../system/intrinsics.js'
 import { fs } from '../system/modules.js'
 import { pidNamespaceOf, processState } from '../system/processes.js'
 import { memoryFile } from './remember.js'
@@ -36,6 +36,7 @@ export function factsOf(settings: Settings, started: number, isWorker = false, l
       started: started - earlier,
       workspace: root,
       gitTop,
+      searchPath: gitTop && realEnv.PATH,
       isWorker,
       memory: memoryFile(settings),
       lowersBirth: lowers,

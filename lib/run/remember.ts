@@ -50,13 +50,14 @@ export function rememberMade(token: string, ended = Infinity): string | undefine
       for (const name of isFreeFolder(path, workspace, tracked) ? [] : disk.at(path, list)) visit(join(path, name))
       return
     }
+    if (outputKind(path, workspace)) return
     // In a folder that the run made, an older file was moved there by someone else.
     const isNew = Boolean(ledger.made.get(path)) || !isOlderThan(entry, run.start) || run.start.lowersBirth
     // A name that git tracks, or that an unseen program emptied, had a file before the run. The run has only replaced it.
     const isReplaced = !history.memory.has(path) && (tracked.has(path) || inventory?.files.has(path))
     // In shadow mode the real file is the run's only if write-back put it there.
     const isOnDisk = !sightings || !sightings.wasTouched(path) || sightings.settled.get(path)?.real === versionOf(entry)
-    if (isNew && !isReplaced && isOnDisk && entry.ctimeMs <= ended && !outputKind(path, workspace)) files.set(path, entry)
+    if (isNew && !isReplaced && isOnDisk && entry.ctimeMs <= ended) files.set(path, entry)
   }
   const sightings = run.shadow && new Sightings(run, run.shadow, disk)
   for (const [path, count] of ledger?.made ?? [])

@@ -1,24 +1,16 @@
-import type * as ChildProcess from 'node:child_process'
 import { decodePath, encodePath } from './bytes.js'
 import { isFile, lstat, readText } from './disk.js'
-import { builtin, realEnv } from './intrinsics.js'
+import { realEnv } from './intrinsics.js'
 import { absolute, isWithin, join } from './paths.js'
-import { unfenced } from './unfenced.js'
-
-const TIMEOUT_MS = 10_000
+import { runProgram } from './programs.js'
 
 /** Runs git in a folder and gives what it prints, split at each NUL. Undefined if git is missing or fails. */
 export function askGit(cwd: string, args: string[], input?: Buffer): string[] | undefined {
   // A GIT_DIR that leaked from a git hook would point at another repository.
   const env = Object.fromEntries(Object.entries(realEnv).filter(([name]) => !/^GIT_(?:DIR|WORK_TREE|INDEX_FILE|COMMON_DIR)$/.test(name)))
-  try {
-    const options = { cwd, env, input, timeout: TIMEOUT_MS, maxBuffer: Infinity }
-    const { stdout, status } = unfenced(() => builtin<typeof ChildProcess>('child_process').spawnSync('git', args, options))
-    // Several of git's commands exit 1 to say that they found nothing.
-    return status === 0 || status === 1 ? decodePath(stdout).split('\0').filter(Boolean) : undefined
-  } catch {
-    return undefined
-  }
+  const result = runProgram('git', args, { cwd, env, input })
+  // Several of git's commands exit 1 to say that they found nothing.
+  return result?.status === 0 || result?.status === 1 ? decodePath(result.stdout).split('\0').filter(Boolean) : undefined
 }
 
 /** Those of the paths that git ignores. Undefined if git can't tell. */

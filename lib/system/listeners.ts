@@ -1,11 +1,10 @@
 // Lists the TCP ports that something on this machine listens on.
-import type * as ChildProcess from 'node:child_process'
 import type * as Os from 'node:os'
-import { readText, withOpen } from './disk.js'
+import { quietly, readText, withOpen } from './disk.js'
 import { calls } from './internals/calls.js'
 import { builtin, platform, realEnv, windows } from './intrinsics.js'
 import { constants } from './modules.js'
-import { unfenced } from './unfenced.js'
+import { runProgram } from './programs.js'
 
 /** Each port, with the inode of its socket where the system tells it. Undefined if they can't be listed. */
 export function listeningPorts(): Map<number, string> | undefined {
@@ -33,19 +32,13 @@ function listenersIn(table: string): string | undefined {
       text += chunk.toString('latin1', 0, count)
     return text
   }
-  try {
-    return withOpen(table, constants.O_RDONLY, read)
-  } catch {
-    return undefined
-  }
+  return quietly(() => withOpen(table, constants.O_RDONLY, read))
 }
 
 function fromNetstat(): Map<number, string> | undefined {
   const [program, args] = windows ? [`${realEnv.SystemRoot}\\System32\\netstat.exe`, ['-an']] : ['/usr/sbin/netstat', ['-an', '-p', 'tcp']]
-  const { status, stdout } = unfenced(() =>
-    builtin<typeof ChildProcess>('child_process').spawnSync(program, args, { encoding: 'latin1', timeout: 10_000, windowsHide: true }),
-  )
-  return status === 0 ? parseNetstat(stdout) : undefined
+  const result = runProgram(program, args)
+  return result?.status === 0 ? parseNetstat(result.stdout.toString('latin1')) : undefined
 }
 
 /** The word for the state is translated on Windows. But only a listener has no port at the other end. */

@@ -1,79 +1,70 @@
-// Tells which files git tracks. Starting git would cost every process several milliseconds, so its usual index is searched in place.
+// Tells which files git tracks. Nobody asks git until an answer is needed, and then all the processes of a run share its answer.
 import { encodePath } from './bytes.js'
-import { list, lstat, readBytes } from './disk.js'
-import { askGit, gitFolders } from './git.js'
-import { dirname, join, shorten, upwards } from './paths.js'
+import { lstat, readOwnFile, writeWholeFile } from './disk.js'
+import { gitFolders } from './git.js'
+import { join, shorten } from './paths.js'
+import { runProgram } from './programs.js'
 
-/** Versions 2 and 3 hold each path whole. Version 4 leaves out what a path shares with the one before it. */
-const WHOLE_PATHS = ['DIRC\0\0\0\x02', 'DIRC\0\0\0\x03']
-/** This extension marks a sparse index, in which one entry can stand for a whole folder. */
-const SPARSE = 'sdir\0\0\0\0'
+/** Each character stands for one byte, since a path need not be UTF-8. */
+const asBytes = (text: string): string => Buffer.from(encodePath(text)).toString('latin1')
 
-/** Undefined if git has to be asked instead. A split index keeps most of its paths in a second file. */
-function searchableIndex(gitFolder: string): Buffer | undefined {
-  if (list(gitFolder).some(name => name.startsWith('sharedindex.'))) return undefined
-  try {
-    const index = readBytes(join(gitFolder, 'index'))
-    return WHOLE_PATHS.includes(index.toString('latin1', 0, 8)) && !index.includes(SPARSE) ? index : undefined
-  } catch {
-    return undefined
-  }
+export interface Checkout {
+  /** Its top level. Without one, nothing is tracked. */
+  gitTop?: string
+  /** PATH as it was when the run began. A test may have emptied its own, or have put a fake git on it. */
+  searchPath?: string
 }
 
-const bytesOf = (text: string): Buffer => Buffer.from(encodePath(text))
-
 export class TrackedFiles {
-  private entries: Buffer | undefined
-  private hasSubmodules: boolean | undefined
-  private readonly submodules = new Map<string, TrackedFiles>()
+  private sortedNames: string[] | undefined
 
-  /** `top` is the checkout. Without one, nothing is tracked. */
+  /** `sharedFile` is where the processes of a run keep git's answer. */
   constructor(
-    private readonly top: string | undefined,
-    private readonly onUnchecked: (what: string) => void,
+    private readonly checkout: Checkout,
+    private readonly warn: (what: string) => void,
+    private readonly sharedFile?: string,
   ) {}
 
   has(path: string): boolean {
-    return this.isEntry(path) || (this.submoduleOf(path)?.has(path) ?? false)
+    const name = asBytes(shorten(path, this.checkout.gitTop))
+    return this.firstFrom(name) === name
   }
 
-  /** It can be wrongly true, for a folder whose path is the end of another's. */
-  mayHaveBelow(folder: string): boolean {
-    if (this.index().includes(bytesOf(`${shorten(folder, this.top)}/`)) || this.isEntry(folder)) return true
-    return this.submoduleOf(folder)?.mayHaveBelow(folder) ?? false
+  hasBelow(folder: string): boolean {
+    const start = `${asBytes(shorten(folder, this.checkout.gitTop))}/`
+    return this.firstFrom(start)?.startsWith(start) ?? false
   }
 
-  /** In the index a path ends in a NUL. Before it stands a 16-bit field that ends in its length, and in some entries one more field. */
-  private isEntry(path: string): boolean {
-    const [index, name] = [this.index(), bytesOf(`${shorten(path, this.top)}\0`)]
-    const length = (name.length - 1) & 0xff
-    for (let at = index.indexOf(name); at >= 0; at = index.indexOf(name, at + 1))
-      if (index[at - 1] === length || (index[at - 1] === 0 && index[at - 3] === length)) return true
-    return false
+  /** The first tracked name that does not sort before this one. */
+  private firstFrom(name: string): string | undefined {
+    const names = (this.sortedNames ??= this.list().toString('latin1').split('\0').sort())
+    let low = 0
+    for (let high = names.length; low < high;) {
+      const middle = (low + high) >> 1
+      if ((names[middle] as string) < name) low = middle + 1
+      else high = middle
+    }
+    return names[low]
   }
 
-  /** A submodule is one entry of this index, and has an index of its own. */
-  private submoduleOf(path: string): TrackedFiles | undefined {
-    const { top } = this
-    if (top === undefined || !(this.hasSubmodules ??= lstat(join(top, '.gitmodules')) !== undefined)) return undefined
-    const folder = upwards(dirname(path)).findLast(above => above.length > top.length && lstat(join(above, '.git')) && this.isEntry(above))
-    if (folder !== undefined && !this.submodules.has(folder)) this.submodules.set(folder, new TrackedFiles(folder, this.onUnchecked))
-    return this.submodules.get(folder ?? '')
-  }
-
-  private index(): Buffer {
-    return (this.entries ??= this.read())
-  }
-
-  private read(): Buffer {
-    const { top } = this
-    const [folder = ''] = gitFolders(top)
-    if (top === undefined || !lstat(join(folder, 'index'))) return Buffer.alloc(0)
-    const index = searchableIndex(folder)
-    if (index) return index
-    // A file system monitor that the run has started may itself be waiting for this process's answer.
-    const names = askGit(top, ['-c', 'core.fsmonitor=', 'ls-files', '-z'])
-    if (!names) this.onUnchecked(`git could not list the files that it tracks in ${top}, so some may have passed for outputs of the run`)
-    return Buffer.concat((names ?? []).map(bytesOf).flatMap(name => [Buffer.of(name.length & 0xff), name, Buffer.of(0)]))
+  private list(): Buffer {
+    const { gitTop, searchPath } = this.checkout
+    const [gitFolder] = gitFolders(gitTop)
+    const index = gitFolder === undefined ? undefined : lstat(join(gitFolder, 'index'))
+    if (!index) return Buffer.of()
+    // The shared answer begins with the state of the index, and holds for as long as that stays the same.
+    const state = Buffer.from(`${index.ino} ${index.size} ${index.ctimeMs}\0`)
+    const shared = this.sharedFile === undefined ? undefined : readOwnFile(this.sharedFile)
+    if (shared?.subarray(0, state.length).equals(state)) return shared.subarray(state.length)
+    // git does not check who owns a folder that it is given by name, so this also works on a checkout that is mounted in a container.
+    // The file system monitor is turned off, since one that the run has started may be waiting for this very process.
+    const options = [`--git-dir=${gitFolder}`, '--work-tree=.', '-c', 'core.fsmonitor=', '-c', 'submodule.active=.']
+    const result = runProgram('git', [...options, 'ls-files', '--recurse-submodules', '-z'], { cwd: gitTop, env: { PATH: searchPath } })
+    if (result?.status !== 0) {
+      this.warn(`git could not list the files that it tracks in ${gitTop}, so some may have passed for outputs of the run`)
+      return Buffer.of()
+    }
+    if (this.sharedFile !== undefined) writeWholeFile(this.sharedFile, () => Buffer.concat([state, result.stdout]))
+    return result.stdout
   }
 }

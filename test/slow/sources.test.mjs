@@ -1,8 +1,8 @@
 // Under "wide", a project's sources are told from its outputs by their names, their age and git's index.
 import fs from 'node:fs'
 import t from 'tap'
-import { needs } from '../support/machine.mjs'
-import { manyFiles, scratch } from '../support/project.mjs'
+import { findProgram, needs } from '../support/machine.mjs'
+import { executable, manyFiles, scratch } from '../support/project.mjs'
 
 /** The forms that git's index can take, and what turns it into each. */
 const INDEX_FORMS = { plain: [], 'version 4': ['--index-version', '4'], split: ['--split-index'] }
@@ -76,7 +76,7 @@ t.test('a folder of tracked code is not moved away', needs('git'), async t => {
 
 t.test("the index of another user's checkout is read too, as in a container", needs('git', 'root'), async t => {
   const project = checkout(t, ['lib/reports/a.js'], ['lib'])
-  fs.chownSync(project.path('.git/index'), 65534, 65534)
+  for (const name of ['.', '.git', '.git/index']) fs.chownSync(project.path(name), 65534, 65534)
   t.equal(project.node(`fs.unlinkSync('lib/reports/a.js')`).status, 1)
   t.equal(project.read('lib/reports/a.js'), 'old')
 })
@@ -99,4 +99,41 @@ t.test('the entries of a sparse checkout and of a submodule are found', needs('g
   }
   project.node(removeAll, { via: 'none' })
   t.equal(project.read('sub/temp/d.js'), undefined, 'without the fence they are removed')
+})
+
+t.test('an untracked path is not taken for the tracked one that ends like it', needs('git'), async t => {
+  // In git's index a path follows its length, and a slash is the byte 47.
+  const untracked = `tmp/${'a'.repeat(43)}`
+  const project = checkout(t, [untracked, `lib/${untracked}`], ['lib'])
+  t.hasStrict(project.node(`fs.unlinkSync('${untracked}')`), { status: 0, stderr: '' })
+  t.equal(project.read(untracked), undefined)
+})
+
+t.test('git is asked only when its answer is needed, and once for all the processes of a run', needs('git'), async t => {
+  const project = checkout(t, ['tmp/a', 'tmp/b', 'tmp/c', 'tmp/kept'], ['tmp/kept'])
+  project.write({ '../bin/git': executable(`#!/bin/sh\necho asked >> ${project.base}/calls; exec ${findProgram('git')} "$@"`) })
+  const env = { PATH: `${project.base}/bin:${project.environment().PATH}` }
+  const inChildren = (...files) =>
+    project.node(`for (const file of ${JSON.stringify(files)}) cp.execFileSync(process.execPath, ['write.cjs', file])`, { env })
+  inChildren('tmp/new', 'dist')
+  t.equal(project.read('../calls'), undefined)
+  t.match(inChildren('tmp/a', 'tmp/b', 'tmp/kept', 'tmp/c').violations, { length: 1, 0: { path: project.path('tmp/kept') } })
+  t.equal(project.read('../calls'), 'asked\n')
+})
+
+t.test("a test's fake git and its stub of spawnSync are never called", needs('git'), async t => {
+  const project = checkout(t, ['tmp/kept'], ['tmp'])
+  project.write({ 'fakes/git': executable(`#!/bin/sh\necho asked >> ${project.base}/calls`) })
+  project.write({
+    'stubs.cjs': "require('child_process').spawnSync = () => console.log('stub'); process.argv[2] = 'tmp/kept'; require('./write.cjs')",
+  })
+  const result = project.node(`cp.spawnSync(process.execPath, ['stubs.cjs'], { env: { PATH: path.resolve('fakes') }, stdio: 'inherit' })`)
+  t.strictSame([result.status, result.stdout, project.read('../calls'), project.read('tmp/kept')], [1, '', undefined, 'old'])
+})
+
+t.test('a file that is added to git during the run is tracked for the processes that start later', needs('git'), async t => {
+  const project = checkout(t, ['tmp/a', 'tmp/b', 'lib/c'], ['lib']).settings({ defaults: 'wide', allow: '.git' })
+  const write = file => `cp.execFileSync(process.execPath, ['write.cjs', '${file}']);`
+  project.node(`${write('tmp/a')} cp.execSync('git add tmp/b'); ${write('tmp/b')}`)
+  t.strictSame([project.read('tmp/a'), project.read('tmp/b')], ['changed', 'old'])
 })

@@ -10,6 +10,7 @@ import { whenLoaded } from '../../system/internals/loads.js'
 import { apply, bare, builtin, realEnv, windows, type Members } from '../../system/intrinsics.js'
 import { parsePairs, toPairs } from '../../system/pairs.js'
 import { patch, type Callable } from '../../system/patch.js'
+import { keepSpawnSync } from '../../system/programs.js'
 import type { PreparedLaunch } from '../children.js'
 import type { Interceptor } from './interceptor.js'
 
@@ -42,6 +43,7 @@ export function guardSpawns(interceptor: Interceptor): void {
     return prepared
   }
 
+  whenLoaded('child_process', keepSpawnSync)
   whenLoaded(INTERNAL_MODULES.spawning, () => {
     const [sync, async] = [nativeBinding('spawn_sync'), nativeBinding('process_wrap')]
     if (!sync || !async) return whenLoaded('child_process', () => guardPublicSpawns(prepare))

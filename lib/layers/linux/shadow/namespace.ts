@@ -1,11 +1,10 @@
 // Shadow mode's mounts must be seen by the run alone, so `writefence run` starts itself again in a mount namespace of its own.
 // Without root that takes a user namespace too, which a process with threads can't enter. The `unshare` program has none.
-import type * as ChildProcess from 'node:child_process'
 import { findProgram } from '../../../launch/find.js'
 import { lstat, readText } from '../../../system/disk.js'
-import { builtin, errorCode, execPath, pid, realEnv } from '../../../system/intrinsics.js'
+import { errorCode, execPath, pid, realEnv } from '../../../system/intrinsics.js'
 import { toPairs } from '../../../system/pairs.js'
-import { unfenced } from '../../../system/unfenced.js'
+import { runProgram } from '../../../system/programs.js'
 import { fenceVariables } from '../../hooks.js'
 import { F_SETFD, Unavailable, type Libc } from '../libc.js'
 import { toC } from '../spawn.js'
@@ -24,13 +23,9 @@ export function enterNamespace(libc: Libc, inherited: number[], outer: string | 
   const unshare = findUnshare()
   const flags = process.geteuid?.() === 0 ? ['--mount'] : ['--user', '--map-current-user', '--keep-caps', '--mount']
   // After `execve` there is no way back, so it is tried first.
-  const trial = unfenced(() =>
-    builtin<typeof ChildProcess>('child_process').spawnSync(unshare, [...flags, '/bin/sh', '-c', ':'], { env: {}, encoding: 'utf8' }),
-  )
-  if (trial.status !== 0)
-    throw new Unavailable(
-      `no mount namespace can be made (${trial.stderr?.trim().split('\n', 1).join() || errorCode(trial.error)}). ${remedy()}`,
-    )
+  const trial = runProgram(unshare, [...flags, '/bin/sh', '-c', ':'], { env: {} })
+  const complaint = trial?.stderr?.toString().trim().split('\n', 1).join()
+  if (trial?.status !== 0) throw new Unavailable(`no mount namespace can be made (${complaint || errorCode(trial?.error)}). ${remedy()}`)
 
   for (const fd of [0, 1, 2, ...inherited]) libc.call.fcntl(fd, F_SETFD, 0)
   const env = toPairs({ ...realEnv, ...(outer !== undefined && fenceVariables(realEnv, outer)), [INSIDE]: String(pid) })
