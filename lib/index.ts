@@ -34,7 +34,7 @@ export function status(): Status {
   return {
     fenced: runs.length > 0,
     mode: runs.at(-1)?.mode,
-    layers: [...new Set(runs.flatMap(run => run.layers.map(layer => layer.name)))],
+    layers: runs.some(run => run.hasKernelLayer) ? ['hook', 'kernel'] : runs.length > 0 ? ['hook'] : [],
   }
 }
 

@@ -1,5 +1,5 @@
 // Sets up the strongest fence that the settings ask for and this machine allows.
-import { Judge, type RunFacts } from '../engine/judge.js'
+import type { Judge } from '../engine/judge.js'
 import type { Launcher } from '../launch/command.js'
 import { plainLauncher } from '../launch/plain.js'
 import { openKernelLayer } from '../layers/linux/launcher.js'
@@ -7,7 +7,7 @@ import { Libc, Unavailable } from '../layers/linux/libc.js'
 import { mountCopies, reopenInCopies } from '../layers/linux/shadow/mounts.js'
 import { enterNamespace } from '../layers/linux/shadow/namespace.js'
 import { checkSystem } from '../layers/linux/thread.js'
-import { readsOtherPrograms, seesEverything, type ShadowMounts } from '../protocol/run.js'
+import { readsOtherPrograms, type RunSettings, type ShadowMounts } from '../protocol/run.js'
 import { headersIn } from '../protocol/token.js'
 import { plain } from '../report/escape.js'
 import { startRun, withoutShadow, type RootState } from '../run/start.js'
@@ -54,7 +54,7 @@ export async function prepareRun(asked: Settings, outer: string | undefined, inh
     if (asked.kernel !== 'off') checkSystem()
     libc = asked.kernel === 'off' ? undefined : new Libc()
     try {
-      if (libc && settings.mode === 'shadow' && !around.some(seesEverything)) enterNamespace(libc, inherited, outer)
+      if (libc && settings.mode === 'shadow' && !around.some(run => run.hasKernelLayer)) enterNamespace(libc, inherited, outer)
     } catch (error) {
       doWithout('shadow mode', error)
     }
@@ -64,10 +64,10 @@ export async function prepareRun(asked: Settings, outer: string | undefined, inh
   }
 
   const begin = (): RootState => {
-    const options = { outer, layers: launcher.layers }
+    const options = { outer, hasKernelLayer: launcher.hasKernelLayer }
     const system = libc
     if (!system || settings.mode !== 'shadow') return startRun(settings, options)
-    const mount = (judge: Judge, facts: RunFacts, folder: string): ShadowMounts => {
+    const mount = (judge: Judge, facts: RunSettings, folder: string): ShadowMounts => {
       const shadow = mountCopies(system, judge, facts, folder)
       reopenInCopies(system, shadow, judge, inherited)
       return shadow

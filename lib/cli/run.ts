@@ -1,11 +1,11 @@
 import { Enforcer } from '../engine/enforcer.js'
-import { noteListeners } from '../engine/servers.js'
 import type { Launcher, Outcome } from '../launch/command.js'
 import { inheritedDescriptors, leaveChannelToCommand, leaveInspectorToCommand } from '../launch/descriptors.js'
 import { NotStarted } from '../launch/find.js'
 import { withCallersLimit } from '../launch/limits.js'
 import { raise, SignalRelay } from '../launch/signals.js'
 import { prepareLaunch } from '../layers/children.js'
+import { noteListeners } from '../ownership/servers.js'
 import { commandText } from '../protocol/command-text.js'
 import { inheritedToken } from '../protocol/environment.js'
 import { installedFence } from '../protocol/fence.js'
@@ -71,7 +71,7 @@ ${RULE_HELP}
     if (diff) printError(`\n${diff}`)
     const failed = finisher.summarise()
     if (!launcher.close()) removeRunFolder(state.header.folder)
-    keepCompiledCode(launcher.layers.length > 0 ? 'ended a busy run' : 'started')
+    keepCompiledCode(launcher.hasKernelLayer ? 'ended a busy run' : 'started')
     return leave(launcher, failed && 'status' in outcome && outcome.status === 0 ? { status: 1 } : outcome)
   },
 }
@@ -84,7 +84,7 @@ async function carryOut(args: string[], inherited: number[], state: RootState, l
   const enforcer = new Enforcer(token, { layer: 'hook', identify: () => ({ command: commandText(args) }) })
   const { args: guarded, env, refusal, onEnd } = prepareLaunch(enforcer, launch, chain, attempt => enforcer.enforce(attempt))
   if (refusal) return { status: 1 }
-  if (launcher.layers.length === 0) noteListeners(state.header)
+  if (!launcher.hasKernelLayer) noteListeners(state.header)
   try {
     const command = await unfenced(() => launcher.launch(withCallersLimit(guarded, env), env, inherited, token))
     unfenced(() => relay.attach(command))

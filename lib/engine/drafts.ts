@@ -3,7 +3,7 @@ import type { Attempt, Finding } from '../policy/attempt.js'
 import { anchoredHere, linksOnTheWay, resolve } from '../policy/resolve.js'
 import { commandText, programText } from '../protocol/command-text.js'
 import { mayHoldPath, type Environment } from '../protocol/environment.js'
-import { LEVELS, type Draft } from '../protocol/record.js'
+import { LEVELS, type RecordFields } from '../protocol/record.js'
 import type { RunHeader } from '../protocol/run.js'
 import { ruleFields } from '../report/reasons.js'
 import { fingerprint } from '../system/bytes.js'
@@ -19,7 +19,7 @@ const LARGEST_COMPARED = 1024 * 1024
 
 export const isViolationIn = (run: RunHeader, { kind }: Finding): boolean => kind === 'write' || (kind === 'read' && run.reads === 'block')
 
-export function draftFor({ attempt, action }: Review, run: RunHeader, finding: Finding, writer: Writer): Omit<Draft, 'layer'> {
+export function draftFor({ attempt, action }: Review, run: RunHeader, finding: Finding, writer: Writer): Omit<RecordFields, 'layer'> {
   const violation = isViolationIn(run, finding)
   const event = attempt.use ? 'network' : finding.kind === 'read' ? 'read' : 'write'
   const quiet = finding.kind === 'quiet' || undefined
@@ -41,15 +41,13 @@ export function draftFor({ attempt, action }: Review, run: RunHeader, finding: F
   }
 }
 
-export function draftForNote(attempt: Attempt, run: RunHeader, note: Finding, writer: Writer): Omit<Draft, 'layer'> & { was?: string } {
-  const was = note.reason === 'older-file' ? stateOfFile(note.path) : undefined
+export function draftForNote(attempt: Attempt, run: RunHeader, note: Finding, writer: Writer): Omit<RecordFields, 'layer'> {
   const common = commonFields(attempt, run, note, writer, attempt.path)
   return {
     level: LEVELS.warn,
     event: attempt.use ? 'network' : 'notice',
     violation: false,
     unprotected: true,
-    was,
     ...common,
     msg: `${attempt.op} ${note.path}: ${common.rule}`,
   }
@@ -63,7 +61,7 @@ export function stateOfFile(path: string): string {
   return [entry.mode, entry.size, small === undefined ? entry.mtimeMs : fingerprint(Buffer.from(small))].join()
 }
 
-function commonFields(attempt: Attempt, run: RunHeader, finding: Finding, writer: Writer, passed: string): Partial<Draft> {
+function commonFields(attempt: Attempt, run: RunHeader, finding: Finding, writer: Writer, passed: string): Partial<RecordFields> {
   const { path, reason } = finding
   const { script: _script, inheritsTest: _inherits, env, ...who } = writer
   return {

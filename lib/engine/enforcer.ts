@@ -1,17 +1,17 @@
 // The engine. Every layer brings its attempts here, to be judged by each enclosing run and recorded.
+import { appendEvent, readEvents } from '../journal/events.js'
 import { record } from '../journal/journal.js'
-import { writeLine, type PendingName } from '../journal/ledger.js'
-import { tellRoot } from '../journal/messages.js'
+import type { PendingCall } from '../ownership/history.js'
+import { takeInventory } from '../ownership/inventory.js'
 import { withAllFields, type Attempt, type Finding } from '../policy/attempt.js'
 import type { Peer } from '../policy/urls.js'
-import { LEVELS, type Draft } from '../protocol/record.js'
+import { LEVELS, type RecordFields } from '../protocol/record.js'
 import { isShadowed, watchesNetwork, type RunHeader } from '../protocol/run.js'
 import { Scope } from '../protocol/scope.js'
 import { runsIn } from '../protocol/token.js'
 import { bare, pid } from '../system/intrinsics.js'
 import { processOf } from '../system/processes.js'
-import { draftFor, draftForNote } from './drafts.js'
-import { takeInventory } from './inventory.js'
+import { draftFor, draftForNote, stateOfFile } from './drafts.js'
 import { Judge } from './judge.js'
 import { isInnocent, type Asker, type Review, type Writer } from './review.js'
 
@@ -45,10 +45,10 @@ export class Enforcer extends Scope {
     let review: Review | undefined
     for (const { run, judge } of this.judges) {
       if (attempt.isForeseen && !this.partlySeen.includes(run)) continue
-      const { finding, notes, names } = judge.assess(attempt)
-      if (!finding && notes.length + names.length === 0) continue
+      const { finding, notes, events } = judge.assess(attempt)
+      if (!finding && notes.length + events.length === 0) continue
       review ??= { attempt, findings: [], sequels: [], action: 'logged', refusal: undefined }
-      review.sequels.push({ run, judge, notes, names })
+      review.sequels.push({ run, judge, notes, events })
       if (finding) addFinding(review, run, finding)
     }
     return review
@@ -63,13 +63,13 @@ export class Enforcer extends Scope {
   }
 
   /** For an attempt that is about to go ahead. Gives the ledger's entries that are to be settled once the call has ended. */
-  proceed(review: Review, identify = (): Writer => this.asker.identify()): PendingName[] {
+  proceed(review: Review, identify = (): Writer => this.asker.identify()): PendingCall[] {
     this.pointOut(review, identify)
-    return review.sequels.flatMap(({ run, judge, names }) => {
+    return review.sequels.flatMap(({ run, judge, events }) => {
       // Where the kernel layer sees the call too, it keeps the ledger. Only the hook can know that a file is lent.
       const isOurs = this.asker.layer === 'kernel' || this.partlySeen.includes(run)
-      const ours = names.filter(({ type }) => (type === 'lent' ? review.attempt.savesSnapshot : isOurs))
-      return ours.flatMap(name => judge.history.ledger?.enter(name) ?? [])
+      const ours = events.filter(({ event }) => (event.type === 'snapshot-started' ? review.attempt.savesSnapshot : isOurs))
+      return ours.flatMap(({ event, entry }) => judge.history.enter(event, entry) ?? [])
     })
   }
 
@@ -78,9 +78,10 @@ export class Enforcer extends Scope {
     let writer: Writer | undefined
     for (const { run, notes } of sequels)
       for (const note of notes.filter(({ path }) => this.isNew(run.id + path)))
-        tellRoot(run, {
+        appendEvent(run, {
           type: 'note',
-          draft: { layer: this.asker.layer, pid, ...draftForNote(attempt, run, note, (writer ??= this.withKnownTest(identify()))) },
+          was: note.reason === 'older-file' ? stateOfFile(note.path) : undefined,
+          record: bare({ layer: this.asker.layer, pid, ...draftForNote(attempt, run, note, (writer ??= this.withKnownTest(identify()))) }),
         })
   }
 
@@ -100,11 +101,11 @@ export class Enforcer extends Scope {
   }
 
   databaseWasCreated(url: string): void {
-    for (const run of this.runs) writeLine(run, 'ledger', { type: 'created', url })
+    for (const run of this.runs) appendEvent(run, { type: 'database-created', url })
   }
 
   /** Enters the names that an unseen program is about to make, if they are free. Nothing is refused or recorded. */
-  expectMade(attempt: Attempt): PendingName[] {
+  expectMade(attempt: Attempt): PendingCall[] {
     const review = this.review(attempt)
     return review && isInnocent(review) ? this.proceed(review) : []
   }
@@ -113,19 +114,21 @@ export class Enforcer extends Scope {
   expectUnseen(): void {
     if (!this.isNew('unseen')) return
     for (const { run, judge } of this.partlySeen.some(({ defaults }) => defaults) ? this.judges : []) {
-      const ledger = run.defaults && this.partlySeen.includes(run) ? judge.history.ledger?.catchUp() : undefined
-      if (ledger) takeInventory(run, judge.tracked, path => Boolean(ledger.made.get(path)))
+      if (run.defaults && !run.hasKernelLayer) takeInventory(run, judge.history.current(), judge.history.lookups)
     }
   }
 
   testHasEnded(testId: string): void {
-    for (const run of this.runs) writeLine(run, 'ledger', { type: 'test-ended', testId })
+    for (const run of this.runs) appendEvent(run, { type: 'test-ended', testId })
   }
 
   /** A process that outlives its test may be a server that later tests share, so its writes get no title. They still belong to the file. */
   private withKnownTest(writer: Writer): Writer {
     const { testId, inheritsTest } = bare({ ...writer })
-    const hasEnded = inheritsTest && testId !== undefined && this.judges[0]?.judge.history.ledger?.catchUp().endedTests.has(testId)
+    const hasEnded =
+      inheritsTest &&
+      testId !== undefined &&
+      readEvents(this.runs[0] as RunHeader, 'ledger').some(event => event.type === 'test-ended' && event.testId === testId)
     return hasEnded ? { ...writer, test: undefined, phase: undefined, testId: testId.replace(/\d+$/, '0') } : writer
   }
 
@@ -141,16 +144,16 @@ export class Enforcer extends Scope {
         : finding.kind !== 'read' || run.reads === 'block' || this.isNewRead(run, finding, writer)
     const fresh = review.findings.filter(isFresh)
     record(
-      fresh.map(({ run, finding }) => ({ run, draft: { layer, ...draftFor(review, run, finding, writer) } })),
+      fresh.map(({ run, finding }) => [run, { layer, ...draftFor(review, run, finding, writer) }]),
       format,
     )
   }
 
   /** Records something that is no violation. */
-  note(draft: Omit<Draft, 'layer'>, runs = this.runs): void {
+  note(draft: Omit<RecordFields, 'layer'>, runs = this.runs): void {
     const { layer, format } = this.asker
     record(
-      runs.map(run => ({ run, draft: { layer, ...draft, project: run.project } })),
+      runs.map(run => [run, { layer, ...draft, project: run.project }]),
       format,
     )
   }

@@ -1,48 +1,42 @@
+import { History } from '../ownership/history.js'
+import { Servers } from '../ownership/servers.js'
 import type { Assessment, Attempt } from '../policy/attempt.js'
 import type { Verdict } from '../policy/decide.js'
 import { assess } from '../policy/effects.js'
 import { Inodes } from '../policy/inodes.js'
-import type { History, Servers } from '../policy/ownership.js'
 import { Places, type Grounds } from '../policy/places.js'
 import { Policy, type Action } from '../policy/policy.js'
 import type { Rule } from '../policy/rules.js'
-import type { RunHeader } from '../protocol/run.js'
+import type { RunHeader, RunSettings } from '../protocol/run.js'
 import { toolRules } from '../settings/free-paths.js'
 import type { Entry } from '../system/internals/calls.js'
 import { bare } from '../system/intrinsics.js'
-import { join } from '../system/paths.js'
-import { TrackedFiles } from '../system/tracked-files.js'
-import { RunHistory } from './history.js'
-import { RunServers } from './servers.js'
-
-/** What judging takes from a run. `explain` has as much outside one. */
-export type RunFacts = Pick<RunHeader, 'launch' | 'defaults' | 'reads' | 'network' | 'start'>
 
 /** Gathers the facts for `decide`, by all the rules of one run: the user's, the built-in ones and the `quiet` ones. It changes nothing. */
 export class Judge {
-  readonly history: RunHistory
+  readonly history: History
   private grounds: Grounds
   private hasToolRules: boolean
   private readonly quiet: Grounds | undefined
 
   /** `facts` is a whole header for a run that is going on, whose ledger is then read. */
   constructor(
-    private readonly facts: RunFacts | RunHeader,
+    private readonly facts: RunSettings | RunHeader,
     private readonly rules: Rule[],
     onUnchecked: (what: string) => void = () => {},
+    history?: History,
   ) {
     const { defaults, reads, start } = facts
     const folds = rules.some(rule => rule.kind === 'workspace' && rule.fold)
-    this.history = new RunHistory(start, 'folder' in facts ? facts : undefined, folds)
-    const tracked = new TrackedFiles(start, onUnchecked, 'folder' in facts ? join(facts.folder, 'tracked') : undefined)
-    const servers = new RunServers(start, this.history.ledger)
+    const run = 'folder' in facts ? facts : undefined
+    this.history = history ?? new History(start, run, folds, onUnchecked)
+    const servers = new Servers(start, run)
     const shared = {
       defaults,
       network: facts.network,
       servers,
       start,
       history: this.history,
-      tracked,
       reads: reads !== 'ignore',
       onUnchecked,
     }
@@ -66,13 +60,9 @@ export class Judge {
     return this.grounds.servers
   }
 
-  get tracked(): TrackedFiles {
-    return this.grounds.tracked
-  }
-
   /** The verdict on a real path, whether or not anything could be written there now. */
-  verdictOn(path: string, entry?: Entry, action: Action = 'change', history: History = this.history): Verdict {
-    return new Places({ ...this.wholeGrounds(), history }, undefined).verdictOn({ path, entry }, action)
+  verdictOn(path: string, entry?: Entry, action: Action = 'change'): Verdict {
+    return new Places(this.wholeGrounds(), undefined).verdictOn({ path, entry }, action)
   }
 
   verdictOnUrl({ path, use }: Attempt): Verdict | undefined {

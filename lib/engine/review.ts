@@ -1,13 +1,13 @@
 import type { Assessment, Attempt, Finding } from '../policy/attempt.js'
 import type { Environment } from '../protocol/environment.js'
-import type { Draft, Format } from '../protocol/record.js'
-import type { LayerInfo, RunHeader } from '../protocol/run.js'
+import type { Format, RecordFields } from '../protocol/record.js'
+import type { RunHeader } from '../protocol/run.js'
 import type { LogRecord } from '../types.js'
-import { Judge } from './judge.js'
+import type { Judge } from './judge.js'
 
 /** Who made an attempt, as far as the layer that saw it can tell. */
 export type Writer = Pick<
-  Draft,
+  RecordFields,
   'pid' | 'command' | 'stack' | 'spawnedAt' | 'parents' | 'program' | 'ancestry' | 'requested' | 'test' | 'phase' | 'testId'
 > & {
   /** The writer's environment, which is searched for the variable that a path came from. None of its values is recorded. */
@@ -20,7 +20,7 @@ export type Writer = Pick<
 
 /** Who is asking the engine: a layer, on behalf of the process that made the attempt. */
 export interface Asker {
-  layer: LayerInfo['name']
+  layer: 'hook' | 'kernel'
   /** This is costly, so it is called only when there is something to record. */
   identify(): Writer
   format?: Format
@@ -35,7 +35,7 @@ export interface Review {
   /** What each run that objects has found. */
   findings: Array<{ run: RunHeader; finding: Finding }>
   /** What each run is to point out and to enter in its ledger, if the attempt goes ahead. */
-  sequels: Array<{ run: RunHeader; judge: Judge } & Pick<Assessment, 'notes' | 'names'>>
+  sequels: Array<{ run: RunHeader; judge: Judge } & Pick<Assessment, 'notes' | 'events'>>
   /** What becomes of the attempt. */
   action: LogRecord['action']
   /** The finding that stops the attempt, if one does. */

@@ -1,8 +1,7 @@
+import { appendEvent } from '../journal/events.js'
 import { record } from '../journal/journal.js'
-import { writeLine } from '../journal/ledger.js'
 import { CHAIN_VARIABLE, inheritedToken } from '../protocol/environment.js'
-import { LEVELS, type Draft } from '../protocol/record.js'
-import { seesEverything } from '../protocol/run.js'
+import { LEVELS, type RecordFields } from '../protocol/record.js'
 import { parseChain } from '../protocol/spawn-chain.js'
 import { headersIn } from '../protocol/token.js'
 import { realEnv } from '../system/intrinsics.js'
@@ -10,7 +9,7 @@ import { realEnv } from '../system/intrinsics.js'
 /** Records that this Node runs without the hook. All that it calls must keep to what Node 10 has. */
 export function noteOldNode(): void {
   const token = inheritedToken(realEnv)
-  const draft: Draft = {
+  const draft: RecordFields = {
     level: LEVELS.warn,
     event: 'spawn',
     layer: 'hook',
@@ -19,7 +18,7 @@ export function noteOldNode(): void {
     spawnedAt: parseChain(realEnv[CHAIN_VARIABLE])?.sites,
     msg: `this command ran without the hook: it needs Node 20, and got ${process.version}`,
   }
-  const runs = token === undefined ? [] : headersIn(token).filter(run => !seesEverything(run))
-  for (const run of runs) writeLine(run, 'ledger', { type: 'incomplete' })
-  record(runs.map(run => ({ run, draft: { ...draft, project: run.project } })))
+  const runs = token === undefined ? [] : headersIn(token).filter(run => !run.hasKernelLayer)
+  for (const run of runs) appendEvent(run, { type: 'events-missing' })
+  record(runs.map(run => [run, { ...draft, project: run.project }]))
 }

@@ -2,7 +2,7 @@ import { record } from '../journal/journal.js'
 import { takeOverListener } from '../layers/linux/standby.js'
 import { decodeAddress } from '../protocol/address.js'
 import { readToken, RUN_VARIABLE } from '../protocol/environment.js'
-import { LEVELS } from '../protocol/record.js'
+import { warning } from '../protocol/record.js'
 import { innermostRun } from '../protocol/token.js'
 import { keepRunFolder, removeRunFolder } from '../run/folder.js'
 import { endTimeOf, rememberMade } from '../run/remember.js'
@@ -20,8 +20,7 @@ export function serveSurvivors(addressText: string): void {
   keepRunFolder(folder, pid)
   takeOverListener(token)
   // In shadow mode, what the last processes wrote to free paths has still to reach the disk.
-  for (const msg of [...settleCopies(token).warnings, ...strayWarnings(header).map(warning => warning.msg)])
-    record([{ run: header, draft: { level: LEVELS.warn, event: 'notice', layer: 'kernel', msg } }])
+  for (const msg of [...settleCopies(token).warnings, ...strayWarnings(header)]) record([[header, warning('kernel', msg)]])
   if (endTimeOf(folder) > 0) rememberMade(token, endTimeOf(folder))
   removeRunFolder(folder)
 }

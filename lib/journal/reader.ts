@@ -1,3 +1,4 @@
+import { quietly } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { bare, parseJson } from '../system/intrinsics.js'
 import type { LogRecord } from '../types.js'
@@ -13,7 +14,8 @@ const RECORD_START = '{"level":'
 export class LineReader<Line> {
   /** Lines that were no records. */
   damaged = 0
-  private position: number
+  /** How many bytes have been read. */
+  position: number
   private pending: Buffer = Buffer.alloc(0)
   private chunk: Buffer | undefined
 
@@ -60,12 +62,8 @@ export class LineReader<Line> {
   }
 
   private toValue(text: string): Line | undefined {
-    try {
-      const value = bare(parseJson(text) as object)
-      return this.isWanted(value) ? (value as Line) : undefined
-    } catch {
-      return undefined
-    }
+    const value = quietly(() => bare(parseJson(text) as object))
+    return value && this.isWanted(value) ? (value as Line) : undefined
   }
 }
 

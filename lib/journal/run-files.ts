@@ -3,12 +3,12 @@
 import { RUN_FILES, type RunFile, type RunHeader } from '../protocol/run.js'
 import { encodePath } from '../system/bytes.js'
 import { fstat, lstat, quietly, withOpen } from '../system/disk.js'
-import { calls } from '../system/internals/calls.js'
+import { calls, type Entry } from '../system/internals/calls.js'
 import { errorCode, pid, platform } from '../system/intrinsics.js'
 import { O_PATH } from '../system/long-paths.js'
 import { constants } from '../system/modules.js'
 import { join } from '../system/paths.js'
-import { LineReader } from './reader.js'
+import type { LineReader } from './reader.js'
 
 export const PRIVATE_FILE = 0o600
 export const APPEND = constants.O_WRONLY | constants.O_APPEND | constants.O_NONBLOCK
@@ -35,21 +35,20 @@ export function reachRunFile({ folder, root }: RunHeader, name: RunFile): string
   if (lstat(runFilePath(folder, name))) return runFilePath(folder, name)
   if (platform !== 'linux') return undefined
   const descriptor = `/proc/${root.pid}/fd/${root.files[name].fd}`
-  try {
-    const { ino, nlink } = withOpen(descriptor, O_PATH, calls.fstat)
-    // The inode proves that the pid is still the root's.
-    return ino === root.files[name].ino && nlink === 0 ? descriptor : undefined
-  } catch {
-    return undefined
-  }
+  const entry = quietly(() => withOpen(descriptor, O_PATH, calls.fstat))
+  // The inode proves that the pid is still the root's.
+  return entry?.ino === root.files[name].ino && entry.nlink === 0 ? descriptor : undefined
 }
 
-/** Passes on the lines that `reader` has not had yet. Returns whether the file could be read. */
-export function readRunFile<Line>(run: RunHeader, name: RunFile, reader: LineReader<Line>, take: (line: Line) => void): boolean {
-  const drain = (fd: number): true => (reader.drain(fd, take), true)
+/** Passes on the lines that `reader` has not had yet. Gives the file's entry, if the file could be reached. */
+export function readRunFile<Line>(run: RunHeader, name: RunFile, reader: LineReader<Line>, take: (line: Line) => void): Entry | undefined {
+  const drain = (fd: number): Entry => (reader.drain(fd, take), calls.fstat(fd))
   const own = rootsDescriptor(run, name)
-  const path = own === undefined ? reachRunFile(run, name) : undefined
-  return own === undefined ? path !== undefined && withOpen(path, constants.O_RDONLY, drain) : drain(own)
+  if (own !== undefined) return drain(own)
+  const entry = lstat(runFilePath(run.folder, name))
+  if (entry?.size === reader.position) return entry
+  const path = reachRunFile(run, name)
+  return path === undefined ? undefined : withOpen(path, constants.O_RDONLY, drain)
 }
 
 /** Returns whether the line was written whole. */

@@ -1,5 +1,4 @@
 import type { Environment } from '../protocol/environment.js'
-import type { LayerInfo } from '../protocol/run.js'
 
 export type Outcome = { status: number } | { signal: number }
 
@@ -12,8 +11,7 @@ export interface Command {
 
 /** A way to start the command of `writefence run`: plainly, or under the kernel layer. */
 export interface Launcher {
-  /** The layers that it puts the command under, besides the hook. */
-  layers: LayerInfo[]
+  hasKernelLayer: boolean
   launch(args: string[], env: Environment, inherited: number[], token: string): Promise<Command>
   /** The processes that the command has left running, if this launcher can tell. */
   survivors(): number[] | undefined

@@ -6,7 +6,7 @@ import { NotStarted } from './find.js'
 
 /** Starts the command with no kernel layer. */
 export const plainLauncher: Launcher = {
-  layers: [],
+  hasKernelLayer: false,
   async launch([name = '', ...args], env, inherited) {
     // On Windows, `npm` and most test runners are .cmd files, which need a shell and its quoting.
     const spawn = windows ? (require('cross-spawn') as typeof ChildProcess.spawn) : builtin<typeof ChildProcess>('child_process').spawn

@@ -1,6 +1,6 @@
 import type { Attempt } from '../policy/attempt.js'
 import type { Environment } from '../protocol/environment.js'
-import type { LayerInfo, RunHeader } from '../protocol/run.js'
+import type { RunHeader } from '../protocol/run.js'
 
 /** A program that is about to be started. */
 export interface Launch {
@@ -16,7 +16,7 @@ export interface Launch {
  * A layer turns the calls of one runtime into attempts, and gives them to an `Enforcer`.
  * The rest of writefence knows a layer only by this description.
  */
-export interface Layer extends LayerInfo {
+export interface Layer {
   /** The variable that loads the layer, in which the user may have values too. */
   carrier?: string
   /** The variables that put this layer into a new process, given the environment that the process would have had. */

@@ -1,7 +1,6 @@
 // Records the programs that run out of the hook's sight. If a protected file changes with no write seen, they are the suspects.
-import { Enforcer } from '../engine/enforcer.js'
-import { settleNames } from '../journal/ledger.js'
-import { tellRoot } from '../journal/messages.js'
+import type { Enforcer } from '../engine/enforcer.js'
+import { appendEvent } from '../journal/events.js'
 import { commandLine, forbidsHook, isNode, UNDER_PERMISSIONS, whyHookIsDropped } from '../launch/escapes.js'
 import { findProgram } from '../launch/find.js'
 import { commandsOf, locate, programOfCommand, type ShellCommand } from '../launch/shell-commands.js'
@@ -53,10 +52,10 @@ export function noteIfUnseen(enforcer: Enforcer, launch: Launch, chain: SpawnCha
     )
   }
   const key = `${pid}.${hrtime().join('.')}`
-  for (const run of runs) tellRoot(run, { type: 'started', key, time: now(), command, spawnedAt: chain.sites, test: test.test })
+  for (const run of runs) appendEvent(run, { type: 'program-started', key, time: now(), command, spawnedAt: chain.sites, test: test.test })
   return () => {
-    settleNames(pending)
-    for (const run of runs) tellRoot(run, { type: 'ended', key, time: now() })
+    for (const call of pending) call.end(true)
+    for (const run of runs) appendEvent(run, { type: 'program-ended', key, time: now() })
   }
 }
 

@@ -1,3 +1,4 @@
+import type { OwnershipEvent } from '../protocol/events.js'
 import type { Entry } from '../system/internals/calls.js'
 import { constants } from '../system/modules.js'
 import type { Verdict } from './decide.js'
@@ -57,27 +58,13 @@ export interface Attempt {
   wasRefusedManager?: boolean
 }
 
-/** What the run learns about a name if an attempt goes ahead. */
-export interface NameChange {
-  /**
-   * `made` is the run's own. So is `adopted`, but it may have been someone else's once, so no later run may count on it.
-   * `older` was someone else's when the run changed it. `lent` is free for the length of this one call.
-   */
-  type: 'made' | 'adopted' | 'older' | 'lent'
-  path: string
-  /** What is there before the call. */
-  entry: Entry | undefined
-  /** The call is to bring the name about, so if it fails there is nothing to learn. */
-  isNew?: boolean
-}
-
 /** All that one run's rules have to say about an attempt. */
 export interface Assessment {
   /** The first protected thing that it touches. */
   finding: Finding | undefined
   /** What it touches that is only to be pointed out. */
   notes: Finding[]
-  names: NameChange[]
+  events: Array<{ event: OwnershipEvent; entry: Entry | undefined }>
 }
 
 export interface Finding extends Pick<Verdict, 'reason' | 'rule'> {

@@ -16,7 +16,7 @@ export interface Facts {
   /** The rule that has the last word on the subject. */
   rule: Rule | undefined
   /** The same as `defaults`, for databases and services. */
-  network?: 'report' | 'block' | 'ignore' | undefined
+  network?: 'report' | 'block' | 'ignore'
   /** The server is on this machine, and began to listen during the run. */
   isOwnServer?: boolean
   /** The socket is named like a database's. */
@@ -25,22 +25,15 @@ export interface Facts {
   isOlder?: boolean
   /** The process that asks has been refused the service manager's socket. */
   wasRefusedManager?: boolean
-  /** What is at the path now. */
-  entry?: 'absent' | 'folder' | 'file'
   /** The system is sure to refuse the call. */
   isDoomed?: boolean
-  /** The name was absent when the run made it, or lies in a folder that the run made. For a database, the run created it. */
+  /** The run created the database. */
   isMade?: boolean
-  /** An earlier run made it, and nobody has changed it since. */
-  isRemembered?: boolean
-  isTracked?: boolean
-  /** Its name is that of a known output: one that is free even if git tracks it, or only if git does not. */
-  output?: 'always' | 'unless tracked' | undefined
-  /** The writer is a test runner that is saving a snapshot. */
-  isSnapshotWrite?: boolean
-  /** A program that no layer sees into has run, and the file's times say that it appeared since. */
-  mayBeMadeUnseen?: boolean
+  owner?: Owner
 }
+
+/** Whose a path in the workspace is. Only an `older-file` is someone else's. */
+export type Owner = 'absent' | 'folder' | 'made' | 'output' | 'remembered' | 'snapshot' | 'made-unseen' | 'older-file'
 
 /** Why something is protected, where no rule says so. */
 export type OthersReason = 'outside' | 'older-file' | 'older-socket' | 'older-process' | ServiceReason
@@ -81,15 +74,9 @@ export function decide(subject: Subject, facts: Facts): Verdict {
   }
 }
 
-/** Whose a path in the workspace is. The evidence comes first, and a clock last. */
 function decideOwner(facts: Facts): Verdict {
-  if (facts.entry !== 'file') return free(facts, facts.entry)
-  if (facts.isMade) return free(facts, 'made')
-  const { output } = facts
-  if (output === 'always' || (output && !facts.isTracked)) return free(facts, 'output')
-  if (facts.isRemembered) return free(facts, 'remembered')
-  if (facts.isSnapshotWrite) return free(facts, 'snapshot')
-  return facts.mayBeMadeUnseen && !facts.isTracked ? free(facts, 'made-unseen') : someoneElses('older-file', facts)
+  const { owner } = facts
+  return owner === 'older-file' ? someoneElses(owner, facts) : free(facts, owner)
 }
 
 const MAINTENANCE: Partial<Record<Scheme, string[]>> = { postgres: ['postgres', 'template1'], mysql: [''], mongodb: ['admin'] }

@@ -18,7 +18,7 @@ export const LONGEST_PATH = windows ? 32_767 : 4096
  */
 export function assess(attempt: Attempt, grounds: Grounds): Assessment {
   const places = new Places(grounds, attempt)
-  return { finding: new Effects(places, grounds.policy, grounds.reads).find(attempt), notes: places.notes, names: places.names }
+  return { finding: new Effects(places, grounds.policy, grounds.reads).find(attempt), notes: places.notes, events: places.events }
 }
 
 class Effects {

@@ -1,19 +1,29 @@
 // Asks `decide` about each place that one attempt touches, and collects the answers. effects.ts says which places those are.
-import { isFile, isFolder, isSocket, list, listOrThrow } from '../system/disk.js'
+import { isOlderThan } from '../ownership/age.js'
+import type { History } from '../ownership/history.js'
+import { eventFor } from '../ownership/owner.js'
+import { olderProcess } from '../ownership/processes.js'
+import type { Servers } from '../ownership/servers.js'
+import type { RunStart } from '../protocol/run.js'
+import { isFile, isFolder, isSocket, list, listOrThrow, lstat, mayWrite } from '../system/disk.js'
 import { changesIndex } from '../system/git.js'
 import type { Entry } from '../system/internals/calls.js'
-import { bare, errorCode } from '../system/intrinsics.js'
+import { bare, errorCode, windows } from '../system/intrinsics.js'
+import { dirname } from '../system/paths.js'
 import { argumentsOf } from '../system/processes.js'
-import type { Attempt, Finding, NameChange } from './attempt.js'
-import { decide, type Facts, type Verdict } from './decide.js'
-import { Inodes } from './inodes.js'
-import { isOlderThan, mayHoldOthers, olderProcess, PathFacts, type Evidence, type Servers } from './ownership.js'
-import { Policy, type Action } from './policy.js'
-import type { Place } from './resolve.js'
+import type { Assessment, Attempt, Finding } from './attempt.js'
+import { decide, type Facts, type Owner, type Verdict } from './decide.js'
+import type { Inodes } from './inodes.js'
+import type { Action, Policy } from './policy.js'
+import { WINDOWS_DEVICE, type Place } from './resolve.js'
+import { isUsers, type Rule } from './rules.js'
 import { ruleForUrl } from './urls.js'
 
 /** What judging an attempt takes, besides the attempt. */
-export interface Grounds extends Evidence {
+export interface Grounds {
+  defaults: Facts['defaults']
+  start: RunStart
+  history: History
   policy: Policy
   inodes: Inodes
   reads: boolean
@@ -29,7 +39,7 @@ const DATABASE_SOCKET = /\/\.s\.PGSQL\.\d+$|(?:mysql|maria|mongo|redis|valkey)[^
 
 export class Places {
   readonly notes: Finding[] = []
-  readonly names: NameChange[] = []
+  readonly events: Assessment['events'] = []
 
   /** Without an attempt, the questions are about what a path is, whether or not anything could be written there now. */
   constructor(
@@ -46,7 +56,21 @@ export class Places {
           { kind: 'socket', path, action },
           { defaults: grounds.defaults, rule, isOlder: true, wasRefusedManager: false, network: undefined },
         )
-      : decide({ kind: 'path', path, action }, new PathFacts(place, rule, grounds, this.attempt))
+      : decide(
+          { kind: 'path', path, action },
+          {
+            defaults: grounds.defaults,
+            rule,
+            owner: rule?.kind === 'workspace' ? grounds.history.ownerOf(place, () => this.attempt?.savesSnapshot === true) : undefined,
+            isDoomed: !rule && this.willFail(place),
+          },
+        )
+  }
+
+  private willFail({ path, entry }: Place): boolean {
+    if (windows && WINDOWS_DEVICE.test(path)) return true
+    if (!this.attempt || (isFolder(lstat(dirname(path))) && mayWrite(dirname(path)))) return false
+    return !(entry && (mayWrite(path) || entry.uid === process.geteuid?.()))
   }
 
   /**
@@ -57,11 +81,11 @@ export class Places {
     const { path, entry } = place
     const verdict = this.verdictOn(place, action)
     if (verdict.outcome === 'free') {
-      if (verdict.rule?.kind === 'workspace' && (verdict.reason !== 'made' || source)) this.expectName(place, action, verdict, source)
+      if (verdict.rule?.kind === 'workspace') this.expectName(place, action, verdict, source)
       return undefined
     }
     if (isHarmless?.(verdict)) return undefined
-    if (entry && verdict.reason === 'older-file') this.names.push({ type: 'older', path, entry })
+    if (verdict.reason === 'older-file') this.expectName(place, action, verdict, source)
     // A database gets a note of its own, and its new companions add nothing to it.
     if (verdict.outcome === 'noted' && verdict.reason === 'older-file' && !entry) return undefined
     return this.object(path, verdict, isSocket(entry) && isOlderThan(entry, this.grounds.start))
@@ -130,7 +154,7 @@ export class Places {
   replaceIndex({ path }: Place, caller: number | undefined): Finding | undefined {
     const rule = caller !== undefined && path.endsWith('/index') ? this.grounds.policy.ruleFor(path, 'land') : undefined
     if (caller === undefined || rule?.kind !== 'git-index' || !changesIndex(argumentsOf(caller).slice(1))) return undefined
-    const facts = bare<Facts>({ defaults: this.grounds.defaults, rule: { ...rule, kind: 'workspace' }, entry: 'file' })
+    const facts = bare<Facts>({ defaults: this.grounds.defaults, rule: { ...rule, kind: 'workspace' }, owner: 'older-file' })
     return this.object(path, decide({ kind: 'path', path, action: 'land' }, facts))
   }
 
@@ -169,13 +193,15 @@ export class Places {
 
   /** Works out what the attempt proves about a free name in the workspace, if it succeeds. */
   private expectName({ path, entry }: Place, action: Action, { reason }: Verdict, source: Entry | undefined): void {
-    if (reason === 'snapshot') this.names.push({ type: 'lent', path, entry })
-    if (action === 'remove') return
-    // A folder can be renamed onto an empty one, and then all that the name holds has come with it.
-    const isNew = !entry || (isFolder(entry) && isFolder(source) && list(path).length === 0)
-    const mayBeOthers = reason === 'made-unseen' || (source !== undefined && isOlderThan(source, this.grounds.start))
-    if (isNew || reason === 'remembered' || (mayBeOthers && (reason === 'made' || reason === 'made-unseen')))
-      this.names.push({ type: mayBeOthers ? 'adopted' : 'made', path, entry, isNew })
+    const isEmptyFolder = (): boolean => list(path).length === 0
+    const event = eventFor(this.grounds.start, reason as Owner, {
+      path,
+      entry,
+      isRemoval: action === 'remove',
+      arriving: source,
+      isEmptyFolder,
+    })
+    if (event) this.events.push({ event, entry })
   }
 }
 
@@ -186,4 +212,9 @@ export function writeTo(path: string, { reason, rule }: Pick<Verdict, 'reason' |
 /** An attempt that could not be judged counts as a write to a protected path. */
 export function unjudged(path: string, error: unknown): Finding {
   return writeTo(path, { reason: 'unchecked', rule: undefined }, true, errorCode(error))
+}
+
+function mayHoldOthers({ path, entry }: Place, rule: Rule | undefined, { defaults, start, history }: Grounds): boolean {
+  if (!defaults || !rule || !entry || isUsers(rule) || rule.kind === 'own' || rule.kind === 'tool') return false
+  return rule.kind === 'workspace' ? !history.isFreeFolder(path) : isOlderThan(entry, start)
 }

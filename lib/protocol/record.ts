@@ -21,10 +21,12 @@ export interface Change {
   op: 'changed' | 'added' | 'removed'
 }
 
-/** A record before the journal stamps it. */
-export type Draft = Omit<LogRecord, 'time' | 'pid' | 'v' | 'run' | 'action'> & Partial<Pick<LogRecord, 'pid' | 'action'>>
+/** A record before the journal has added its time and its run. */
+export type RecordFields = Omit<LogRecord, 'time' | 'pid' | 'v' | 'run' | 'action'> & Partial<Pick<LogRecord, 'pid' | 'action'>>
 
-export type Format = (draft: Draft, run: string) => string
+export const warning = (layer: LogRecord['layer'], msg: string): RecordFields => ({ level: LEVELS.warn, event: 'notice', layer, msg })
+
+export type Format = (draft: RecordFields, run: string) => string
 
 /**
  * The line that pino would write. Inside a program under test pino itself is not safe to call: it is
@@ -33,7 +35,7 @@ export type Format = (draft: Draft, run: string) => string
 export const formatLine: Format = ({ level, msg, ...fields }, run) =>
   `${toJson(bare({ level, time: now(), ...stamp(fields, run), msg }))}\n`
 
-export function stamp(fields: Omit<Draft, 'level' | 'msg'>, run: string): object {
+export function stamp(fields: Omit<RecordFields, 'level' | 'msg'>, run: string): object {
   return { pid, v: FORMAT_VERSION, run, action: 'logged', ...fields }
 }
 

@@ -1,17 +1,9 @@
 // What every process is told about a run. It is plain data, since it travels as JSON.
 import type { Facts } from '../policy/decide.js'
-import type { RunStart } from '../policy/ownership.js'
 import { isWithin } from '../system/paths.js'
 
 export type Mode = 'strict' | 'audit' | 'shadow'
 export type Reads = 'ignore' | 'report' | 'block'
-
-export interface LayerInfo {
-  /** The `layer` field of the records that it makes. */
-  name: 'hook' | 'kernel'
-  /** The kind of program whose writes it can see, or `every program`. */
-  sees: string
-}
 
 /** A variable that the run sets in every process. */
 export interface Redirect {
@@ -38,27 +30,50 @@ export interface ShadowMounts {
 }
 
 /**
- * The files that a run's processes share. `journal` holds the records, `messages` what only the root needs to hear,
- * `ledger` what the run has made, and `inventory` what the workspace held before a program ran unseen.
+ * The files that a run's processes share. `journal` holds the records. The others hold events: `messages` those that only the root
+ * needs, `inventory` the list of the workspace's files, and `ledger` all the rest.
  */
 export const RUN_FILES = ['journal', 'messages', 'ledger', 'inventory'] as const
 export type RunFile = (typeof RUN_FILES)[number]
 
-export interface RunHeader {
+/** What the root notes when the run begins, in order to tell later what is older than the run. */
+export interface RunStart {
+  /** By the file system's clock. */
+  started: number
+  workspace?: string
+  /** The top level of the git checkout. */
+  gitTop?: string
+  /** PATH, for starting git. A test may empty its own, or put a fake git on it. */
+  searchPath?: string
+  /** The root is one of a test runner's workers. The others make files too, and it can't see them do so. */
+  isWorker: boolean
+  /** Setting a file's times can lower its time of birth here, as on macOS. */
+  lowersBirth: boolean
+  /** The file in which runs leave what they made, for later ones. */
+  memory?: string
+  /** The run's first process, where the system tells when processes started. */
+  first?: { pid: number; ticks: number; namespace: string }
+}
+
+/** As much of a run as it takes to judge an attempt. `explain` has this outside a run too. */
+export interface RunSettings {
+  reads: Reads
+  network: Facts['network']
+  /** The built-in rules. */
+  defaults: Facts['defaults']
+  launch: LaunchPaths
+  start: RunStart
+}
+
+export interface RunHeader extends RunSettings {
   id: string
   mode: Mode
-  reads: Reads
-  network: Facts['network'] & string
   /** Some of the user's rules are URLs. */
   hasUrlRules: boolean
-  /** The layers that are on. */
-  layers: LayerInfo[]
+  /** The kernel layer is on, and sees every program. The hook is on in every run. */
+  hasKernelLayer: boolean
   /** The folder that relative rules would be anchored at. */
   project: string
-  launch: LaunchPaths
-  /** The built-in rules. */
-  defaults: boolean | 'wide'
-  start: RunStart
   shadow?: ShadowMounts
   /** The root's own Node, which runs the helpers. */
   node: string
@@ -74,8 +89,6 @@ export const watchesNetwork = ({ network, hasUrlRules }: RunHeader): boolean => 
 
 /** Whether the kernel layer has to read what programs without the hook send. That costs each send some time, so a note is not worth it. */
 export const readsOtherPrograms = ({ network, hasUrlRules }: RunHeader): boolean => network === 'block' || hasUrlRules
-
-export const seesEverything = (run: RunHeader): boolean => run.layers.some(layer => layer.sees === 'every program')
 
 /** Whether a write to this real path lands in a private copy. */
 export function isShadowed(shadow: ShadowMounts | undefined, path: string): boolean {

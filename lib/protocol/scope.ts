@@ -1,4 +1,4 @@
-import { seesEverything, watchesNetwork, type RunHeader } from './run.js'
+import { watchesNetwork, type RunHeader } from './run.js'
 import { headersIn } from './token.js'
 
 /** The runs that a process is in, and what they ask it to watch. Knowing this takes none of their rules. */
@@ -13,7 +13,7 @@ export class Scope {
 
   constructor(readonly token: string) {
     this.runs = headersIn(token)
-    this.partlySeen = this.runs.filter(run => !seesEverything(run))
+    this.partlySeen = this.runs.filter(run => !run.hasKernelLayer)
     this.watchNetwork = this.runs.some(watchesNetwork)
     this.hasUrlRules = this.runs.some(run => run.hasUrlRules)
     this.watchReads = this.runs.some(run => run.reads !== 'ignore')

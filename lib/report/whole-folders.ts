@@ -1,9 +1,9 @@
 // A test stops at its first blocked write, so rules for single files would take one round for each. This finds where one folder will do.
+import { TrackedFiles } from '../ownership/tracked-files.js'
 import { isFolder, list, lstat } from '../system/disk.js'
 import { gitIgnored } from '../system/git.js'
 import { realEnv } from '../system/intrinsics.js'
 import { absolute, dirname, isWithin, join, shorten, upwards } from '../system/paths.js'
-import { TrackedFiles } from '../system/tracked-files.js'
 import type { Group } from './groups.js'
 
 const MAX_LOOKED_AT = 2000

@@ -1,9 +1,10 @@
 // Notes what a run needs in order to tell, later, what is older than it.
-import type { RunFacts } from '../engine/judge.js'
 import { isMainThread } from '../layers/node/threads.js'
+import { bornAt } from '../ownership/age.js'
+import type { RunSettings } from '../protocol/run.js'
 import { pathVariables } from '../settings/free-paths.js'
 import type { Settings } from '../settings/settings.js'
-import { bornAt, quietly } from '../system/disk.js'
+import { quietly } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { pid, realEnv } from '../system/intrinsics.js'
 import { fs } from '../system/modules.js'
@@ -21,7 +22,7 @@ export function lowersBirth(fd: number): boolean {
 }
 
 /** `started` is the time now. A runner's worker counts from the runner's own start, since what the runner has made belongs to the same tests. */
-export function factsOf(settings: Settings, started: number, isWorker = false, lowers = false): RunFacts {
+export function factsOf(settings: Settings, started: number, isWorker = false, lowers = false): RunSettings {
   const { launch, defaults, reads, workspace } = settings
   const own = processState(pid)
   const first = (isWorker && isMainThread() ? processState(process.ppid) : undefined) ?? own

@@ -1,5 +1,4 @@
-import { recordReader } from '../journal/reader.js'
-import { readRunFile } from '../journal/run-files.js'
+import { followJournal } from '../journal/journal.js'
 import { isTerminal } from '../report/escape.js'
 import { RecordGroups } from '../report/groups.js'
 import { formatText } from '../report/text.js'
@@ -14,12 +13,12 @@ const QUIET_TICKS = 4
 export function printLive(state: RootState): void {
   const { header } = state
   if (!isTerminal(2)) return
-  const reader = recordReader()
   let pending = new RecordGroups()
   let quiet = 0
+  const readJournal = followJournal(header, entry => entry.violation && pending.add(entry))
   const timer = setInterval(() => {
     const before = pending.violations
-    readRunFile(header, 'journal', reader, entry => entry.violation && pending.add(entry))
+    readJournal()
     quiet = pending.violations === before ? quiet + 1 : 0
     if (pending.violations === 0 || quiet < QUIET_TICKS) return
     printError(`\n${formatText(pending, summaryOptions(state))}`)

@@ -1,20 +1,19 @@
 // During the run, processes tell the root of each change to something that belongs to someone else. The root picks those worth a note.
 import { stateOfFile } from '../engine/drafts.js'
-import type { Message } from '../journal/messages.js'
-import { IGNORED_FILE, LEVELS, type Draft } from '../protocol/record.js'
+import type { NoteEvent, RunEvent } from '../protocol/events.js'
+import { IGNORED_FILE, warning, type RecordFields } from '../protocol/record.js'
 import { gitIgnored } from '../system/git.js'
-
-type Note = Extract<Message, { type: 'note' }>['draft']
 
 const MAX_PATHS = 50_000
 
 export class PendingNotes {
-  private readonly byPath = new Map<string, Note>()
+  private readonly byPath = new Map<string, NoteEvent>()
   private readonly settled = new Set<string>()
   private dropped = 0
 
-  add(note: Note): void {
-    const path = note.path ?? ''
+  apply(note: RunEvent): void {
+    if (note.type !== 'note') return
+    const path = note.record.path ?? ''
     // The first is the one that knows how the file was before the run.
     if (this.has(path)) return
     if (this.byPath.size < MAX_PATHS) this.byPath.set(path, note)
@@ -26,11 +25,11 @@ export class PendingNotes {
   }
 
   /** In a checkout, a git-ignored file gets a note for any change, and any other only if it is left changed. */
-  settle(gitTop: string | undefined): Draft[] {
+  settle(gitTop: string | undefined): RecordFields[] {
     const all = [...this.byPath.values()]
-    const files = all.filter(({ reason }) => reason === 'older-file').map(({ path = '' }) => path)
+    const files = all.flatMap(({ record: { reason, path = '' } }) => (reason === 'older-file' ? path : []))
     const ignored = new Set(gitTop === undefined ? [] : gitIgnored(gitTop, files))
-    const notes = all.flatMap(({ was, ...note }): Draft[] => {
+    const notes = all.flatMap(({ was, record: note }): RecordFields[] => {
       const { path = '' } = note
       if (ignored.has(path))
         return [{ ...note, op: IGNORED_FILE, msg: `changed ${path}, which git ignores and which was there before the run` }]
@@ -41,6 +40,6 @@ export class PendingNotes {
     if (this.dropped === 0) return notes
     const msg = `the run changed more than ${MAX_PATHS} paths that are not its own, and ${this.dropped} further changes are not listed`
     this.dropped = 0
-    return [...notes, { level: LEVELS.warn, event: 'notice', layer: 'hook', msg }]
+    return [...notes, warning('hook', msg)]
   }
 }

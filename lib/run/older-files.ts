@@ -1,44 +1,34 @@
 // When a program that no layer can see into has run, the workspace's older files are compared with the inventory taken before it.
-import { INVENTORY_BOUND, readInventory } from '../engine/inventory.js'
 import { Judge } from '../engine/judge.js'
-import { LEVELS, type Draft } from '../protocol/record.js'
+import { INVENTORY_BOUND, readInventory } from '../ownership/inventory.js'
+import { keyOf } from '../ownership/state.js'
+import { warning, type RecordFields } from '../protocol/record.js'
 import { innermostRun } from '../protocol/token.js'
 import { ruleFields } from '../report/reasons.js'
 import { lstat } from '../system/disk.js'
 import type { Entry } from '../system/internals/calls.js'
 import type { RootState } from './start.js'
-import { Suspects } from './suspects.js'
+import type { Suspects } from './suspects.js'
 
 /** `isKnown` says whether a record or a note accounts for a path already. Only a file that changed while such a program ran counts. */
-export function changedOlderFiles({ header, token }: RootState, suspects: Suspects, isKnown: (path: string) => boolean): Draft[] {
+export function changedOlderFiles({ header, token }: RootState, suspects: Suspects, isKnown: (path: string) => boolean): RecordFields[] {
   // Without "wide" and without git, there is no telling a project's sources from its outputs.
   const isWanted = suspects.size > 0 && (header.defaults === 'wide' || header.start.gitTop !== undefined)
   const inventory = isWanted ? readInventory(header) : undefined
   if (!inventory) return []
-  let judge: Judge | undefined
-  const drafts = [...inventory.files].flatMap(([path, before]): Draft[] => {
+  const judge = new Judge(header, innermostRun(token).rules())
+  const history = judge.history.current()
+  const records = [...inventory.files].flatMap(([path, before]): RecordFields[] => {
     const entry = lstat(path)
     if (entry?.ino === before.ino && entry.size === before.size && entry.mtimeMs === before.mtimeMs) return []
-    judge ??= new Judge(header, innermostRun(token).rules())
     const verdict = judge.verdictOn(path, { mode: 0o100000, birthtimeMs: 1, ...before } as Entry)
     const running = suspects.of(path)
-    const isOthers = verdict.outcome !== 'free' && verdict.reason !== 'user' && !judge.history.ledger?.wasLent(path)
+    const isOthers = verdict.outcome !== 'free' && verdict.reason !== 'user' && !history.snapshots.has(keyOf(history, path))
     if (!isOthers || running.length === 0 || isKnown(path)) return []
     const op = entry ? 'changed' : 'removed'
     const why = { ...ruleFields(verdict), reason: verdict.reason, suspects: running }
-    return [
-      {
-        level: LEVELS.warn,
-        event: 'change',
-        layer: 'verify',
-        violation: false,
-        op,
-        path,
-        ...why,
-        msg: `${path} was ${op} with no write seen`,
-      },
-    ]
+    return [{ ...warning('verify', `${path} was ${op} with no write seen`), event: 'change', violation: false, op, path, ...why }]
   })
   const msg = `a program ran that the hook can't see into, and only the workspace's first ${INVENTORY_BOUND} entries were checked for its changes. On Linux use \`writefence run\`, or set "verify": "off"`
-  return inventory.isWhole || isKnown(msg) ? drafts : [...drafts, { level: LEVELS.warn, event: 'notice', layer: 'verify', msg }]
+  return inventory.isWhole || isKnown(msg) ? records : [...records, warning('verify', msg)]
 }

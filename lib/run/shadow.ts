@@ -1,7 +1,7 @@
 // The end of a run in shadow mode: keep its output, and tell what would have changed.
 import { reachRunFile } from '../journal/run-files.js'
 import { writeBack, type Settlement } from '../layers/linux/shadow/write-back.js'
-import { LEVELS } from '../protocol/record.js'
+import { LEVELS, warning } from '../protocol/record.js'
 import { innermostRun } from '../protocol/token.js'
 import { formatDiff } from '../report/diff.js'
 import { ruleFields } from '../report/reasons.js'
@@ -28,8 +28,7 @@ export function settleShadow(state: RootState, finisher: RunFinisher, withDiff: 
       msg,
     })
   }
-  for (const msg of warnings)
-    finisher.add({ level: failed ? LEVELS.error : LEVELS.warn, event: 'notice', layer: 'kernel', violation: false, msg })
+  for (const msg of warnings) finisher.add({ ...warning('kernel', msg), level: failed ? LEVELS.error : LEVELS.warn, violation: false })
   const shown = withDiff ? changes.filter(({ before }) => !isFolder(before === undefined ? undefined : lstat(before))) : []
   return shown.map(({ path, before, after }) => formatDiff(shorten(path, state.cwd, state.header.launch.homes[0]), before, after)).join('')
 }

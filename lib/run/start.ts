@@ -1,8 +1,7 @@
 import { Enforcer } from '../engine/enforcer.js'
-import { Judge, type RunFacts } from '../engine/judge.js'
+import { Judge } from '../engine/judge.js'
 import { record } from '../journal/journal.js'
 import { append, PRIVATE_FILE, runFilePath } from '../journal/run-files.js'
-import { HOOK_LAYERS } from '../layers/hooks.js'
 import { CREATE_FLAGS } from '../policy/attempt.js'
 import { listProtected } from '../policy/listing.js'
 import { usersPolicy } from '../policy/policy.js'
@@ -10,8 +9,8 @@ import { resolve } from '../policy/resolve.js'
 import type { Pattern } from '../policy/rules.js'
 import { commandText } from '../protocol/command-text.js'
 import { RUN_VARIABLE, tokenPath, tokenVariable } from '../protocol/environment.js'
-import { LEVELS, type Draft } from '../protocol/record.js'
-import { RUN_FILES, type LayerInfo, type RunHeader, type ShadowMounts } from '../protocol/run.js'
+import { warning } from '../protocol/record.js'
+import { RUN_FILES, type RunHeader, type RunSettings, type ShadowMounts } from '../protocol/run.js'
 import { addRun, runsIn } from '../protocol/token.js'
 import type { Circumstances } from '../report/cures.js'
 import { plain } from '../report/escape.js'
@@ -49,12 +48,11 @@ export interface RootState {
 export interface RunOptions {
   /** The token of the runs that this one is nested in. */
   outer: string | undefined
-  /** The layers that are on besides the hooks. */
-  layers?: LayerInfo[]
+  hasKernelLayer?: boolean
   /** The root is one of a test runner's workers. */
   isWorker?: boolean
   /** In shadow mode, mounts the private copies and says where they are. Throws `Unavailable` if it can't. */
-  mountCopies?: (judge: Judge, facts: RunFacts, folder: string) => ShadowMounts
+  mountCopies?: (judge: Judge, facts: RunSettings, folder: string) => ShadowMounts
 }
 
 const { O_RDWR, O_CREAT, O_EXCL, O_APPEND, O_NONBLOCK } = constants
@@ -77,7 +75,7 @@ export function withoutShadow(settings: Settings, reason: string): Settings {
   return { ...settings, mode: 'strict', home: 'scratch' }
 }
 
-function prepare(settings: Settings, folder: string, { outer, layers = [], isWorker, mountCopies }: RunOptions): RootState {
+function prepare(settings: Settings, folder: string, { outer, hasKernelLayer = false, isWorker, mountCopies }: RunOptions): RootState {
   const { launch, mode, project, verify } = settings
   const log = settings.log && resolve(expandPath(settings.log, launch), true).path
   const tokenFd = createFile(tokenPath(folder))
@@ -93,7 +91,7 @@ function prepare(settings: Settings, folder: string, { outer, layers = [], isWor
     mode,
     ...facts,
     hasUrlRules: compiled.rules.some(rule => rule.urls),
-    layers: [...HOOK_LAYERS, ...layers].map(({ name, sees }) => ({ name, sees })),
+    hasKernelLayer,
     project,
     node: execPath,
     folder,
@@ -109,10 +107,8 @@ function prepare(settings: Settings, folder: string, { outer, layers = [], isWor
   const compares = verify !== 'off' && !header.shadow
   const listing =
     compares && settings.deny.length > 0 ? (compiled.listing ?? listProtected(usersPolicy(compiled.rules), launch.homes)) : undefined
-  const warn = (layer: Draft['layer'], msg: string): void =>
-    record([{ run: header, draft: { level: LEVELS.warn, event: 'notice', layer, msg } }])
-  for (const msg of compiled.warnings) warn('hook', msg)
-  for (const msg of shortfallsOf(listing, project)) warn('verify', msg)
+  for (const msg of compiled.warnings) record([[header, warning('hook', msg)]])
+  for (const msg of shortfallsOf(listing, project)) record([[header, warning('verify', msg)]])
   const circumstances = {
     isShadowMode: mode === 'shadow',
     redirects: possibleRedirects(settings),

@@ -1,7 +1,8 @@
 // A test may move one of the user's files into the scratch home, or into a redirected copy. It must not be removed with them.
-import { readInventory } from '../engine/inventory.js'
-import { Ledger } from '../journal/ledger.js'
-import { LEVELS, type Draft } from '../protocol/record.js'
+import { readEvents } from '../journal/events.js'
+import { isSurelyOlderThan } from '../ownership/age.js'
+import { readInventory } from '../ownership/inventory.js'
+import { apply, emptyOwnership } from '../ownership/state.js'
 import type { RunHeader } from '../protocol/run.js'
 import { encodePath } from '../system/bytes.js'
 import { isFile, isFolder, list, lstat, quietly } from '../system/disk.js'
@@ -18,26 +19,24 @@ export const holdsOlderFiles = (runFolder: string): boolean => lstat(join(runFol
  * only its size and its time of change: `wasLost` says whether a file with those is missing from the workspace.
  */
 export function keepOlderFiles(runFolder: string, lowersBirth: boolean, wasLost: (entry: Entry) => boolean = () => false): string[] {
-  const made = lstat(runFolder)?.birthtimeMs ?? 0
-  const isOlder = (entry: Entry): boolean =>
-    entry.birthtimeMs > 0 && entry.birthtimeMs < made && !(lowersBirth && entry.birthtimeMs === entry.mtimeMs)
+  const start = { started: lstat(runFolder)?.birthtimeMs ?? 0, lowersBirth }
   const olderIn = (path: string): string[] => {
     const entry = lstat(path)
     if (isFolder(entry)) return list(path).flatMap(name => olderIn(join(path, name)))
-    return isFile(entry) && entry.nlink === 1 && (isOlder(entry) || wasLost(entry)) ? [path] : []
+    return isFile(entry) && entry.nlink === 1 && (isSurelyOlderThan(entry, start) || wasLost(entry)) ? [path] : []
   }
   const found = list(runFolder).flatMap(name => (name === 'home' || name.startsWith('copy-') ? olderIn(join(runFolder, name)) : []))
   if (found.length > 0) quietly(() => calls.mkdir(encodePath(join(runFolder, KEPT)), 0o700))
   return found
 }
 
-export function strayWarnings(run: RunHeader): Draft[] {
+export function strayWarnings(run: RunHeader): string[] {
   if (run.redirects.length === 0) return []
   const mark = ({ size, mtimeMs }: Pick<Entry, 'size' | 'mtimeMs'>): string => `${size} ${Math.round(mtimeMs)}`
-  const before = [...new Ledger(run).catchUp().older, ...(readInventory(run)?.files ?? [])]
+  const before = [...readEvents(run, 'ledger').reduce(apply, emptyOwnership(run.start)).changedOlder, ...(readInventory(run)?.files ?? [])]
   const paths = new Map(before.map(([path, entry]) => [mark(entry), path]))
   const found = keepOlderFiles(run.folder, run.start.lowersBirth, entry => paths.has(mark(entry)) && !lstat(paths.get(mark(entry)) ?? ''))
   const named = found.slice(0, MAX_NAMED).join(', ') + (found.length > MAX_NAMED ? ` and ${found.length - MAX_NAMED} more` : '')
   const msg = `files from before the run were moved into its private folder, which is therefore kept. Move them back, and remove ${run.folder}: ${named}`
-  return found.length === 0 ? [] : [{ level: LEVELS.warn, event: 'notice', layer: 'verify', msg }]
+  return found.length === 0 ? [] : [msg]
 }

@@ -1,7 +1,7 @@
 // A process that outlives its run stays fenced, but no summary is left to tell of what it does. So the summary tells of the process.
 import { commandText } from '../protocol/command-text.js'
-import { LEVELS, type Draft } from '../protocol/record.js'
-import { seesEverything, type RunHeader } from '../protocol/run.js'
+import { warning, type RecordFields } from '../protocol/record.js'
+import type { RunHeader } from '../protocol/run.js'
 import { findChain, testOf } from '../protocol/spawn-chain.js'
 import { readText } from '../system/disk.js'
 import { pause } from '../system/intrinsics.js'
@@ -26,7 +26,7 @@ export function membersOf({ id, start: { first }, root }: RunHeader): number[] {
   return allProcesses().filter(member => isNewer(member) && (carriesRun(member) || statusField(member, 'PPid') === root.pid))
 }
 
-export function survivorWarnings(header: RunHeader, candidates: number[]): Draft[] {
+export function survivorWarnings(header: RunHeader, candidates: number[]): RecordFields[] {
   const living = (members: number[]): number[] =>
     members.filter(member => processState(member) && !EXPECTED.some(pattern => pattern.test(argumentsOf(member).join(' '))))
   let left = living(candidates)
@@ -38,23 +38,13 @@ export function survivorWarnings(header: RunHeader, candidates: number[]): Draft
   return left.map(member => {
     const chain = findChain(member, header.root.pid)
     const command = commandText(argumentsOf(member))
-    return {
-      level: LEVELS.warn,
-      event: 'notice',
-      op: 'outlived',
-      layer: 'hook',
-      pid: member,
-      command,
-      spawnedAt: chain.sites,
-      ...testOf(chain),
-      msg,
-    }
+    return { ...warning('hook', msg), op: 'outlived', pid: member, command, spawnedAt: chain.sites, ...testOf(chain) }
   })
 }
 
 function whatFollows(header: RunHeader): string {
   // Under Yama only an ancestor may read a process's memory, and the standby supervisor is none.
-  const yama = seesEverything(header) && Number(readText('/proc/sys/kernel/yama/ptrace_scope')) > 0 && process.geteuid?.() !== 0
+  const yama = header.hasKernelLayer && Number(readText('/proc/sys/kernel/yama/ptrace_scope')) > 0 && process.geteuid?.() !== 0
   const fence = yama ? 'With kernel.yama.ptrace_scope set, only the hook still fences it' : 'It stays fenced'
   return `${fence}, but what it does from now on ${header.log === undefined ? 'is not reported unless "log" is set' : 'goes to the log only'}`
 }

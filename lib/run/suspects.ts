@@ -1,5 +1,5 @@
 // When a protected file has changed with no write seen, the programs that were running at that moment are the suspects.
-import type { Message } from '../journal/messages.js'
+import type { RunEvent } from '../protocol/events.js'
 import { lstat } from '../system/disk.js'
 import { upwards } from '../system/paths.js'
 import type { LogRecord } from '../types.js'
@@ -18,11 +18,11 @@ export class Suspects {
     return this.programs.size
   }
 
-  add(message: Exclude<Message, { type: 'note' }>): void {
-    const known = this.programs.get(message.key)
-    if (known) known.end = message.time
-    if (message.type === 'ended') return
-    const { key, time, command, spawnedAt, test } = message
+  apply(event: RunEvent): void {
+    const ended = event.type === 'program-ended' && this.programs.get(event.key)
+    if (ended) ended.end = event.time
+    if (event.type !== 'program-started') return
+    const { key, time, command, spawnedAt, test } = event
     if (this.programs.size >= MAX_PROGRAMS) this.programs.delete(this.programs.keys().next().value ?? '')
     this.programs.set(key, { command, spawnedAt, test, start: time, end: Infinity })
   }

@@ -1,5 +1,5 @@
 // Finds the files in a project that look like live state.
-import { outputKind } from '../policy/outputs.js'
+import { outputKind } from '../ownership/outputs.js'
 import { isFolder, list, lstat } from '../system/disk.js'
 import { askGit } from '../system/git.js'
 import { basename, isWithin, join, shorten } from '../system/paths.js'
@@ -18,7 +18,7 @@ const BOUND = 5000
 export function proposeRules({ launch: { cwd, homes }, workspace }: Settings): string[] {
   if (homes.some(home => isWithin(home, cwd))) return []
   const isCandidate = (path: string): boolean =>
-    !outputKind(path, cwd) &&
+    !outputKind(path, cwd, folder => lstat(join(folder, 'package.json')) !== undefined) &&
     !path
       .slice(cwd.length)
       .split(/[\\/]/)

@@ -14,9 +14,6 @@ export const isFile = (entry: Entry | undefined): entry is Entry & { file?: true
 export const isLink = (entry: Entry | undefined): entry is Entry & { link?: true } =>
   entry !== undefined && (entry.mode & TYPE) === 0o120000
 export const sameInode = (a: Entry | undefined, b: Entry | undefined): boolean => a !== undefined && a.ino === b?.ino && a.dev === b.dev
-
-/** Where the file system keeps no time of birth, the last change has to do. */
-export const bornAt = (entry: Entry): number => entry.birthtimeMs || entry.ctimeMs
 export const isSocket = (entry: Entry | undefined): entry is Entry & { socket?: true } =>
   entry !== undefined && (entry.mode & TYPE) === 0o140000
 
@@ -148,20 +145,11 @@ function readAll(fd: number, limit: number): Buffer {
   return Buffer.concat(chunks)
 }
 
-export function readText(path: string): string | undefined {
-  try {
-    return decodePath(readBytes(path))
-  } catch {
-    return undefined
-  }
-}
+export const readText = (path: string): string | undefined => quietly(() => decodePath(readBytes(path)))
+
+export const isOwnFile = (entry: Entry): boolean => isFile(entry) && entry.uid === (process.geteuid?.() ?? entry.uid)
 
 /** A file's bytes, if it is a plain file of this user's. Once a run has ended, another user could make a folder of the same name. */
 export function readOwnFile(path: string, limit = Infinity): Buffer | undefined {
-  const isOwn = (entry: Entry): boolean => isFile(entry) && entry.uid === (process.geteuid?.() ?? entry.uid)
-  try {
-    return withOpen(path, READ, fd => (isOwn(calls.fstat(fd)) ? readAll(fd, limit) : undefined))
-  } catch {
-    return undefined
-  }
+  return quietly(() => withOpen(path, READ, fd => (isOwnFile(calls.fstat(fd)) ? readAll(fd, limit) : undefined)))
 }

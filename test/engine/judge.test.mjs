@@ -77,8 +77,9 @@ t.test('what the run did not make is protected under "wide", and otherwise noted
 
 t.test('it says which names an attempt would make, and notes none of them itself', async t => {
   const { assess } = judgeWith({ defaults: 'wide' })
-  const names = (...attempt) => assess(...attempt).names.map(({ type, path }) => `${type} ${path.slice(project.dir.length + 1)}`)
+  const names = (...attempt) =>
+    assess(...attempt).events.map(({ event: { type, path } }) => `${type} ${path.slice(project.dir.length + 1)}`)
   t.strictSame(names('mkdirs', 'a/b'), ['made a/b', 'made a'])
-  t.strictSame(names('rename', 'kept.js', { from: 'dist/old.js' }), ['adopted kept.js'])
+  t.strictSame(names('rename', 'kept.js', { from: 'dist/old.js' }), ['took-over kept.js'])
   t.strictSame(names('rename', 'incoming', { from: 'dist' }), [], 'a folder that is not empty can never be replaced')
 })

@@ -8,7 +8,7 @@ const [deny, allow] = ['deny', 'allow'].map(effect => kind => ({ kind, effect })
 const PATH = { kind: 'path', path: '/a', action: 'change' }
 const CONNECT = { kind: 'socket', path: '/a', action: 'connect' }
 const PROCESS = { kind: 'process', pid: 7 }
-const FILE = { rule: allow('workspace'), entry: 'file' }
+const FILE = { rule: allow('workspace'), owner: 'older-file' }
 
 const CASES = [
   ['protected user', PATH, { rule: deny('user'), isMade: true }],
@@ -20,18 +20,9 @@ const CASES = [
   ['free no-rule', PATH, { isDoomed: true }],
   ['protected user', { ...PATH, action: 'read' }, { rule: deny('user') }],
   ['free no-rule', { ...PATH, action: 'read' }, { rule: deny('home') }],
-  ['free absent', PATH, { ...FILE, entry: 'absent', isTracked: true }],
-  ['free folder', PATH, { ...FILE, entry: 'folder' }],
+  ['free made', PATH, { ...FILE, owner: 'made' }],
   ['protected older-file', PATH, FILE],
   ['noted older-file', PATH, { ...FILE, defaults: true }],
-  ['free made', PATH, { ...FILE, isMade: true, isTracked: true }],
-  ['free remembered', PATH, { ...FILE, isRemembered: true, isTracked: true }],
-  ['free output', PATH, { ...FILE, output: 'always', isTracked: true }],
-  ['free output', PATH, { ...FILE, output: 'unless tracked' }],
-  ['protected older-file', PATH, { ...FILE, output: 'unless tracked', isTracked: true }],
-  ['free snapshot', PATH, { ...FILE, isSnapshotWrite: true, isTracked: true }],
-  ['free made-unseen', PATH, { ...FILE, mayBeMadeUnseen: true }],
-  ['protected older-file', PATH, { ...FILE, mayBeMadeUnseen: true, isTracked: true }],
   ['protected older-socket', CONNECT, { rule: allow('temp'), isOlder: true }],
   ['protected older-socket', CONNECT, { rule: deny('home'), isOlder: true }],
   ['protected home', { ...CONNECT, action: 'remove' }, { rule: deny('home'), isOlder: true }],

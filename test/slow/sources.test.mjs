@@ -111,7 +111,11 @@ t.test('an untracked path is not taken for the tracked one that ends like it', n
 
 t.test('git is asked only when its answer is needed, and once for all the processes of a run', needs('git'), async t => {
   const project = checkout(t, ['tmp/a', 'tmp/b', 'tmp/c', 'tmp/kept'], ['tmp/kept'])
-  project.write({ '../bin/git': executable(`#!/bin/sh\necho asked >> ${project.base}/calls; exec ${findProgram('git')} "$@"`) })
+  project.write({
+    '../bin/git': executable(
+      `#!/bin/sh\ncase "$*" in *ls-files*) echo asked >> ${project.base}/calls;; esac; exec ${findProgram('git')} "$@"`,
+    ),
+  })
   const env = { PATH: `${project.base}/bin:${project.environment().PATH}` }
   const inChildren = (...files) =>
     project.node(`for (const file of ${JSON.stringify(files)}) cp.execFileSync(process.execPath, ['write.cjs', file])`, { env })

@@ -13,8 +13,6 @@ const withoutGuard = (options = ''): string => (options === '' || options === fl
 export const bunPreload = (): string => join(__dirname, 'writefence-bun.cjs')
 
 export const bunLayer: Layer = {
-  name: 'hook',
-  sees: 'bun',
   carrier: 'BUN_OPTIONS',
   guards: ({ file }) => /^bun(?:\.exe)?$/.test(basename(file)),
   probe: { title: 'Bun', code: "cp.spawnSync('bun', ['-e', 'await Bun.write(process.argv[1], `x`)', file])" },

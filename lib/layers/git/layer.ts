@@ -13,8 +13,6 @@ import { changesNothing } from './commands.js'
 import { discover, globalConfig, localRemote, type Earlier } from './repository.js'
 
 export const gitLayer: Layer = {
-  name: 'hook',
-  sees: 'git',
   attempts: gitAttempts,
   probe: { title: 'git', code: "cp.spawnSync('git', ['config', '--file', file, 'a.b', 'c'])" },
 }

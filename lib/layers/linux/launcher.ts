@@ -1,7 +1,7 @@
 // Starts a command under the filter and supervises it from this thread.
-import { noteListeners } from '../../engine/servers.js'
 import type { Command, Launcher, Outcome } from '../../launch/command.js'
 import { findProgram, NotStarted } from '../../launch/find.js'
+import { noteListeners } from '../../ownership/servers.js'
 import type { Environment } from '../../protocol/environment.js'
 import { innermostRun } from '../../protocol/token.js'
 import { lstat } from '../../system/disk.js'
@@ -9,7 +9,6 @@ import { now, pause } from '../../system/intrinsics.js'
 import { toPairs } from '../../system/pairs.js'
 import { processState } from '../../system/processes.js'
 import type { Watched } from './filter.js'
-import { kernelLayer } from './layer.js'
 import { F_SETFD, Unavailable, type Libc } from './libc.js'
 import { Listener, NOTIFICATION_SIZE } from './listener.js'
 import { ownChildren } from './process.js'
@@ -40,7 +39,7 @@ export async function openKernelLayer(libc: Libc, watched: Watched): Promise<Lau
 }
 
 class KernelLayer implements Launcher {
-  readonly layers = [kernelLayer]
+  readonly hasKernelLayer = true
   private standby: Standby | undefined
   private supervisor: Supervisor | undefined
   /** No process of the run is left, so none can come. */

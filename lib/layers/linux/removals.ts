@@ -2,7 +2,7 @@
 // This file refuses the whole where it can tell what the whole is, and otherwise the rest of the tree after the first refusal.
 import type { Enforcer } from '../../engine/enforcer.js'
 import type { Review } from '../../engine/review.js'
-import { isOlderThan } from '../../policy/ownership.js'
+import { isOlderThan } from '../../ownership/age.js'
 import { resolve } from '../../policy/resolve.js'
 import { lstat } from '../../system/disk.js'
 import { basename, isAbsolute, isWithin, upwards } from '../../system/paths.js'

@@ -1,7 +1,7 @@
 import { Enforcer } from '../../engine/enforcer.js'
 import { Repeats } from '../../engine/repeats.js'
 import type { Review, Writer } from '../../engine/review.js'
-import { writeLine } from '../../journal/ledger.js'
+import { appendEvent } from '../../journal/events.js'
 import { pinoFormat } from '../../journal/pino.js'
 import type { Finding } from '../../policy/attempt.js'
 import { databaseOf, isMadeByReading } from '../../policy/sqlite-files.js'
@@ -169,7 +169,7 @@ export class Supervisor {
     const { thread } = this.listener.notification
     if (this.opaque.has(thread)) return
     this.opaque.add(thread)
-    for (const run of this.enforcer.runs) writeLine(run, 'ledger', { type: 'incomplete' })
+    for (const run of this.enforcer.runs) appendEvent(run, { type: 'events-missing' })
     const { script: _script, env: _env, inheritsTest: _inherits, ...who } = this.writer()
     this.enforcer.note({
       level: LEVELS.warn,

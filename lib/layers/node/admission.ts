@@ -2,7 +2,6 @@
 import { Enforcer } from '../../engine/enforcer.js'
 import { describeRefusal } from '../../engine/refusal.js'
 import type { Review, Writer } from '../../engine/review.js'
-import { settleNames } from '../../journal/ledger.js'
 import { withAllFields, type Attempt, type Finding } from '../../policy/attempt.js'
 import { resolve } from '../../policy/resolve.js'
 import { commandText } from '../../protocol/command-text.js'
@@ -95,7 +94,7 @@ export class Admission {
   /** Who the writer is matters only for an older file, so only then is the stack read. */
   private review(attempt: Attempt): Review | undefined {
     const review = this.enforcer.review(attempt)
-    const meetsOlderFile = review?.sequels.some(({ names }) => names.some(({ type }) => type === 'older'))
+    const meetsOlderFile = review?.sequels.some(({ events }) => events.some(({ event }) => event.type === 'changed-older'))
     return meetsOlderFile && isSavingSnapshot(stackOf(captureStack())) ? this.enforcer.review({ ...attempt, savesSnapshot: true }) : review
   }
 
@@ -106,7 +105,7 @@ export class Admission {
     const pending = this.enforcer.proceed(review)
     if (pending.length === 0) return undefined
     return failed => {
-      if (failed || attempt.savesSnapshot) settleNames(pending)
+      for (const call of pending) call.end(failed)
     }
   }
 
@@ -114,7 +113,8 @@ export class Admission {
   private afterMkdtemp(review: Review, result: unknown): void {
     const made = toPath(result) ?? toPath((result as { path?: unknown } | undefined)?.path)
     if (made === undefined) return
-    for (const name of review.sequels.flatMap(({ names }) => names)) name.path = join(dirname(name.path), basename(made))
+    for (const { event } of review.sequels.flatMap(({ events }) => events))
+      if ('path' in event) event.path = join(dirname(event.path), basename(made))
     this.enforcer.proceed(review)
   }
 

@@ -1,7 +1,7 @@
 // All of the hook that a process needs only once it writes or spawns. A child loads this as a bundle of its own,
 // so the files that put the patches on reach it through their interceptor, and import only its types.
-import { noteListeners } from '../../engine/servers.js'
 import { keepFilesOpen } from '../../journal/run-files.js'
+import { noteListeners } from '../../ownership/servers.js'
 import { fenceVariables } from '../hooks.js'
 import { Admission } from './admission.js'
 import { restoreEnvFiles } from './env-files.js'

@@ -4,8 +4,6 @@ import type { Layer } from '../layer.js'
 
 export const nodeLayer = {
   carrier: 'NODE_OPTIONS',
-  name: 'hook',
-  sees: 'node',
   variables(env, run) {
     const flag = hookFlag(__dirname, encodeAddress(run))
     // Most environments are inherited, and need no parsing.

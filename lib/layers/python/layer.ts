@@ -1,5 +1,5 @@
 import type { Environment } from '../../protocol/environment.js'
-import { seesEverything, type RunHeader } from '../../protocol/run.js'
+import type { RunHeader } from '../../protocol/run.js'
 import { windows } from '../../system/intrinsics.js'
 import { path } from '../../system/modules.js'
 import { basename, isWithin, join } from '../../system/paths.js'
@@ -33,8 +33,6 @@ function guards({ file, args: [, ...args] }: Launch): boolean {
 }
 
 export const pythonLayer: Layer = {
-  name: 'hook',
-  sees: 'python',
   carrier: 'PYTHONPATH',
   guards,
   keepLoaded: launch => keepInAssignments(launch, guardEntries()),
@@ -45,7 +43,7 @@ export const pythonLayer: Layer = {
   variables: (env, run) => ({
     PYTHONPATH: [...guardEntries(), ...withoutGuard(env)].join(path.delimiter),
     [JUDGE_VARIABLE]: run.node,
-    [SEEN_VARIABLE]: seesEverything(run) ? tempFolderOf(run).join('\n') : undefined,
+    [SEEN_VARIABLE]: run.hasKernelLayer ? tempFolderOf(run).join('\n') : undefined,
   }),
   hide(env) {
     delete env[JUDGE_VARIABLE]

@@ -1,9 +1,9 @@
 // Lays an overlay over each chosen folder. Reads come from the real folder, and changes go to a file system in memory.
 // That one is detached from every path, so nothing in the run can reach it, and it vanishes with the last process.
-import { Judge, type RunFacts } from '../../../engine/judge.js'
+import type { Judge } from '../../../engine/judge.js'
 import { WRITE_FLAGS } from '../../../policy/attempt.js'
 import { resolve } from '../../../policy/resolve.js'
-import { isShadowed, mountOf, type ShadowMounts } from '../../../protocol/run.js'
+import { isShadowed, mountOf, type RunSettings, type ShadowMounts } from '../../../protocol/run.js'
 import { SetupError, show } from '../../../settings/error.js'
 import { encodePath } from '../../../system/bytes.js'
 import { fstat, isFile, isFolder, list, lstat, quietly, readlink, readText, withOpen } from '../../../system/disk.js'
@@ -24,7 +24,7 @@ const [MS_BIND, MS_REC, MNT_DETACH] = [0x1000, 0x4000, 2]
 const SIZE_VARIABLE = 'WRITEFENCE_SHADOW_SIZE'
 
 /** Throws `Unavailable` if no copy can be made at all. A folder that can't have one is left as it is, and writes to it are blocked. */
-export function mountCopies(libc: Libc, judge: Judge, facts: RunFacts, runFolder: string): ShadowMounts {
+export function mountCopies(libc: Libc, judge: Judge, facts: RunSettings, runFolder: string): ShadowMounts {
   const cwd = resolve('.', true).path
   const mountPoints = mounts().map(({ path }) => path)
   const steps = planMounts(judge.policy, facts)

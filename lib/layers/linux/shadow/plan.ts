@@ -1,8 +1,8 @@
 // Chooses the folders that get a private copy, and the free places inside them that stay real.
-import type { RunFacts } from '../../../engine/judge.js'
 import type { Policy } from '../../../policy/policy.js'
 import { resolve } from '../../../policy/resolve.js'
 import { baseOf, isUsers, type Rule } from '../../../policy/rules.js'
+import type { RunSettings } from '../../../protocol/run.js'
 import { isFolder, isSocket, list, lstat, mayWrite, readText } from '../../../system/disk.js'
 import { execPath } from '../../../system/intrinsics.js'
 import { dirname, isWithin, upwards } from '../../../system/paths.js'
@@ -16,7 +16,7 @@ export interface Step {
 const NEVER_COPIED = ['/proc', '/sys', '/dev', '/run', '/tmp']
 
 /** Outer folders come first, since each mount goes on top of the one before. */
-export function planMounts(policy: Policy, { defaults, start }: RunFacts): Step[] {
+export function planMounts(policy: Policy, { defaults, start }: RunSettings): Step[] {
   const uid = process.geteuid?.()
   const isMine = (folder: string): boolean => uid === 0 || lstat(folder)?.uid === uid
   const bases = (keep: (rule: Rule) => boolean): string[] => policy.rules.filter(keep).flatMap(rule => rule.patterns.map(baseOf))

@@ -1,20 +1,13 @@
 // What shadow mode enters in the run's ledger, so that write-back can tell the run's changes from those made outside it.
-import { writeLine, type LedgerLine } from '../../../journal/ledger.js'
-import { LineReader } from '../../../journal/reader.js'
-import { readRunFile } from '../../../journal/run-files.js'
+import { appendEvent, readEvents } from '../../../journal/events.js'
+import { isUnchangedSince } from '../../../ownership/age.js'
+import type { CopyEvent } from '../../../protocol/events.js'
 import { isShadowed, type RunHeader, type ShadowMounts } from '../../../protocol/run.js'
 import { isFolder } from '../../../system/disk.js'
 import type { Entry } from '../../../system/internals/calls.js'
 import { fs } from '../../../system/modules.js'
 import { dirname } from '../../../system/paths.js'
-import { behind, RealDisk } from './real-disk.js'
-
-type ShadowLine =
-  /** The inode of the real entry when the run first touched the path, or 0 if there was none. */
-  | { type: 'saw'; path: string; ino: number }
-  /** Write-back has dealt with this version of the copy, and has left that version of the real entry. */
-  | { type: 'settled'; path: string; copy: string; real: string }
-  | { type: 'full' }
+import { behind, type RealDisk } from './real-disk.js'
 
 /** A text that is different once the entry is. A folder is the same for as long as it is there. */
 export function versionOf(entry: Entry | undefined): string {
@@ -33,12 +26,12 @@ export class Sightings {
     private readonly shadow: ShadowMounts,
     private readonly disk: RealDisk,
   ) {
-    readRunFile(run, 'ledger', new LineReader<ShadowLine | LedgerLine>(), line => {
-      if (line.type === 'saw' && !this.inodes.has(line.path)) this.inodes.set(line.path, line.ino)
+    for (const line of readEvents(run, 'ledger')) {
+      if (line.type === 'first-touched' && !this.inodes.has(line.path)) this.inodes.set(line.path, line.ino)
       if (line.type === 'settled') this.settled.set(line.path, line)
-      if (line.type === 'lent') this.snapshots.add(line.path)
-      this.wasFull ||= line.type === 'full'
-    })
+      if (line.type === 'snapshot-started') this.snapshots.add(line.path)
+      this.wasFull ||= line.type === 'copy-full'
+    }
   }
 
   /** Notes the real entry, and the folders above it, before the run changes the copy. */
@@ -47,7 +40,7 @@ export class Sightings {
     this.see(dirname(path))
     const ino = this.inodes.get(dirname(path)) === 0 ? 0 : (this.disk.entry(path)?.ino ?? 0)
     this.inodes.set(path, ino)
-    this.write({ type: 'saw', path, ino })
+    this.write({ type: 'first-touched', path, ino })
   }
 
   wasTouched(path: string): boolean {
@@ -64,7 +57,7 @@ export class Sightings {
     const settled = this.settled.get(path)
     if (settled) return settled.real === versionOf(real)
     if (!real) return !this.inodes.get(path)
-    return this.inodes.get(path) === real.ino && (isFolder(real) || real.ctimeMs < this.run.start.started)
+    return this.inodes.get(path) === real.ino && (isFolder(real) || isUnchangedSince(real, this.run.start))
   }
 
   /** `real` is undefined if the real entry is not of the run's making, and must never be taken for it. */
@@ -76,11 +69,11 @@ export class Sightings {
   hasBeenFull(): boolean {
     if (this.wasFull) return true
     const { bavail, ffree } = fs.statfsSync(behind(this.shadow.storeFd))
-    if (bavail === 0 || ffree === 0) this.write({ type: 'full' })
+    if (bavail === 0 || ffree === 0) this.write({ type: 'copy-full' })
     return (this.wasFull = bavail === 0 || ffree === 0)
   }
 
-  private write(line: ShadowLine): void {
-    writeLine(this.run, 'ledger', line)
+  private write(line: CopyEvent): void {
+    appendEvent(this.run, line)
   }
 }

@@ -1,16 +1,15 @@
 // Sorts the differences between the copies and the disk into those that are written back and those that are not. It changes nothing.
-import { Judge } from '../../../engine/judge.js'
+import type { Judge } from '../../../engine/judge.js'
+import { isUnchangedSince } from '../../../ownership/age.js'
 import type { Verdict } from '../../../policy/decide.js'
-import type { Action } from '../../../policy/policy.js'
 import { databaseOf } from '../../../policy/sqlite-files.js'
 import type { RunHeader } from '../../../protocol/run.js'
 import { isFile, isFolder } from '../../../system/disk.js'
-import type { Entry } from '../../../system/internals/calls.js'
 import { dirname, join, upwards } from '../../../system/paths.js'
 import type { Difference } from './compare.js'
-import { beginsWith, Copier } from './copy.js'
-import { RealDisk } from './real-disk.js'
-import { Sightings } from './sightings.js'
+import { beginsWith, type Copier } from './copy.js'
+import type { RealDisk } from './real-disk.js'
+import type { Sightings } from './sightings.js'
 
 export interface Sorted {
   /** What may be written to the disk. */
@@ -35,17 +34,6 @@ export interface Context {
   shadowedTrees: Set<string>
 }
 
-/** The verdict on a path by what is on the real disk, where nothing is of this run's making unless write-back put it there. */
-export function verdictOnDisk({ judge, disk, sightings }: Context, path: string, real: Entry | undefined, action?: Action): Verdict {
-  const isRemembered = (file: string, entry = disk.entry(file)): boolean => entry !== undefined && judge.history.isRemembered(file, entry)
-  return judge.verdictOn(path, real, action, {
-    isMade: file => !disk.entry(file) || Boolean(sightings.settled.get(file)?.real),
-    isRemembered: file => isRemembered(file),
-    isSnapshotWrite: file => sightings.snapshots.has(file),
-    mayBeMadeUnseen: () => false,
-  })
-}
-
 export function sortDifferences(differences: Difference[], context: Context): Sorted {
   const { run, judge, disk, sightings, copier, shadowedPaths, shadowedTrees } = context
   const sorted: Sorted = { free: [], contested: [], shadowed: [], leftAlone: [], homeless: [] }
@@ -57,7 +45,7 @@ export function sortDifferences(differences: Difference[], context: Context): So
 
   const isShadowed = (difference: Difference, isUnchanged: boolean): boolean => {
     const { path, real, copy } = difference
-    const judged = verdictOnDisk(context, path, isUnchanged ? real : undefined, copy ? 'change' : 'remove')
+    const judged = judge.verdictOn(path, isUnchanged ? real : undefined, copy ? 'change' : 'remove')
     // The file may have been moved away since it was judged. What was protected then stays so.
     const verdict: Verdict =
       judged.outcome !== 'protected' && shadowedPaths.has(path) ? { outcome: 'protected', reason: 'older-file', rule: undefined } : judged
@@ -70,7 +58,7 @@ export function sortDifferences(differences: Difference[], context: Context): So
   const sortRemoval = (difference: Difference): void => {
     const { path, tree } = difference
     const isAsSeen = (one: Difference['tree'][number]): boolean =>
-      sightings.isUnchanged(one.path, one.entry) && (one.entry.ctimeMs < run.start.started || sightings.settled.has(one.path))
+      sightings.isUnchanged(one.path, one.entry) && (isUnchangedSince(one.entry, run.start) || sightings.settled.has(one.path))
     const seen = tree.filter(isAsSeen)
     // If anything in a removed tree is protected, all of it stays, as it would in strict mode.
     const isProtected = seen.filter(one => isShadowed({ ...difference, path: one.path, real: one.entry }, true)).length > 0

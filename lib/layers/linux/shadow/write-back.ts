@@ -2,13 +2,14 @@
 import { Judge } from '../../../engine/judge.js'
 import { recordReader } from '../../../journal/reader.js'
 import { readRunFile } from '../../../journal/run-files.js'
+import { History } from '../../../ownership/history.js'
+import { apply } from '../../../ownership/state.js'
 import type { Verdict } from '../../../policy/decide.js'
-import { isFreeFolder } from '../../../policy/outputs.js'
 import { databaseOf, isMadeByReading } from '../../../policy/sqlite-files.js'
 import type { Change } from '../../../protocol/record.js'
 import type { RunHeader, ShadowMounts } from '../../../protocol/run.js'
 import type { Run } from '../../../protocol/token.js'
-import { isFile, isFolder, list } from '../../../system/disk.js'
+import { isFile, isFolder, list, lstat } from '../../../system/disk.js'
 import type { Entry } from '../../../system/internals/calls.js'
 import { isWithin, shorten, upwards } from '../../../system/paths.js'
 import { Libc } from '../libc.js'
@@ -17,7 +18,7 @@ import { findDifferences, type Difference } from './compare.js'
 import { Copier } from './copy.js'
 import { RealDisk } from './real-disk.js'
 import { Sightings } from './sightings.js'
-import { sortDifferences, verdictOnDisk, type Context, type Sorted } from './sorting.js'
+import { sortDifferences, type Context, type Sorted } from './sorting.js'
 
 export interface ShadowedChange extends Change {
   verdict: Verdict
@@ -40,8 +41,16 @@ export function writeBack({ header: run, rules }: Run, shadow: ShadowMounts): Se
   const warnings: string[] = []
   const disk = new RealDisk(shadow)
   const [sightings, copier] = [new Sightings(run, shadow, disk), new Copier(new Libc())]
-  const context: Context = { run, judge: new Judge(run, rules(), what => warnings.push(what)), disk, sightings, copier, ...shadowedIn(run) }
-  const { free, contested, shadowed, leftAlone, homeless } = sortDifferences(findDifferences(shadow, disk, sightings, copier), context)
+  const differences = findDifferences(shadow, disk, sightings, copier)
+  // Write-back judges the real disk, where a file is the run's own only if it is not there yet, or if write-back has put it there.
+  const history = new History(run.start, undefined, false, what => warnings.push(what))
+  history.lookups.entryAt = path => disk.entry(path) ?? lstat(path)
+  const written = [...sightings.settled].flatMap(([path, { real }]) => (real && !isFolder(disk.entry(path)) ? path : []))
+  const toWrite = differences.flatMap(({ path, real, copy }) => (!real && !isFolder(copy) ? path : []))
+  for (const path of [...written, ...toWrite]) apply(history.current(), { type: 'made', path })
+  for (const path of sightings.snapshots) apply(history.current(), { type: 'snapshot-started', path })
+  const context: Context = { run, judge: new Judge(run, rules(), undefined, history), disk, sightings, copier, ...shadowedIn(run) }
+  const { free, contested, shadowed, leftAlone, homeless } = sortDifferences(differences, context)
   const changes = shadowed.filter(difference => isWorthListing(difference, disk)).map(difference => toChange(difference, disk))
   const wasFull = sightings.hasBeenFull()
   const lost = homeless.filter(({ copy }) => !isFolder(copy))
@@ -98,14 +107,14 @@ function olderEntriesOf({ path, real, copy, tree }: Difference, disk: RealDisk):
 
 /** Whether the run is meant to rewrite this older entry. */
 function isExpendable(context: Context, path: string, real: Entry): boolean {
-  const { reason } = verdictOnDisk(context, path, real)
+  const { reason } = context.judge.verdictOn(path, real)
   if (['user', 'tool', 'temp', 'own', 'output', 'remembered', 'snapshot'].includes(reason)) return true
   const { workspace = '\0' } = context.run.start
   return (
     reason !== 'older-file' &&
     isWithin(path, workspace) &&
-    isFreeFolder(path, workspace, context.judge.tracked) &&
-    !context.judge.tracked.has(path)
+    context.judge.history.isFreeFolder(path) &&
+    !context.judge.history.lookups.isTracked(path)
   )
 }
 

@@ -1,8 +1,5 @@
 // What tools are expected to rewrite in a project on every run.
-import { lstat } from '../system/disk.js'
-import { join, sep } from '../system/paths.js'
-import { TrackedFiles } from '../system/tracked-files.js'
-import type { Facts } from './decide.js'
+import { sep } from '../system/paths.js'
 
 const FOLDERS = `node_modules coverage dist build out target tmp temp logs test-results playwright-report blob-report reports __pycache__
   snapshots .tap .nyc_output .cache .tmp .temp .next .nuxt .svelte-kit .output .turbo .nx .vite .vitest .vitest-reports .parcel-cache
@@ -19,24 +16,20 @@ const AT_TOP = ['dist', 'build', 'out', 'coverage', 'reports']
 /** People also give these names to folders of code, as in `src/reports`. */
 const ALSO_CODE = ['build', 'coverage', 'logs', 'out', 'reports']
 
-let folders: Set<string> | undefined
+const FOLDER_NAMES = new Set(FOLDERS.split(/\s+/))
+
+/** An output is free even if git tracks it, or only if git does not. Undefined for a path that is no known output. */
+export type OutputKind = 'always' | 'unless tracked' | undefined
 
 /** `top` is the workspace. The names in its own location don't count. */
-export function outputKind(path: string, top: string): Facts['output'] {
+export function outputKind(path: string, top: string, isPackage: (folder: string) => boolean): OutputKind {
   const names = path.slice(top.length).split(/[\\/]/)
   const inside = names.join('/')
-  const isAtTop = (index: number): boolean => index <= 1 || lstat(join(top + names.slice(0, index).join(sep), 'package.json')) !== undefined
+  const isAtTop = (index: number): boolean => index <= 1 || isPackage(top + names.slice(0, index).join(sep))
   if (SNAPSHOTS.test(inside) || names.some((name, index) => AT_TOP.includes(name) && isAtTop(index))) return 'always'
-  const known = (folders ??= new Set(FOLDERS.split(/\s+/)))
   const isOutputFolder = (name: string, index: number): boolean =>
-    known.has(name) && !(ALSO_CODE.includes(name) && names.slice(0, index).includes('src') && !isAtTop(index))
+    FOLDER_NAMES.has(name) && !(ALSO_CODE.includes(name) && names.slice(0, index).includes('src') && !isAtTop(index))
   return FILES.test(inside) || /\/cypress\/(?:screenshots|videos|downloads)(?:\/|$)/.test(inside) || names.some(isOutputFolder)
     ? 'unless tracked'
     : undefined
-}
-
-/** Whether all that lies in the folder is an output. */
-export function isFreeFolder(path: string, top: string, tracked: TrackedFiles): boolean {
-  const output = outputKind(path, top)
-  return output === 'always' || (output !== undefined && !tracked.hasBelow(path))
 }

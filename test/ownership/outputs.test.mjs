@@ -1,8 +1,7 @@
 import t from 'tap'
-import { scratch } from '../support/project.mjs'
 import { source } from '../support/source.mjs'
 
-const { outputKind } = await source('policy/outputs')
+const { outputKind } = await source('ownership/outputs')
 
 const KINDS = [
   [
@@ -20,6 +19,7 @@ const KINDS = [
 ]
 
 t.test('names tell which paths are outputs', async t => {
-  const project = scratch(t, { 'packages/a/package.json': '{}' }, 'build/project')
-  for (const [kind, ...names] of KINDS) for (const name of names) t.equal(outputKind(project.path(name), project.dir), kind, name)
+  const isPackage = folder => folder === '/build/project/packages/a'
+  for (const [kind, ...names] of KINDS)
+    for (const name of names) t.equal(outputKind(`/build/project/${name}`, '/build/project', isPackage), kind, name)
 })

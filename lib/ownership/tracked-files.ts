@@ -1,37 +1,31 @@
 // Tells which files git tracks. Nobody asks git until an answer is needed, and then all the processes of a run share its answer.
-import { encodePath } from './bytes.js'
-import { lstat, readOwnFile, writeWholeFile } from './disk.js'
-import { gitFolders } from './git.js'
-import { join, shorten } from './paths.js'
-import { runProgram } from './programs.js'
+import type { RunStart } from '../protocol/run.js'
+import { encodePath } from '../system/bytes.js'
+import { lstat, readOwnFile, writeWholeFile } from '../system/disk.js'
+import { gitFolders } from '../system/git.js'
+import { join, shorten } from '../system/paths.js'
+import { runProgram } from '../system/programs.js'
 
 /** Each character stands for one byte, since a path need not be UTF-8. */
 const asBytes = (text: string): string => Buffer.from(encodePath(text)).toString('latin1')
-
-export interface Checkout {
-  /** Its top level. Without one, nothing is tracked. */
-  gitTop?: string
-  /** PATH as it was when the run began. A test may have emptied its own, or have put a fake git on it. */
-  searchPath?: string
-}
 
 export class TrackedFiles {
   private sortedNames: string[] | undefined
 
   /** `sharedFile` is where the processes of a run keep git's answer. */
   constructor(
-    private readonly checkout: Checkout,
+    private readonly start: Pick<RunStart, 'gitTop' | 'searchPath'>,
     private readonly warn: (what: string) => void,
     private readonly sharedFile?: string,
   ) {}
 
   has(path: string): boolean {
-    const name = asBytes(shorten(path, this.checkout.gitTop))
+    const name = asBytes(shorten(path, this.start.gitTop))
     return this.firstFrom(name) === name
   }
 
   hasBelow(folder: string): boolean {
-    const start = `${asBytes(shorten(folder, this.checkout.gitTop))}/`
+    const start = `${asBytes(shorten(folder, this.start.gitTop))}/`
     return this.firstFrom(start)?.startsWith(start) ?? false
   }
 
@@ -48,7 +42,7 @@ export class TrackedFiles {
   }
 
   private list(): Buffer {
-    const { gitTop, searchPath } = this.checkout
+    const { gitTop, searchPath } = this.start
     const [gitFolder] = gitFolders(gitTop)
     const index = gitFolder === undefined ? undefined : lstat(join(gitFolder, 'index'))
     if (!index) return Buffer.of()

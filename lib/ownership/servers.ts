@@ -1,39 +1,53 @@
 // Tells which servers and databases are the run's own.
-import { Ledger, writeLine } from '../journal/ledger.js'
-import { isOlderThan, type RunStart, type Servers } from '../policy/ownership.js'
+import { appendEvent, followEvents } from '../journal/events.js'
 import { resolve } from '../policy/resolve.js'
 import { isAddress, isLoopback, type Peer } from '../policy/urls.js'
-import type { RunHeader } from '../protocol/run.js'
+import type { RunEvent } from '../protocol/events.js'
+import type { RunHeader, RunStart } from '../protocol/run.js'
 import { list, readlink } from '../system/disk.js'
 import { isOfThisMachine, listeningPorts } from '../system/listeners.js'
 import { allProcesses, processState, startedBefore } from '../system/processes.js'
+import { isOlderThan } from './age.js'
 
 /** The root calls this before the run can have started a server. It takes some milliseconds, so an idle root never does. */
 export function noteListeners(run: RunHeader): void {
   const ports = run.network === 'ignore' ? undefined : listeningPorts()
-  if (ports) writeLine(run, 'ledger', { type: 'listeners', ports: [...ports.keys()] })
+  if (ports) appendEvent(run, { type: 'listeners', ports: [...ports.keys()] })
 }
 
-export class RunServers implements Servers {
+export class Servers {
   private readonly ownPorts = new Set<number>()
+  private readonly createdDatabases = new Set<string>()
+  private olderPorts: number[] | undefined
+  private readonly readLedger: (() => void) | undefined
 
+  /** Outside a run there is no `run`, and nothing is its own. */
   constructor(
     private readonly start: RunStart,
-    private readonly ledger: Ledger | undefined,
-  ) {}
+    run: RunHeader | undefined,
+  ) {
+    this.readLedger = run && followEvents(run, 'ledger', event => this.apply(event))
+  }
+
+  private apply(event: RunEvent): void {
+    if (event.type === 'listeners') this.olderPorts ??= event.ports
+    if (event.type === 'database-created') this.createdDatabases.add(event.url)
+  }
 
   wasCreated(url: string): boolean {
-    return this.ledger !== undefined && (this.ledger.created.has(url) || this.ledger.catchUp().created.has(url))
+    this.readLedger?.()
+    return this.createdDatabases.has(url)
   }
 
   isOwn({ host, port = 0, address = host, socket, isOwn, isPending }: Peer): boolean {
-    const { ledger, start } = this
+    const { start } = this
     if (isOwn) return true
     const entry = socket === undefined ? undefined : resolve(socket, true).entry
     if (socket !== undefined) return entry !== undefined && !isOlderThan(entry, start)
-    if (!ledger || !(isLoopback(address) || (isAddress(address) && isOfThisMachine(address)))) return false
+    if (!(isLoopback(address) || (isAddress(address) && isOfThisMachine(address)))) return false
     if (this.ownPorts.has(port)) return true
-    const before = ledger.listeners ?? ledger.catchUp().listeners
+    this.readLedger?.()
+    const before = this.olderPorts
     if (!before || (before.includes(port) && !start.isWorker)) return false
     const inode = listeningPorts()?.get(port)
     // A connection to a port that nobody listens on is left to meet its own error.

@@ -1,0 +1,36 @@
+// Appends and reads a run's events. Most go to the ledger, which any process may have to read, so the bulky ones have other files.
+import type { RunEvent } from '../protocol/events.js'
+import type { RunFile, RunHeader } from '../protocol/run.js'
+import { quietly } from '../system/disk.js'
+import { bare, toJson } from '../system/intrinsics.js'
+import { hasLossMark, markLoss } from './losses.js'
+import { LineReader } from './reader.js'
+import { appendToRunFile, readRunFile } from './run-files.js'
+
+type EventFile = Exclude<RunFile, 'journal'>
+
+function fileFor({ type }: RunEvent): EventFile {
+  if (type === 'inventory') return 'inventory'
+  return type === 'note' || type === 'program-started' || type === 'program-ended' ? 'messages' : 'ledger'
+}
+
+export function appendEvent(run: RunHeader, event: RunEvent): void {
+  if (appendToRunFile(run, fileFor(event), `${toJson(bare({ ...event }))}\n`)) return
+  markLoss(run, event.type === 'note' ? 'note' : 'event')
+}
+
+/** Gives a function that passes on the events which have come since its last call. A loss is passed on as an event too. */
+export function followEvents(run: RunHeader, file: EventFile, take: (event: RunEvent) => void): () => void {
+  const reader = new LineReader<RunEvent>()
+  return () => {
+    const entry = quietly(() => readRunFile(run, file, reader, take))
+    if (!entry || hasLossMark(entry, 'event')) take({ type: 'events-missing' })
+  }
+}
+
+/** All the events so far. */
+export function readEvents(run: RunHeader, file: EventFile): RunEvent[] {
+  const events: RunEvent[] = []
+  followEvents(run, file, event => events.push(event))()
+  return events
+}

@@ -1,0 +1,81 @@
+// Supplies the pure functions in owner.ts with a run's events and lookups, and enters new events.
+import { appendEvent, followEvents } from '../journal/events.js'
+import type { Owner } from '../policy/decide.js'
+import type { Place } from '../policy/resolve.js'
+import type { OwnershipEvent } from '../protocol/events.js'
+import type { RunHeader, RunStart } from '../protocol/run.js'
+import { isFolder, lstat } from '../system/disk.js'
+import type { Entry } from '../system/internals/calls.js'
+import { dirname, join } from '../system/paths.js'
+import { readInventory } from './inventory.js'
+import { EarlierRuns } from './memory.js'
+import { holdsOnlyOutputs, ownerOf, type Inventory, type Lookups } from './owner.js'
+import { apply, emptyOwnership, isMade, keyOf, outermostMade, type Ownership } from './state.js'
+import { TrackedFiles } from './tracked-files.js'
+
+/** A call that has gone ahead, and whose end the ledger has to hear of. */
+export interface PendingCall {
+  /** Whether the disk shows that the call has done its work. */
+  hasHappened(): boolean
+  /** `madePath` is the folder that `mkdtemp` has made. */
+  end(failed: boolean, madePath?: string): void
+}
+
+export class History {
+  readonly earlierRuns: EarlierRuns
+  readonly lookups: Lookups
+  private readonly state: Ownership
+  private readonly readLedger: (() => void) | undefined
+
+  /** Outside a run there is no `run`, and so there are no events. */
+  constructor(
+    start: RunStart,
+    private readonly run: RunHeader | undefined,
+    ignoresCase: boolean,
+    warn: (what: string) => void,
+  ) {
+    const tracked = new TrackedFiles(start, warn, run && join(run.folder, 'tracked'))
+    let inventory: Inventory | undefined
+    this.state = emptyOwnership(start, ignoresCase)
+    this.readLedger = run && followEvents(run, 'ledger', event => apply(this.state, event))
+    this.earlierRuns = new EarlierRuns(start)
+    this.lookups = {
+      entryAt: lstat,
+      isTracked: path => tracked.has(path),
+      hasTrackedBelow: folder => tracked.hasBelow(folder),
+      rememberedStamp: path => this.earlierRuns.stampOf(path),
+      inventory: () => (inventory ??= run && readInventory(run)),
+      isSavingSnapshot: () => false,
+    }
+  }
+
+  /** The state, with all that any process of the run has entered so far. */
+  current(): Ownership {
+    this.readLedger?.()
+    return this.state
+  }
+
+  ownerOf({ path, entry }: Place, isSavingSnapshot = this.lookups.isSavingSnapshot): Owner {
+    return ownerOf(this.current(), path, entry, { ...this.lookups, isSavingSnapshot })
+  }
+
+  /** Whether no file in this folder of the workspace can be someone else's. */
+  isFreeFolder(folder: string): boolean {
+    return isMade(this.current(), folder) || holdsOnlyOutputs(this.state, folder, this.lookups)
+  }
+
+  /** Enters the event of a call that is about to go ahead. `before` is what the path holds now. */
+  enter(event: OwnershipEvent, before: Entry | undefined): PendingCall | undefined {
+    const { run, state } = this
+    if (!run || event.type === 'events-missing') return undefined
+    const { type, path } = event
+    if (type === 'changed-older' && state.changedOlder.has(keyOf(state, path))) return undefined
+    if (type === 'made' && outermostMade(state, dirname(path)) !== undefined) return undefined
+    appendEvent(run, event)
+    if (type === 'snapshot-started') return { hasHappened: () => false, end: () => appendEvent(run, { type: 'snapshot-ended', path }) }
+    // Only a name that the call itself is to bring about has to be taken back if the call fails.
+    if (type === 'changed-older' || (before && !isFolder(before))) return undefined
+    const hasHappened = (): boolean => lstat(path)?.ino !== before?.ino
+    return { hasHappened, end: failed => void (failed && !hasHappened() && appendEvent(run, { type: 'not-made', path })) }
+  }
+}

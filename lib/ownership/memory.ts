@@ -1,0 +1,55 @@
+// What earlier runs made in a workspace. It is a cache: each line holds the stamp that a run left a file with, and counts only
+// while the file still has that stamp. So a line that is lost, damaged or out of date can only protect more.
+import { append, APPEND } from '../journal/run-files.js'
+import type { RunStart } from '../protocol/run.js'
+import { isOwnFile, lstat, quietly, readOwnFile } from '../system/disk.js'
+import type { Entry } from '../system/internals/calls.js'
+import { parseJson, toJson } from '../system/intrinsics.js'
+import { constants } from '../system/modules.js'
+import { stampOf } from './age.js'
+
+/** A run adds this many files at most. Once the file has twice as many lines, those that are out of date are dropped. */
+export const MAX_REMEMBERED = 5000
+const LARGEST_FILE = 8 * 1024 * 1024
+
+export class EarlierRuns {
+  private stamps: Map<string, string> | undefined
+  private lineCount = 0
+
+  constructor(private readonly start: RunStart) {}
+
+  stampOf(path: string): string | undefined {
+    return this.read().get(this.nameOf(path))
+  }
+
+  /** `file` is where the memory can be written, and `entryAt` looks at the real disk. A failure harms nothing. */
+  add(files: Map<string, Entry>, file: string, entryAt: (path: string) => Entry | undefined): void {
+    const added = [...files].flatMap(([path, entry]) =>
+      this.stampOf(path) === stampOf(entry) ? [] : [[this.nameOf(path), stampOf(entry)]],
+    )
+    const isTooLong = this.lineCount + added.length > 2 * MAX_REMEMBERED
+    const stillHolds = ([name, stamp]: [string, string]): boolean => {
+      const entry = entryAt(this.start.workspace + name)
+      return entry !== undefined && stampOf(entry) === stamp
+    }
+    const kept = isTooLong ? [...this.read()].filter(stillHolds).slice(-MAX_REMEMBERED) : []
+    const text = [...kept, ...added].map(line => `\n${toJson(line)}`).join('')
+    const entry = lstat(file)
+    if (added.length === 0 || (entry && !(isOwnFile(entry) && entry.nlink === 1))) return
+    append(file, APPEND | constants.O_CREAT | constants.O_NOFOLLOW | (isTooLong ? constants.O_TRUNC : 0), text)
+  }
+
+  private nameOf(path: string): string {
+    return path.slice(this.start.workspace?.length)
+  }
+
+  private read(): Map<string, string> {
+    if (this.stamps) return this.stamps
+    const stamps = (this.stamps = new Map<string, string>())
+    const bytes = this.start.memory === undefined ? undefined : readOwnFile(this.start.memory, LARGEST_FILE)
+    const lines = bytes?.toString().split('\n') ?? []
+    this.lineCount = (bytes?.length ?? 0) > LARGEST_FILE ? Infinity : lines.length
+    for (const line of lines) quietly(() => stamps.set(...(parseJson(line) as [string, string])))
+    return stamps
+  }
+}

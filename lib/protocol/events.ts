@@ -1,0 +1,56 @@
+// What the processes of a run tell each other. journal/events.ts appends and reads these, and each group has one reducer.
+import type { RecordFields } from './record.js'
+
+/** Whose a file is. A name is entered before the call that makes it, so that nobody can find the file before its entry. */
+export type OwnershipEvent =
+  | { type: 'made'; path: string }
+  /** The name is the run's own from now on. But its file may have been someone else's, so no later run may count on it. */
+  | { type: 'took-over'; path: string }
+  /** Takes back one of the two above, since its call has failed. */
+  | { type: 'not-made'; path: string }
+  /** The run is about to change someone else's file, as it may in audit mode. */
+  | { type: 'changed-older'; path: string; size: number; mtimeMs: number }
+  /** A test runner is saving a snapshot in someone else's file, which is free for the length of that call. */
+  | { type: 'snapshot-started' | 'snapshot-ended'; path: string }
+  /** Names may be missing: an event could not be written, or a process makes files without entering them. */
+  | { type: 'events-missing' }
+
+/** The workspace's files, just before the first program starts that no layer sees into. Their names are relative to the workspace. */
+export interface InventoryEvent {
+  type: 'inventory'
+  files: Array<[name: string, ino: number, size: number, mtimeMs: number, ctimeMs: number]>
+  isWhole: boolean
+}
+
+/** Whose a server or a database is. */
+export type ServerEvent =
+  /** The ports that were listened on before the run could start a server. */
+  { type: 'listeners'; ports: number[] } | { type: 'database-created'; url: string }
+
+/** What shadow mode's write-back needs, to tell the run's changes from those made outside it. */
+export type CopyEvent =
+  /** `ino` is that of the real entry when the run first touched the path, or 0 if there was none. */
+  | { type: 'first-touched'; path: string; ino: number }
+  /** Write-back has dealt with this version of the copy, and has left that version of the real entry. */
+  | { type: 'settled'; path: string; copy: string; real: string }
+  | { type: 'copy-full' }
+
+/** A program that the hook can't see into has started or ended. `key` is the same in both. */
+export type ProgramEvent =
+  | { type: 'program-started'; key: string; time: number; command: string; spawnedAt: string[]; test: string | undefined }
+  | { type: 'program-ended'; key: string; time: number }
+
+/** A change went ahead to something that is not the run's. `was` is the state that a file had before it. */
+export interface NoteEvent {
+  type: 'note'
+  record: RecordFields
+  was: string | undefined
+}
+
+/** A test that started a process has ended. */
+export interface TestEvent {
+  type: 'test-ended'
+  testId: string
+}
+
+export type RunEvent = OwnershipEvent | InventoryEvent | ServerEvent | CopyEvent | ProgramEvent | NoteEvent | TestEvent
