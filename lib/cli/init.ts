@@ -55,7 +55,7 @@ function settingsStep(settings: Settings, dryRun: boolean, addsCures: boolean): 
   const { cwd } = settings.launch
   const judge = judgeFrom(settings)
   const deny = proposeRules(settings).filter(
-    rule => !['user', 'quiet'].includes(judge.verdictOn(resolve(join(cwd, unescapeGlob(rule)), true).path).reason),
+    rule => !['user', 'quiet'].includes(judge.verdictOnPath(resolve(join(cwd, unescapeGlob(rule)), true).path).reason),
   )
   const [existing] = settingsIn(cwd, cwd)
   if (existing) {

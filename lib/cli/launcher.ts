@@ -67,8 +67,8 @@ export async function prepareRun(asked: Settings, outer: string | undefined, inh
     const options = { outer, hasKernelLayer: launcher.hasKernelLayer }
     const system = libc
     if (!system || settings.mode !== 'shadow') return startRun(settings, options)
-    const mount = (judge: Judge, facts: RunSettings, folder: string): ShadowMounts => {
-      const shadow = mountCopies(system, judge, facts, folder)
+    const mount = (judge: Judge<RunSettings>, folder: string): ShadowMounts => {
+      const shadow = mountCopies(system, judge, folder)
       reopenInCopies(system, shadow, judge, inherited)
       return shadow
     }

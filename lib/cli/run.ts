@@ -81,8 +81,8 @@ async function carryOut(args: string[], inherited: number[], state: RootState, l
   const outermost = headersIn(token)[0]?.root.pid ?? pid
   const chain = extendChain(outermost === pid ? { parents: [], sites: [] } : findChain(pid, outermost), pid, [])
   const launch = { file: args[0] ?? '', args, env: realEnv, cwd: '.', uid: undefined }
-  const enforcer = new Enforcer(token, { layer: 'hook', identify: () => ({ command: commandText(args) }) })
-  const { args: guarded, env, refusal, onEnd } = prepareLaunch(enforcer, launch, chain, attempt => enforcer.enforce(attempt))
+  const enforcer = new Enforcer(token, { layer: 'hook', writer: { describe: () => ({ command: commandText(args) }) } })
+  const { args: guarded, env, refusal, onEnd } = prepareLaunch(enforcer, launch, chain, attempt => enforcer.submit(attempt).refusal)
   if (refusal) return { status: 1 }
   if (!launcher.hasKernelLayer) noteListeners(state.header)
   try {

@@ -1,91 +1,162 @@
+// Judges an attempt by the rules of one run: it gathers the facts about each thing that the attempt touches, and asks `decide`.
+import { isOlderThan } from '../ownership/age.js'
 import { History } from '../ownership/history.js'
+import { eventFor } from '../ownership/owner.js'
 import { Servers } from '../ownership/servers.js'
-import type { Assessment, Attempt } from '../policy/attempt.js'
-import type { Verdict } from '../policy/decide.js'
-import { assess } from '../policy/effects.js'
+import { passedName, type Attempt } from '../policy/attempt.js'
+import { decide, isProtected, nameOf, type Facts, type Subject, type Verdict } from '../policy/decide.js'
 import { Inodes } from '../policy/inodes.js'
-import { Places, type Grounds } from '../policy/places.js'
 import { Policy, type Action } from '../policy/policy.js'
+import { WINDOWS_DEVICE, type Place } from '../policy/resolve.js'
 import type { Rule } from '../policy/rules.js'
+import { ruleForUrl } from '../policy/urls.js'
+import type { OwnershipEvent } from '../protocol/events.js'
 import type { RunHeader, RunSettings } from '../protocol/run.js'
 import { toolRules } from '../settings/free-paths.js'
+import { isFolder, isSocket, list, lstat, mayWrite } from '../system/disk.js'
 import type { Entry } from '../system/internals/calls.js'
-import { bare } from '../system/intrinsics.js'
+import { bare, windows } from '../system/intrinsics.js'
+import { dirname } from '../system/paths.js'
+import { Resolver, subjectAt, unjudged, type ResolverContext } from './subjects.js'
 
-/** Gathers the facts for `decide`, by all the rules of one run: the user's, the built-in ones and the `quiet` ones. It changes nothing. */
-export class Judge {
+/** A verdict, with what the engine knows about it besides. */
+export interface RunVerdict<Run extends RunSettings = RunHeader> extends Verdict {
+  run: Run
+  /** What the run learns if the attempt goes ahead. */
+  event: OwnershipEvent | undefined
+  /** One of the user's `quiet` rules protects it. */
+  isQuiet: boolean
+  /** A private copy of the path could not stand in for it, as for a socket that is in use. */
+  needsRealThing: boolean
+}
+
+/** What the layer knows about the process that made the attempt. */
+export interface WriterFacts {
+  isSavingSnapshot(): boolean
+  wasRefusedManager(): boolean
+}
+
+const NO_WRITER: WriterFacts = { isSavingSnapshot: () => false, wasRefusedManager: () => false }
+
+/** It changes nothing. Given a run that is going on, it reads that run's events. */
+export class Judge<Run extends RunSettings = RunHeader> {
   readonly history: History
-  private grounds: Grounds
+  readonly servers: Servers
+  private context: ResolverContext
   private hasToolRules: boolean
-  private readonly quiet: Grounds | undefined
+  private readonly quietJudge: Judge<RunSettings> | undefined
 
-  /** `facts` is a whole header for a run that is going on, whose ledger is then read. */
   constructor(
-    private readonly facts: RunSettings | RunHeader,
-    private readonly rules: Rule[],
-    onUnchecked: (what: string) => void = () => {},
+    readonly run: Run,
+    rules: Rule[],
+    warn: (what: string) => void = () => {},
     history?: History,
   ) {
-    const { defaults, reads, start } = facts
-    const folds = rules.some(rule => rule.kind === 'workspace' && rule.fold)
-    const run = 'folder' in facts ? facts : undefined
-    this.history = history ?? new History(start, run, folds, onUnchecked)
-    const servers = new Servers(start, run)
-    const shared = {
-      defaults,
-      network: facts.network,
-      servers,
-      start,
-      history: this.history,
-      reads: reads !== 'ignore',
-      onUnchecked,
-    }
-    this.grounds = this.groundsFor(rules, shared)
-    this.hasToolRules = !defaults
-    // In a second pass the quiet rules are the only protection. It is made for what the first one lets through.
-    const quiet = rules.filter(rule => rule.kind === 'quiet').map((rule): Rule => bare({ ...rule, effect: 'deny' }))
+    const header = 'folder' in run ? (run as RunSettings as RunHeader) : undefined
+    const ignoresCase = rules.some(rule => rule.kind === 'workspace' && rule.fold)
+    this.history = history ?? new History(run.start, header, ignoresCase, warn)
+    this.servers = new Servers(run.start, header)
+    this.context = this.contextFor(rules, warn)
+    this.hasToolRules = !run.defaults
+    // What the other rules let through is judged again, with the quiet rules as the only protection.
+    const quiet = rules
+      .filter(rule => rule.kind === 'quiet' && rule.effect === 'allow')
+      .map((rule): Rule => bare({ ...rule, effect: 'deny' }))
     const exceptions = rules.filter(rule => rule.kind === 'own' || (rule.kind === 'user' && rule.effect === 'allow'))
-    this.quiet =
-      quiet.length === 0
-        ? undefined
-        : this.groundsFor([...quiet, ...exceptions], { ...shared, reads: false, defaults: false, network: 'ignore' })
+    const plainRun: RunSettings = { ...run, defaults: false, reads: 'ignore', network: 'ignore' }
+    this.quietJudge = quiet.length === 0 ? undefined : new Judge(plainRun, [...quiet, ...exceptions], warn, this.history)
   }
 
   /** All the rules, those for tools' caches included. */
   get policy(): Policy {
-    return this.wholeGrounds().policy
+    this.addToolRules()
+    return this.context.policy
   }
 
-  get servers(): Servers {
-    return this.grounds.servers
+  /** Gives the verdicts that are not free or that the run can learn from. If one is protected, it is the last. */
+  verdictsOn(attempt: Attempt, writer = NO_WRITER): Array<RunVerdict<Run>> {
+    let verdicts = this.judgeEach(attempt, writer)
+    // Tools' caches only ever free a path, so their rules are compiled only once something seems to be wrong.
+    const mayBeCache = ({ outcome, reason }: Verdict): boolean => outcome !== 'free' && reason !== 'user'
+    if (attempt.effect !== 'use' && verdicts.some(mayBeCache) && this.addToolRules()) verdicts = this.judgeEach(attempt, writer)
+    const quiet = verdicts.some(isProtected) ? undefined : this.quietJudge?.verdictsOn(attempt).find(isProtected)
+    return quiet ? [...verdicts, { ...quiet, run: this.run, isQuiet: true }] : verdicts
   }
 
   /** The verdict on a real path, whether or not anything could be written there now. */
-  verdictOn(path: string, entry?: Entry, action: Action = 'change'): Verdict {
-    return new Places(this.wholeGrounds(), undefined).verdictOn({ path, entry }, action)
+  verdictOnPath(path: string, entry?: Entry, action: Action = 'change'): Verdict {
+    this.addToolRules()
+    return this.verdictOn(subjectAt({ path, entry }, action))
   }
 
-  verdictOnUrl({ path, use }: Attempt): Verdict | undefined {
-    return use && new Places(this.grounds, undefined).verdictOnUrl(path, use)
+  verdictOn(subject: Subject, attempt?: Attempt, writer = NO_WRITER): RunVerdict<Run> {
+    const facts = this.factsAbout(subject, attempt, writer)
+    const verdict = decide(subject, facts)
+    const needsRealThing = subject.kind === 'path' ? facts.isOlder || subject.isReachedIndirectly === true : subject.kind !== 'known-older'
+    return { ...verdict, run: this.run, event: eventFor(this.run.start, verdict, facts.isEmptyFolder), isQuiet: false, needsRealThing }
   }
 
-  assess(attempt: Attempt): Assessment {
-    let found = assess(attempt, this.grounds)
-    // Tools' caches only ever free a path, so they are needed only once something seems to be wrong.
-    if (!this.hasToolRules && !attempt.use && (found.finding ? found.finding.reason !== 'user' : found.notes.length > 0))
-      found = assess(attempt, this.wholeGrounds())
-    const silenced = found.finding || !this.quiet ? undefined : assess(attempt, this.quiet).finding
-    return silenced ? { ...found, finding: { ...silenced, kind: 'quiet' } } : found
+  private judgeEach(attempt: Attempt, writer: WriterFacts): Array<RunVerdict<Run>> {
+    const verdicts: Array<RunVerdict<Run>> = []
+    const resolver = new Resolver(this.context)
+    try {
+      for (const subject of resolver.subjectsOf(attempt)) {
+        const verdict = this.verdictOn(subject, attempt, writer)
+        // A database gets a note of its own, and its new companions add nothing to it.
+        if (verdict.outcome === 'noted' && verdict.reason === 'older-file' && subject.kind === 'path' && !subject.entry) continue
+        if (verdict.outcome !== 'free' || verdict.event) verdicts.push(verdict)
+        if (verdict.outcome === 'noted') resolver.noteCount++
+        if (verdict.outcome === 'protected') break
+      }
+    } catch (error) {
+      verdicts.push(this.verdictOn(unjudged(passedName(attempt), error)))
+    }
+    return verdicts
   }
 
-  private wholeGrounds(): Grounds {
-    if (!this.hasToolRules) this.grounds = this.groundsFor([...this.rules, ...toolRules(this.facts.launch)], this.grounds)
-    this.hasToolRules = true
-    return this.grounds
+  private factsAbout(subject: Subject, attempt: Attempt | undefined, writer: WriterFacts): Facts {
+    const { defaults, network, start } = this.run
+    const place = subject.kind === 'path' ? subject : { path: nameOf(subject), entry: undefined }
+    const rule = this.ruleFor(subject)
+    return {
+      defaults,
+      network,
+      rule,
+      isOlder: subject.kind === 'process' || (isSocket(place.entry) && isOlderThan(place.entry, start)),
+      owner: () => this.history.ownerOf(place, writer.isSavingSnapshot),
+      willFailAnyway: () => (windows && WINDOWS_DEVICE.test(place.path)) || (attempt !== undefined && !isWritable(place)),
+      leadsToFreePath: () => this.context.policy.subtrees.leadsToFree(place.path, rule),
+      isEmptyFolder: () => list(place.path).length === 0,
+      wasRefusedManager: writer.wasRefusedManager,
+      wasCreated: () => this.servers.wasCreated(place.path),
+      isOwnServer: () => attempt?.effect === 'use' && this.servers.isOwn(attempt.peer),
+    }
   }
 
-  private groundsFor(rules: Rule[], shared: Omit<Grounds, 'policy' | 'inodes'>): Grounds {
+  private ruleFor(subject: Subject): Rule | undefined {
+    const { policy } = this.context
+    if (subject.kind === 'url') return ruleForUrl(policy.rules, subject)
+    if (subject.kind !== 'path') return policy.ruleFor(nameOf(subject))
+    const { action, link, path } = subject
+    return policy.ruleFor(link ?? path, action === 'land' ? action : action === 'remove' || action === 'rmdir' ? 'remove' : 'change')
+  }
+
+  /** Returns whether they were missing. */
+  private addToolRules(): boolean {
+    if (this.hasToolRules) return false
+    this.context = this.contextFor([...this.context.policy.rules, ...toolRules(this.run.launch)], this.context.warn)
+    return (this.hasToolRules = true)
+  }
+
+  private contextFor(rules: Rule[], warn: ResolverContext['warn']): ResolverContext {
+    const { run, history } = this
     const policy = new Policy(rules)
-    return { ...shared, policy, inodes: new Inodes(policy, this.facts.launch.homes, shared.onUnchecked) }
+    return { run, policy, history, warn, inodes: new Inodes(policy, run.launch.homes, warn) }
   }
+}
+
+/** Tests of error handling write to places like /no/such/folder on purpose. Those are left to meet the system's own error. */
+function isWritable({ path, entry }: Place): boolean {
+  if (isFolder(lstat(dirname(path))) && mayWrite(dirname(path))) return true
+  return entry !== undefined && (mayWrite(path) || entry.uid === process.geteuid?.())
 }

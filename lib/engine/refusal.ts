@@ -1,31 +1,31 @@
-import type { Attempt, Finding } from '../policy/attempt.js'
-import { isUrl } from '../policy/urls.js'
+import { passedName, type Attempt } from '../policy/attempt.js'
+import { nameOf } from '../policy/decide.js'
 import { DENIED } from '../protocol/record.js'
 import { ruleFields } from '../report/reasons.js'
 import { toJson } from '../system/intrinsics.js'
+import { accessOf } from './actions.js'
+import type { RunVerdict } from './judge.js'
 
 export interface Refusal {
   message: string
   errno: number
   code: string
   syscall: string
-  path: string | undefined
+  path: string
   dest?: string
   rule?: string
 }
 
 /** What a refused caller is told, in any runtime. */
-export function describeRefusal({ op, path, from }: Attempt, finding: Finding): Refusal {
-  if (finding.kind === 'hard link')
-    return {
-      message: `EXDEV: cross-device link not permitted, ${op} '${from}' -> '${path}'`,
-      errno: -18,
-      code: 'EXDEV',
-      syscall: op,
-      path: from,
-      dest: path,
-    }
-  const { rule, source } = ruleFields(finding)
-  const message = `${DENIED}: writefence protects this ${isUrl(finding.path) ? 'database or service' : 'path'} (rule ${toJson(rule)}, ${source}), ${op} '${finding.path}'`
-  return { message, errno: -13, code: DENIED, syscall: op, path: finding.path, rule }
+export function describeRefusal(attempt: Attempt, verdict: RunVerdict): Refusal {
+  const syscall = attempt.op
+  if (accessOf(verdict) === 'hard link') {
+    const [path, dest] = [passedName(attempt, true), passedName(attempt)]
+    const message = `EXDEV: cross-device link not permitted, ${syscall} '${path}' -> '${dest}'`
+    return { message, errno: -18, code: 'EXDEV', syscall, path, dest }
+  }
+  const { rule, source } = ruleFields(verdict)
+  const [path, what] = [nameOf(verdict.subject), attempt.effect === 'use' ? 'database or service' : 'path']
+  const message = `${DENIED}: writefence protects this ${what} (rule ${toJson(rule)}, ${source}), ${syscall} '${path}'`
+  return { message, errno: -13, code: DENIED, syscall, path, rule }
 }

@@ -1,45 +1,43 @@
-import { LineReader, recordReader } from '../journal/reader.js'
-import { readRunFile } from '../journal/run-files.js'
+import { followJournal } from '../journal/journal.js'
 import { SeenPaths } from '../journal/seen.js'
-import type { Finding } from '../policy/attempt.js'
+import { nameOf } from '../policy/decide.js'
 import type { RunHeader } from '../protocol/run.js'
+import { setRecent } from '../system/recent.js'
 import type { LogRecord } from '../types.js'
-import type { Review } from './review.js'
+import { accessOf } from './actions.js'
+import type { RunVerdict } from './judge.js'
 
 const MAX_PROCESSES = 5000
 
 /**
- * An attempt that was recorded and went ahead comes by again: a hook's as system calls, and a tree's removal as its entries.
- * Its record is in the journal before the first of those, which is how they are known for the same attempt.
+ * One write can be seen twice: first by the hook and then by the kernel layer, or first as a tree's removal and then entry by entry.
+ * The first record is in the journal by the second time. This finds it there, so that the second record can be dropped.
  */
 export class Repeats {
-  private readonly readers = new Map<string, LineReader<LogRecord>>()
-  private readonly seen = new Map<string, SeenPaths>()
+  private readonly readJournals: Array<() => void>
+  /** By the run, the process and whether it read or wrote. */
+  private readonly recorded = new Map<string, SeenPaths>()
 
-  /** `comesAgain` picks the hook's records whose steps this layer will see. */
-  constructor(private readonly comesAgain: (record: LogRecord) => boolean = () => true) {}
-
-  newFindings({ findings, refusal }: Review, pid: number): Review['findings'] {
-    return refusal ? findings : findings.filter(({ run, finding }) => !this.isRepeat(run, pid, finding))
+  /** `willBeSeenAgain` picks the hook's records whose steps this layer will see. */
+  constructor(
+    runs: RunHeader[],
+    private readonly willBeSeenAgain: (record: LogRecord) => boolean = () => true,
+  ) {
+    this.readJournals = runs.map(run => followJournal(run, record => this.take(record)))
   }
 
-  private isRepeat(run: RunHeader, pid: number, { kind, path }: Finding): boolean {
-    const reader = this.readers.get(run.id) ?? recordReader()
-    this.readers.set(run.id, reader)
-    readRunFile(run, 'journal', reader, record => {
-      if (
-        record.layer !== 'hook' ||
-        record.action === 'blocked' ||
-        !['write', 'read', 'network'].includes(record.event) ||
-        !this.comesAgain(record)
-      )
-        return
-      const key = [run.id, record.pid, record.event === 'read' ? 'read' : 'write'].join()
-      const paths = this.seen.get(key) ?? new SeenPaths()
-      paths.add(record)
-      this.seen.set(key, paths)
-      if (this.seen.size > MAX_PROCESSES) this.seen.delete(this.seen.keys().next().value ?? '')
-    })
-    return this.seen.get([run.id, pid, kind === 'read' ? kind : 'write'].join())?.has(path) ?? false
+  /** The verdicts on an attempt of this process that no record accounts for. */
+  withoutRecorded(verdicts: RunVerdict[], pid: number): RunVerdict[] {
+    for (const read of this.readJournals) read()
+    return verdicts.filter(one => !this.recorded.get([one.run.id, pid, accessOf(one) === 'read'].join())?.has(nameOf(one.subject)))
+  }
+
+  private take(record: LogRecord): void {
+    const { run, pid, layer, action, event } = record
+    if (layer !== 'hook' || action === 'blocked' || !['write', 'read', 'network'].includes(event) || !this.willBeSeenAgain(record)) return
+    const key = [run, pid, event === 'read'].join()
+    const paths = this.recorded.get(key) ?? new SeenPaths()
+    paths.add(record)
+    setRecent(this.recorded, key, paths, MAX_PROCESSES)
   }
 }

@@ -1,7 +1,5 @@
-import { engine } from '../layers/node/engine.js'
 import { installHook } from '../layers/node/install.js'
 import { findInheritance } from '../layers/node/threads.js'
-import { Traffic } from '../layers/node/traffic.js'
 import { hasFence } from '../protocol/fence.js'
 import { keepCompiledCode } from '../system/compiled-code.js'
 import { printError } from '../system/output.js'
@@ -11,7 +9,7 @@ export function joinRun(): void {
   if (hasFence()) return
   const inheritance = findInheritance()
   if (inheritance) {
-    installHook(inheritance, true, { engine: () => engine, traffic: () => Traffic })
+    installHook(inheritance, true)
     return keepCompiledCode('started')
   }
   // No root can be told of this, and silence is worse than a line on a child's stderr.

@@ -1,12 +1,9 @@
 // What an entry point does: begin a run in this process, or leave it in the one that it is already part of.
 import type * as Os from 'node:os'
 import { GuiltyTests } from '../adapters/guilty-tests.js'
-import { engine } from '../layers/node/engine.js'
 import { installHook } from '../layers/node/install.js'
-import type { Parts } from '../layers/node/interceptor.js'
 import { nodeLayer } from '../layers/node/layer.js'
 import { findInheritance, isMainThread, type Inheritance } from '../layers/node/threads.js'
-import { Traffic } from '../layers/node/traffic.js'
 import { HANDOVER_VARIABLE, redirectVariables, type Environment } from '../protocol/environment.js'
 import { hasFence, installedFence, unsupported, type Fence } from '../protocol/fence.js'
 import { argumentsWithout, isEntryPoint, namesEntryPoint, optionsWithout } from '../protocol/node-options.js'
@@ -32,9 +29,6 @@ export interface Request {
   /** It is a runner's adapter, which also fails guilty tests. */
   isAdapter?: boolean
 }
-
-/** A root has the engine already, to compile the rules and to finish the run. */
-const partsOfRoot = (): Parts => ({ engine: () => engine, traffic: () => Traffic })
 
 /** Set if this thread is a root. */
 let rootExit: RootExit | undefined
@@ -62,7 +56,7 @@ function enterRun({ mode, global, env, isAdapter }: Request): void {
   const inheritance = findInheritance()
   const outer = installedFence()?.token ?? inheritance?.token
   if (!installedFence()?.isRoot && (outer === undefined || beginsNestedRun(outer, named, mode))) beginRun(outer, mode, inheritance)
-  const fence = installedFence() ?? (inheritance && installHook(inheritance, false, partsOfRoot()))
+  const fence = installedFence() ?? (inheritance && installHook(inheritance, false))
   if (!fence) return
   Object.assign(env, redirectVariables(env, headersIn(fence.token)))
   const workerRoot = isRunnersWorker() ? rootExit : undefined
@@ -84,7 +78,7 @@ function beginRun(outer: string | undefined, mode: Mode | undefined, inheritance
   const isWorker = isRunnersWorker() || realEnv.NODE_TEST_CONTEXT !== undefined
   if (isWorker && settings.verify === 'fail') settings.verify = 'warn'
   const state = startRun(settings, { outer, isWorker })
-  actAsRoot(installedFence() ?? installHook({ token: state.token, chain: inheritance?.chain }, false, partsOfRoot()), state)
+  actAsRoot(installedFence() ?? installHook({ token: state.token, chain: inheritance?.chain }, false), state)
   // Descendants get our own flag in place of the entry point, which would make each of them a root.
   const options = nodeLayer.variables({ NODE_OPTIONS: optionsWithout(realEnv.NODE_OPTIONS, isEntryPoint) }, state.header)
   Object.assign(realEnv, options, redirectVariables(realEnv, [state.header]))

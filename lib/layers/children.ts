@@ -34,8 +34,8 @@ export function prepareLaunch<Refusal>(
   const env = hookless ? withoutOurVariables(launch.env) : childEnvironment(launch, enforcer.token, chain)
   let { args } = launch
   let refusal: Refusal | undefined
-  for (const layer of enforcer.partlySeen.length > 0 ? HOOK_LAYERS : []) {
-    for (const attempt of layer.attempts?.({ ...launch, env }) ?? []) refusal ??= check({ ...attempt, isForeseen: true })
+  for (const layer of enforcer.runsWithoutKernelLayer.length > 0 ? HOOK_LAYERS : []) {
+    for (const attempt of layer.attempts?.({ ...launch, env }) ?? []) refusal ??= check({ ...attempt, isFromCommandLine: true })
     if (!hookless) args = layer.keepLoaded?.({ ...launch, args }) ?? args
   }
   return { args, env, refusal, onEnd: refusal ? undefined : noteIfUnseen(enforcer, launch, chain, hookless) }

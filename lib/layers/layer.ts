@@ -1,4 +1,4 @@
-import type { Attempt } from '../policy/attempt.js'
+import type { PathAttempt } from '../policy/attempt.js'
 import type { Environment } from '../protocol/environment.js'
 import type { RunHeader } from '../protocol/run.js'
 
@@ -28,7 +28,7 @@ export interface Layer {
   /** The launch's arguments, changed so that the command line itself does not drop the layer. */
   keepLoaded?(launch: Launch): string[]
   /** For a program that is judged by its command line, the writes that it is about to make. */
-  attempts?(launch: Launch): Attempt[]
+  attempts?(launch: Launch): PathAttempt[]
   /** How `doctor` tries the layer: code that has `cp` for child_process, and is to make `file`. */
   probe?: { title: string; code: string }
 }

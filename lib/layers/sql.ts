@@ -1,5 +1,6 @@
 // As much of SQLite's syntax as it takes to find the files that it will open.
-import { decodePath } from '../system/bytes.js'
+import { CREATE_FLAGS, type PathAttempt } from '../policy/attempt.js'
+import { decodePath, toPath } from '../system/bytes.js'
 import { windows } from '../system/intrinsics.js'
 
 const TOKEN = /--[^\n]*|\/\*[^]*?(?:\*\/|$)|'[^']*(?:''[^']*)*'|"[^"]*(?:""[^"]*)*"|`[^`]*`|\[[^\]]*\]|[?:@$]?[\w\u0080-\uffff]+|\|\||\S/g
@@ -47,4 +48,17 @@ export function databaseFile(location: string): { path: string; readOnly: boolea
 function unescapeUri(text: string): string {
   const path = text.replace(/(?:%[\da-f]{2})+/gi, bytes => decodePath(Buffer.from(bytes.replaceAll('%', ''), 'hex')))
   return windows ? path.replace(/^\/(?=[a-z]:)/i, '') : path
+}
+
+/** The arguments with which a database is opened. */
+export interface Opening {
+  location: unknown
+  readOnly: boolean
+}
+
+export function attemptOnDatabase(opening: Opening | undefined): PathAttempt | undefined {
+  const file = opening && databaseFile(toPath(opening.location) ?? '')
+  const search = (opening?.location as Partial<URL> | null | undefined)?.search
+  const readOnly = opening?.readOnly || file?.readOnly || (typeof search === 'string' && databaseFile(`file:x${search}`)?.readOnly)
+  return file && { op: 'sqlite', effect: 'open', path: file.path, flags: readOnly ? 0 : CREATE_FLAGS }
 }

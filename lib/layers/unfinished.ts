@@ -2,22 +2,22 @@
 import type { PendingCall } from '../ownership/history.js'
 
 export class UnfinishedCalls {
-  private readonly byThread = new Map<number, PendingCall[]>()
+  private readonly byThread = new Map<number, PendingCall>()
 
   get size(): number {
     return this.byThread.size
   }
 
-  add(thread: number, pending: PendingCall[]): void {
-    if (pending.length > 0) this.byThread.set(thread, pending)
+  add(thread: number, call: PendingCall | undefined): void {
+    if (call) this.byThread.set(thread, call)
   }
 
-  /** Forgets the calls that have made their names, and takes back the entries of those that have ended without. */
+  /** Forgets the calls that have done their work, and reports those that have ended without as failed. */
   settle(hasEnded: (thread: number) => boolean): void {
-    for (const [thread, pending] of this.byThread) {
-      const isDone = pending.every(name => name.hasHappened())
-      if (!isDone && !hasEnded(thread)) continue
-      if (!isDone) for (const call of pending) call.end(true)
+    for (const [thread, call] of this.byThread) {
+      const hasHappened = call.hasHappened()
+      if (!hasHappened && !hasEnded(thread)) continue
+      call.end(!hasHappened)
       this.byThread.delete(thread)
     }
   }

@@ -5,7 +5,7 @@ import { commandLine, forbidsHook, isNode, UNDER_PERMISSIONS, whyHookIsDropped }
 import { findProgram } from '../launch/find.js'
 import { commandsOf, locate, programOfCommand, type ShellCommand } from '../launch/shell-commands.js'
 import { UNKNOWN } from '../launch/shell-words.js'
-import type { Attempt } from '../policy/attempt.js'
+import type { PathAttempt } from '../policy/attempt.js'
 import { commandText } from '../protocol/command-text.js'
 import { LEVELS } from '../protocol/record.js'
 import { testOf, type SpawnChain } from '../protocol/spawn-chain.js'
@@ -13,43 +13,42 @@ import { readBytes } from '../system/disk.js'
 import { operandsOf } from '../system/git.js'
 import { hrtime, now, pid, windows } from '../system/intrinsics.js'
 import { absolute, basename } from '../system/paths.js'
+import { RecentKeys } from '../system/recent.js'
 import { HOOK_LAYERS } from './hooks.js'
 import type { Launch } from './layer.js'
 
-const MAX_PROGRAMS = 1000
 /** With these options Node writes files from its native code. */
 const WRITES_BY_ITSELF = /^--(?:(?:cpu-|heap-)?prof|heapsnapshot|report-|trace-event|redirect-warnings|localstorage-file|build-snapshot)/
 
-const logged = new Set<string>()
+const logged = new RecentKeys(1000)
 
 /** Gives a function to call when the program has ended, if it is one of them. `hookless` says that the hook was left out on request. */
 export function noteIfUnseen(enforcer: Enforcer, launch: Launch, chain: SpawnChain, hookless = false): (() => void) | undefined {
   const { file, args, env, uid } = launch
   const otherUser = uid !== undefined && uid !== 0 && uid !== process.getuid?.()
-  if (enforcer.partlySeen.length === 0 && !otherUser) return undefined
+  if (enforcer.runsWithoutKernelLayer.length === 0 && !otherUser) return undefined
   const forbidden = forbidsHook(file, args, env.NODE_OPTIONS)
   if (args.some(arg => WRITES_BY_ITSELF.test(arg))) enforcer.expectUnseen()
   if (isNode(file) && !forbidden && !otherUser && !hookless) return undefined
   const line = isNode(file) ? 'node ' : commandLine(file, args)
   const escape = forbidden ? UNDER_PERMISSIONS : whyHookIsDropped(line)?.concat(', so a Node that it starts runs without the hook')
   const warning = escape ?? (otherUser ? "runs as another user, so the hook stops its writes but can't record them" : undefined)
-  const runs = otherUser && !escape ? enforcer.runs : enforcer.partlySeen
+  const runs = otherUser && !escape ? enforcer.runs : enforcer.runsWithoutKernelLayer
   const commands = commandsOf(file, args, env, launch.cwd)
   if (!warning && !hookless && commands.length > 0 && commands.every(isSeen)) return undefined
   enforcer.expectUnseen()
-  const pending = commands.flatMap(namedOutputs).flatMap(attempt => enforcer.expectMade(attempt))
+  // Nothing is refused on the word of a command line, so only the free outputs are submitted.
+  const outputs = commands.flatMap(namedOutputs).filter(attempt => enforcer.preview(attempt).length === 0)
+  const pending = outputs.flatMap(attempt => enforcer.submit(attempt).pending ?? [])
 
   // The log gets each program once. The root hears of every start and end.
   const program = warning ? line + warning + chain.sites.join() : line.trim().split(/\s/, 1).join()
   const [command, test] = [commandText([basename(file), ...args.slice(1)]), testOf(chain)]
-  if (logged.size >= MAX_PROGRAMS) logged.clear()
-  if (!logged.has(program) && (hookless || warning !== undefined || !HOOK_LAYERS.some(layer => layer.guards?.(launch)))) {
-    logged.add(program)
-    const msg = warning ? `this command ${warning}` : "started a program that the hook can't see into"
-    enforcer.note(
-      { level: warning ? LEVELS.warn : LEVELS.info, event: 'spawn', op: 'spawn', command, spawnedAt: chain.sites, ...test, msg },
-      runs,
-    )
+  if ((hookless || warning !== undefined || !HOOK_LAYERS.some(layer => layer.guards?.(launch))) && logged.add(program)) {
+    const [level, msg] = warning
+      ? [LEVELS.warn, `this command ${warning}`]
+      : [LEVELS.info, "started a program that the hook can't see into"]
+    enforcer.recorder.notice(runs, { level, event: 'spawn', op: 'spawn', command, spawnedAt: chain.sites, ...test, msg })
   }
   const key = `${pid}.${hrtime().join('.')}`
   for (const run of runs) appendEvent(run, { type: 'program-started', key, time: now(), command, spawnedAt: chain.sites, test: test.test })
@@ -78,11 +77,11 @@ function isSeen(command: ShellCommand): boolean {
 }
 
 /** The files that a command line plainly says it will make. A name that is absent now is then the run's own, as if the hook had seen it made. */
-function namedOutputs(command: ShellCommand): Attempt[] {
+function namedOutputs(command: ShellCommand): PathAttempt[] {
   const program = programOfCommand(command)
   const operands = operandsOf(command.words.slice(1), /^(?:-[dtrmS]|--(?:date|reference|mode|suffix))$/)
   const made = /^(?:mkdir|touch|tee)$/.test(program) ? operands : /^(?:cp|ln)$/.test(program) ? command.words.slice(-1) : []
   return [...command.outputs, ...made]
     .flatMap(name => locate(name, command.cwd) ?? [])
-    .map(path => ({ op: 'open', effect: program === 'mkdir' ? 'mkdirs' : 'open', path, isForeseen: true }))
+    .map(path => ({ op: 'open', effect: program === 'mkdir' ? 'mkdirs' : 'open', path, isFromCommandLine: true }))
 }

@@ -1,6 +1,6 @@
 // Turns a use of a database or a service into an attempt for the engine to judge.
-import type { Attempt } from '../policy/attempt.js'
-import { isAddress, parseEndpoint, urlOf, USUAL_PORT, type Endpoint, type Peer, type UrlSubject } from '../policy/urls.js'
+import type { ServiceAttempt } from '../policy/attempt.js'
+import { isAddress, parseEndpoint, USUAL_PORT, type Endpoint, type Peer, type UrlSubject } from '../policy/urls.js'
 import { requestUse } from './http.js'
 import type { Use } from './reader.js'
 
@@ -10,7 +10,7 @@ export const isDatabasePort = (port: number | undefined): boolean =>
 /** PostgreSQL has its port in its socket's name. */
 export const portOfSocket = (socket: string): number | undefined => Number(/\.s\.PGSQL\.(\d+)$/.exec(socket)?.[1]) || undefined
 
-export function attemptOn(peer: Peer, use: Use, tunnel?: Endpoint, isSecure = false): Attempt {
+export function attemptOn(peer: Peer, use: Use, tunnel?: Endpoint, isSecure = false): ServiceAttempt {
   const { name, action, verb, authority, isProxied } = use
   const scheme = use.scheme === 'http' && isSecure && !isProxied ? 'https' : use.scheme
   const named = authority === undefined ? undefined : parseEndpoint(authority, USUAL_PORT[scheme])
@@ -19,15 +19,15 @@ export function attemptOn(peer: Peer, use: Use, tunnel?: Endpoint, isSecure = fa
   const dialled = [peer, ...(named ? [named] : [])]
   const endpoints = target ? [target] : isAddress(peer.host) ? dialled.reverse() : dialled
   const subject: UrlSubject = { kind: 'url', scheme, endpoints, name, action }
-  return { op: verb, effect: 'use', path: urlOf(subject), use: { subject, peer } }
+  return { op: verb, effect: 'use', subject, peer }
 }
 
 /** The attempt to open a connection, or to go on with one that no reader can follow. */
-export const attemptToConnect = (peer: Peer, action: 'connect' | 'unread', tunnel?: Endpoint): Attempt =>
+export const attemptToConnect = (peer: Peer, action: 'connect' | 'unread', tunnel?: Endpoint): ServiceAttempt =>
   attemptOn(peer, { scheme: 'tcp', name: undefined, action, verb: 'connect' }, tunnel)
 
 /** The attempt of a request that is known by its URL, before any connection is made. */
-export function attemptOnRequest(method: unknown, url: string): Attempt | undefined {
+export function attemptOnRequest(method: unknown, url: string): ServiceAttempt | undefined {
   const use = /^https?:\/\//i.test(url) && typeof method === 'string' ? requestUse(method.toUpperCase(), url) : undefined
   if (use?.authority === undefined || use.verb === 'CONNECT') return undefined
   return attemptOn({ ...parseEndpoint(use.authority, USUAL_PORT[use.scheme]), isPending: true }, use)

@@ -1,10 +1,13 @@
 // Judges what a client sends on one connection. Every layer that sees a connection's bytes uses this.
 import type { Enforcer } from '../engine/enforcer.js'
-import type { Review } from '../engine/review.js'
-import type { Attempt } from '../policy/attempt.js'
-import type { Endpoint, Peer, Scheme } from '../policy/urls.js'
+import type { Judge } from '../engine/judge.js'
+import type { Writer } from '../engine/writer.js'
+import type { ServiceAttempt } from '../policy/attempt.js'
+import { urlOf, type Endpoint, type Peer, type Scheme } from '../policy/urls.js'
 import { programText } from '../protocol/command-text.js'
+import type { RunHeader } from '../protocol/run.js'
 import { quietly } from '../system/disk.js'
+import { RecentKeys, setRecent } from '../system/recent.js'
 import { attemptOn, attemptToConnect, isDatabasePort } from './attempts.js'
 import { Conversation } from './conversation.js'
 import { mysql } from './mysql.js'
@@ -14,18 +17,13 @@ import type { Audience, Chunk, Use } from './reader.js'
 const MAX_AWAITED = 16
 const MAX_REMEMBERED = 100
 
-/** What a connection asks of the layer that watches it. */
-export interface Watcher<Refusal> {
-  enforcer: Enforcer
-  /** Records an attempt that is not innocent, and gives the refusal if it is refused. */
-  enforce(review: Review): Refusal | undefined
-  /** Hears of a request that was judged, and is innocent. */
-  onFreeRequest?(attempt: Attempt): void
-}
+/** Submits an attempt for the layer that watches the connection, which knows who the writer is. */
+export type SubmitUse<Refusal> = (attempt: ServiceAttempt) => { refusal: Refusal | undefined; isInnocent: boolean }
 
-export function checkWith<Refusal>(watcher: Watcher<Refusal>, attempt: Attempt): Refusal | undefined {
-  const review = watcher.enforcer.review(attempt)
-  return review && watcher.enforce(review)
+/** The runs that protect databases, and have neither a rule for this connection nor started its server. */
+export function runsThatCannotJudge({ judges }: Enforcer, attempt: ServiceAttempt): RunHeader[] {
+  const isOpen = (judge: Judge): boolean => !judge.verdictOn(attempt.subject, attempt).rule && !judge.servers.isOwn(attempt.peer)
+  return judges.filter(judge => judge.run.network === 'block' && isOpen(judge)).map(judge => judge.run)
 }
 
 export class Connection<Refusal> implements Audience {
@@ -34,14 +32,15 @@ export class Connection<Refusal> implements Audience {
   /** Where a proxy has been asked to lead. */
   target: Endpoint | undefined
   private readonly conversation = new Conversation(this)
-  private readonly judged = new Set<string>()
+  private readonly judged = new RecentKeys(MAX_REMEMBERED)
   private readonly freeDatabases = new Map<string, boolean>()
   private awaited: Array<(answer: Buffer) => boolean> = []
   private hasSeenUse = false
 
   constructor(
     readonly peer: Peer,
-    private readonly watcher: Watcher<Refusal>,
+    private readonly enforcer: Enforcer,
+    private readonly submit: SubmitUse<Refusal>,
     private readonly isSecure = false,
   ) {}
 
@@ -51,7 +50,7 @@ export class Connection<Refusal> implements Audience {
 
   /** Only a rule can forbid a request that reads. */
   get letsRequestsRead(): boolean {
-    return !this.watcher.enforcer.hasUrlRules
+    return !this.enforcer.watches.urlRules
   }
 
   get awaitsAnswer(): boolean {
@@ -69,11 +68,11 @@ export class Connection<Refusal> implements Audience {
     return this.refusal
   }
 
-  /** For a connection whose bytes no reader will get, or understands. */
-  cannotRead(): void {
+  /** For a connection whose bytes no reader will get, or understands. `writer` opened it, if that is not who is calling now. */
+  cannotRead(writer?: Writer): void {
     const { protocol } = this.conversation
     const isDatabase = protocol === postgres || protocol === mysql || isDatabasePort((this.target ?? this.peer).port)
-    this.giveUp(isDatabase ? 'it is encrypted, or its bytes could not be seen' : undefined)
+    this.giveUp(isDatabase ? 'it is encrypted, or its bytes could not be seen' : undefined, writer)
   }
 
   stopAwaiting(): void {
@@ -86,36 +85,27 @@ export class Connection<Refusal> implements Audience {
   }
 
   use(use: Use): void {
-    const { watcher } = this
     const isRequest = use.scheme.startsWith('http')
     // HTTP on a Unix socket is judged by the socket's path.
     if (this.refusal !== undefined || (isRequest && this.peer.socket !== undefined)) return
     this.hasSeenUse = true
     const key = `${use.action} ${use.name} ${use.authority}`
     if (this.judged.has(key)) return
-    if (this.judged.size > MAX_REMEMBERED) this.judged.clear()
-    const attempt = attemptOn(this.peer, use, this.target, this.isSecure)
-    const review = watcher.enforcer.review(attempt)
-    this.refusal = review && watcher.enforce(review)
+    const { refusal, isInnocent } = this.submit(attemptOn(this.peer, use, this.target, this.isSecure))
+    this.refusal = refusal
     // A request is recorded for each test that makes it, and a database's use once for a connection.
-    if (!isRequest || !review) this.judged.add(key)
-    if (isRequest && !review) watcher.onFreeRequest?.(attempt)
+    if (!isRequest || isInnocent) this.judged.add(key)
   }
 
   isFree(scheme: Scheme, name: string): boolean {
-    const { freeDatabases } = this
-    if (freeDatabases.size > MAX_REMEMBERED) freeDatabases.clear()
-    if (!freeDatabases.has(name))
-      freeDatabases.set(
-        name,
-        !this.watcher.enforcer.review(attemptOn(this.peer, { scheme, name, action: 'change', verb: '' }, this.target)),
-      )
-    return freeDatabases.get(name) === true
+    const ask = (): boolean =>
+      this.enforcer.preview(attemptOn(this.peer, { scheme, name, action: 'change', verb: '' }, this.target)).length === 0
+    return this.freeDatabases.get(name) ?? setRecent(this.freeDatabases, name, ask(), MAX_REMEMBERED)
   }
 
   tunnel(target: Endpoint): void {
     this.target = target
-    this.refusal ??= checkWith(this.watcher, attemptToConnect(this.peer, 'connect', target))
+    this.refusal ??= this.submit(attemptToConnect(this.peer, 'connect', target)).refusal
   }
 
   awaitAnswer(hear: (answer: Buffer) => boolean): void {
@@ -123,17 +113,16 @@ export class Connection<Refusal> implements Audience {
   }
 
   created(scheme: Scheme, name: string): void {
-    const { path } = attemptOn(this.peer, { scheme, name, action: 'create', verb: 'CREATE' }, this.target)
-    this.watcher.enforcer.databaseWasCreated(path)
+    const { subject } = attemptOn(this.peer, { scheme, name, action: 'create', verb: 'CREATE' }, this.target)
+    this.enforcer.tell({ type: 'database-created', url: urlOf(subject) })
   }
 
   /** Only rules that name an address can judge it now. If none does, the summary says `why` it was not checked. */
-  private giveUp(why: string | undefined): void {
-    const { enforcer } = this.watcher
+  private giveUp(why: string | undefined, writer?: Writer): void {
     const attempt = attemptToConnect(this.peer, 'unread', this.target)
-    this.refusal ??= checkWith(this.watcher, attempt)
+    this.refusal ??= this.submit(attempt).refusal
     if (why === undefined || this.refusal !== undefined) return
-    const msg = `a connection to ${attempt.path} was not checked: ${why}. Name its address under "deny" or "allow"`
-    enforcer.warn(msg, enforcer.runsThatCannotJudge(attempt), programText)
+    const msg = `a connection to ${urlOf(attempt.subject)} was not checked: ${why}. Name its address under "deny" or "allow"`
+    this.enforcer.warn(msg, runsThatCannotJudge(this.enforcer, attempt), writer, programText)
   }
 }

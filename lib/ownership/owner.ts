@@ -1,5 +1,5 @@
 // Whose a file in the workspace is. These functions look at nothing but their arguments.
-import type { Owner } from '../policy/decide.js'
+import type { Owner, Verdict } from '../policy/decide.js'
 import { databaseOf } from '../policy/sqlite-files.js'
 import type { OwnershipEvent } from '../protocol/events.js'
 import type { RunStart } from '../protocol/run.js'
@@ -83,26 +83,20 @@ export function isWorthRemembering(state: Ownership, path: string, entry: Entry,
   return lookups.rememberedStamp(path) !== undefined || !(lookups.inventory()?.files.has(path) || lookups.isTracked(path))
 }
 
-/** A change to one name in the workspace. */
-export interface NameChange {
-  path: string
-  entry: Entry | undefined
-  isRemoval: boolean
-  /** The entry that a rename or a link is about to put there. */
-  arriving: Entry | undefined
-  isEmptyFolder(): boolean
-}
-
-/** What the run learns if the change goes ahead. */
-export function eventFor(start: RunStart, owner: Owner, change: NameChange): OwnershipEvent | undefined {
-  const { path, entry, arriving } = change
-  if (owner === 'older-file') return entry && { type: 'changed-older', path, size: entry.size, mtimeMs: entry.mtimeMs }
-  if (owner === 'snapshot') return { type: 'snapshot-started', path }
-  if (change.isRemoval) return undefined
-  const mayBeOthers = owner === 'made-unseen' || (arriving !== undefined && isOlderThan(arriving, start))
-  if (owner === 'made' && !mayBeOthers) return undefined
-  if (owner === 'output' && entry) return undefined
-  // A folder can be renamed onto an empty one, and then all that the name holds has come with it.
-  if (owner === 'folder' && !(isFolder(arriving) && change.isEmptyFolder())) return undefined
-  return { type: mayBeOthers ? 'took-over' : 'made', path }
+/** What the run learns about a name in the workspace, if the change that has this verdict goes ahead. */
+export function eventFor(start: RunStart, { subject, reason }: Verdict, isEmptyFolder: () => boolean): OwnershipEvent | undefined {
+  if (subject.kind !== 'path' || subject.action === 'link') return undefined
+  const { path, entry, action, arriving } = subject
+  if (reason === 'older-file') return entry && { type: 'changed-older', path, size: entry.size, mtimeMs: entry.mtimeMs }
+  if (reason === 'snapshot') return { type: 'snapshot-started', path }
+  if (action === 'remove' || action === 'rmdir') return undefined
+  const mayBeOthers = reason === 'made-unseen' || (arriving !== undefined && isOlderThan(arriving, start))
+  const becomesOurs =
+    reason === 'absent' ||
+    reason === 'remembered' ||
+    reason === 'made-unseen' ||
+    (reason === 'made' && mayBeOthers) ||
+    // A folder can be renamed onto an empty one, and then all that the name holds has come with it.
+    (reason === 'folder' && isFolder(arriving) && isEmptyFolder())
+  return becomesOurs ? { type: mayBeOthers ? 'took-over' : 'made', path } : undefined
 }

@@ -1,11 +1,11 @@
-import type { OwnershipEvent } from '../protocol/events.js'
-import type { Entry } from '../system/internals/calls.js'
+// What a program is about to do, in the terms that all layers share.
 import { constants } from '../system/modules.js'
-import type { Verdict } from './decide.js'
-import type { Peer, UrlSubject } from './urls.js'
+import { urlOf, type Peer, type UrlSubject } from './urls.js'
 
-/** What an operation would do, in the terms that the hook and the kernel layer share. */
-export type Effect =
+/** In each kind, `op` is the operation's name in records and errors, and `caller` the thread that made the call if that is not ours. */
+export type Attempt = PathAttempt | DescriptorAttempt | SignalAttempt | ServiceAttempt
+
+export type PathEffect =
   /** Opens `path` with `flags`. */
   | 'open'
   /** Changes the contents, mode, owner or times of what exists. */
@@ -27,19 +27,12 @@ export type Effect =
   | 'repository'
   /** Connects to the Unix socket at `path`. */
   | 'connect'
-  /** Signals the process in `path`, which holds a number as kill(2) takes it. */
-  | 'signal'
-  /** Uses the database or the service in `use`, whose URL is in `path`. */
-  | 'use'
 
-export interface Attempt {
-  /** The operation's name in records and errors. */
+export interface PathAttempt {
   op: string
-  effect: Effect
+  effect: PathEffect
   path: string
   from?: string
-  /** In place of `path`, for a change through one of this process's descriptors. */
-  fd?: number
   flags?: number
   /** Whether a link in the last position is followed: at `path` for a change, at `from` for a link or a tree's copy. */
   follow?: boolean
@@ -47,54 +40,42 @@ export interface Attempt {
   existing?: 'keep' | 'overwrite'
   /** Node makes up the file's name, and the one in `path` stands in for it. */
   unnamed?: true
-  /** The thread that made the attempt, if it is not this process. */
   caller?: number
-  use?: { subject: UrlSubject; peer: Peer }
-  /** A test runner is saving a snapshot. */
-  savesSnapshot?: true
-  /** It was worked out from a command line. A run that will see the program's own calls has no use for it. */
-  isForeseen?: true
-  /** The same process has been refused the service manager's socket. */
-  wasRefusedManager?: boolean
+  /** It was worked out from a command line. A run with the kernel layer skips it, since it will see the program's own calls. */
+  isFromCommandLine?: true
 }
 
-/** All that one run's rules have to say about an attempt. */
-export interface Assessment {
-  /** The first protected thing that it touches. */
-  finding: Finding | undefined
-  /** What it touches that is only to be pointed out. */
-  notes: Finding[]
-  events: Array<{ event: OwnershipEvent; entry: Entry | undefined }>
+/** Changes the mode, owner or times of a file that this process has open. */
+export interface DescriptorAttempt {
+  op: string
+  effect: 'changeOpenFile'
+  fd: number
 }
 
-export interface Finding extends Pick<Verdict, 'reason' | 'rule'> {
-  /** Two kinds are refused but are no violations: a write under a `quiet` rule, and a hard link out of what a built-in rule protects. */
-  kind: 'write' | 'read' | 'quiet' | 'hard link'
-  /** The real path. */
-  path: string
-  /** For what could not be checked, the error. */
-  detail: string | undefined
-  /** Which of the attempt's paths led there. */
-  side: 'path' | 'from'
-  /** It acts on something that a private copy of `path` can't stand in for: a live socket, a process, or another name of the file. */
-  live: boolean
+export interface SignalAttempt {
+  op: 'kill'
+  effect: 'signal'
+  /** A process or a group, as kill(2) takes it. */
+  pid: number
+  caller?: number
 }
+
+/** Uses a database or a service. */
+export interface ServiceAttempt {
+  op: string
+  effect: 'use'
+  subject: UrlSubject
+  peer: Peer
+}
+
+export const isOnPath = (attempt: Attempt): attempt is PathAttempt =>
+  attempt.effect !== 'use' && attempt.effect !== 'signal' && attempt.effect !== 'changeOpenFile'
 
 export const WRITE_FLAGS = constants.O_WRONLY | constants.O_RDWR | constants.O_CREAT | constants.O_TRUNC
 export const CREATE_FLAGS = constants.O_WRONLY | constants.O_CREAT
 
-/** The attempt with every field spelt out, so that none is looked up on a polluted `Object.prototype`. */
-export const withAllFields = (attempt: Attempt): Attempt => ({
-  from: undefined,
-  fd: undefined,
-  flags: undefined,
-  follow: undefined,
-  existing: undefined,
-  unnamed: undefined,
-  caller: undefined,
-  use: undefined,
-  savesSnapshot: undefined,
-  isForeseen: undefined,
-  wasRefusedManager: undefined,
-  ...attempt,
-})
+/** What the attempt is aimed at, as the program named it. */
+export function passedName(attempt: Attempt, isSource = false): string {
+  if (isOnPath(attempt)) return (isSource ? attempt.from : attempt.path) ?? ''
+  return attempt.effect === 'use' ? urlOf(attempt.subject) : attempt.effect === 'signal' ? String(attempt.pid) : ''
+}

@@ -1,51 +1,70 @@
 // The one place that decides whether a run may touch something. It looks at nothing but its arguments.
+import type { Entry } from '../system/internals/calls.js'
 import type { Action } from './policy.js'
+import type { Place } from './resolve.js'
 import { isUsers, type Rule, type RuleKind } from './rules.js'
-import { isNamedForTests, type Scheme, type UrlSubject } from './urls.js'
+import { isNamedForTests, urlOf, type Scheme, type UrlSubject } from './urls.js'
 
+/** One thing that an attempt touches. */
 export type Subject =
-  | { kind: 'path'; path: string; action: Action | 'read' }
-  | { kind: 'socket'; path: string; action: Action | 'connect' }
-  | { kind: 'process'; pid: number }
+  | PathSubject
   | UrlSubject
+  | { kind: 'process'; pid: number }
+  /** A path that is known to hold someone else's data, whichever rule covers it. */
+  | { kind: 'known-older'; path: string }
+  /** A path that could not be judged. `detail` is the error. */
+  | { kind: 'unjudged'; path: string; reason: DoubtReason; detail: string | undefined }
 
-/** What is known about a subject. Some facts are costly to gather, so `decide` reads each one only when it needs it. */
+export interface PathSubject extends Place {
+  kind: 'path'
+  /** `link` gives the file a new name, through which it could be changed. `rmdir` removes a folder only if that is empty. */
+  action: Action | 'mkdir' | 'rmdir' | 'link' | 'read' | 'connect'
+  /** The entry that a rename or a link is about to put here. */
+  arriving?: Entry
+  /** It is the attempt's `from` that leads here, and not its `path`. */
+  isSource?: boolean
+  /** The attempt reaches this file by another of its names, or through a link that a rule names. */
+  isReachedIndirectly?: boolean
+  /** That link. Its rule holds for the file too. */
+  link?: string
+}
+
+/** What is known about a subject. The costly facts are functions, and `decide` calls each only if the verdict depends on it. */
 export interface Facts {
   /** The built-in rules: whether what belongs to someone else is free, pointed out or protected. */
   defaults: boolean | 'wide'
+  /** The same, for databases and services. */
+  network: 'report' | 'block' | 'ignore'
   /** The rule that has the last word on the subject. */
   rule: Rule | undefined
-  /** The same as `defaults`, for databases and services. */
-  network?: 'report' | 'block' | 'ignore'
-  /** The server is on this machine, and began to listen during the run. */
-  isOwnServer?: boolean
-  /** The socket is named like a database's. */
-  isDatabaseSocket?: boolean
-  /** The socket or the process was there before the run. */
-  isOlder?: boolean
-  /** The process that asks has been refused the service manager's socket. */
-  wasRefusedManager?: boolean
+  /** It is a socket or a process, and was there before the run. */
+  isOlder: boolean
+  owner(): Owner
   /** The system is sure to refuse the call. */
-  isDoomed?: boolean
+  willFailAnyway(): boolean
+  /** A free path can't be made without this folder. */
+  leadsToFreePath(): boolean
+  isEmptyFolder(): boolean
+  /** The process that asks has been refused the service manager's socket. */
+  wasRefusedManager(): boolean
   /** The run created the database. */
-  isMade?: boolean
-  owner?: Owner
+  wasCreated(): boolean
+  /** The server is on this machine, and began to listen during the run. */
+  isOwnServer(): boolean
 }
 
 /** Whose a path in the workspace is. Only an `older-file` is someone else's. */
 export type Owner = 'absent' | 'folder' | 'made' | 'output' | 'remembered' | 'snapshot' | 'made-unseen' | 'older-file'
-
 /** Why something is protected, where no rule says so. */
 export type OthersReason = 'outside' | 'older-file' | 'older-socket' | 'older-process' | ServiceReason
 export type ServiceReason = 'database' | 'maintenance' | 'redis' | 'request'
 /** These two protect what could not be judged: a failure of the fence's own, and a hard link that leads around shadow mode's copies. */
 export type DoubtReason = 'unchecked' | 'uncovered-link'
-export type FreeReason =
-  'no-rule' | 'absent' | 'folder' | 'output' | 'made' | 'remembered' | 'snapshot' | 'made-unseen' | 'own-server' | 'for-tests' | 'harmless'
 /** Where a rule decides, the reason is its kind. */
-export type Reason = RuleKind | OthersReason | DoubtReason | FreeReason
+export type Reason = RuleKind | Owner | OthersReason | DoubtReason | 'no-rule' | 'own-server' | 'for-tests' | 'harmless'
 
 export interface Verdict {
+  subject: Subject
   /** What is `noted` goes ahead, and is pointed out in the summary. */
   outcome: 'free' | 'noted' | 'protected'
   reason: Reason
@@ -53,61 +72,94 @@ export interface Verdict {
   rule: Rule | undefined
 }
 
+type Decision = Omit<Verdict, 'subject'>
+
 export function decide(subject: Subject, facts: Facts): Verdict {
-  const { rule } = facts
+  return { subject, ...decideByKind(subject, facts) }
+}
+
+function decideByKind(subject: Subject, facts: Facts): Decision {
   switch (subject.kind) {
     case 'path':
-      if (subject.action === 'read') return rule && isUsers(rule) ? byRule(rule) : free(facts)
-      if (rule && (rule.kind !== 'workspace' || !facts.defaults)) return byRule(rule)
-      if (rule) return decideOwner(facts)
-      return facts.defaults && !facts.isDoomed ? someoneElses('outside', facts) : free(facts)
-    case 'socket':
-      if (rule?.effect === 'deny' && subject.action !== 'connect') return byRule(rule)
-      // What is sent there is judged, as on the database's port.
-      if (facts.network === 'block' && facts.isDatabaseSocket) return free(facts)
-      if (rule?.kind === 'bus' && !facts.wasRefusedManager) return free(facts)
-      return isOthers(facts, ['user', 'quiet', 'own', 'tool', 'plumbing']) ? someoneElses('older-socket', facts) : free(facts)
+      return decidePath(subject, facts)
     case 'url':
-      return rule ? byRule(rule) : decideService(subject, facts)
+      return facts.rule ? byRule(facts.rule) : decideService(subject, facts)
     case 'process':
-      return isOthers(facts, ['user', 'quiet']) ? someoneElses('older-process', facts) : free(facts)
+      return isOlderAndNotAllowed(facts, ['user', 'quiet']) ? someoneElses('older-process', facts) : free(facts)
+    case 'known-older':
+      return someoneElses('older-file', facts)
+    case 'unjudged':
+      return { outcome: 'protected', reason: subject.reason, rule: undefined }
   }
 }
 
-function decideOwner(facts: Facts): Verdict {
-  const { owner } = facts
+function decidePath(subject: PathSubject, facts: Facts): Decision {
+  const { action } = subject
+  if (action === 'read') return facts.rule && isUsers(facts.rule) ? byRule(facts.rule) : free(facts)
+  const decision = action === 'connect' || facts.isOlder ? decideSocket(subject, facts) : decideChange(facts)
+  if (decision.outcome === 'free') return decision
+  // Tools prune empty parents by trying each until one refuses. And a new name alone changes nothing that is worth a note.
+  const isHarmless =
+    (action === 'mkdir' && facts.leadsToFreePath()) ||
+    (action === 'rmdir' && !facts.isEmptyFolder()) ||
+    (action === 'link' && decision.outcome === 'noted')
+  return isHarmless ? free(facts, 'harmless') : decision
+}
+
+function decideChange(facts: Facts): Decision {
+  const { rule, defaults } = facts
+  if (!rule) return defaults && !facts.willFailAnyway() ? someoneElses('outside', facts) : free(facts)
+  if (rule.kind !== 'workspace' || !defaults) return byRule(rule)
+  const owner = facts.owner()
   return owner === 'older-file' ? someoneElses(owner, facts) : free(facts, owner)
 }
 
-const MAINTENANCE: Partial<Record<Scheme, string[]>> = { postgres: ['postgres', 'template1'], mysql: [''], mongodb: ['admin'] }
+const DATABASE_SOCKET = /\/\.s\.PGSQL\.\d+$|(?:mysql|maria|mongo|redis|valkey)[^/]*(?:\/[^/]*)?\.sock(?:et)?$/
 
-function decideService(subject: UrlSubject, facts: Facts): Verdict {
-  const { scheme, name, action } = subject
-  const reason = facts.network === 'ignore' || scheme === 'tcp' ? 'no-rule' : reasonByName(subject)
-  if (reason === 'no-rule' || reason === 'harmless' || reason === 'for-tests') return free(facts, reason)
-  if (reason === 'database' && name !== undefined && (action === 'create' || facts.isMade)) return free(facts, 'made')
-  return facts.isOwnServer
-    ? free(facts, 'own-server')
-    : { outcome: facts.network === 'block' ? 'protected' : 'noted', reason, rule: undefined }
+function decideSocket({ action, path }: PathSubject, facts: Facts): Decision {
+  const { rule } = facts
+  if (rule?.effect === 'deny' && action !== 'connect') return byRule(rule)
+  // What is sent there is judged, as on the database's port.
+  if (action === 'connect' && facts.network === 'block' && DATABASE_SOCKET.test(path)) return free(facts)
+  if (rule?.kind === 'bus' && !(action === 'connect' && facts.wasRefusedManager())) return free(facts)
+  return isOlderAndNotAllowed(facts, ['user', 'quiet', 'own', 'tool', 'plumbing']) ? someoneElses('older-socket', facts) : free(facts)
+}
+
+const MAINTENANCE: Partial<Record<Scheme, string[]>> = { postgres: ['postgres', 'template1'], mysql: [''], mongodb: ['admin'] }
+const AUDIT_REQUEST = /\/-\/npm\/v1\/security\/(?:advisories\/bulk|audits(?:\/quick)?)$/
+
+function decideService(subject: UrlSubject, facts: Facts): Decision {
+  if (facts.network === 'ignore' || subject.scheme === 'tcp') return free(facts)
+  const reason = reasonByName(subject)
+  if (reason === 'harmless' || reason === 'for-tests') return free(facts, reason)
+  if (reason === 'database' && subject.name !== undefined && (subject.action === 'create' || facts.wasCreated())) return free(facts, 'made')
+  if (facts.isOwnServer()) return free(facts, 'own-server')
+  return { outcome: facts.network === 'block' ? 'protected' : 'noted', reason, rule: undefined }
 }
 
 function reasonByName({ scheme, endpoints, name, action }: UrlSubject): ServiceReason | 'harmless' | 'for-tests' {
   if (scheme === 'redis') return endpoints[0]?.host === 'localhost' && name !== undefined && name !== '0' ? 'for-tests' : 'redis'
-  if (scheme.startsWith('http'))
-    return action === 'read' || /\/-\/npm\/v1\/security\/(?:advisories\/bulk|audits(?:\/quick)?)$/.test(name ?? '') ? 'harmless' : 'request'
+  if (scheme.startsWith('http')) return action === 'read' || AUDIT_REQUEST.test(name ?? '') ? 'harmless' : 'request'
   if (MAINTENANCE[scheme]?.includes(name ?? '')) return action === 'read' ? 'harmless' : 'maintenance'
   return isNamedForTests(name ?? '') ? 'for-tests' : 'database'
 }
 
-/** Whether it is older than the run, and no rule of the kinds in `freeing` allows it. */
-function isOthers({ defaults, rule, isOlder }: Facts, freeing: RuleKind[]): boolean {
-  return defaults !== false && isOlder === true && !(rule?.effect === 'allow' && freeing.includes(rule.kind))
+/** Only an `allow` of one of the given kinds frees what is older than the run. */
+function isOlderAndNotAllowed({ defaults, rule, isOlder }: Facts, kinds: RuleKind[]): boolean {
+  return defaults !== false && isOlder && !(rule?.effect === 'allow' && kinds.includes(rule.kind))
 }
 
-const byRule = (rule: Rule): Verdict => ({ outcome: rule.effect === 'deny' ? 'protected' : 'free', reason: rule.kind, rule })
+const byRule = (rule: Rule): Decision => ({ outcome: rule.effect === 'deny' ? 'protected' : 'free', reason: rule.kind, rule })
 
-const free = ({ rule }: Facts, reason: FreeReason = 'no-rule'): Verdict => ({ outcome: 'free', reason, rule })
+const free = ({ rule }: Facts, reason: Reason = 'no-rule'): Decision => ({ outcome: 'free', reason, rule })
 
-function someoneElses(reason: OthersReason, { defaults }: Facts): Verdict {
+function someoneElses(reason: OthersReason, { defaults }: Facts): Decision {
   return { outcome: defaults === 'wide' ? 'protected' : 'noted', reason, rule: undefined }
 }
+
+/** The subject as records name it: a real path, a URL, or a process's folder in /proc. */
+export function nameOf(subject: Subject): string {
+  return subject.kind === 'url' ? urlOf(subject) : subject.kind === 'process' ? `/proc/${subject.pid}` : subject.path
+}
+
+export const isProtected = ({ outcome }: Pick<Verdict, 'outcome'>): boolean => outcome === 'protected'

@@ -18,10 +18,11 @@ const WORDS: Record<OthersReason | DoubtReason, string> = {
 const BUILT_IN = 'built-in'
 
 /** The `rule` and `source` of a record. */
-export function ruleFields({ reason, rule, detail }: Pick<Verdict, 'reason' | 'rule'> & { detail?: string | undefined }): {
+export function ruleFields({ reason, rule, subject }: Pick<Verdict, 'reason' | 'rule'> & Partial<Verdict>): {
   rule: string
   source: string
 } {
+  const detail = subject?.kind === 'unjudged' ? subject.detail : undefined
   const text = rule?.text ?? WORDS[reason as OthersReason] + (detail === undefined ? '' : `: ${detail}`)
   return { rule: text, source: rule?.source ?? BUILT_IN }
 }

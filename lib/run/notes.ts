@@ -1,5 +1,5 @@
 // During the run, processes tell the root of each change to something that belongs to someone else. The root picks those worth a note.
-import { stateOfFile } from '../engine/drafts.js'
+import { stateOfFile } from '../engine/record-fields.js'
 import type { NoteEvent, RunEvent } from '../protocol/events.js'
 import { IGNORED_FILE, warning, type RecordFields } from '../protocol/record.js'
 import { gitIgnored } from '../system/git.js'

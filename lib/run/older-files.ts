@@ -21,7 +21,7 @@ export function changedOlderFiles({ header, token }: RootState, suspects: Suspec
   const records = [...inventory.files].flatMap(([path, before]): RecordFields[] => {
     const entry = lstat(path)
     if (entry?.ino === before.ino && entry.size === before.size && entry.mtimeMs === before.mtimeMs) return []
-    const verdict = judge.verdictOn(path, { mode: 0o100000, birthtimeMs: 1, ...before } as Entry)
+    const verdict = judge.verdictOnPath(path, { mode: 0o100000, birthtimeMs: 1, ...before } as Entry)
     const running = suspects.of(path)
     const isOthers = verdict.outcome !== 'free' && verdict.reason !== 'user' && !history.snapshots.has(keyOf(history, path))
     if (!isOthers || running.length === 0 || isKnown(path)) return []

@@ -60,7 +60,7 @@ export function rememberMade(token: string, ended = Infinity): string[] {
       withCompanions(path).forEach(visit)
 
   // Our own writes go past the hook, so a nested run has to ask.
-  const isFreeIn = (outer: Run): boolean => new Judge(outer.header, outer.rules()).verdictOn(file, lstat(file)).outcome === 'free'
+  const isFreeIn = (outer: Run): boolean => new Judge(outer.header, outer.rules()).verdictOnPath(file, lstat(file)).outcome === 'free'
   if (files.size > 0 && runsIn(token).slice(0, -1).every(isFreeIn))
     history.earlierRuns.add(files, disk.readablePath(file), path => disk.entry(path))
   const msg = `the run left more than ${MAX_REMEMBERED} new files in the workspace, and the next run will take the rest for someone else's. Remove them after the tests, or "allow" their folder`

@@ -52,7 +52,7 @@ export interface RunOptions {
   /** The root is one of a test runner's workers. */
   isWorker?: boolean
   /** In shadow mode, mounts the private copies and says where they are. Throws `Unavailable` if it can't. */
-  mountCopies?: (judge: Judge, facts: RunSettings, folder: string) => ShadowMounts
+  mountCopies?: (judge: Judge<RunSettings>, folder: string) => ShadowMounts
 }
 
 const { O_RDWR, O_CREAT, O_EXCL, O_APPEND, O_NONBLOCK } = constants
@@ -98,7 +98,7 @@ function prepare(settings: Settings, folder: string, { outer, hasKernelLayer = f
     root: { pid, tokenFd, files: Object.fromEntries(files) as RunHeader['root']['files'] },
     log,
     redirects: [...makeCopies(settings, folder), ...(settings.home === 'scratch' ? makeScratchHome(settings, folder) : [])],
-    shadow: mountCopies?.(new Judge(facts, compiled.rules), facts, folder),
+    shadow: mountCopies?.(new Judge(facts, compiled.rules), folder),
   }
   const token = addRun(outer, header, compiled.rules)
   saveToken(token, header)
@@ -168,6 +168,6 @@ function openLog(path: string, { text, source }: SettingText, outer: string | un
 
 /** Our own writes go past the hook, so a nested run has to ask. */
 function isRefusedBy(outer: string, path: string): boolean {
-  const enforcer = new Enforcer(outer, { layer: 'hook', identify: () => ({ command: commandText(process.argv) }) })
-  return enforcer.enforce({ op: 'open', effect: 'open', path, flags: CREATE_FLAGS }) !== undefined
+  const enforcer = new Enforcer(outer, { layer: 'hook', writer: { describe: () => ({ command: commandText(process.argv) }) } })
+  return enforcer.submit({ op: 'open', effect: 'open', path, flags: CREATE_FLAGS }).refusal !== undefined
 }

@@ -2,6 +2,7 @@
 import type { RunEvent } from '../protocol/events.js'
 import { lstat } from '../system/disk.js'
 import { upwards } from '../system/paths.js'
+import { setRecent } from '../system/recent.js'
 import type { LogRecord } from '../types.js'
 
 type Suspect = NonNullable<LogRecord['suspects']>[number]
@@ -23,8 +24,7 @@ export class Suspects {
     if (ended) ended.end = event.time
     if (event.type !== 'program-started') return
     const { key, time, command, spawnedAt, test } = event
-    if (this.programs.size >= MAX_PROGRAMS) this.programs.delete(this.programs.keys().next().value ?? '')
-    this.programs.set(key, { command, spawnedAt, test, start: time, end: Infinity })
+    setRecent(this.programs, key, { command, spawnedAt, test, start: time, end: Infinity }, MAX_PROGRAMS)
   }
 
   /** The latest to start comes first: a package manager's shell runs all the time, and is seldom the writer. */

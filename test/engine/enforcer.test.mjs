@@ -15,14 +15,13 @@ function enforce(t, runs, attempt = {}) {
     const header = { id: `run-${index}`, folder: project.path(`run-${index}`), project: project.dir, reads: 'ignore', defaults: false }
     const rules = [{ kind: 'user', effect: 'deny', text: 'state.json', source: 'test', patterns: [path], ...rule }]
     const root = { pid: 0, files: { journal: {}, ledger: {} } }
-    return addRun(outer, { ...header, root, start: {}, layers: [], launch: { homes: [] }, ...fields }, rules)
+    return addRun(outer, { ...header, root, start: {}, launch: { homes: [] }, ...fields }, rules)
   }, undefined)
   let asked = 0
-  const enforcer = new Enforcer(token, { layer: 'hook', identify: () => ({ command: 'writer', test: `asked ${++asked}` }) })
-  const verdict = enforcer.review({ op: 'open', effect: 'open', path, ...attempt })
-  if (verdict) enforcer.record(verdict)
+  const enforcer = new Enforcer(token, { layer: 'hook', writer: { describe: () => ({ command: 'writer', test: `asked ${++asked}` }) } })
+  const { refusal } = enforcer.submit({ op: 'open', effect: 'open', path, ...attempt })
   const records = runs.map((_, index) => project.read(`run-${index}/journal.ndjson`).split('\n').filter(Boolean).map(JSON.parse))
-  return { action: verdict?.action, refused: verdict?.refusal !== undefined, records, asked }
+  return { action: records.flat()[0]?.action, refused: refusal !== undefined, records, asked }
 }
 
 const EVERYTHING = { copied: [{ path: '/' }], real: [] }

@@ -4,7 +4,7 @@ import t from 'tap'
 import { FOLDER, hardLink, scratch, symlink } from '../support/project.mjs'
 import { source } from '../support/source.mjs'
 
-const { Judge } = await source('engine/judge')
+const { accessOf, Judge } = await source('engine/judge', 'engine/actions')
 const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_NOFOLLOW } = fs.constants
 
 const project = scratch(t, {
@@ -25,13 +25,13 @@ function judgeWith(facts) {
     [...RULES, WORKSPACE],
     t.fail,
   )
-  const assess = (effect, path, more = {}) =>
-    judge.assess({ op: effect, effect, path: project.path(path), ...more, from: more.from && project.path(more.from) })
+  const verdictsOn = (effect, path, more = {}) =>
+    judge.verdictsOn({ op: effect, effect, path: project.path(path), ...more, from: more.from && project.path(more.from) })
   const ask = (...attempt) => {
-    const { finding } = assess(...attempt)
-    return finding && `${finding.kind}: ${finding.rule?.text ?? finding.reason}`
+    const verdict = verdictsOn(...attempt).find(({ outcome }) => outcome === 'protected')
+    return verdict && `${accessOf(verdict)}: ${verdict.rule?.text ?? verdict.reason}`
   }
-  return Object.assign(ask, { assess })
+  return Object.assign(ask, { verdictsOn })
 }
 
 t.test("each effect, by the user's rules", async t => {
@@ -72,13 +72,15 @@ t.test('what the run did not make is protected under "wide", and otherwise noted
     ['free.txt', 'new.txt', 'dist/old.js', '../outside', 'free.txt-wal'].map(name => wide('open', name)),
     ['write: older-file', undefined, undefined, 'write: outside', 'write: older-file'],
   )
-  t.match(judgeWith({ defaults: true }).assess('open', 'free.txt'), { finding: undefined, notes: [{ path: project.path('free.txt') }] })
+  t.match(judgeWith({ defaults: true }).verdictsOn('open', 'free.txt'), {
+    length: 1,
+    0: { outcome: 'noted', subject: { path: project.path('free.txt') } },
+  })
 })
 
 t.test('it says which names an attempt would make, and notes none of them itself', async t => {
-  const { assess } = judgeWith({ defaults: 'wide' })
-  const names = (...attempt) =>
-    assess(...attempt).events.map(({ event: { type, path } }) => `${type} ${path.slice(project.dir.length + 1)}`)
+  const { verdictsOn } = judgeWith({ defaults: 'wide' })
+  const names = (...attempt) => verdictsOn(...attempt).map(({ event: { type, path } }) => `${type} ${path.slice(project.dir.length + 1)}`)
   t.strictSame(names('mkdirs', 'a/b'), ['made a/b', 'made a'])
   t.strictSame(names('rename', 'kept.js', { from: 'dist/old.js' }), ['took-over kept.js'])
   t.strictSame(names('rename', 'incoming', { from: 'dist' }), [], 'a folder that is not empty can never be replaced')

@@ -6,21 +6,21 @@ const { decide } = await source('policy/decide')
 
 const [deny, allow] = ['deny', 'allow'].map(effect => kind => ({ kind, effect }))
 const PATH = { kind: 'path', path: '/a', action: 'change' }
-const CONNECT = { kind: 'socket', path: '/a', action: 'connect' }
+const CONNECT = { kind: 'path', path: '/a', action: 'connect' }
 const PROCESS = { kind: 'process', pid: 7 }
-const FILE = { rule: allow('workspace'), owner: 'older-file' }
+const FILE = { rule: allow('workspace'), owner: () => 'older-file' }
 
 const CASES = [
-  ['protected user', PATH, { rule: deny('user'), isMade: true }],
+  ['protected user', PATH, { rule: deny('user') }],
   ['protected home', PATH, { rule: deny('home'), defaults: true }],
   ['free temp', PATH, { rule: allow('temp') }],
   ['protected outside', PATH, {}],
   ['noted outside', PATH, { defaults: true }],
   ['free no-rule', PATH, { defaults: false }],
-  ['free no-rule', PATH, { isDoomed: true }],
+  ['free no-rule', PATH, { willFailAnyway: () => true }],
   ['protected user', { ...PATH, action: 'read' }, { rule: deny('user') }],
   ['free no-rule', { ...PATH, action: 'read' }, { rule: deny('home') }],
-  ['free made', PATH, { ...FILE, owner: 'made' }],
+  ['free made', PATH, { ...FILE, owner: () => 'made' }],
   ['protected older-file', PATH, FILE],
   ['noted older-file', PATH, { ...FILE, defaults: true }],
   ['protected older-socket', CONNECT, { rule: allow('temp'), isOlder: true }],
@@ -35,7 +35,7 @@ const CASES = [
 
 t.test('each subject gets its verdict', async t => {
   for (const [expected, subject, facts] of CASES) {
-    const { outcome, reason } = decide(subject, Object.freeze({ defaults: 'wide', ...facts }))
+    const { outcome, reason } = decide(subject, Object.freeze({ defaults: 'wide', willFailAnyway: () => false, ...facts }))
     t.equal(`${outcome} ${reason}`, expected, JSON.stringify([subject.kind, subject.action, facts]))
   }
 })

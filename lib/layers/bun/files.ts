@@ -1,7 +1,6 @@
 // Bun's own calls that write a file or use a Unix socket without going through `fs` or `net`.
-import { isInnocent } from '../../engine/review.js'
 import { attemptOnRequest } from '../../network/attempts.js'
-import { CREATE_FLAGS, type Attempt, type Effect } from '../../policy/attempt.js'
+import { CREATE_FLAGS, type Attempt, type PathEffect } from '../../policy/attempt.js'
 import { toPath } from '../../system/bytes.js'
 import { apply, type Members } from '../../system/intrinsics.js'
 import { constants } from '../../system/modules.js'
@@ -12,7 +11,8 @@ import { rejected } from '../node/fs-binding.js'
 import { open } from '../node/fs-table.js'
 import type { Interceptor } from '../node/interceptor.js'
 import { fetchTarget } from '../node/requests.js'
-import { describeDatabase, guardStatements, type Opening } from '../node/sqlite.js'
+import { guardStatements } from '../node/sqlite.js'
+import { attemptOnDatabase, type Opening } from '../sql.js'
 
 /** A path, or a `Bun.file` that was made from one. A descriptor was judged when it was opened, and a bucket is not on the disk. */
 function pathOf(target: unknown): string | undefined {
@@ -25,7 +25,7 @@ const write = (target: unknown): Attempt | undefined => open(pathOf(target), CRE
 /** The writes that a spawn makes when its output is sent to a `Bun.file`. */
 export const outputAttempts = (outputs: unknown[]): Attempt[] => outputs.flatMap(output => (output instanceof Blob && write(output)) || [])
 
-function onPath(op: string, effect: Effect, path: string | undefined): Attempt | undefined {
+function onPath(op: string, effect: PathEffect, path: string | undefined): Attempt | undefined {
   return path ? { op, effect, path } : undefined
 }
 
@@ -108,7 +108,7 @@ function guardManyWrites(
         return apply(original, this, args)
       }
       // Finding the names does the work twice, which a folder that holds nothing protected is spared.
-      const isOpen = (attempt: Attempt): boolean => isInnocent(interceptor.enforcer.review(attempt))
+      const isOpen = (attempt: Attempt): boolean => interceptor.enforcer.preview(attempt).length === 0
       const probes: Attempt[] = [
         { op: 'open', effect: 'removeTree', path: filling.folder },
         { op: 'open', effect: 'open', path: join(filling.folder, 'index.js') },
@@ -130,7 +130,7 @@ export function guardBunSqlite(interceptor: Interceptor): void {
     // The options may also be SQLite's own flags, of which 2 asks for writing.
     const readOnly = typeof options === 'number' ? (options & 2) === 0 : Boolean(readonly) || readwrite === false
     const found = { location: typeof name === 'string' ? name.trim() : undefined, readOnly }
-    interceptor.demand(describeDatabase(found))
+    interceptor.demand(attemptOnDatabase(found))
     const database = build()
     openings.set(database, found)
     return database

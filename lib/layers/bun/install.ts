@@ -1,12 +1,10 @@
 import { hasFence } from '../../protocol/fence.js'
 import type { Members } from '../../system/intrinsics.js'
-import { engine } from '../node/engine.js'
 import { guardPublic } from '../node/fs-public.js'
 import { takeEffect } from '../node/install.js'
 import { Interceptor } from '../node/interceptor.js'
 import { guardProcesses } from '../node/processes.js'
 import { findInheritance } from '../node/threads.js'
-import { Traffic } from '../node/traffic.js'
 import { guardOtherWriters } from '../node/writers.js'
 import { guardBunFiles, guardBunSqlite } from './files.js'
 import { guardBunSpawns, guardBunWorkers } from './spawns.js'
@@ -16,7 +14,7 @@ export function joinRunInBun(): void {
   const inheritance = hasFence() ? undefined : findInheritance()
   if (!inheritance) return
   const bun = (globalThis as Members).Bun as Members
-  const interceptor = new Interceptor(inheritance, true, { engine: () => engine, traffic: () => Traffic })
+  const interceptor = new Interceptor(inheritance, true)
   // Bun has no fs binding to patch, so the public functions are wrapped.
   guardPublic(interceptor, true)
   guardOtherWriters(interceptor)

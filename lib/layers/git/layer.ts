@@ -1,7 +1,7 @@
 // With no kernel layer nothing sees what git writes. So a git command is judged before it starts: unless it is known
 // to change nothing, it is a write to its repository.
 import { commandsOf, locate, programOfCommand, type ShellCommand } from '../../launch/shell-commands.js'
-import type { Attempt, Effect } from '../../policy/attempt.js'
+import type { PathAttempt, PathEffect } from '../../policy/attempt.js'
 import { resolve } from '../../policy/resolve.js'
 import type { Environment } from '../../protocol/environment.js'
 import { lstat } from '../../system/disk.js'
@@ -36,7 +36,7 @@ interface Invocation {
   hasUnknownOption: boolean
 }
 
-function gitAttempts({ file, args, env, cwd }: Launch): Attempt[] {
+function gitAttempts({ file, args, env, cwd }: Launch): PathAttempt[] {
   if (![file, ...args].some(arg => arg.includes('git') || arg.includes('GIT'))) return []
   const earlier: Earlier = { repositories: [], folders: [], unknown: false }
   return commandsOf(file, args, env, cwd).flatMap(command => {
@@ -64,9 +64,9 @@ function invocationOf({ words, cwd, env: given }: ShellCommand): Invocation | un
   return command === undefined ? undefined : { command, args, cwd, env, hasUnknownOption }
 }
 
-function attemptsOf(invocation: Invocation, earlier: Earlier): Attempt[] {
+function attemptsOf(invocation: Invocation, earlier: Earlier): PathAttempt[] {
   const { command, args, cwd, env } = invocation
-  const to = (effect: Effect, name: string | undefined): Attempt[] => {
+  const to = (effect: PathEffect, name: string | undefined): PathAttempt[] => {
     const path = name === undefined ? undefined : locate(name, cwd)
     return path === undefined ? [] : [{ op: 'git', effect, path }]
   }

@@ -1,16 +1,19 @@
 // Gives what other programs send on their connections to the same readers as the hook uses. It sees `sendto`, which is what
 // C libraries call. Node calls `write`, and its hook reads that.
-import { Enforcer } from '../../engine/enforcer.js'
-import type { Review, Writer } from '../../engine/review.js'
+import type { Answer, Enforcer } from '../../engine/enforcer.js'
+import type { RunVerdict } from '../../engine/judge.js'
+import type { WriterFields } from '../../engine/writer.js'
 import { attemptToConnect, isDatabasePort, portOfSocket } from '../../network/attempts.js'
-import { checkWith, Connection, type Watcher } from '../../network/connection.js'
+import { Connection, runsThatCannotJudge } from '../../network/connection.js'
+import type { ServiceAttempt } from '../../policy/attempt.js'
 import { addressText, endpointOf, type Peer } from '../../policy/urls.js'
 import { readlink } from '../../system/disk.js'
 import { calls } from '../../system/internals/calls.js'
 import { processOf } from '../../system/processes.js'
-import { Decoder } from './decode.js'
-import { Libc } from './libc.js'
-import { Notification } from './listener.js'
+import { setRecent } from '../../system/recent.js'
+import type { Decoder } from './decode.js'
+import type { Libc } from './libc.js'
+import { EACCES, type Notification, type Reply } from './listener.js'
 
 const [AF_UNIX, AF_INET, AF_INET6] = [1, 2, 10]
 const [PIDFD_OPEN, PIDFD_GETFD] = [434, 438]
@@ -21,49 +24,44 @@ const PIECE = 4096
 /** How long the server may take to say whether it has created a database. */
 const ANSWER_MS = 30_000
 
-/** What a waiting call is to be told. */
-export type Answer = { errno: number } | { result: number } | undefined
+const REFUSED: Reply = { errno: EACCES }
 
 interface Dialled {
   peer: Peer
   /** The call that opened it, if it leads to a database's port and no hook will read it. */
-  unread: Writer | undefined
+  unread: WriterFields | undefined
 }
 
 export class Connections {
   /** By their sockets, until something is sent. Most are Node's and never get further here, so they must not crowd out the others. */
   private readonly dialled = new Map<string, Dialled>()
-  private readonly inUse = new Map<string, Connection<number>>()
-  private readonly watcher: Watcher<number>
+  private readonly inUse = new Map<string, Connection<RunVerdict>>()
 
+  /** `submit` takes the writer of an earlier call, if the attempt is not that of the call that is waiting. */
   constructor(
     private readonly libc: Libc,
     private readonly call: Notification,
     private readonly decoder: Decoder,
-    enforcer: Enforcer,
-    enforce: (review: Review) => number | undefined,
-    private readonly identify: (writer?: Writer) => Writer,
-  ) {
-    this.watcher = { enforcer, enforce }
-  }
+    private readonly enforcer: Enforcer,
+    private readonly submit: (attempt: ServiceAttempt, writer?: WriterFields) => Answer,
+    private readonly describeWriter: () => WriterFields,
+  ) {}
 
   /** For a `connect` that is about to go ahead. */
-  connect(socketPath: string | undefined): Answer {
+  connect(socketPath: string | undefined): Reply {
     const peer = socketPath === undefined ? this.inetPeer() : unixPeer(socketPath)
     if (!peer) return undefined
-    const addressMatters = peer.socket === undefined && (this.watcher.enforcer.hasUrlRules || isDatabasePort(peer.port))
+    const addressMatters = peer.socket === undefined && (this.enforcer.watches.urlRules || isDatabasePort(peer.port))
     if (addressMatters && !this.isStream()) return undefined
-    const errno = addressMatters ? checkWith(this.watcher, attemptToConnect(peer, 'connect')) : undefined
-    if (errno !== undefined) return { errno }
+    if (addressMatters && this.submit(attemptToConnect(peer, 'connect')).refusal) return REFUSED
     if (this.dialled.size >= MAX_CONNECTIONS) this.finish(1)
     // A program that sends with `write` is never heard from again, so a rule for the address has to hold now. Node has its hook.
     const mayGoUnread = addressMatters && !/\/(?:node|nodejs)$/.test(readlink(`/proc/${this.call.thread}/exe`) ?? '')
-    this.dialled.set(this.socket(), { peer, unread: mayGoUnread && isDatabasePort(peer.port) ? this.identify() : undefined })
-    const refusal = mayGoUnread ? this.refusalByAddress(peer) : undefined
-    return refusal === undefined ? undefined : { errno: refusal }
+    this.dialled.set(this.socket(), { peer, unread: mayGoUnread && isDatabasePort(peer.port) ? this.describeWriter() : undefined })
+    return mayGoUnread && !this.mayBeAllowed(peer) && this.submit(attemptToConnect(peer, 'unread')).refusal ? REFUSED : undefined
   }
 
-  send(): Answer {
+  send(): Reply {
     const connection = this.dialled.size + this.inUse.size > 0 ? this.connectionOn(this.socket()) : undefined
     if (!connection) return undefined
     const [start, size] = [this.call.pointer(1), this.call.pointer(2)]
@@ -72,7 +70,7 @@ export class Connections {
     if (connection.refusal !== undefined) {
       // After a failed send, libpq still waits for the server's answer. So the connection is ended as well.
       this.withSocket(fd => this.libc.call.shutdown(fd, SHUT_RDWR))
-      return { errno: connection.refusal }
+      return REFUSED
     }
     return connection.awaitsAnswer && size <= PIECE ? this.sendAndOverhear(connection, this.decoder.read(start, size)) : undefined
   }
@@ -83,35 +81,30 @@ export class Connections {
     for (const [socket, { peer, unread }] of this.dialled) {
       if (left-- <= 0) break
       this.dialled.delete(socket)
-      if (!unread) continue
-      this.identify(unread)
-      new Connection(peer, this.watcher).cannotRead()
-      this.identify(undefined)
+      if (unread) new Connection(peer, this.enforcer, attempt => this.submit(attempt, unread)).cannotRead({ describe: () => unread })
     }
   }
 
   /** The one that has been idle longest is forgotten first. */
-  private connectionOn(socket: string): Connection<number> | undefined {
+  private connectionOn(socket: string): Connection<RunVerdict> | undefined {
     const peer = this.dialled.get(socket)?.peer
     const isNew = peer && (peer.socket !== undefined || this.isStream())
-    const connection = isNew ? new Connection(peer, this.watcher) : this.inUse.get(socket)
+    const connection = isNew ? new Connection(peer, this.enforcer, this.submit) : this.inUse.get(socket)
     this.dialled.delete(socket)
-    this.inUse.delete(socket)
-    if (this.inUse.size >= MAX_CONNECTIONS) this.inUse.delete(this.inUse.keys().next().value ?? '')
-    if (connection) this.inUse.set(socket, connection)
-    return connection
+    return connection && setRecent(this.inUse, socket, connection, MAX_CONNECTIONS)
   }
 
-  private refusalByAddress(peer: Peer): number | undefined {
-    const mayBeAllowed = this.watcher.enforcer.isAllowedByRule(attemptToConnect(peer, 'connect'))
-    return mayBeAllowed ? undefined : checkWith(this.watcher, attemptToConnect(peer, 'unread'))
+  /** Whether an `allow` may fit what is going to be sent. */
+  private mayBeAllowed(peer: Peer): boolean {
+    const attempt = attemptToConnect(peer, 'connect')
+    return this.enforcer.judges.some(judge => judge.verdictOn(attempt.subject, attempt).rule?.effect === 'allow')
   }
 
   /** Only the server's answer tells whether it created the database. So the bytes are sent from here, and the answer is looked at but left unread. */
-  private sendAndOverhear(connection: Connection<number>, bytes: Buffer): Answer {
+  private sendAndOverhear(connection: Connection<RunVerdict>, bytes: Buffer): Reply {
     const { send, receive, poll } = this.libc.call
     // A server of the run's own may need this supervisor in order to answer.
-    const isOlderServer = this.watcher.enforcer.runsThatCannotJudge(attemptToConnect(connection.peer, 'unread')).length > 0
+    const isOlderServer = runsThatCannotJudge(this.enforcer, attemptToConnect(connection.peer, 'unread')).length > 0
     const overhear = (fd: number): number => {
       const sent = send(fd, bytes, bytes.length, MSG_DONTWAIT | MSG_NOSIGNAL)
       const [polled, answer] = [this.libc.allocate(8), Buffer.alloc(PIECE)]
@@ -123,7 +116,7 @@ export class Connections {
     }
     const sent = isOlderServer ? this.withSocket(overhear) : -1
     connection.stopAwaiting()
-    return sent < 0 ? undefined : { result: sent }
+    return sent < 0 ? undefined : { errno: 0, result: sent }
   }
 
   /** Runs `action` on a copy of the caller's descriptor. Gives -1 if the system hands out none. */

@@ -1,5 +1,5 @@
 // Turns a waiting system call into an attempt, by reading the caller's memory and its entries in /proc.
-import { CREATE_FLAGS, type Attempt } from '../../policy/attempt.js'
+import { CREATE_FLAGS, type PathAttempt, type SignalAttempt } from '../../policy/attempt.js'
 import { decodePath } from '../../system/bytes.js'
 import { lstat, readlink, readText } from '../../system/disk.js'
 import { O_PATH } from '../../system/long-paths.js'
@@ -7,7 +7,7 @@ import { join } from '../../system/paths.js'
 import { folderBehind } from '../../system/processes.js'
 import type { Libc, Memory } from './libc.js'
 import type { Notification } from './listener.js'
-import { ARCH, AUDIT_ARCH, numberOf, SYSCALLS, X32_BIT, type Syscall, type Target } from './syscalls.js'
+import { ARCH, AUDIT_ARCH, numberOf, SYSCALLS, X32_BIT, type PathArgument, type Syscall } from './syscalls.js'
 
 const [AT_FDCWD, AT_SYMLINK_NOFOLLOW, AT_SYMLINK_FOLLOW, AT_EMPTY_PATH] = [-100, 0x100, 0x400, 0x1000]
 const [RENAME_NOREPLACE, RENAME_EXCHANGE] = [1, 2]
@@ -19,7 +19,7 @@ const USUAL_PATH = 256
 /** The call can't be understood. The message completes "the kernel layer could not see what this program wrote: ". */
 export class Unreadable extends Error {}
 
-export interface KernelAttempt extends Attempt {
+export interface KernelAttempt extends PathAttempt {
   caller: number
   /** The paths as they were passed. */
   passed: { path: string; from?: string }
@@ -54,13 +54,14 @@ export class Decoder {
   }
 
   /** Undefined for a call that writes to no path, or that the kernel is going to refuse. */
-  decode(): KernelAttempt | undefined {
+  decode(): KernelAttempt | SignalAttempt | undefined {
     const { call } = this
     if (call.number < 0) return undefined
     if (call.architecture !== AUDIT_ARCH[ARCH] || call.number >= X32_BIT)
       throw new Unreadable('it uses a foreign ABI, such as 32-bit system calls')
     const syscall = this.table.get(call.number)
     if (!syscall) throw new Unreadable('it opened a file by its handle')
+    if (syscall.effect === 'signal') return this.signal(syscall.path)
 
     const atFlags = syscall.atFlags === undefined ? 0 : call.integer(syscall.atFlags)
     const how = syscall.how === undefined ? undefined : this.read(call.pointer(syscall.how), 24)
@@ -68,12 +69,9 @@ export class Decoder {
     const flags = how ? how.readInt32LE(0) : syscall.openFlags === undefined ? CREATE_FLAGS : call.integer(syscall.openFlags)
     if (flags & O_PATH) return undefined
     const inRoot = how !== undefined && (how.readInt32LE(16) & RESOLVE_IN_ROOT) !== 0
-    const target =
-      syscall.effect === 'signal'
-        ? this.signalled(syscall.path)
-        : syscall.socket
-          ? this.socketPath(Number(syscall.path))
-          : this.name(syscall.path, syscall.from === undefined ? atFlags : 0, inRoot)
+    const target = syscall.socket
+      ? this.socketPath(Number(syscall.path))
+      : this.name(syscall.path, syscall.from === undefined ? atFlags : 0, inRoot)
     const source = syscall.from === undefined ? undefined : this.name(syscall.from, atFlags, false)
     if (!target || (syscall.from !== undefined && !source)) return undefined
 
@@ -94,7 +92,7 @@ export class Decoder {
     }
   }
 
-  private name(target: Target, atFlags: number, inRoot: boolean): Named | undefined {
+  private name(target: PathArgument, atFlags: number, inRoot: boolean): Named | undefined {
     const { call } = this
     if (typeof target === 'object' && 'fd' in target) return this.descriptor(call.integer(target.fd))
     const folder = typeof target === 'number' ? AT_FDCWD : call.integer(target[0])
@@ -129,13 +127,13 @@ export class Decoder {
       .replace(/^\/dev\/stdin$/, this.procLink(0))
   }
 
-  private signalled(target: Target): Named | undefined {
+  private signal(target: PathArgument): SignalAttempt | undefined {
     const { call } = this
     const described = (fd: number): string | undefined =>
       /^Pid:\s*(\d+)/m.exec(readText(`/proc/${call.thread}/fdinfo/${fd}`) ?? '')?.[1] ??
       /^\/proc\/(\d+)$/.exec(readlink(this.procLink(fd)) ?? '')?.[1]
-    const path = typeof target === 'object' && 'fd' in target ? described(call.integer(target.fd)) : String(call.integer(Number(target)))
-    return path === undefined ? undefined : { path, passed: path, byDescriptor: false }
+    const pid = typeof target === 'object' && 'fd' in target ? described(call.integer(target.fd)) : call.integer(Number(target))
+    return pid === undefined ? undefined : { op: 'kill', effect: 'signal', pid: Number(pid), caller: call.thread }
   }
 
   private socketPath(position: number): Named | undefined {

@@ -13,6 +13,11 @@ const [POLLIN, POLLPRI, POLLHUP] = [0x1, 0x2, 0x10]
 /** The size of `struct seccomp_notif`. */
 export const NOTIFICATION_SIZE = 80
 
+/** How a waiting call is to end. Undefined lets it go ahead. Otherwise it is not carried out, and gets `errno`, or for 0 `result`. */
+export type Reply = { errno: number; result?: number } | undefined
+
+export const [EACCES, EXDEV] = [13, 18]
+
 /** A call that is waiting for an answer. It reads the listener's memory, so it holds only until the next one. */
 export class Notification {
   constructor(private readonly bytes: Buffer) {}
@@ -83,14 +88,13 @@ export class Listener {
     return this.libc.call.ioctl(this.fd, IS_VALID, this.shared.address) === 0
   }
 
-  /** Lets the call go ahead. Or, given an `errno`, ends it with that error, and for 0 with `result`, without carrying it out. */
-  answer(errno?: number, result = 0): void {
+  answer(reply: Reply): void {
     const { bytes, address } = this.response
-    bytes.writeInt32LE(result, 8)
+    bytes.writeInt32LE(reply?.result ?? 0, 8)
     bytes.writeInt32LE(this.shared.bytes.readInt32LE(0), 0)
     bytes.writeInt32LE(this.shared.bytes.readInt32LE(4), 4)
-    bytes.writeInt32LE(-(errno ?? 0), 16)
-    bytes.writeUInt32LE(errno === undefined ? CONTINUE : 0, 20)
+    bytes.writeInt32LE(-(reply?.errno ?? 0), 16)
+    bytes.writeUInt32LE(reply ? 0 : CONTINUE, 20)
     this.libc.call.ioctl(this.fd, SEND, address)
   }
 }

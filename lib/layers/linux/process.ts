@@ -1,11 +1,11 @@
 // What /proc tells of a writer.
-import type { Writer } from '../../engine/review.js'
+import type { WriterFields } from '../../engine/writer.js'
 import { commandText } from '../../protocol/command-text.js'
 import { findChain, testOf } from '../../protocol/spawn-chain.js'
 import { list, readlink, readText } from '../../system/disk.js'
 import { argumentsOf, environmentOf, lineage, processOf } from '../../system/processes.js'
 
-export function describeWriter(thread: number, root: number): Writer {
+export function describeWriter(thread: number, root: number): WriterFields {
   const pid = processOf(thread)
   const args = argumentsOf(pid)
   const chain = findChain(pid, root)

@@ -1,28 +1,28 @@
-import { Enforcer } from '../../engine/enforcer.js'
+import { accessOf } from '../../engine/actions.js'
+import { Enforcer, type Answer } from '../../engine/enforcer.js'
+import type { RunVerdict } from '../../engine/judge.js'
 import { Repeats } from '../../engine/repeats.js'
-import type { Review, Writer } from '../../engine/review.js'
-import { appendEvent } from '../../journal/events.js'
+import type { Writer, WriterFields } from '../../engine/writer.js'
 import { pinoFormat } from '../../journal/pino.js'
-import type { Finding } from '../../policy/attempt.js'
+import { passedName, type Attempt, type ServiceAttempt, type SignalAttempt } from '../../policy/attempt.js'
+import { isProtected, nameOf } from '../../policy/decide.js'
 import { databaseOf, isMadeByReading } from '../../policy/sqlite-files.js'
-import { LEVELS, UNINSPECTED } from '../../protocol/record.js'
+import { LEVELS, UNINSPECTED, warning } from '../../protocol/record.js'
 import { readsOtherPrograms } from '../../protocol/run.js'
 import { innermostRun } from '../../protocol/token.js'
 import { avoidedMounts } from '../../system/disk.js'
 import { constants } from '../../system/modules.js'
 import { mounts, processOf } from '../../system/processes.js'
+import { RecentKeys } from '../../system/recent.js'
 import { UnfinishedCalls } from '../unfinished.js'
-import { Connections, type Answer } from './connections.js'
+import { Connections } from './connections.js'
 import { Decoder, Unreadable, type KernelAttempt } from './decode.js'
 import type { Libc } from './libc.js'
-import type { Listener } from './listener.js'
+import { EACCES, EXDEV, type Listener, type Reply } from './listener.js'
 import { describeWriter, hasLeftCall, openPaths } from './process.js'
 import { TreeRemovals } from './removals.js'
 import { ShadowSupervisor } from './shadow/calls.js'
 import { numberOf, SYSCALLS } from './syscalls.js'
-
-const [EACCES, EXDEV] = [13, 18]
-const MAX_REMEMBERED = 50_000
 
 const fuseMounts = (): string[] =>
   mounts()
@@ -34,8 +34,6 @@ export class Supervisor {
   private readonly enforcer: Enforcer
   private readonly decoder: Decoder
   private readonly connections: Connections | undefined
-  /** Stands in for the caller while an earlier call is being told of. */
-  private earlierWriter: Writer | undefined
   private readonly removals: TreeRemovals
   private readonly shadow: ShadowSupervisor | undefined
   /** FUSE mounts from before the run, whose servers can't be waiting for us. */
@@ -43,9 +41,9 @@ export class Supervisor {
   private readonly unfinished = new UnfinishedCalls()
   /** The number of the call that each of those threads was last in. */
   private readonly callNumbers = new Map<number, number>()
-  private readonly repeats = new Repeats()
+  private readonly repeats: Repeats
   /** `pid path` of each write that has been recorded, and the threads that can't be seen into. */
-  private readonly written = new Set<string>()
+  private readonly written = new RecentKeys(50_000)
   private readonly opaque = new Set<number>()
 
   constructor(
@@ -55,13 +53,13 @@ export class Supervisor {
   ) {
     const run = innermostRun(token)
     this.shadow = run.header.shadow && new ShadowSupervisor(libc, run, run.header.shadow)
-    this.enforcer = new Enforcer(token, { layer: 'kernel', identify: () => this.writer(), format: pinoFormat() })
+    this.enforcer = new Enforcer(token, { layer: 'kernel', writer: { describe: () => this.describeCaller() }, format: pinoFormat() })
+    this.repeats = new Repeats(this.enforcer.runs)
     this.removals = new TreeRemovals(this.enforcer)
     this.decoder = new Decoder(libc, listener.notification)
-    const identify = (writer?: Writer): Writer => (this.earlierWriter = writer) ?? this.writer()
-    this.connections = this.enforcer.runs.some(readsOtherPrograms)
-      ? new Connections(libc, listener.notification, this.decoder, this.enforcer, review => this.enforceUse(review), identify)
-      : undefined
+    const [submit, describe] = [this.submitUse.bind(this), this.describeCaller.bind(this)]
+    if (this.enforcer.runs.some(readsOtherPrograms))
+      this.connections = new Connections(libc, listener.notification, this.decoder, this.enforcer, submit, describe)
   }
 
   serveNext(): void {
@@ -82,105 +80,101 @@ export class Supervisor {
 
   /** Whatever goes wrong here, the call gets an answer. */
   serve(): void {
-    let [errno, result]: Array<number | undefined> = []
+    let reply: Reply
     try {
       if (this.listener.mountsChanged) this.avoidNewMounts()
       this.unfinished.settle(thread => thread === this.listener.notification.thread)
       const attempt = this.decoder.decode()
-      errno = attempt && this.judge(attempt)
-      const answer = errno === undefined ? this.watchConnection(attempt) : undefined
-      if (answer) [errno, result] = 'errno' in answer ? [answer.errno] : [0, answer.result]
+      const errno = attempt && this.submit(attempt)
+      reply = errno === undefined ? this.watchConnection(attempt) : { errno }
     } catch (error) {
       // A call that can't be read goes ahead, with a warning. One that we have failed to judge does not.
-      if (!(error instanceof Unreadable)) errno = EACCES
+      if (!(error instanceof Unreadable)) reply = { errno: EACCES }
       this.noteUnreadable(error instanceof Unreadable ? error.message : `writefence failed (${String(error)}), so the call was refused`)
     } finally {
-      this.listener.answer(errno, result)
+      this.listener.answer(reply)
     }
   }
 
-  private watchConnection(attempt: KernelAttempt | undefined): Answer {
+  private watchConnection(attempt: Attempt | undefined): Reply {
     const { number } = this.listener.notification
-    if (number === numberOf(SYSCALLS.connect?.numbers ?? [0])) return this.connections?.connect(attempt?.path)
+    if (number === numberOf(SYSCALLS.connect?.numbers ?? [0])) return this.connections?.connect(attempt && passedName(attempt))
     return number === numberOf(SYSCALLS.sendto?.numbers ?? [0]) ? this.connections?.send() : undefined
   }
 
-  private enforceUse(review: Review): number | undefined {
-    const findings = this.repeats.newFindings(review, this.writer().pid ?? 0)
-    if (findings.length > 0) this.enforcer.record({ ...review, findings })
-    if (!review.refusal) this.enforcer.proceed(review)
-    return review.refusal && EACCES
+  private submitUse(attempt: ServiceAttempt, earlierWriter?: WriterFields): Answer {
+    const describe = (): WriterFields => earlierWriter ?? this.describeCaller()
+    return this.enforcer.submit(attempt, {
+      describe,
+      withoutRecorded: (verdicts, isRefused) => (isRefused ? verdicts : this.repeats.withoutRecorded(verdicts, describe().pid ?? 0)),
+    })
   }
 
-  private judge(attempt: KernelAttempt): number | undefined {
-    const { shadow } = this
-    const found = attempt.effect === 'remove' ? this.removals.review(attempt) : this.enforcer.review(attempt)
-    if (found === 'covered') return EACCES
-    const review = (found?.refusal ? undefined : shadow?.review(attempt, found)) ?? found
-    if (review && (review.refusal || review.findings.length > 0) && this.listener.isWaiting()) {
-      const pid = processOf(attempt.caller)
-      if (this.isReadingDatabase(attempt, review, pid)) return undefined
-      this.record(attempt, review, pid)
-      if (review.refusal) return review.refusal.kind === 'hard link' ? EXDEV : EACCES
+  /** Gives the errno that the call is to end with, or undefined if the kernel is to carry it out. */
+  private submit(attempt: KernelAttempt | SignalAttempt): number | undefined {
+    if (attempt.effect === 'signal') return this.enforcer.submit(attempt, this.writerOf(attempt)).refusal && EACCES
+    const answer = (attempt.effect === 'remove' ? this.removals : this.enforcer).submit(attempt, this.writerOf(attempt))
+    if (answer === 'refused with its tree') return EACCES
+    if (answer.refusal) return accessOf(answer.refusal) === 'hard link' ? EXDEV : EACCES
+    this.unfinished.add(attempt.caller, answer.pending)
+    if (answer.pending) this.callNumbers.set(attempt.caller, this.listener.notification.number)
+    return this.shadow?.beforeCall(attempt)
+  }
+
+  private writerOf(attempt: KernelAttempt | SignalAttempt): Writer {
+    const onPath = attempt.effect === 'signal' ? undefined : attempt
+    return {
+      describe: () => ({ ...this.describeCaller(), passed: onPath?.passed }),
+      correct: found => {
+        const verdicts = (onPath && this.shadow?.correct(onPath, found)) ?? found
+        const first = verdicts.find(isProtected)
+        // If the call is not waiting any more, what was read may be that of another process with the same pid.
+        return first && (!this.listener.isWaiting() || (onPath && this.isReadingDatabase(onPath, nameOf(first.subject)))) ? [] : verdicts
+      },
+      withoutRecorded: (verdicts, isRefused) => {
+        const pid = processOf(attempt.caller)
+        const keyOf = ({ subject }: RunVerdict): string => `${pid} ${nameOf(subject)}`
+        // A change through a descriptor belongs to the opening that was recorded.
+        const isFresh = (verdict: RunVerdict): boolean => !(onPath?.byDescriptor && this.written.has(keyOf(verdict)))
+        const fresh = isRefused ? verdicts : this.repeats.withoutRecorded(verdicts, pid).filter(isFresh)
+        for (const verdict of verdicts) if (accessOf(verdict) === 'write') this.written.add(keyOf(verdict))
+        return fresh
+      },
     }
-    if (review) {
-      this.unfinished.add(attempt.caller, this.enforcer.proceed(review))
-      this.callNumbers.set(attempt.caller, this.listener.notification.number)
-    }
-    return shadow?.proceed(attempt)
   }
 
   /** To look into a FUSE mount is to wait for its server. If the run started that server, it may be waiting for us. */
   private avoidNewMounts(): void {
     this.listener.mountsChanged = false
     avoidedMounts.splice(0, Infinity, ...fuseMounts().filter(path => !this.oldMounts.includes(path)))
-    for (const path of avoidedMounts)
-      this.enforcer.note({
-        level: LEVELS.info,
-        event: 'notice',
-        op: 'mount',
-        msg: `${path} is a FUSE mount made during the run, so links in it are not followed`,
-      })
-  }
-
-  private record(attempt: KernelAttempt, review: Review, pid: number): void {
-    // A change through a descriptor belongs to the opening that was recorded.
-    const isSequel = ({ path }: Finding): boolean => attempt.byDescriptor && this.written.has(`${pid} ${path}`)
-    const findings = this.repeats.newFindings(review, pid).filter(({ finding }) => review.refusal || !isSequel(finding))
-    if (this.written.size > MAX_REMEMBERED) this.written.clear()
-    for (const { finding } of review.findings) if (finding.kind === 'write') this.written.add(`${pid} ${finding.path}`)
-    const [first] = findings
-    if (first) this.enforcer.record({ ...review, findings }, { ...this.writer(), requested: attempt.passed[first.finding.side] })
+    for (const path of avoidedMounts) {
+      const msg = `${path} is a FUSE mount made during the run, so links in it are not followed`
+      this.enforcer.recorder.notice(this.enforcer.runs, { level: LEVELS.info, event: 'notice', op: 'mount', msg })
+    }
   }
 
   /**
    * To read a database in WAL mode, SQLite opens its `-wal` and `-shm` files for writing. A process that
    * holds the database open and has not tried to write to it is only reading.
    */
-  private isReadingDatabase({ effect, flags = 0, byDescriptor, caller }: KernelAttempt, { findings }: Review, pid: number): boolean {
-    const path = findings[0]?.finding.path ?? ''
+  private isReadingDatabase({ effect, flags = 0, byDescriptor, caller }: KernelAttempt, path: string): boolean {
     if (!isMadeByReading(path) || !(byDescriptor || (effect === 'open' && flags & constants.O_RDWR && !(flags & constants.O_TRUNC))))
       return false
     const database = databaseOf(path) ?? path
-    return !this.written.has(`${pid} ${database}`) && openPaths(caller).includes(database)
+    return !this.written.has(`${processOf(caller)} ${database}`) && openPaths(caller).includes(database)
   }
 
   private noteUnreadable(reason: string): void {
     const { thread } = this.listener.notification
     if (this.opaque.has(thread)) return
     this.opaque.add(thread)
-    for (const run of this.enforcer.runs) appendEvent(run, { type: 'events-missing' })
-    const { script: _script, env: _env, inheritsTest: _inherits, ...who } = this.writer()
-    this.enforcer.note({
-      level: LEVELS.warn,
-      event: 'notice',
-      op: UNINSPECTED,
-      ...who,
-      msg: `the kernel layer could not see what this program wrote: ${reason}`,
-    })
+    this.enforcer.tell({ type: 'events-missing' })
+    const { script: _script, env: _env, inheritsTest: _inherits, ...who } = this.describeCaller()
+    const notice = warning('kernel', `the kernel layer could not see what this program wrote: ${reason}`)
+    this.enforcer.recorder.notice(this.enforcer.runs, { ...notice, op: UNINSPECTED, ...who })
   }
 
-  private writer(): Writer {
-    return this.earlierWriter ?? describeWriter(this.listener.notification.thread, this.enforcer.runs.at(-1)?.root.pid ?? 1)
+  private describeCaller(): WriterFields {
+    return describeWriter(this.listener.notification.thread, this.enforcer.runs.at(-1)?.root.pid ?? 1)
   }
 }

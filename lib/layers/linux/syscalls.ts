@@ -1,18 +1,18 @@
 // Every system call that changes a file, reaches a Unix socket or sends a signal, and which of its arguments say what.
-import type { Effect } from '../../policy/attempt.js'
+import type { PathEffect } from '../../policy/attempt.js'
 
 export type Arch = 'x64' | 'arm64'
 
 /** A path by its argument's position, `[folder, path]` for an `at` form, or `{ fd }` for a descriptor. */
-export type Target = number | [folder: number, path: number] | { fd: number }
+export type PathArgument = number | [folder: number, path: number] | { fd: number }
 
 export interface Syscall {
   /** Its number on x64 and on arm64, which lacks the older forms. */
   numbers: [x64: number, arm64?: number]
   op: string
-  effect: Effect
-  path: Target
-  from?: Target
+  effect: PathEffect | 'signal'
+  path: PathArgument
+  from?: PathArgument
   /** The position of its open flags, its AT_ flags, its RENAME_ flags, or of a structure that begins with open flags. */
   openFlags?: number
   atFlags?: number

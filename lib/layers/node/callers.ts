@@ -1,3 +1,4 @@
+import { quietly } from '../../system/disk.js'
 import { bare, captureStackTrace } from '../../system/intrinsics.js'
 import { dirname, join } from '../../system/paths.js'
 import { isDependency, spawnSitesIn } from '../../system/sites.js'
@@ -20,6 +21,15 @@ export function captureStack(): CallStack {
   return callStack
 }
 
+/** The given stack if it has a line of the user's, and otherwise the one of the moment when it is read. */
+export function orCurrent(callStack: CallStack): CallStack {
+  return {
+    get stack() {
+      return (spawnSitesIn(stackOf(callStack)).length > 0 ? callStack : captureStack()).stack
+    },
+  }
+}
+
 /** The frames, one a line, without ours. A runner's own `prepareStackTrace` may map them to the sources. */
 export function stackOf(callStack: CallStack): string {
   const stack = readStack(callStack) ?? plainStack()
@@ -39,11 +49,8 @@ export function spawnSites(stack = stackOf(captureStack())): string[] {
 }
 
 function readStack(callStack: CallStack): string | undefined {
-  try {
-    return typeof callStack.stack === 'string' && /^\s+at /m.test(callStack.stack) ? callStack.stack : undefined
-  } catch {
-    return undefined
-  }
+  const stack = quietly(() => callStack.stack)
+  return typeof stack === 'string' && /^\s+at /m.test(stack) ? stack : undefined
 }
 
 function plainStack(): string {

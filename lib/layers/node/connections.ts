@@ -45,7 +45,7 @@ export function guardConnections(interceptor: Interceptor): void {
 function checkConnection(interceptor: Interceptor, socket: Socket, target: Target): Error | undefined {
   const { host, port, socket: path } = target
   const error = path && !windows ? interceptor.check({ op: 'connect', effect: 'connect', path }) : undefined
-  if (!interceptor.scope.watchNetwork || (path === undefined && port === undefined)) return error
+  if (!interceptor.enforcer.watches.network || (path === undefined && port === undefined)) return error
   // A name may lead anywhere, so only an address is taken at its word.
   if (!(isAddress(host) && interceptor.isFreeServer(host, port))) return interceptor.traffic.connect(socket, target) ?? error
   interceptor.trafficSoFar?.forget(socket)

@@ -1,11 +1,13 @@
 // Every form of every fs function ends in the native binding, however early a reference to it was taken.
+import type { PendingCall } from '../../ownership/history.js'
 import { CREATE_FLAGS, WRITE_FLAGS, type Attempt } from '../../policy/attempt.js'
+import { toPath } from '../../system/bytes.js'
 import { deliveryOf } from '../../system/internals/bindings.js'
 import { apply, captureStackTrace, type Members } from '../../system/intrinsics.js'
 import { fs } from '../../system/modules.js'
 import { patch, patchClass, type Callable } from '../../system/patch.js'
 import { BINDING_OPENS, BINDING_WRITES, describeCpDirJob, fileFlags, open, type Describe } from './fs-table.js'
-import type { AfterCall, Interceptor } from './interceptor.js'
+import type { Interceptor } from './interceptor.js'
 
 export function guardBinding(binding: Members, interceptor: Interceptor): void {
   const access = binding.access as Callable
@@ -13,23 +15,23 @@ export function guardBinding(binding: Members, interceptor: Interceptor): void {
   const guard = (name: string, describe: Describe, isOpen: boolean): void =>
     patch(binding, name, original => {
       return function guarded(...args) {
-        let after: AfterCall | undefined
+        let unfinished: PendingCall | undefined
         try {
-          const plainRead = isOpen && ((args[1] as number) & WRITE_FLAGS) === 0 && !interceptor.scope.watchReads
+          const plainRead = isOpen && ((args[1] as number) & WRITE_FLAGS) === 0 && !interceptor.enforcer.watches.reads
           const attempt = plainRead || isMocked(binding, name) ? undefined : describe(args)
-          const outcome = attempt && interceptor.admit(attempt, ArrayBuffer.isView(args[0]))
-          if (!outcome) return apply(original, this, args)
-          if (typeof outcome !== 'function') return refuse(outcome, args.at(-1))
-          const delivery = deliveryOf(binding, args.at(-1))
-          if (delivery === 'callback') afterRequest(args.at(-1) as Request, outcome)
+          const answer = attempt && interceptor.trees.submit(attempt, interceptor.callStack, ArrayBuffer.isView(args[0]))
+          if (answer?.refusal) return refuse(answer.refusal, args.at(-1))
+          if (!answer?.pending) return apply(original, this, args)
+          const [after, delivery] = [reportTo(answer.pending), deliveryOf(binding, args.at(-1))]
+          if (delivery === 'callback') afterRequest(args.at(-1) as Request, after)
           // The call is made from this frame, so that an error's stack can be cut here.
-          after = delivery === 'sync' ? outcome : undefined
+          unfinished = delivery === 'sync' ? answer.pending : undefined
           const result = apply(original, this, args)
-          after?.(false, result)
-          if (delivery === 'promise') void whenSettled(result, outcome)
+          if (delivery === 'sync') after(false, result)
+          if (delivery === 'promise') void whenSettled(result, after)
           return result
         } catch (error) {
-          after?.(true)
+          unfinished?.end(true)
           return rethrow(error, guarded)
         }
       }
@@ -50,6 +52,13 @@ export function guardBinding(binding: Members, interceptor: Interceptor): void {
   for (const name of BINDING_OPENS) guard(name, args => open(args[0], args[1]), true)
   for (const [name, describe] of Object.entries(BINDING_WRITES)) guard(name, describe, false)
   if (binding.WriteFileJob) guardJobs(binding, interceptor)
+}
+
+export type AfterCall = (failed: boolean, result?: unknown) => void
+
+/** Of a call's result, only the name of a folder that `mkdtemp` has made matters. */
+export function reportTo(pending: PendingCall | undefined): AfterCall {
+  return (failed, result) => pending?.end(failed, toPath(result) ?? toPath((result as { path?: unknown } | undefined)?.path))
 }
 
 interface Request {
@@ -114,7 +123,7 @@ function guardJobs(binding: Members, interceptor: Interceptor): void {
   guardRun(binding.ReadFileJob, path => {
     const flags = readFlags
     readFlags = 0
-    return flags & WRITE_FLAGS || interceptor.scope.watchReads ? open(path, flags) : undefined
+    return flags & WRITE_FLAGS || interceptor.enforcer.watches.reads ? open(path, flags) : undefined
   })
   patchClass(binding, 'ReadFileJob', (args, build) => {
     readFlags = args[1] as number

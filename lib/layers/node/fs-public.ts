@@ -1,15 +1,15 @@
 // Wrappers of the public fs functions. Trees are judged here, whole, before Node touches their first entry.
 // Everything else is wrapped only as a fallback, where the binding is refused or has members that we don't know.
-import { WRITE_FLAGS, type Attempt } from '../../policy/attempt.js'
+import { isOnPath, WRITE_FLAGS, type Attempt } from '../../policy/attempt.js'
 import { fsBinding, INTERNAL_MODULES } from '../../system/internals/bindings.js'
 import { whenLoaded } from '../../system/internals/loads.js'
 import { apply, nextTick } from '../../system/intrinsics.js'
 import { fs } from '../../system/modules.js'
 import { patch, type Callable } from '../../system/patch.js'
 import { captureStack, type CallStack } from './callers.js'
-import { isMocked, rejected, whenSettled } from './fs-binding.js'
+import { isMocked, rejected, reportTo, whenSettled, type AfterCall } from './fs-binding.js'
 import { changeOpen, hasFilter, PUBLIC_READS, PUBLIC_TREES, PUBLIC_WRITES, type Describe } from './fs-table.js'
-import type { AfterCall, Interceptor } from './interceptor.js'
+import type { Interceptor } from './interceptor.js'
 
 type Form = 'sync' | 'callback' | 'promise'
 
@@ -21,7 +21,7 @@ export function guardPublic(interceptor: Interceptor, fallback: boolean): void {
     patch(fs, name, wrap(describe, 'callback'))
     patch(fs, `${name}Sync`, wrap(describe, 'sync'))
   }
-  for (const [name, describe] of interceptor.scope.watchReads ? Object.entries(PUBLIC_READS) : []) {
+  for (const [name, describe] of interceptor.enforcer.watches.reads ? Object.entries(PUBLIC_READS) : []) {
     patch(fs, name, wrap(describe, 'promise', true))
     patch(fs, `${name}Sync`, wrap(describe, 'sync', true))
   }
@@ -46,27 +46,26 @@ function guarding(interceptor: Interceptor, describe: Describe, form: Form, refu
       if (!attempt || isPlainRead(attempt, interceptor) || (form === 'callback' && typeof callback !== 'function'))
         return apply(original, this, args)
       const filtered = attempt.effect === 'copyTree' && hasFilter(args)
-      const tree = interceptor.admission.begin(attempt, filtered)
-      if (tree) interceptor.admission.trees.add(tree)
-      const outcome = refuses && !filtered ? interceptor.admit(attempt) : undefined
+      const tree = isOnPath(attempt) ? interceptor.trees.begin(attempt, filtered) : undefined
+      const answer = refuses && !filtered ? interceptor.trees.submit(attempt, interceptor.callStack) : undefined
       const after: AfterCall = (failed, result) => {
-        if (tree) interceptor.admission.trees.delete(tree)
-        if (typeof outcome === 'function') outcome(failed, result)
+        if (tree) interceptor.trees.end(tree, failed)
+        reportTo(answer?.pending)(failed, result)
       }
       try {
-        if (!tree && !outcome) return apply(original, this, args)
-        if (typeof outcome !== 'object') return carryOut(form, given => apply(original, this, given), args, after)
+        if (!tree && !answer?.refusal && !answer?.pending) return apply(original, this, args)
+        if (!answer?.refusal) return carryOut(form, given => apply(original, this, given), args, after)
       } finally {
-        if (tree) tree.running = false
+        if (tree) tree.isRunning = false
       }
       after(true)
-      if (form === 'sync') throw outcome
-      return form === 'promise' ? rejected(outcome) : nextTick(callback, outcome)
+      if (form === 'sync') throw answer.refusal
+      return form === 'promise' ? rejected(answer.refusal) : nextTick(callback, answer.refusal)
     }
 }
 
-const isPlainRead = ({ effect, flags = 0 }: Attempt, interceptor: Interceptor): boolean =>
-  effect === 'open' && (flags & WRITE_FLAGS) === 0 && !interceptor.scope.watchReads
+const isPlainRead = (attempt: Attempt, interceptor: Interceptor): boolean =>
+  attempt.effect === 'open' && ((attempt.flags ?? 0) & WRITE_FLAGS) === 0 && !interceptor.enforcer.watches.reads
 
 /** Makes the call, and tells `after` how it has ended. */
 function carryOut(form: Form, call: (args: unknown[]) => unknown, args: unknown[], after: AfterCall): unknown {
@@ -115,7 +114,7 @@ function guardingHandles(interceptor: Interceptor, open: Callable): Callable {
 /** A stream opens its file a tick after it is made, when the line that made it has left the stack. */
 function rememberStreamStacks(interceptor: Interceptor): void {
   const stacks = new WeakMap<object, CallStack>()
-  for (const name of interceptor.scope.watchReads ? (['WriteStream', 'ReadStream'] as const) : (['WriteStream'] as const)) {
+  for (const name of interceptor.enforcer.watches.reads ? (['WriteStream', 'ReadStream'] as const) : (['WriteStream'] as const)) {
     patch(fs, `create${name}`, original => {
       return function (...args) {
         const stream = apply(original, this, args)

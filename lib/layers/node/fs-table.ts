@@ -1,6 +1,6 @@
 // What each of Node's fs calls does to which of its arguments. The native and the public functions take
 // their paths in the same positions, so one table serves both.
-import { CREATE_FLAGS, type Attempt, type Effect } from '../../policy/attempt.js'
+import { CREATE_FLAGS, type Attempt, type PathAttempt, type PathEffect } from '../../policy/attempt.js'
 import { toPath } from '../../system/bytes.js'
 import { platform } from '../../system/intrinsics.js'
 import { constants } from '../../system/modules.js'
@@ -11,12 +11,12 @@ export type Describe = (args: unknown[]) => Attempt | undefined
 
 const { O_RDONLY, O_RDWR, O_EXCL, COPYFILE_EXCL } = constants
 
-function one(op: string, effect: Effect, value: unknown, more?: Partial<Attempt>): Attempt | undefined {
+function one(op: string, effect: PathEffect, value: unknown, more?: Partial<PathAttempt>): Attempt | undefined {
   const path = toPath(value)
   return path === undefined ? undefined : { op, effect, path, ...more }
 }
 
-function two(op: string, effect: Effect, args: unknown[], more?: Partial<Attempt>): Attempt | undefined {
+function two(op: string, effect: PathEffect, args: unknown[], more?: Partial<PathAttempt>): Attempt | undefined {
   const from = toPath(args[0])
   return from === undefined ? undefined : one(op, effect, args[1], { from, ...more })
 }
@@ -33,7 +33,7 @@ const change =
 export const changeOpen =
   (op: string): Describe =>
   ([fd]) =>
-    typeof fd === 'number' ? { op, effect: 'change', path: '', fd } : undefined
+    typeof fd === 'number' ? { op, effect: 'changeOpenFile', fd } : undefined
 const option = (options: unknown, name: string): unknown =>
   typeof options === 'object' && options !== null ? Reflect.get(options, name) : undefined
 const mkdir = (path: unknown, recursive: unknown): Attempt | undefined => one('mkdir', recursive === true ? 'mkdirs' : 'mkdir', path)

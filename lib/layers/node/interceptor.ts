@@ -1,27 +1,21 @@
 import type { Enforcer } from '../../engine/enforcer.js'
+import { noteListeners } from '../../ownership/servers.js'
 import type { Attempt } from '../../policy/attempt.js'
 import type { RunHeader } from '../../protocol/run.js'
-import { Scope } from '../../protocol/scope.js'
 import { keepCompiledCode } from '../../system/compiled-code.js'
-import type { Admission } from './admission.js'
+import { Admission, type HookAnswer, type Origin } from './admission.js'
 import type { CallStack } from './callers.js'
-import type { Engine } from './engine.js'
 import { OwnServers } from './own-servers.js'
 import { TestContext } from './runners/context.js'
 import type { Inheritance } from './threads.js'
-import type { Traffic } from './traffic.js'
-
-export type AfterCall = (failed: boolean, result?: unknown) => void
-
-/** The code that many processes never need. Each function is called when its part is first used. */
-export interface Parts {
-  engine: () => Engine
-  traffic: () => typeof Traffic
-}
+import { Traffic } from './traffic.js'
+import { TreeOperations } from './trees.js'
 
 /** Every intercepted call in this thread passes through here on its way to the engine. */
 export class Interceptor {
-  scope: Scope
+  readonly admission: Admission
+  readonly enforcer: Enforcer
+  readonly trees = new TreeOperations(this)
   /** Stands in for the stack while Node acts on an earlier call of the user's, as when a stream opens its file. */
   callStack: CallStack | undefined
   /** The root wants to know when there may be something for it to report. */
@@ -36,44 +30,29 @@ export class Interceptor {
   readonly tests = new TestContext()
   readonly argv = [...process.argv]
   readonly execArgv = [...process.execArgv]
-  private knownAdmission: Admission | undefined
 
   /** `preloaded` says that the hook came by our own `--require`, so that no code can have captured an unwrapped function. */
   constructor(
     readonly inheritance: Inheritance,
-    readonly preloaded: boolean,
-    private readonly parts: Parts,
+    readonly isPreloaded: boolean,
   ) {
-    this.scope = new Scope(inheritance.token)
-  }
-
-  get engine(): Engine {
-    return this.parts.engine()
-  }
-
-  get admission(): Admission {
-    return (this.knownAdmission ??= new this.engine.Admission(this))
-  }
-
-  get enforcer(): Enforcer {
-    return this.admission.enforcer
+    this.admission = new Admission(this)
+    this.enforcer = this.admission.enforcer
   }
 
   get traffic(): Traffic {
-    return (this.trafficSoFar ??= new (this.parts.traffic())(this))
+    return (this.trafficSoFar ??= new Traffic(this))
   }
 
   /** Judges and records an attempt. Returns the error that the caller is to get in place of it, if any. */
   check(attempt: Attempt): Error | undefined {
-    const outcome = this.admit(attempt)
-    return typeof outcome === 'function' ? undefined : outcome
+    return this.submit(attempt, { callStack: this.callStack }).refusal
   }
 
-  /** Like `check`, for a caller that learns how the call ends. If that matters, it gives a function to tell. */
-  admit(attempt: Attempt, byBuffer = false): Error | AfterCall | undefined {
-    const outcome = this.admission.admit(attempt, byBuffer)
-    keepCompiledCode(attempt.effect === 'remove' ? 'removed' : typeof outcome === 'function' ? 'made' : 'wrote')
-    return outcome
+  submit(attempt: Attempt, origin?: Origin): HookAnswer {
+    const answer = this.admission.submit(attempt, origin)
+    keepCompiledCode(attempt.effect === 'remove' ? 'removed' : answer.pending ? 'made' : 'wrote')
+    return answer
   }
 
   /** Like `check`, for an API that throws its errors. */
@@ -84,13 +63,13 @@ export class Interceptor {
 
   /** Whether anything may be sent to this server. */
   isFreeServer(address: string, port: number | undefined): boolean {
-    return !this.scope.hasUrlRules && this.ownServers.has(address, port)
+    return !this.enforcer.watches.urlRules && this.ownServers.has(address, port)
   }
 
   /** Called before anything that could lead to a new server. */
   beforeServers(): void {
     const run = this.unlistedRun
     this.unlistedRun = undefined
-    if (run) this.engine.noteListeners(run)
+    if (run) noteListeners(run)
   }
 }

@@ -16,7 +16,8 @@ export function fetchTarget([input, options]: unknown[]): [method: unknown, url:
 }
 
 export function guardRequests(interceptor: Interceptor): void {
-  const mayMatter = (method: unknown): boolean => (method === 'GET' ? interceptor.scope.hasUrlRules : interceptor.scope.watchNetwork)
+  const mayMatter = (method: unknown): boolean =>
+    method === 'GET' ? interceptor.enforcer.watches.urlRules : interceptor.enforcer.watches.network
   // A wrong guess here only costs a record the line that made the request.
   const seemsFree = (host = '', port: unknown): boolean => interceptor.isFreeServer(host === 'localhost' ? '127.0.0.1' : host, Number(port))
 
@@ -46,7 +47,7 @@ function guardHttp2(interceptor: Interceptor): void {
     patch(Object.getPrototypeOf(session) as object, 'request', original => {
       return function (...args) {
         const url = `${origins.get(this as object)}${headerOf(args[0], ':path') ?? '/'}`
-        const error = interceptor.scope.watchNetwork && interceptor.traffic.checkUrl(headerOf(args[0], ':method') ?? 'GET', url)
+        const error = interceptor.enforcer.watches.network && interceptor.traffic.checkUrl(headerOf(args[0], ':method') ?? 'GET', url)
         if (!error) return apply(original, this, args)
         // A session that is connecting makes the stream and sends nothing.
         Object.defineProperty(this, 'connecting', bare({ value: true, configurable: true }))

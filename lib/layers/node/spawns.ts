@@ -13,6 +13,7 @@ import { patch, type Callable } from '../../system/patch.js'
 import { keepSpawnSync } from '../../system/programs.js'
 import type { PreparedLaunch } from '../children.js'
 import type { Interceptor } from './interceptor.js'
+import { prepareSpawn } from './launches.js'
 
 /** The options of the native functions. */
 interface NativeLaunch {
@@ -32,7 +33,7 @@ export function guardSpawns(interceptor: Interceptor): void {
     const { file, args, envPairs, cwd, uid } = bare({ ...given })
     // Node takes numbers and the like as arguments too.
     const words = Array.from(args ?? [], String)
-    const prepared = interceptor.engine.prepareSpawn(interceptor, {
+    const prepared = prepareSpawn(interceptor, {
       file,
       args: words,
       env: envPairs ? parsePairs(envPairs) : { ...realEnv },
@@ -52,7 +53,7 @@ export function guardSpawns(interceptor: Interceptor): void {
       const spawn = wrapping(prepare, ASYNC)(original)
       return function (...args) {
         const result = apply(spawn, this, args)
-        if (!interceptor.scope.runs[0]?.start.first) interceptor.children.add((this as { pid: number }).pid)
+        if (!interceptor.enforcer.runs[0]?.start.first) interceptor.children.add((this as { pid: number }).pid)
         return result
       }
     })

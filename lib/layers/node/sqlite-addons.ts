@@ -1,9 +1,9 @@
 // better-sqlite3 and sqlite3 open their files from C, like node:sqlite. Each is known by what its addon exports.
 import { apply, execPath, nextTick, type Members } from '../../system/intrinsics.js'
 import { beforeCall, patch, patchClass, type Callable } from '../../system/patch.js'
-import { fileExpressions } from '../sql.js'
-import { Interceptor } from './interceptor.js'
-import { describeDatabase, guardStatements, warnOfUnknownFile, type Opening } from './sqlite.js'
+import { attemptOnDatabase, fileExpressions, type Opening } from '../sql.js'
+import type { Interceptor } from './interceptor.js'
+import { guardStatements, warnOfUnknownFile } from './sqlite.js'
 
 const SQLITE_OPEN_READWRITE = 2
 /** No database can be opened here, on any system. */
@@ -22,19 +22,19 @@ function guardBetterSqlite(interceptor: Interceptor, addon: Members): void {
   const checkSql = guardStatements(interceptor, prototype, openings, [{}, false])
   patchClass(addon, 'Database', (args, build) => {
     const opening = { location: args[0], readOnly: args[3] === true }
-    interceptor.demand(describeDatabase(opening))
+    interceptor.demand(attemptOnDatabase(opening))
     const database = build(args)
     openings.set(database, opening)
     return database
   })
   beforeCall(prototype, 'exec', ([sql], database) => checkSql(database, sql, []))
-  beforeCall(prototype, 'backup', ([, , location]) => interceptor.demand(describeDatabase({ location, readOnly: false })))
+  beforeCall(prototype, 'backup', ([, , location]) => interceptor.demand(attemptOnDatabase({ location, readOnly: false })))
 }
 
 /** Its errors go to a callback, or else are emitted. */
 function guardNodeSqlite(interceptor: Interceptor, addon: Members): void {
   const check = (location: unknown, readOnly = false): Error | undefined => {
-    const attempt = describeDatabase({ location, readOnly })
+    const attempt = attemptOnDatabase({ location, readOnly })
     return attempt && interceptor.check(attempt)
   }
   const deliver = (emitter: object, callback: unknown, error: Error): unknown =>

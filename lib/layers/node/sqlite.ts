@@ -1,19 +1,12 @@
 // node:sqlite opens its files from C. A database is judged when it is opened, attached or made the target of a copy.
-import { CREATE_FLAGS, type Attempt } from '../../policy/attempt.js'
-import { toPath } from '../../system/bytes.js'
 import { apply, bare, builtin, type Members } from '../../system/intrinsics.js'
 import { afterCall, beforeCall, patch, patchClass, type Callable } from '../../system/patch.js'
-import { databaseFile, fileExpressions } from '../sql.js'
+import { attemptOnDatabase, fileExpressions, type Opening } from '../sql.js'
 import { rejected } from './fs-binding.js'
 import type { Interceptor } from './interceptor.js'
 
 interface Database {
   prepare(sql: string, ...more: unknown[]): { get(...parameters: unknown[]): Members }
-}
-
-export interface Opening {
-  location: unknown
-  readOnly: boolean
 }
 
 const STATEMENT_METHODS = ['run', 'get', 'all', 'iterate', 'values', 'raw']
@@ -37,7 +30,7 @@ export function guardStatements(
       } catch {
         warnOfUnknownFile(interceptor)
       }
-      interceptor.demand(describeDatabase({ location, readOnly: attaches && openings.get(database)?.readOnly === true }))
+      interceptor.demand(attemptOnDatabase({ location, readOnly: attaches && openings.get(database)?.readOnly === true }))
     }
   }
   const guardStatement = (statement: object, [sql]: unknown[], database: object): void => {
@@ -50,7 +43,10 @@ export function guardStatements(
 }
 
 export function warnOfUnknownFile({ enforcer }: Interceptor): void {
-  enforcer.warn("SQLite was given a file's name that could not be worked out beforehand, so it was not checked", enforcer.partlySeen)
+  enforcer.warn(
+    "SQLite was given a file's name that could not be worked out beforehand, so it was not checked",
+    enforcer.runsWithoutKernelLayer,
+  )
 }
 
 export function guardSqlite(interceptor: Interceptor): void {
@@ -67,13 +63,13 @@ export function guardSqlite(interceptor: Interceptor): void {
   patchClass(sqlite, className, (args, build) => {
     const options = args[1] as { open?: unknown; readOnly?: unknown } | undefined
     const opening = { location: args[0], readOnly: options?.readOnly === true }
-    if (options?.open !== false) interceptor.demand(describeDatabase(opening))
+    if (options?.open !== false) interceptor.demand(attemptOnDatabase(opening))
     const database = build(args)
     openings.set(database, opening)
     return database
   })
   for (const alias of names) Reflect.defineProperty(sqlite, alias, bare({ value: sqlite[className] }))
-  beforeCall(prototype, 'open', (_, database) => interceptor.demand(describeDatabase(openings.get(database))))
+  beforeCall(prototype, 'open', (_, database) => interceptor.demand(attemptOnDatabase(openings.get(database))))
   beforeCall(prototype, 'exec', ([sql], database) => checkSql(database, sql, []))
   afterCall(prototype, 'createTagStore', (store, _, database) => {
     for (const name of STATEMENT_METHODS)
@@ -81,16 +77,9 @@ export function guardSqlite(interceptor: Interceptor): void {
   })
   patch(sqlite, 'backup', (original): Callable => {
     return function (...args) {
-      const attempt = describeDatabase({ location: args[1], readOnly: false })
+      const attempt = attemptOnDatabase({ location: args[1], readOnly: false })
       const error = attempt && interceptor.check(attempt)
       return error ? rejected(error) : apply(original, this, args)
     }
   })
-}
-
-export function describeDatabase(opening: Opening | undefined): Attempt | undefined {
-  const file = opening && databaseFile(toPath(opening.location) ?? '')
-  const search = (opening?.location as Partial<URL> | null | undefined)?.search
-  const readOnly = opening?.readOnly || file?.readOnly || (typeof search === 'string' && databaseFile(`file:x${search}`)?.readOnly)
-  return file && { op: 'sqlite', effect: 'open', path: file.path, flags: readOnly ? 0 : CREATE_FLAGS }
 }

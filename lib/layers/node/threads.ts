@@ -10,6 +10,7 @@ import { isLoaded, whenLoaded } from '../../system/internals/loads.js'
 import { apply, builtin, isBun, realEnv } from '../../system/intrinsics.js'
 import { nodeModule, url } from '../../system/modules.js'
 import { patch, patchClass } from '../../system/patch.js'
+import { fenceVariables } from '../hooks.js'
 import { spawnSites } from './callers.js'
 import type { Interceptor } from './interceptor.js'
 
@@ -45,7 +46,7 @@ export const isMainThread = (): boolean =>
 /** Leaves the run for the next thread. A Worker has a `script`, and Node's own threads have none. */
 export function passToThread(interceptor: Interceptor, script?: string, hasOwnVariables?: boolean): void {
   const chain = encodeChain(script === undefined ? interceptor.admission.chain : interceptor.admission.childChain(undefined))
-  const inheritance: Inheritance = { token: interceptor.scope.token, chain, script, hasOwnVariables }
+  const inheritance: Inheritance = { token: interceptor.enforcer.token, chain, script, hasOwnVariables }
   builtin<typeof Threads>('worker_threads').setEnvironmentData(DATA_KEY, inheritance)
 }
 
@@ -68,12 +69,10 @@ function guardWorkers(interceptor: Interceptor, preloaded: boolean, passOn: Pass
     try {
       const { env, execArgv } = options
       if (typeof env === 'object' && env !== null)
-        return start({ env: { ...env, NODE_OPTIONS: interceptor.engine.fenceVariables(env, interceptor.scope.token).NODE_OPTIONS } })
+        return start({ env: { ...env, NODE_OPTIONS: fenceVariables(env, interceptor.enforcer.token).NODE_OPTIONS } })
       if (!execArgv && preloaded) return start({})
       // Given an `execArgv`, Node reads NODE_OPTIONS anew.
-      return withNodeOptions(interceptor.engine.fenceVariables(realEnv, interceptor.scope.token), () =>
-        execArgv ? start({}) : withOwnArguments(start),
-      )
+      return withNodeOptions(fenceVariables(realEnv, interceptor.enforcer.token), () => (execArgv ? start({}) : withOwnArguments(start)))
     } finally {
       building = false
     }
@@ -86,7 +85,13 @@ function guardWorkers(interceptor: Interceptor, preloaded: boolean, passOn: Pass
     const msg =
       'this Worker was started through a reference taken before the hook loaded, so it may run without it; use --require or `writefence run`'
     interceptor.enforcer.expectUnseen()
-    interceptor.enforcer.note({ level: LEVELS.warn, event: 'spawn', op: 'worker', spawnedAt, msg }, interceptor.scope.partlySeen)
+    interceptor.enforcer.recorder.notice(interceptor.enforcer.runsWithoutKernelLayer, {
+      level: LEVELS.warn,
+      event: 'spawn',
+      op: 'worker',
+      spawnedAt,
+      msg,
+    })
   })
 }
 

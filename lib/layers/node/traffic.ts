@@ -1,16 +1,17 @@
 // Judges what this thread sends on its connections. connections.ts and requests.ts bring it here.
 import type * as Net from 'node:net'
-import type { Review } from '../../engine/review.js'
 import { attemptOnRequest, attemptToConnect, portOfSocket } from '../../network/attempts.js'
-import { Connection, type Watcher } from '../../network/connection.js'
-import type { Attempt } from '../../policy/attempt.js'
-import { endpointOf } from '../../policy/urls.js'
+import { Connection } from '../../network/connection.js'
+import type { ServiceAttempt } from '../../policy/attempt.js'
+import { endpointOf, urlOf } from '../../policy/urls.js'
+import { watchesNetwork } from '../../protocol/run.js'
 import type { TestInfo } from '../../protocol/spawn-chain.js'
 import { quietly } from '../../system/disk.js'
 import { apply, bare, type Members } from '../../system/intrinsics.js'
 import type { Callable } from '../../system/patch.js'
-import { spawnSitesIn } from '../../system/sites.js'
-import { captureStack, stackOf, type CallStack } from './callers.js'
+import { RecentKeys, setRecent } from '../../system/recent.js'
+import type { HookAnswer } from './admission.js'
+import { captureStack, orCurrent, type CallStack } from './callers.js'
 import type { Interceptor } from './interceptor.js'
 
 /** Where a socket was told to connect to. */
@@ -40,7 +41,7 @@ export class Traffic {
   private readonly byRequest = new WeakMap<object, Requester>()
   private readonly byUrl = new Map<string, Requester>()
   /** Requests to these have been free, so no time is spent on who makes the next. */
-  private readonly freeUrls = new Set<string>()
+  private readonly freeUrls = new RecentKeys(MAX_REMEMBERED)
 
   constructor(private readonly interceptor: Interceptor) {}
 
@@ -50,7 +51,7 @@ export class Traffic {
     interceptor.beforeServers()
     this.dialled.set(socket, { ...target, callStack: captureStack() })
     this.connections.delete(socket)
-    if (target.socket !== undefined || !interceptor.scope.hasUrlRules) return undefined
+    if (target.socket !== undefined || !interceptor.enforcer.watches.urlRules) return undefined
     return interceptor.check(attemptToConnect(endpointOf(target.host, target.port), 'connect'))
   }
 
@@ -82,12 +83,11 @@ export class Traffic {
   /** Notes who is making a request. `request` is that of `node:http`, if it is one. */
   remember(method: unknown, given: string, request?: object): void {
     const [url = ''] = given.split('?', 1)
-    const path = this.freeUrls.has(url) ? undefined : attemptOnRequest(method, url)?.path
-    if (path === undefined) return
+    const attempt = this.freeUrls.has(url) ? undefined : attemptOnRequest(method, url)
+    if (!attempt) return
     const requester = { url, callStack: captureStack(), test: this.interceptor.tests.current('') }
-    if (this.byUrl.size > MAX_REMEMBERED) this.byUrl.clear()
     if (request) this.byRequest.set(request, requester)
-    else this.byUrl.set(path, requester)
+    else setRecent(this.byUrl, urlOf(attempt.subject), requester, MAX_REMEMBERED)
   }
 
   /** Null for a socket that this process did not connect, or that leads nowhere, as a mock's does. */
@@ -101,42 +101,26 @@ export class Traffic {
     const port = origin.socket === undefined ? origin.port : portOfSocket(origin.socket)
     const isOwn = origin.socket === undefined && ownServers.has(address, port)
     const { enforcer } = this.interceptor
-    if (isOwn && !enforcer.hasUrlRules) return null
-    const watcher: Watcher<Error> = {
-      enforcer,
-      enforce: review => this.enforce(review, socket, origin.callStack),
-      onFreeRequest: attempt => this.afterFreeRequest(attempt, socket),
-    }
-    const connection = new Connection(
-      { ...endpointOf(origin.host, port), address, socket: origin.socket, isOwn },
-      watcher,
-      socket.encrypted === true,
-    )
+    if (isOwn && !enforcer.watches.urlRules) return null
+    const peer = { ...endpointOf(origin.host, port), address, socket: origin.socket, isOwn }
+    const connection = new Connection(peer, enforcer, attempt => this.submit(attempt, socket, origin.callStack), socket.encrypted === true)
     connection.target = socket._parent ? this.connections.get(socket._parent)?.target : undefined
     return connection
   }
 
-  private requesterOf({ path }: Attempt, { _httpMessage: request }: Socket): Requester | undefined {
-    return (request && this.byRequest.get(request)) ?? this.byUrl.get(path)
-  }
-
   /** `connected` is the stack of the line that opened the connection. */
-  private enforce(review: Review, socket: Socket, connected: CallStack): Error | undefined {
-    const requester = this.requesterOf(review.attempt, socket)
-    // A pool connects by itself, and then the line that sends says more.
-    const callStack = requester?.callStack ?? (spawnSitesIn(stackOf(connected)).length > 0 ? connected : captureStack())
-    return this.interceptor.admission.enforceFor(review, callStack, requester?.test)
-  }
-
-  private afterFreeRequest(attempt: Attempt, socket: Socket): void {
+  private submit(attempt: ServiceAttempt, socket: Socket, connected: CallStack): HookAnswer {
     const { enforcer, ownServers } = this.interceptor
-    const url = this.requesterOf(attempt, socket)?.url
-    if (attempt.use?.subject.action !== 'change') return
-    if (this.freeUrls.size > MAX_REMEMBERED) this.freeUrls.clear()
-    if (url !== undefined) this.freeUrls.add(url)
-    if (enforcer.hasUrlRules || !enforcer.isOwnServer(attempt.use.peer)) return
-    ownServers.addPort(attempt.use.peer.port)
+    const requester = (socket._httpMessage && this.byRequest.get(socket._httpMessage)) ?? this.byUrl.get(urlOf(attempt.subject))
+    // A pool connects by itself, and then the line that sends says more.
+    const answer = this.interceptor.submit(attempt, requester ?? { callStack: orCurrent(connected) })
+    if (!answer.isInnocent || !attempt.subject.scheme.startsWith('http') || attempt.subject.action !== 'change') return answer
+    if (requester) this.freeUrls.add(requester.url)
+    if (enforcer.watches.urlRules || !enforcer.judges.every(({ run, servers }) => !watchesNetwork(run) || servers.isOwn(attempt.peer)))
+      return answer
+    ownServers.addPort(attempt.peer.port)
     this.connections.set(socket, null)
+    return answer
   }
 }
 

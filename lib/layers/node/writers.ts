@@ -1,6 +1,6 @@
 // Node's own writers that go around fs.
 import type * as Net from 'node:net'
-import { CREATE_FLAGS, type Attempt } from '../../policy/attempt.js'
+import { CREATE_FLAGS, type Attempt, type PathAttempt } from '../../policy/attempt.js'
 import { toPath } from '../../system/bytes.js'
 import { INTERNAL_METHODS, INTERNAL_MODULES } from '../../system/internals/bindings.js'
 import { whenLoaded } from '../../system/internals/loads.js'
@@ -10,6 +10,8 @@ import { join } from '../../system/paths.js'
 import { guardConnections } from './connections.js'
 import type { Interceptor } from './interceptor.js'
 import { guardRequests } from './requests.js'
+import { guardSqliteAddon } from './sqlite-addons.js'
+import { guardSqlite } from './sqlite.js'
 
 export function guardOtherWriters(interceptor: Interceptor): void {
   whenLoaded('v8', () => guardFileWriter(interceptor, builtin('v8'), 'writeHeapSnapshot', heapSnapshotFile))
@@ -19,7 +21,7 @@ export function guardOtherWriters(interceptor: Interceptor): void {
   afterCall(process, 'dlopen', (_, [module]) => {
     expectUnseen()
     interceptor.beforeServers()
-    interceptor.engine.guardSqliteAddon(interceptor, (module as { exports?: Members }).exports)
+    guardSqliteAddon(interceptor, (module as { exports?: Members }).exports)
   })
   for (const id of isBun ? [] : ['wasi', 'ffi', 'internal/webstorage']) whenLoaded(id, expectUnseen)
   whenLoaded('net', () => {
@@ -27,10 +29,10 @@ export function guardOtherWriters(interceptor: Interceptor): void {
     guardConnections(interceptor)
   })
   if (!isBun) guardRequests(interceptor)
-  if (nodeMajor >= 22) whenLoaded('sqlite', () => builtin('sqlite') !== undefined && interceptor.engine.guardSqlite(interceptor))
+  if (nodeMajor >= 22) whenLoaded('sqlite', () => builtin('sqlite') !== undefined && guardSqlite(interceptor))
 }
 
-type Target = Partial<Pick<Attempt, 'path' | 'unnamed'>>
+type Target = Partial<Pick<PathAttempt, 'path' | 'unnamed'>>
 
 function guardFileWriter(interceptor: Interceptor, owner: object, op: string, targetOf: (file: unknown) => Target): void {
   patch(owner, op, original => {

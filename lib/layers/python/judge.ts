@@ -2,12 +2,12 @@
 import { Enforcer } from '../../engine/enforcer.js'
 import { describeRefusal, type Refusal } from '../../engine/refusal.js'
 import { Repeats } from '../../engine/repeats.js'
-import type { Writer } from '../../engine/review.js'
+import { LONGEST_PATH } from '../../engine/subjects.js'
+import type { WriterFields } from '../../engine/writer.js'
 import { OwnViolations } from '../../journal/own.js'
 import { inheritedDescriptors } from '../../launch/descriptors.js'
 import { attemptOnRequest } from '../../network/attempts.js'
-import { CREATE_FLAGS, type Attempt, type Effect } from '../../policy/attempt.js'
-import { LONGEST_PATH } from '../../policy/effects.js'
+import type { Attempt, PathEffect } from '../../policy/attempt.js'
 import { resolve } from '../../policy/resolve.js'
 import { commandText } from '../../protocol/command-text.js'
 import { CHAIN_VARIABLE, inheritedToken } from '../../protocol/environment.js'
@@ -24,7 +24,7 @@ import { basename, isAbsolute, join } from '../../system/paths.js'
 import { spawnSitesIn } from '../../system/sites.js'
 import { prepareLaunch } from '../children.js'
 import type { Launch } from '../layer.js'
-import { databaseFile } from '../sql.js'
+import { attemptOnDatabase } from '../sql.js'
 import { UnfinishedCalls } from '../unfinished.js'
 
 type Message = Array<[name: string, value: string]>
@@ -47,7 +47,7 @@ export function serveGuard(python: number): void {
 class GuardServer {
   private readonly enforcer: Enforcer
   private readonly chain: SpawnChain
-  private readonly repeats = new Repeats(({ op }) => op === 'rm')
+  private readonly repeats: Repeats
   private readonly violations = new OwnViolations()
   private readonly unfinished = new UnfinishedCalls()
   /** The Python thread that is asking. */
@@ -58,7 +58,8 @@ class GuardServer {
     token: string,
     private readonly python: number,
   ) {
-    this.enforcer = new Enforcer(token, { layer: 'hook', identify: () => this.identify() })
+    this.enforcer = new Enforcer(token, { layer: 'hook', writer: { describe: () => this.describeWriter() } })
+    this.repeats = new Repeats(this.enforcer.runs, ({ op }) => op === 'rm')
     // It may have been started by a shell, which adds nothing to the chain.
     this.chain =
       platform === 'linux'
@@ -122,18 +123,18 @@ class GuardServer {
   }
 
   private check(attempt: Attempt, requested?: string): Message | undefined {
-    const review = this.enforcer.review({ ...attempt, caller: platform === 'linux' ? this.python : undefined })
-    if (!review) return undefined
-    const findings = this.repeats.newFindings(review, this.python)
-    if (findings.length > 0) this.enforcer.record({ ...review, findings }, { ...this.identify(), requested })
-    if (review.refusal) return refusalMessage(describeRefusal(attempt, review.refusal))
-    this.unfinished.add(this.thread, this.enforcer.proceed(review))
-    return undefined
+    const caller = platform === 'linux' ? this.python : undefined
+    const { refusal, pending } = this.enforcer.submit({ caller, ...attempt } as Attempt, {
+      describe: () => ({ ...this.describeWriter(), passed: { path: requested, from: requested } }),
+      withoutRecorded: (verdicts, isRefused) => (isRefused ? verdicts : this.repeats.withoutRecorded(verdicts, this.python)),
+    })
+    this.unfinished.add(this.thread, pending)
+    return refusal && refusalMessage(describeRefusal(attempt, refusal))
   }
 
   /** Gives the variables that have to be set for the child, and its arguments if one of them has to change. */
   private spawn(launch: Launch): Message {
-    const writer = this.identify()
+    const writer = this.describeWriter()
     const chain = extendChain(this.chain, this.python, spawnSitesIn(writer.stack ?? ''), writer)
     const { args, env, refusal } = prepareLaunch(this.enforcer, launch, chain, attempt => this.check(attempt))
     return (
@@ -144,7 +145,7 @@ class GuardServer {
     )
   }
 
-  private identify(): Writer {
+  private describeWriter(): WriterFields {
     this.send([['who', '']])
     const answer = this.receive() ?? []
     const [program = '', ...args] = all(answer, 'arg')
@@ -165,18 +166,19 @@ class GuardServer {
   }
 }
 
-const refusalMessage = ({ errno, message, path = '' }: Pick<Refusal, 'errno' | 'message' | 'path'>): Message => [
+const refusalMessage = ({ errno, message, path }: Pick<Refusal, 'errno' | 'message' | 'path'>): Message => [
   ['errno', String(-errno)],
   ['message', message],
   ['path', path],
 ]
 
 function toAttempt({ op = '', effect, path = '', from, flags, follow }: Record<string, string>): Attempt | undefined {
+  if (effect === 'signal') return { op: 'kill', effect, pid: Number(path) }
   // Python itself refuses a path with a NUL in it.
   if (`${path}${from}`.includes('\0')) return undefined
   return {
     op,
-    effect: effect as Effect,
+    effect: effect as PathEffect,
     path,
     from,
     flags: flags === undefined ? undefined : Number(flags),
@@ -185,13 +187,6 @@ function toAttempt({ op = '', effect, path = '', from, flags, follow }: Record<s
 }
 
 function toDatabaseAttempt(location: string, cwd: string): Attempt | undefined {
-  const file = databaseFile(location)
-  return (
-    file && {
-      op: 'sqlite',
-      effect: 'open',
-      path: isAbsolute(file.path) ? file.path : join(cwd, file.path),
-      flags: file.readOnly ? 0 : CREATE_FLAGS,
-    }
-  )
+  const attempt = attemptOnDatabase({ location, readOnly: false })
+  return attempt && { ...attempt, path: isAbsolute(attempt.path) ? attempt.path : join(cwd, attempt.path) }
 }

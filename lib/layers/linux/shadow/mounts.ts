@@ -24,10 +24,10 @@ const [MS_BIND, MS_REC, MNT_DETACH] = [0x1000, 0x4000, 2]
 const SIZE_VARIABLE = 'WRITEFENCE_SHADOW_SIZE'
 
 /** Throws `Unavailable` if no copy can be made at all. A folder that can't have one is left as it is, and writes to it are blocked. */
-export function mountCopies(libc: Libc, judge: Judge, facts: RunSettings, runFolder: string): ShadowMounts {
+export function mountCopies(libc: Libc, judge: Judge<RunSettings>, runFolder: string): ShadowMounts {
   const cwd = resolve('.', true).path
   const mountPoints = mounts().map(({ path }) => path)
-  const steps = planMounts(judge.policy, facts)
+  const steps = planMounts(judge.policy, judge.run)
   const storePath = join(runFolder, 'store')
   const shadow: ShadowMounts = { copied: [], real: [], storeFd: mountStore(libc, storePath) }
   // Once an overlay is on top, a path no longer leads to the real thing, but a descriptor still does.
@@ -104,12 +104,12 @@ function overlay(libc: Libc, shadow: ShadowMounts, path: string, realFd: number)
 }
 
 /** A protected file that the run inherits open for writing is opened again, in the copy. */
-export function reopenInCopies(libc: Libc, shadow: ShadowMounts, judge: Judge, inherited: number[]): void {
+export function reopenInCopies(libc: Libc, shadow: ShadowMounts, judge: Judge<RunSettings>, inherited: number[]): void {
   for (const fd of inherited) {
     const path = readlink(behind(fd)) ?? ''
     const [, position = '0', octal = '0'] = /pos:\s*(\d+)\nflags:\s*(\d+)/.exec(readText(`/proc/self/fdinfo/${fd}`) ?? '') ?? []
     const flags = parseInt(octal, 8)
-    if (!isFile(fstat(fd)) || (flags & WRITE_FLAGS) === 0 || judge.verdictOn(path).rule?.effect !== 'deny') continue
+    if (!isFile(fstat(fd)) || (flags & WRITE_FLAGS) === 0 || judge.verdictOnPath(path).rule?.effect !== 'deny') continue
     if (!isShadowed(shadow, path))
       throw new SetupError(
         `descriptor ${fd}`,

@@ -45,10 +45,12 @@ export function sortDifferences(differences: Difference[], context: Context): So
 
   const isShadowed = (difference: Difference, isUnchanged: boolean): boolean => {
     const { path, real, copy } = difference
-    const judged = judge.verdictOn(path, isUnchanged ? real : undefined, copy ? 'change' : 'remove')
+    const judged = judge.verdictOnPath(path, isUnchanged ? real : undefined, copy ? 'change' : 'remove')
     // The file may have been moved away since it was judged. What was protected then stays so.
     const verdict: Verdict =
-      judged.outcome !== 'protected' && shadowedPaths.has(path) ? { outcome: 'protected', reason: 'older-file', rule: undefined } : judged
+      judged.outcome !== 'protected' && shadowedPaths.has(path)
+        ? { ...judge.verdictOn({ kind: 'known-older', path }), outcome: 'protected' }
+        : judged
     if (verdict.outcome !== 'protected') return false
     if (isFolder(copy) && !real && judge.policy.subtrees.leadsToFree(path, verdict.rule)) return !onTheWay.add(difference)
     sorted.shadowed.push({ ...difference, verdict })
@@ -96,7 +98,7 @@ export function sortDifferences(differences: Difference[], context: Context): So
 
   for (const difference of differences) {
     // git's index may be refreshed in strict mode. Here it could name objects that exist only in the copy.
-    if (judge.verdictOn(difference.path, undefined, 'land').reason === 'git-index') continue
+    if (judge.verdictOnPath(difference.path, undefined, 'land').reason === 'git-index') continue
     if (difference.copy) sortChange(difference)
     else sortRemoval(difference)
   }

@@ -107,7 +107,7 @@ function olderEntriesOf({ path, real, copy, tree }: Difference, disk: RealDisk):
 
 /** Whether the run is meant to rewrite this older entry. */
 function isExpendable(context: Context, path: string, real: Entry): boolean {
-  const { reason } = context.judge.verdictOn(path, real)
+  const { reason } = context.judge.verdictOnPath(path, real)
   if (['user', 'tool', 'temp', 'own', 'output', 'remembered', 'snapshot'].includes(reason)) return true
   const { workspace = '\0' } = context.run.start
   return (

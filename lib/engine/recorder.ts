@@ -1,0 +1,83 @@
+// Writes the records of one layer, and leaves out those that would only repeat an earlier one.
+import { appendEvent, followEvents } from '../journal/events.js'
+import { record } from '../journal/journal.js'
+import type { Attempt } from '../policy/attempt.js'
+import { nameOf } from '../policy/decide.js'
+import { warning, type Format, type RecordFields } from '../protocol/record.js'
+import type { RunHeader } from '../protocol/run.js'
+import { bare, pid } from '../system/intrinsics.js'
+import { RecentKeys } from '../system/recent.js'
+import type { LogRecord } from '../types.js'
+import { accessOf, needsRecord, strictestAction } from './actions.js'
+import type { RunVerdict } from './judge.js'
+import { fieldsOfNote, fieldsOfRecord, stateOfFile } from './record-fields.js'
+import type { Writer, WriterFields } from './writer.js'
+
+export class Recorder {
+  private readonly written = new RecentKeys(10_000)
+  private readonly endedTests = new Set<string>()
+  private readEndedTests: (() => void) | undefined
+
+  constructor(
+    private readonly layer: LogRecord['layer'],
+    private readonly format: Format | undefined,
+  ) {}
+
+  /** Records an attempt in each run whose rules it breaks. */
+  record(attempt: Attempt, verdicts: RunVerdict[], writer: Writer): void {
+    const action = strictestAction(verdicts)
+    const all = verdicts.filter(needsRecord)
+    const fresh = all.length === 0 ? all : (writer.withoutRecorded?.(all, action === 'blocked') ?? all)
+    const who = fresh[0] && this.describe(writer, fresh[0].run)
+    if (!who) return
+    const entries = fresh.filter(verdict => this.isNews(verdict, who))
+    this.write(entries.map(verdict => [verdict.run, fieldsOfRecord(who.partOf ?? attempt, verdict, action, who)]))
+  }
+
+  /** Tells each run's root, once for a path, of a change that goes ahead to what is someone else's. */
+  pointOut(attempt: Attempt, verdicts: RunVerdict[], writer: Writer): void {
+    let who: WriterFields | undefined
+    for (const verdict of verdicts) {
+      const { run, outcome, reason, subject } = verdict
+      if (outcome !== 'noted' || !this.written.add(run.id + nameOf(subject))) continue
+      const record = bare({ layer: this.layer, pid, ...fieldsOfNote(attempt, verdict, (who ??= this.describe(writer, run))) })
+      appendEvent(run, { type: 'note', record, was: reason === 'older-file' ? stateOfFile(nameOf(subject)) : undefined })
+    }
+  }
+
+  /** Records something that is no violation. */
+  notice(runs: RunHeader[], fields: Omit<RecordFields, 'layer'>): void {
+    this.write(runs.map(run => [run, { ...fields, project: run.project }]))
+  }
+
+  warn(runs: RunHeader[], msg: string, writer: Writer, showCommand = (command: string): string => command): void {
+    if (runs.length === 0 || !this.written.add(msg)) return
+    const { command, spawnedAt } = writer.describe()
+    this.notice(runs, { ...warning(this.layer, msg), command: command && showCommand(command), spawnedAt })
+  }
+
+  private write(entries: Array<[RunHeader, Omit<RecordFields, 'layer'>]>): void {
+    const withLayer = entries.map(([run, fields]): [RunHeader, RecordFields] => [run, { layer: this.layer, ...fields }])
+    record(withLayer, this.format)
+  }
+
+  /** A driver may try again for ever, so a use is recorded once for each test. A read that is only reported is, once for each line. */
+  private isNews(verdict: RunVerdict, { testId, spawnedAt, stack, command }: WriterFields): boolean {
+    const { run, subject } = verdict
+    const isNewFor = (place: string | undefined): boolean => this.written.add([run.id, nameOf(subject), place, spawnedAt].join('\0'))
+    if (subject.kind === 'url') return isNewFor(testId)
+    if (accessOf(verdict) !== 'read' || run.reads === 'block') return true
+    return isNewFor(stack?.split('\n').find(frame => !frame.includes('node:')) ?? command)
+  }
+
+  /** A process that outlives its test may be a server that later tests share, so its writes get no title. They still belong to the file. */
+  private describe(writer: Writer, run: RunHeader): WriterFields {
+    const who = bare({ ...writer.describe() })
+    if (!who.inheritsTest || who.testId === undefined) return who
+    this.readEndedTests ??= followEvents(run, 'ledger', event => event.type === 'test-ended' && this.endedTests.add(event.testId))
+    this.readEndedTests()
+    return this.endedTests.has(who.testId)
+      ? bare({ ...who, test: undefined, phase: undefined, testId: who.testId.replace(/\d+$/, '0') })
+      : who
+  }
+}
