@@ -25,7 +25,7 @@ export interface Answer {
   isInnocent: boolean
 }
 
-export const INNOCENT: Answer = { refusal: undefined, pending: undefined, isInnocent: true }
+export const INNOCENT = { refusal: undefined, pending: undefined, isInnocent: true }
 
 export interface EnforcerOptions {
   layer: 'hook' | 'kernel'

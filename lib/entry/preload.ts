@@ -1,5 +1,5 @@
+import { findInheritance } from '../layers/node/inheritance.js'
 import { installHook } from '../layers/node/install.js'
-import { findInheritance } from '../layers/node/threads.js'
 import { hasFence } from '../protocol/fence.js'
 import { keepCompiledCode } from '../system/compiled-code.js'
 import { printError } from '../system/output.js'

@@ -1,9 +1,10 @@
 // What an entry point does: begin a run in this process, or leave it in the one that it is already part of.
 import type * as Os from 'node:os'
 import { GuiltyTests } from '../adapters/guilty-tests.js'
+import { HOOK_LAYERS } from '../layers/hooks.js'
+import { findInheritance, isMainThread, type Inheritance } from '../layers/node/inheritance.js'
 import { installHook } from '../layers/node/install.js'
 import { nodeLayer } from '../layers/node/layer.js'
-import { findInheritance, isMainThread, type Inheritance } from '../layers/node/threads.js'
 import { HANDOVER_VARIABLE, redirectVariables, type Environment } from '../protocol/environment.js'
 import { hasFence, installedFence, unsupported, type Fence } from '../protocol/fence.js'
 import { argumentsWithout, isEntryPoint, namesEntryPoint, optionsWithout } from '../protocol/node-options.js'
@@ -14,7 +15,7 @@ import { printLive } from '../run/live.js'
 import { startRun, withoutShadow, type RootState } from '../run/start.js'
 import { SetupError } from '../settings/error.js'
 import { loadSettings } from '../settings/settings.js'
-import { builtin, isBun, pid, realEnv, windows } from '../system/intrinsics.js'
+import { builtin, pid, realEnv, windows } from '../system/intrinsics.js'
 import { nodeModule } from '../system/modules.js'
 import { stop } from '../system/output.js'
 import { patch } from '../system/patch.js'
@@ -51,8 +52,8 @@ function enterRun({ mode, global, env, isAdapter }: Request): void {
   const named = namesEntryPoint(realEnv.NODE_OPTIONS, process.execArgv)
   // Any version's hook will do for a process that only asks to be fenced.
   if (hasFence() && !named && mode === undefined && !isAdapter && !rootExit) return
-  if (isBun && hasFence()) return
-  if (isBun) stop("Bun can't begin a run by itself. Start it with `writefence run -- bun …`.")
+  const whyNoRoot = HOOK_LAYERS.map(layer => layer.whyNoRoot?.()).find(Boolean)
+  if (whyNoRoot) return hasFence() ? undefined : stop(whyNoRoot)
   const inheritance = findInheritance()
   const outer = installedFence()?.token ?? inheritance?.token
   if (!installedFence()?.isRoot && (outer === undefined || beginsNestedRun(outer, named, mode))) beginRun(outer, mode, inheritance)

@@ -1,8 +1,7 @@
 // Appends and reads a run's events. Most go to the ledger, which any process may have to read, so the bulky ones have other files.
 import type { RunEvent } from '../protocol/events.js'
 import type { RunFile, RunHeader } from '../protocol/run.js'
-import { quietly } from '../system/disk.js'
-import { bare, toJson } from '../system/intrinsics.js'
+import { bare, quietly, toJson } from '../system/intrinsics.js'
 import { hasLossMark, markLoss } from './losses.js'
 import { LineReader } from './reader.js'
 import { appendToRunFile, readRunFile } from './run-files.js'

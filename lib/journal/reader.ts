@@ -1,6 +1,5 @@
-import { quietly } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
-import { bare, parseJson } from '../system/intrinsics.js'
+import { bare, parseJson, quietly } from '../system/intrinsics.js'
 import type { LogRecord } from '../types.js'
 
 const CHUNK = 64 * 1024

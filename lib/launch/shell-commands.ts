@@ -1,8 +1,8 @@
 // Works out which programs a launch will start, in which folder and with which variables. It follows a shell's line as far as
 // that can be done without running it, and takes every branch.
 import type { Environment } from '../protocol/environment.js'
-import { lstat, quietly } from '../system/disk.js'
-import { bare } from '../system/intrinsics.js'
+import { lstat } from '../system/disk.js'
+import { bare, quietly } from '../system/intrinsics.js'
 import { absolute, basename, isAbsolute } from '../system/paths.js'
 import { shellScript } from './escapes.js'
 import { expandWord, substitutionsIn, tokensOf, UNKNOWN } from './shell-words.js'

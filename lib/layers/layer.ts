@@ -29,6 +29,8 @@ export interface Layer {
   keepLoaded?(launch: Launch): string[]
   /** For a program that is judged by its command line, the writes that it is about to make. */
   attempts?(launch: Launch): PathAttempt[]
+  /** Why a run can't begin in this very process, if it is one of the layer's runtime. */
+  whyNoRoot?(): string | undefined
   /** How `doctor` tries the layer: code that has `cp` for child_process, and is to make `file`. */
   probe?: { title: string; code: string }
 }

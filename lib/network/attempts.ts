@@ -1,6 +1,7 @@
 // Turns a use of a database or a service into an attempt for the engine to judge.
 import type { ServiceAttempt } from '../policy/attempt.js'
 import { isAddress, parseEndpoint, USUAL_PORT, type Endpoint, type Peer, type UrlSubject } from '../policy/urls.js'
+import type { Members } from '../system/intrinsics.js'
 import { requestUse } from './http.js'
 import type { Use } from './reader.js'
 
@@ -31,4 +32,13 @@ export function attemptOnRequest(method: unknown, url: string): ServiceAttempt |
   const use = /^https?:\/\//i.test(url) && typeof method === 'string' ? requestUse(method.toUpperCase(), url) : undefined
   if (use?.authority === undefined || use.verb === 'CONNECT') return undefined
   return attemptOn({ ...parseEndpoint(use.authority, USUAL_PORT[use.scheme]), isPending: true }, use)
+}
+
+/** The method and the URL that a call of `fetch` is given. */
+export function fetchArguments([input, options]: unknown[]): [method: unknown, url: string] {
+  const request = Object(input) as Members
+  return [
+    (options as Members | undefined)?.method ?? request.method ?? 'GET',
+    String(typeof input === 'string' ? input : (request.url ?? request.href)),
+  ]
 }

@@ -2,9 +2,9 @@
 // while the file still has that stamp. So a line that is lost, damaged or out of date can only protect more.
 import { append, APPEND } from '../journal/run-files.js'
 import type { RunStart } from '../protocol/run.js'
-import { isOwnFile, lstat, quietly, readOwnFile } from '../system/disk.js'
+import { isOwnFile, lstat, readOwnFile } from '../system/disk.js'
 import type { Entry } from '../system/internals/calls.js'
-import { parseJson, toJson } from '../system/intrinsics.js'
+import { parseJson, quietly, toJson } from '../system/intrinsics.js'
 import { constants } from '../system/modules.js'
 import { stampOf } from './age.js'
 

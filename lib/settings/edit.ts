@@ -1,8 +1,8 @@
 // Adds to a settings file, and keeps its comments, its other keys and its layout.
 import type * as Jsonc from 'jsonc-parser'
 import { resolve } from '../policy/resolve.js'
-import { quietly, readBytes } from '../system/disk.js'
-import { errorCode, pid, type Members } from '../system/intrinsics.js'
+import { readBytes } from '../system/disk.js'
+import { errorCode, pid, quietly, type Members } from '../system/intrinsics.js'
 import { constants, fs } from '../system/modules.js'
 import { basename } from '../system/paths.js'
 import { SetupError, show } from './error.js'

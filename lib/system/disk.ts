@@ -1,7 +1,7 @@
 // Looking at the disk. Most of these answer "nothing there" when they fail, since the operation that is being judged will meet the same error.
 import { decodePath, encodePath } from './bytes.js'
 import { calls, type Entry } from './internals/calls.js'
-import { errorCode, pid } from './intrinsics.js'
+import { errorCode, pid, quietly } from './intrinsics.js'
 import { withPath } from './long-paths.js'
 import { constants } from './modules.js'
 import { isWithin, join } from './paths.js'
@@ -92,15 +92,6 @@ export function removeTree(path: string): void {
   if ((entry.mode & 0o700) !== 0o700) quietly(() => withPath(path, reachable => calls.chmod(reachable, 0o700)))
   for (const name of list(path)) removeTree(join(path, name))
   quietly(() => withPath(path, calls.rmdir))
-}
-
-/** Gives the action's result, or undefined if it throws. This is for actions whose failure harms nothing. */
-export function quietly<Result>(action: () => Result): Result | undefined {
-  try {
-    return action()
-  } catch {
-    return undefined
-  }
 }
 
 export function withOpen<Result>(path: string, flags: number, use: (fd: number) => Result, mode = 0): Result {

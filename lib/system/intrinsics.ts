@@ -7,7 +7,6 @@ export const now = Date.now
 export const captureStackTrace = Error.captureStackTrace.bind(Error)
 export const { platform, pid, execPath, hrtime, nextTick, env: realEnv } = process
 export const windows = platform === 'win32'
-export const isBun = process.versions.bun !== undefined
 export const nodeMajor = parseInt(process.versions.node, 10)
 
 export const sendSignal = process.kill.bind(process)
@@ -41,5 +40,14 @@ export function isAlive(target: number): boolean {
     return sendSignal(target, 0)
   } catch (error) {
     return errorCode(error) === 'EPERM'
+  }
+}
+
+/** Gives the action's result, or undefined if it throws. This is for actions whose failure harms nothing. */
+export function quietly<Result>(action: () => Result): Result | undefined {
+  try {
+    return action()
+  } catch {
+    return undefined
   }
 }

@@ -1,8 +1,8 @@
 // Lists the TCP ports that something on this machine listens on.
 import type * as Os from 'node:os'
-import { quietly, readText, withOpen } from './disk.js'
+import { readText, withOpen } from './disk.js'
 import { calls } from './internals/calls.js'
-import { builtin, platform, realEnv, windows } from './intrinsics.js'
+import { builtin, platform, quietly, realEnv, windows } from './intrinsics.js'
 import { constants } from './modules.js'
 import { runProgram } from './programs.js'
 

@@ -53,3 +53,18 @@ export function afterCall(owner: object, name: string, action: (result: object, 
     }
   })
 }
+
+/** Asks `refusalOf` before each call of a method. If that gives an error, `refuse` is called in the method's place. */
+export function guardCall(
+  owner: object,
+  name: string,
+  refusalOf: (args: unknown[], self: never) => Error | undefined,
+  refuse: (error: Error, args: unknown[], self: never) => unknown,
+): void {
+  patch(owner, name, original => {
+    return function (...args) {
+      const error = refusalOf(args, this as never)
+      return error ? refuse(error, args, this as never) : apply(original, this, args)
+    }
+  })
+}

@@ -12,6 +12,11 @@ const { calls, deliveryOf, fsBinding, nativeBinding, INTERNAL_METHODS, INTERNAL_
 )
 const table = await source('layers/node/fs-table')
 
+/** These read, use a descriptor, or write through one of the calls in the table. */
+const PUBLIC_HARMLESS = `access close createReadStream createWriteStream exists fdatasync fstat fsync ftruncate glob lstat opendir read readdir
+  readlink readv realpath stat statfs unwatchFile watch watchFile write writev Dir Dirent Stats ReadStream WriteStream FileReadStream
+  FileWriteStream Utf8Stream _toUnixTimestamp`
+
 t.test('the bindings can be reached', async t => {
   t.type(nativeBinding('spawn_sync').spawn, 'function')
   t.type(nativeBinding('process_wrap').Process.prototype.spawn, 'function')
@@ -27,9 +32,7 @@ t.test('the table classifies every member of the fs binding', async t => {
 })
 
 t.test('the table classifies every function of fs and fs.promises', async t => {
-  const known = [table.PUBLIC_TREES, table.PUBLIC_WRITES, table.PUBLIC_READS]
-    .flatMap(Object.keys)
-    .concat(table.PUBLIC_HARMLESS.split(/\s+/))
+  const known = [table.PUBLIC_TREES, table.PUBLIC_WRITES, table.PUBLIC_READS].flatMap(Object.keys).concat(PUBLIC_HARMLESS.split(/\s+/))
   const names = [fs, fs.promises].flatMap(api => Object.keys(api).filter(name => typeof api[name] === 'function'))
   t.strictSame(
     names.filter(name => !known.includes(name.replace(/Sync$/, ''))),

@@ -15,6 +15,7 @@ export const bunPreload = (): string => join(__dirname, 'writefence-bun.cjs')
 export const bunLayer: Layer = {
   carrier: 'BUN_OPTIONS',
   guards: ({ file }) => /^bun(?:\.exe)?$/.test(basename(file)),
+  whyNoRoot: () => process.versions.bun && "Bun can't begin a run by itself. Start it with `writefence run -- bun …`.",
   probe: { title: 'Bun', code: "cp.spawnSync('bun', ['-e', 'await Bun.write(process.argv[1], `x`)', file])" },
   variables: env => ({
     BUN_OPTIONS: `${flag()} ${withoutGuard(env.BUN_OPTIONS)}`.trim(),

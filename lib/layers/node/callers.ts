@@ -1,5 +1,4 @@
-import { quietly } from '../../system/disk.js'
-import { bare, captureStackTrace } from '../../system/intrinsics.js'
+import { bare, captureStackTrace, quietly } from '../../system/intrinsics.js'
 import { dirname, join } from '../../system/paths.js'
 import { isDependency, spawnSitesIn } from '../../system/sites.js'
 

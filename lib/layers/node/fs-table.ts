@@ -128,11 +128,6 @@ export const PUBLIC_WRITES: Record<string, Describe> = {
 /** Reads that never reach the fs binding. */
 export const PUBLIC_READS: Record<string, Describe> = { openAsBlob: args => open(args[0], O_RDONLY) }
 
-/** These read, use a descriptor, or write through one of the calls above. */
-export const PUBLIC_HARMLESS = `access close createReadStream createWriteStream exists fdatasync fstat fsync ftruncate glob lstat opendir read readdir
-  readlink readv realpath stat statfs unwatchFile watch watchFile write writev Dir Dirent Stats ReadStream WriteStream FileReadStream
-  FileWriteStream Utf8Stream _toUnixTimestamp`
-
 /** Native functions that the table knows nothing of. Node's minor releases add fast paths. */
 export function unclassified(binding: Record<string, unknown>): string[] {
   const known = new Set([...BINDING_HARMLESS.replaceAll('\n', ' ').split(' '), ...BINDING_OPENS, ...BINDING_JOBS])

@@ -3,19 +3,13 @@ import { pid, realEnv } from '../../system/intrinsics.js'
 import { spawnsLeftAlone } from '../../system/unfenced.js'
 import { prepareLaunch, type PreparedLaunch } from '../children.js'
 import type { Launch } from '../layer.js'
-import type { Interceptor } from './interceptor.js'
+import type { Host } from './host.js'
 
 /** Makes a launch ready, in any JavaScript runtime. Undefined for one that is to be left as it is. */
-export function prepareSpawn(interceptor: Interceptor, launch: Launch): PreparedLaunch<Error> | undefined {
+export function prepareSpawn(host: Host, launch: Launch): PreparedLaunch<Error> | undefined {
   const reason = spawnsLeftAlone()
   if (reason === 'ours') return undefined
-  const prepared = prepareLaunch(
-    interceptor.enforcer,
-    launch,
-    interceptor.admission.childChain(pid),
-    attempt => interceptor.check(attempt),
-    reason === 'asked',
-  )
+  const prepared = prepareLaunch(host.enforcer, launch, host.childChain(pid), attempt => host.submit(attempt).refusal, reason === 'asked')
   // From Node 24 on, `node --test` repeats its own preloads as each file's arguments. That is no new run.
   const { NODE_TEST_CONTEXT: context } = prepared.env
   if (context !== undefined && context !== realEnv.NODE_TEST_CONTEXT && launch.args.some(arg => /^--(?:require|import)=/.test(arg)))

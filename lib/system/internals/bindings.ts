@@ -1,21 +1,22 @@
 // Node's native bindings, and its other undocumented parts that writefence uses.
 // test/system/internals.test.mjs fails when a new Node changes any of them.
-import { apply, isBun, type Members } from '../intrinsics.js'
+import { apply, quietly, type Members } from '../intrinsics.js'
 
 const { binding } = process as { binding?: (name: string) => unknown }
 
+/** The built-in modules that have been loaded, in order. */
+export const { moduleLoadList = [] } = process as { moduleLoadList?: string[] }
+
+/** A runtime that only imitates Node has stand-ins for these parts, which its own calls don't go through. Its list stays empty. */
+export const hasNodeInternals = moduleLoadList.length > 0
+
 /** One of Node's native bindings. Undefined if it is refused, as under the permission model, or if `process.binding` is gone. */
 export function nativeBinding(name: string): Members | undefined {
-  // Bun has stand-ins for some of them, which its own calls don't go through.
-  if (typeof binding !== 'function' || isBun) return undefined
+  if (typeof binding !== 'function' || !hasNodeInternals) return undefined
   // Under --pending-deprecation the accessor is a wrapper that warns, and it inherits from the plain one.
   const inherited: unknown = Object.getPrototypeOf(binding)
   const plain = typeof inherited === 'function' && inherited.name === 'binding' ? inherited : binding
-  try {
-    return apply(plain, process, [name]) as Members
-  } catch {
-    return undefined
-  }
+  return quietly(() => apply(plain, process, [name]) as Members)
 }
 
 export const fsBinding = nativeBinding('fs')

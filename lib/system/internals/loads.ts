@@ -2,14 +2,12 @@
 // Node appends a module's name to `process.moduleLoadList` after running it and before handing it over,
 // whether it was asked for by `require`, `import` or `getBuiltinModule`. An append to an array consults
 // the array's prototype, which is where we listen.
-import { isBun } from '../intrinsics.js'
-import { nativeBinding } from './bindings.js'
+import { hasNodeInternals, moduleLoadList, nativeBinding } from './bindings.js'
 
-const loaded = isBun ? undefined : (process as { moduleLoadList?: string[] }).moduleLoadList
 const waiting = new Map<unknown, Array<() => void>>()
 let listening: boolean | undefined
 
-export const isLoaded = (id: string): boolean => loaded?.includes(`NativeModule ${id}`) ?? false
+export const isLoaded = (id: string): boolean => moduleLoadList.includes(`NativeModule ${id}`)
 
 /** Runs `install` before anyone else sees the module: now if it is loaded already, or if loads can't be watched. */
 export function whenLoaded(id: string, install: () => void): void {
@@ -19,7 +17,7 @@ export function whenLoaded(id: string, install: () => void): void {
 }
 
 function listen(): boolean {
-  if (!Array.isArray(loaded)) return false
+  if (!hasNodeInternals) return false
   let heard = false
   const listener = new Proxy(Array.prototype, {
     set(target, key, value, receiver) {
@@ -31,9 +29,9 @@ function listen(): boolean {
       return done
     },
   })
-  if (!Reflect.setPrototypeOf(loaded, listener)) return false
+  if (!Reflect.setPrototypeOf(moduleLoadList, listener)) return false
   // A binding that spawning needs anyway shows whether appends are heard.
-  const before = loaded.length
+  const before = moduleLoadList.length
   nativeBinding('spawn_sync')
-  return heard || loaded.length === before
+  return heard || moduleLoadList.length === before
 }

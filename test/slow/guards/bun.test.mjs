@@ -1,6 +1,7 @@
 // Bun with no kernel layer, as on macOS and Windows.
 import fs from 'node:fs'
 import t from 'tap'
+import { HARMLESS, JUDGED, JUDGED_METHODS } from '../../support/bun-members.mjs'
 import { blocks, permits } from '../../support/cases.mjs'
 import { FS_FILES, FS_WRITES } from '../../support/fs-cases.mjs'
 import { NEWEST_TOOLS } from '../../support/machine.mjs'
@@ -105,8 +106,8 @@ permits(
 )
 
 t.test('every member of Bun, and every method in its types that takes a place to write to, is classified', async t => {
-  const { JUDGED, JUDGED_METHODS, UNSEEN, HARMLESS } = await source('layers/bun/members')
-  const known = [JUDGED, UNSEEN, HARMLESS].join(' ').split(/\s+/)
+  const { UNSEEN_MEMBERS } = await source('layers/bun/guards/spawns')
+  const known = [JUDGED, ...UNSEEN_MEMBERS, HARMLESS].join(' ').split(/\s+/)
   const members = scratch(t).exec([BUN, '-p', 'Object.getOwnPropertyNames(Bun).join(" ")'], { via: 'none' }).stdout.trim().split(' ')
   const types = fs.readFileSync(`${NEWEST_TOOLS}/bun-types/bun.d.ts`, 'utf8')
   const declared = [...types.matchAll(/^ {2}function (\w+)/gm)].map(([, name]) => name)

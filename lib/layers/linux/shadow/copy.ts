@@ -1,9 +1,10 @@
 // Copies and compares files a piece at a time, with their modes, times, holes and extended attributes.
 import { decodePath, encodePath } from '../../../system/bytes.js'
-import { isFile, isFolder, isLink, lstat, quietly, readlink, withOpen } from '../../../system/disk.js'
+import { isFile, isFolder, isLink, lstat, readlink, withOpen } from '../../../system/disk.js'
 import { calls } from '../../../system/internals/calls.js'
+import { quietly } from '../../../system/intrinsics.js'
 import { constants, fs } from '../../../system/modules.js'
-import { Libc } from '../libc.js'
+import type { Libc } from '../libc.js'
 import { toC } from '../spawn.js'
 
 const PIECE = 1024 * 1024

@@ -3,7 +3,7 @@ import { apply } from '../../../system/intrinsics.js'
 import { url } from '../../../system/modules.js'
 import type { Callable } from '../../../system/patch.js'
 import { dirname, join } from '../../../system/paths.js'
-import { whenSettled } from '../fs-binding.js'
+import { whenSettled } from '../results.js'
 import { beforeMethod, titleFrom, type TestContext } from './context.js'
 
 interface AvaTest {

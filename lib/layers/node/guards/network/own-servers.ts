@@ -1,6 +1,6 @@
 // The servers that this thread knows to be the run's own. Most suites talk to nothing else, and such traffic needs no reading.
 import type * as Net from 'node:net'
-import { isLoopback } from '../../policy/urls.js'
+import { isLoopback } from '../../../../policy/urls.js'
 
 const MAX_REMEMBERED = 200
 

@@ -1,13 +1,10 @@
-// Every member of Bun's own object, by what it can do to the disk. A test fails when Bun has one that is not here.
+// The members of Bun's own object that have been looked at, by what they can do to the disk.
 
-/** files.ts and spawns.ts judge these. `file` and the classes stand for the writing methods below. */
+/** The guards judge these. `file` and the classes stand for the writing methods below. */
 export const JUDGED = 'write file mmap build Archive Image SQL sql postgres connect fetch listen serve spawn spawnSync'
 
 /** The methods of those that write. */
 export const JUDGED_METHODS = 'write writer delete unlink extract'
-
-/** These write where no call can be wrapped, so a use is listed like a program that the hook can't see into. */
-export const UNSEEN = '$ cron secrets WebView openInEditor'
 
 /** These compute, read, or reach the network. */
 export const HARMLESS = `ArrayBufferSink Cookie CookieMap CryptoHasher FFI FetchSession FileSystemRouter Glob MD4 MD5 ModuleGraph SHA1 SHA224

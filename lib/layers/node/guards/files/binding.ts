@@ -1,15 +1,18 @@
 // Every form of every fs function ends in the native binding, however early a reference to it was taken.
-import type { PendingCall } from '../../ownership/history.js'
-import { CREATE_FLAGS, WRITE_FLAGS, type Attempt } from '../../policy/attempt.js'
-import { toPath } from '../../system/bytes.js'
-import { deliveryOf } from '../../system/internals/bindings.js'
-import { apply, captureStackTrace, type Members } from '../../system/intrinsics.js'
-import { fs } from '../../system/modules.js'
-import { patch, patchClass, type Callable } from '../../system/patch.js'
-import { BINDING_OPENS, BINDING_WRITES, describeCpDirJob, fileFlags, open, type Describe } from './fs-table.js'
-import type { Interceptor } from './interceptor.js'
+import { INNOCENT } from '../../../../engine/enforcer.js'
+import type { PendingCall } from '../../../../ownership/history.js'
+import { CREATE_FLAGS, WRITE_FLAGS, type Attempt } from '../../../../policy/attempt.js'
+import { toPath } from '../../../../system/bytes.js'
+import { deliveryOf } from '../../../../system/internals/bindings.js'
+import { apply, captureStackTrace, type Members } from '../../../../system/intrinsics.js'
+import { fs } from '../../../../system/modules.js'
+import { guardCall, patch, patchClass, type Callable } from '../../../../system/patch.js'
+import { BINDING_OPENS, BINDING_WRITES, describeCpDirJob, fileFlags, open, type Describe } from '../../fs-table.js'
+import type { Host } from '../../host.js'
+import { rejected, whenSettled } from '../../results.js'
+import type { TreeOperations } from './trees.js'
 
-export function guardBinding(binding: Members, interceptor: Interceptor): void {
+export function guardBinding(binding: Members, host: Host, trees: TreeOperations): void {
   const access = binding.access as Callable
 
   const guard = (name: string, describe: Describe, isOpen: boolean): void =>
@@ -17,11 +20,10 @@ export function guardBinding(binding: Members, interceptor: Interceptor): void {
       return function guarded(...args) {
         let unfinished: PendingCall | undefined
         try {
-          const plainRead = isOpen && ((args[1] as number) & WRITE_FLAGS) === 0 && !interceptor.enforcer.watches.reads
-          const attempt = plainRead || isMocked(binding, name) ? undefined : describe(args)
-          const answer = attempt && interceptor.trees.submit(attempt, interceptor.callStack, ArrayBuffer.isView(args[0]))
-          if (answer?.refusal) return refuse(answer.refusal, args.at(-1))
-          if (!answer?.pending) return apply(original, this, args)
+          const plainRead = isOpen && ((args[1] as number) & WRITE_FLAGS) === 0 && !host.enforcer.watches.reads
+          const answer = plainRead || isMocked(binding, name) ? INNOCENT : trees.submit(describe(args), ArrayBuffer.isView(args[0]))
+          if (answer.refusal) return refuse(answer.refusal, args.at(-1))
+          if (!answer.pending) return apply(original, this, args)
           const [after, delivery] = [reportTo(answer.pending), deliveryOf(binding, args.at(-1))]
           if (delivery === 'callback') afterRequest(args.at(-1) as Request, after)
           // The call is made from this frame, so that an error's stack can be cut here.
@@ -51,7 +53,7 @@ export function guardBinding(binding: Members, interceptor: Interceptor): void {
 
   for (const name of BINDING_OPENS) guard(name, args => open(args[0], args[1]), true)
   for (const [name, describe] of Object.entries(BINDING_WRITES)) guard(name, describe, false)
-  if (binding.WriteFileJob) guardJobs(binding, interceptor)
+  if (binding.WriteFileJob) guardJobs(binding, host, trees)
 }
 
 export type AfterCall = (failed: boolean, result?: unknown) => void
@@ -73,22 +75,9 @@ function afterRequest(request: Request, after: AfterCall): void {
   }
 }
 
-/** It waits beside the caller and ahead of it, so the caller's own turn comes as it would have. */
-export async function whenSettled(promise: unknown, after: AfterCall): Promise<void> {
-  try {
-    after(false, await promise)
-  } catch {
-    after(true)
-  }
-}
-
 /** A write that mock-fs is about to take never reaches the disk. This matters if it was loaded first, and so runs after us. */
 export function isMocked(binding: Members | undefined, name: string): boolean {
   return (binding?._mockedBinding as Members | undefined)?.[name] !== undefined
-}
-
-export async function rejected(error: Error): Promise<never> {
-  throw error
 }
 
 /** Takes our frame off the stack, or test reporters would blame us for the program's own ENOENT. */
@@ -99,14 +88,11 @@ function rethrow(error: unknown, wrapper: Callable): never {
 }
 
 /** Node 26 reads, writes and copies in jobs. `run` reports a refusal by returning it. */
-function guardJobs(binding: Members, interceptor: Interceptor): void {
-  const guardRun = (job: unknown, describe: (path: unknown) => Attempt | undefined): void =>
-    patch((job as typeof Object).prototype, 'run', original => {
-      return function (...args) {
-        const attempt = describe(args[0])
-        return (attempt && interceptor.check(attempt)) ?? apply(original, this, args)
-      }
-    })
+function guardJobs(binding: Members, host: Host, trees: TreeOperations): void {
+  const guardRun = (job: unknown, describe: (path: unknown) => Attempt | undefined): void => {
+    const refusalOf = (args: unknown[]): Error | undefined => trees.submit(describe(args[0])).refusal
+    guardCall((job as typeof Object).prototype, 'run', refusalOf, error => error)
+  }
 
   // A job hides its flags, and `readFile` takes any. They are noted on the way in, and `run` follows at once.
   let readFlags = 0
@@ -123,7 +109,7 @@ function guardJobs(binding: Members, interceptor: Interceptor): void {
   guardRun(binding.ReadFileJob, path => {
     const flags = readFlags
     readFlags = 0
-    return flags & WRITE_FLAGS || interceptor.enforcer.watches.reads ? open(path, flags) : undefined
+    return flags & WRITE_FLAGS || host.enforcer.watches.reads ? open(path, flags) : undefined
   })
   patchClass(binding, 'ReadFileJob', (args, build) => {
     readFlags = args[1] as number
@@ -131,7 +117,8 @@ function guardJobs(binding: Members, interceptor: Interceptor): void {
   })
   guardRun(binding.WriteFileJob, path => open(path, CREATE_FLAGS))
   patchClass(binding, 'CpDirJob', (args, build) => {
-    interceptor.demand(describeCpDirJob(args))
+    const { refusal } = trees.submit(describeCpDirJob(args))
+    if (refusal) throw refusal
     return build(args)
   })
 }

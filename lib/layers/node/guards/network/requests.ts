@@ -1,45 +1,36 @@
 // Notices who makes each HTTP request, and brings those to be judged whose bytes pass no socket of Node's: the requests of HTTP/2.
 import type * as Net from 'node:net'
-import { quietly } from '../../system/disk.js'
-import { whenLoaded } from '../../system/internals/loads.js'
-import { apply, bare, builtin, type Members } from '../../system/intrinsics.js'
-import { afterCall, beforeCall, patch } from '../../system/patch.js'
-import type { Interceptor } from './interceptor.js'
+import type { Enforcer } from '../../../../engine/enforcer.js'
+import { fetchArguments } from '../../../../network/attempts.js'
+import { whenLoaded } from '../../../../system/internals/loads.js'
+import { apply, bare, builtin, quietly, type Members } from '../../../../system/intrinsics.js'
+import { afterCall, beforeCall, patch } from '../../../../system/patch.js'
+import type { Host } from '../../host.js'
+import type { Traffic } from './traffic.js'
 
-/** The method and the URL that a call of `fetch` is given. */
-export function fetchTarget([input, options]: unknown[]): [method: unknown, url: string] {
-  const request = Object(input) as Members
-  return [
-    (options as Members | undefined)?.method ?? request.method ?? 'GET',
-    String(typeof input === 'string' ? input : (request.url ?? request.href)),
-  ]
-}
-
-export function guardRequests(interceptor: Interceptor): void {
-  const mayMatter = (method: unknown): boolean =>
-    method === 'GET' ? interceptor.enforcer.watches.urlRules : interceptor.enforcer.watches.network
+export function guardRequests({ enforcer }: Host, traffic: Traffic): void {
+  const mayMatter = (method: unknown): boolean => (method === 'GET' ? enforcer.watches.urlRules : enforcer.watches.network)
   // A wrong guess here only costs a record the line that made the request.
-  const seemsFree = (host = '', port: unknown): boolean => interceptor.isFreeServer(host === 'localhost' ? '127.0.0.1' : host, Number(port))
+  const seemsFree = (host = '', port: unknown): boolean => traffic.isFreeServer(host === 'localhost' ? '127.0.0.1' : host, Number(port))
 
   beforeCall(globalThis, 'fetch', args =>
     quietly(() => {
-      const [method, url] = fetchTarget(args)
+      const [method, url] = fetchArguments(args)
       const [, host, port] = mayMatter(method) ? (/^\w+:\/\/([^:/]*):?(\d*)/.exec(url) ?? []) : []
-      if (host !== undefined && !seemsFree(host, port)) interceptor.traffic.remember(method, url)
+      if (host !== undefined && !seemsFree(host, port)) traffic.remember(method, url)
     }),
   )
   whenLoaded('_http_agent', () =>
     beforeCall(builtin<{ Agent: typeof Object }>('_http_agent').Agent.prototype, 'addRequest', ([request, options]) => {
       const { method, protocol, host, path } = request as Record<string, string>
       const port = (options as Record<string, number> | undefined)?.port
-      if (mayMatter(method) && !seemsFree(host, port))
-        interceptor.traffic.remember(method, `${protocol}//${host}:${port}${path}`, request as object)
+      if (mayMatter(method) && !seemsFree(host, port)) traffic.remember(method, `${protocol}//${host}:${port}${path}`, request as object)
     }),
   )
-  whenLoaded('http2', () => guardHttp2(interceptor))
+  whenLoaded('http2', () => guardHttp2(enforcer, traffic))
 }
 
-function guardHttp2(interceptor: Interceptor): void {
+function guardHttp2(enforcer: Enforcer, traffic: Traffic): void {
   const origins = new WeakMap<object, string>()
   afterCall(builtin('http2'), 'connect', (session, [authority]) => {
     const { protocol = 'https:', host, hostname, port } = (typeof authority === 'string' ? new URL(authority) : authority) as Partial<URL>
@@ -47,7 +38,7 @@ function guardHttp2(interceptor: Interceptor): void {
     patch(Object.getPrototypeOf(session) as object, 'request', original => {
       return function (...args) {
         const url = `${origins.get(this as object)}${headerOf(args[0], ':path') ?? '/'}`
-        const error = interceptor.enforcer.watches.network && interceptor.traffic.checkUrl(headerOf(args[0], ':method') ?? 'GET', url)
+        const error = enforcer.watches.network && traffic.checkUrl(headerOf(args[0], ':method') ?? 'GET', url)
         if (!error) return apply(original, this, args)
         // A session that is connecting makes the stream and sends nothing.
         Object.defineProperty(this, 'connecting', bare({ value: true, configurable: true }))

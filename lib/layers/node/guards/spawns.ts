@@ -2,18 +2,18 @@
 import type * as ChildProcess from 'node:child_process'
 import type * as Channels from 'node:diagnostics_channel'
 import type * as Events from 'node:events'
-import type { Environment } from '../../protocol/environment.js'
-import { toPath } from '../../system/bytes.js'
-import { keepCompiledCode } from '../../system/compiled-code.js'
-import { INTERNAL_MODULES, nativeBinding, ownerOfHandle } from '../../system/internals/bindings.js'
-import { whenLoaded } from '../../system/internals/loads.js'
-import { apply, bare, builtin, realEnv, windows, type Members } from '../../system/intrinsics.js'
-import { parsePairs, toPairs } from '../../system/pairs.js'
-import { patch, type Callable } from '../../system/patch.js'
-import { keepSpawnSync } from '../../system/programs.js'
-import type { PreparedLaunch } from '../children.js'
-import type { Interceptor } from './interceptor.js'
-import { prepareSpawn } from './launches.js'
+import type { Environment } from '../../../protocol/environment.js'
+import { toPath } from '../../../system/bytes.js'
+import { keepCompiledCode } from '../../../system/compiled-code.js'
+import { INTERNAL_MODULES, nativeBinding, ownerOfHandle } from '../../../system/internals/bindings.js'
+import { whenLoaded } from '../../../system/internals/loads.js'
+import { apply, bare, builtin, realEnv, windows, type Members } from '../../../system/intrinsics.js'
+import { parsePairs, toPairs } from '../../../system/pairs.js'
+import { patch, type Callable } from '../../../system/patch.js'
+import { keepSpawnSync } from '../../../system/programs.js'
+import type { PreparedLaunch } from '../../children.js'
+import type { Guard, Host } from '../host.js'
+import { prepareSpawn } from '../launches.js'
 
 /** The options of the native functions. */
 interface NativeLaunch {
@@ -28,12 +28,14 @@ type Prepared = PreparedLaunch<Error>
 
 const UV_EACCES = windows ? -4092 : -13
 
-export function guardSpawns(interceptor: Interceptor): void {
+export const spawnGuard: Guard = { install: guardSpawns }
+
+function guardSpawns(host: Host): void {
   const prepare = (given: NativeLaunch): Prepared | undefined => {
     const { file, args, envPairs, cwd, uid } = bare({ ...given })
     // Node takes numbers and the like as arguments too.
     const words = Array.from(args ?? [], String)
-    const prepared = prepareSpawn(interceptor, {
+    const prepared = prepareSpawn(host, {
       file,
       args: words,
       env: envPairs ? parsePairs(envPairs) : { ...realEnv },
@@ -53,7 +55,7 @@ export function guardSpawns(interceptor: Interceptor): void {
       const spawn = wrapping(prepare, ASYNC)(original)
       return function (...args) {
         const result = apply(spawn, this, args)
-        if (!interceptor.enforcer.runs[0]?.start.first) interceptor.children.add((this as { pid: number }).pid)
+        if (!host.enforcer.runs[0]?.start.first) host.children.add((this as { pid: number }).pid)
         return result
       }
     })

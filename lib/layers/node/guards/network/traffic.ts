@@ -1,21 +1,21 @@
 // Judges what this thread sends on its connections. connections.ts and requests.ts bring it here.
 import type * as Net from 'node:net'
-import { attemptOnRequest, attemptToConnect, portOfSocket } from '../../network/attempts.js'
-import { Connection } from '../../network/connection.js'
-import type { ServiceAttempt } from '../../policy/attempt.js'
-import { endpointOf, urlOf } from '../../policy/urls.js'
-import { watchesNetwork } from '../../protocol/run.js'
-import type { TestInfo } from '../../protocol/spawn-chain.js'
-import { quietly } from '../../system/disk.js'
-import { apply, bare, type Members } from '../../system/intrinsics.js'
-import type { Callable } from '../../system/patch.js'
-import { RecentKeys, setRecent } from '../../system/recent.js'
-import type { HookAnswer } from './admission.js'
-import { captureStack, orCurrent, type CallStack } from './callers.js'
-import type { Interceptor } from './interceptor.js'
+import { attemptOnRequest, attemptToConnect, portOfSocket } from '../../../../network/attempts.js'
+import { Connection } from '../../../../network/connection.js'
+import type { ServiceAttempt } from '../../../../policy/attempt.js'
+import { endpointOf, isAddress, urlOf } from '../../../../policy/urls.js'
+import { watchesNetwork } from '../../../../protocol/run.js'
+import type { TestInfo } from '../../../../protocol/spawn-chain.js'
+import { keepCompiledCode } from '../../../../system/compiled-code.js'
+import { apply, bare, quietly, windows, type Members } from '../../../../system/intrinsics.js'
+import type { Callable } from '../../../../system/patch.js'
+import { RecentKeys, setRecent } from '../../../../system/recent.js'
+import { captureStack, orCurrent, type CallStack } from '../../callers.js'
+import type { HookAnswer, Host } from '../../host.js'
+import { OwnServers } from './own-servers.js'
 
 /** Where a socket was told to connect to. */
-export interface Target {
+export interface Destination {
   host: string
   port: number | undefined
   socket: string | undefined
@@ -34,7 +34,8 @@ interface Requester {
 const MAX_REMEMBERED = 200
 
 export class Traffic {
-  private readonly dialled = new WeakMap<object, Target & { callStack: CallStack }>()
+  readonly ownServers = new OwnServers()
+  private readonly dialled = new WeakMap<object, Destination & { callStack: CallStack }>()
   /** Null for a socket that needs no reading. */
   private readonly connections = new WeakMap<object, Connection<Error> | null>()
   /** By the request of `node:http`, or by the URL that `fetch` was given. */
@@ -43,41 +44,45 @@ export class Traffic {
   /** Requests to these have been free, so no time is spent on who makes the next. */
   private readonly freeUrls = new RecentKeys(MAX_REMEMBERED)
 
-  constructor(private readonly interceptor: Interceptor) {}
+  constructor(private readonly host: Host) {}
 
-  /** Gives the refusal if a rule forbids the address. */
-  connect(socket: Socket, target: Target): Error | undefined {
-    const { interceptor } = this
-    interceptor.beforeServers()
-    this.dialled.set(socket, { ...target, callStack: captureStack() })
-    this.connections.delete(socket)
-    if (target.socket !== undefined || !interceptor.enforcer.watches.urlRules) return undefined
-    return interceptor.check(attemptToConnect(endpointOf(target.host, target.port), 'connect'))
+  /** Whether anything may be sent to this server. */
+  isFreeServer(address: string, port: number | undefined): boolean {
+    return !this.host.enforcer.watches.urlRules && this.ownServers.has(address, port)
   }
 
-  /** For a socket that is used again, and now leads to a server of the run's own. */
-  forget(socket: Socket): void {
+  /** Gives the refusal if the socket's file is protected, or a rule forbids the address. */
+  connect(socket: Socket, destination: Destination): Error | undefined {
+    const { host, port, socket: path } = destination
+    const { submit, enforcer } = this.host
+    const { refusal } = submit(path && !windows ? { op: 'connect', effect: 'connect', path } : undefined)
+    // The socket may have been used before.
     this.dialled.delete(socket)
     this.connections.delete(socket)
+    // A name may lead anywhere, so only an address is taken at its word.
+    if (!enforcer.watches.network || (path ?? port) === undefined || (isAddress(host) && this.isFreeServer(host, port))) return refusal
+    this.host.beforeServers()
+    this.dialled.set(socket, { ...destination, callStack: captureStack() })
+    return path === undefined && enforcer.watches.urlRules ? submit(attemptToConnect(endpointOf(host, port), 'connect')).refusal : refusal
   }
 
   /** Takes the arguments of Node's method that writes. Gives the refusal if these bytes must not reach the server. */
-  write(socket: Socket, [isMany, data, encoding]: unknown[]): Error | undefined {
+  write(socket: Socket, args: unknown[]): Error | undefined {
     let connection = this.connections.get(socket)
     if (connection === undefined) this.connections.set(socket, (connection = this.open(socket)))
     if (!connection?.isReading) return connection?.refusal
+    const [isMany, data, encoding] = args
     if (isMany) for (const part of data as Array<{ chunk: unknown; encoding: unknown }>) send(connection, part.chunk, part.encoding)
     else send(connection, data, encoding)
     if (connection.awaitsAnswer) overhear(socket, connection)
+    keepCompiledCode('sent')
     return connection.refusal
   }
 
   /** For a request that is judged before it has a connection. */
   checkUrl(method: unknown, url: string): Error | undefined {
-    const attempt = attemptOnRequest(method, url)
-    if (!attempt) return undefined
-    this.interceptor.beforeServers()
-    return this.interceptor.check(attempt)
+    this.host.beforeServers()
+    return this.host.submit(attemptOnRequest(method, url)).refusal
   }
 
   /** Notes who is making a request. `request` is that of `node:http`, if it is one. */
@@ -85,22 +90,21 @@ export class Traffic {
     const [url = ''] = given.split('?', 1)
     const attempt = this.freeUrls.has(url) ? undefined : attemptOnRequest(method, url)
     if (!attempt) return
-    const requester = { url, callStack: captureStack(), test: this.interceptor.tests.current('') }
+    const requester = { url, callStack: captureStack(), test: this.host.tests.current('') }
     if (request) this.byRequest.set(request, requester)
     else setRecent(this.byUrl, urlOf(attempt.subject), requester, MAX_REMEMBERED)
   }
 
   /** Null for a socket that this process did not connect, or that leads nowhere, as a mock's does. */
   private open(socket: Socket): Connection<Error> | null {
-    const { ownServers } = this.interceptor
     let base = socket
     while (!this.dialled.has(base) && base._parent) base = base._parent
     const origin = this.dialled.get(base)
     const address = origin && (origin.socket === undefined ? addressOf(base) : 'localhost')
     if (!origin || address === undefined) return null
     const port = origin.socket === undefined ? origin.port : portOfSocket(origin.socket)
-    const isOwn = origin.socket === undefined && ownServers.has(address, port)
-    const { enforcer } = this.interceptor
+    const isOwn = origin.socket === undefined && this.ownServers.has(address, port)
+    const { enforcer } = this.host
     if (isOwn && !enforcer.watches.urlRules) return null
     const peer = { ...endpointOf(origin.host, port), address, socket: origin.socket, isOwn }
     const connection = new Connection(peer, enforcer, attempt => this.submit(attempt, socket, origin.callStack), socket.encrypted === true)
@@ -110,15 +114,15 @@ export class Traffic {
 
   /** `connected` is the stack of the line that opened the connection. */
   private submit(attempt: ServiceAttempt, socket: Socket, connected: CallStack): HookAnswer {
-    const { enforcer, ownServers } = this.interceptor
+    const { enforcer } = this.host
     const requester = (socket._httpMessage && this.byRequest.get(socket._httpMessage)) ?? this.byUrl.get(urlOf(attempt.subject))
     // A pool connects by itself, and then the line that sends says more.
-    const answer = this.interceptor.submit(attempt, requester ?? { callStack: orCurrent(connected) })
+    const answer = this.host.submit(attempt, requester ?? { callStack: orCurrent(connected) })
     if (!answer.isInnocent || !attempt.subject.scheme.startsWith('http') || attempt.subject.action !== 'change') return answer
     if (requester) this.freeUrls.add(requester.url)
     if (enforcer.watches.urlRules || !enforcer.judges.every(({ run, servers }) => !watchesNetwork(run) || servers.isOwn(attempt.peer)))
       return answer
-    ownServers.addPort(attempt.peer.port)
+    this.ownServers.addPort(attempt.peer.port)
     this.connections.set(socket, null)
     return answer
   }

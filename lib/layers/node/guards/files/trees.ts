@@ -1,15 +1,14 @@
 // Node carries out `rm -r` and `cp -r` as many native calls. Such a call of the user's is judged whole before its first entry
 // is touched, and gets one record. This file tells which native calls belong to it, from their paths alone.
-import { accessOf, refusalAmong } from '../../engine/actions.js'
-import type { RunVerdict } from '../../engine/judge.js'
-import { isOnPath, type Attempt, type PathAttempt } from '../../policy/attempt.js'
-import { resolve } from '../../policy/resolve.js'
-import { lstat } from '../../system/disk.js'
-import { absolute, dirname, isWithin, upwards } from '../../system/paths.js'
-import { setRecent } from '../../system/recent.js'
-import type { HookAnswer } from './admission.js'
-import { captureStack, type CallStack } from './callers.js'
-import type { Interceptor } from './interceptor.js'
+import { accessOf, refusalAmong } from '../../../../engine/actions.js'
+import type { RunVerdict } from '../../../../engine/judge.js'
+import { isOnPath, type Attempt, type PathAttempt } from '../../../../policy/attempt.js'
+import { resolve } from '../../../../policy/resolve.js'
+import { lstat } from '../../../../system/disk.js'
+import { absolute, dirname, isWithin, upwards } from '../../../../system/paths.js'
+import { setRecent } from '../../../../system/recent.js'
+import { captureStack, type CallStack } from '../../callers.js'
+import type { HookAnswer, Host } from '../../host.js'
 
 export interface TreeOperation {
   attempt: PathAttempt
@@ -28,12 +27,14 @@ export interface TreeOperation {
 const MAX_REMEMBERED = 1000
 
 export class TreeOperations {
+  /** Stands in for the stack while Node acts on an earlier call of the user's, as when a stream opens its file. */
+  earlierStack: CallStack | undefined
   private readonly byRoot = new Map<string, Set<TreeOperation>>()
   private readonly copies = new Set<TreeOperation>()
   /** Folders on which `rmdir` was tried, with the operation once it is known to be a recursive `rm` that is refused. */
   private readonly triedFolders = new Map<string, TreeOperation | undefined>()
 
-  constructor(private readonly host: Interceptor) {}
+  constructor(private readonly host: Host) {}
 
   /** For a public call that is about to be made. Undefined if it is innocent, or part of another. */
   begin(attempt: PathAttempt, isFiltered: boolean): TreeOperation | undefined {
@@ -53,9 +54,10 @@ export class TreeOperations {
   }
 
   /** Submits a call, as a step of its tree if it is one. `byBuffer` says that its path was given as a Buffer. */
-  submit(step: Attempt, callStack: CallStack | undefined, byBuffer = false): HookAnswer {
-    const tree = isOnPath(step) ? (this.enclosing(step) ?? (this.host.isPreloaded ? undefined : this.unwrapped(step, byBuffer))) : undefined
-    if (!tree) return this.host.submit(step, { callStack })
+  submit(step: Attempt | undefined, byBuffer = false): HookAnswer {
+    const tree =
+      step && isOnPath(step) ? (this.enclosing(step) ?? (this.host.isPreloaded ? undefined : this.unwrapped(step, byBuffer))) : undefined
+    if (!tree) return this.host.submit(step, { callStack: this.earlierStack })
     const withoutRecorded = (verdicts: RunVerdict[]): RunVerdict[] => {
       if (tree.isRecorded) return []
       tree.isRecorded = !tree.isFiltered || verdicts.some(verdict => accessOf(verdict) !== 'read')

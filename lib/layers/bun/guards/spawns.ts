@@ -1,16 +1,17 @@
 // The ways in which a Bun program starts other code. Bun's `child_process` ends in its two spawn functions.
-import type { Environment } from '../../protocol/environment.js'
-import { toPath } from '../../system/bytes.js'
-import { apply, builtin, pid, realEnv, type Members } from '../../system/intrinsics.js'
-import { parsePairs, toPairs } from '../../system/pairs.js'
-import { beforeCall, patch, patchClass, type Callable } from '../../system/patch.js'
-import type { Interceptor } from '../node/interceptor.js'
-import { prepareSpawn } from '../node/launches.js'
-import { passToThread } from '../node/threads.js'
-import { noteIfUnseen } from '../unseen.js'
-import { outputAttempts } from './files.js'
-import { bunPreload } from './layer.js'
-import { UNSEEN } from './members.js'
+import type { Environment } from '../../../protocol/environment.js'
+import { toPath } from '../../../system/bytes.js'
+import { apply, builtin, pid, realEnv, type Members } from '../../../system/intrinsics.js'
+import { parsePairs, toPairs } from '../../../system/pairs.js'
+import { beforeCall, patch, patchClass, type Callable } from '../../../system/patch.js'
+import type { Guard, Host } from '../../node/host.js'
+import { prepareSpawn } from '../../node/launches.js'
+import { noteIfUnseen } from '../../unseen.js'
+import { attemptToWrite } from '../bun-file.js'
+import { bunPreload } from '../layer.js'
+
+/** These members write where no call can be wrapped. A test fails when Bun has a member that nobody has looked at. */
+export const UNSEEN_MEMBERS = ['$', 'cron', 'secrets', 'WebView', 'openInEditor']
 
 interface SpawnOptions {
   cmd?: unknown
@@ -21,7 +22,10 @@ interface SpawnOptions {
   stderr?: unknown
 }
 
-export function guardBunSpawns(bun: Members, interceptor: Interceptor): void {
+export const bunSpawnGuard: Guard = { install: guardSpawns }
+
+function guardSpawns(host: Host): void {
+  const bun = (globalThis as Members).Bun as Members
   // Without an `env`, Bun gives a child the environment that this process was started with.
   const atStart = { ...realEnv }
   for (const name of ['spawn', 'spawnSync']) {
@@ -31,9 +35,10 @@ export function guardBunSpawns(bun: Members, interceptor: Interceptor): void {
         const options = (Array.isArray(first) ? { ...(second as object), cmd: first } : { ...(first as object) }) as SpawnOptions
         if (!Array.isArray(options.cmd)) return apply(original, this, given)
         const { stdio, stdout, stderr } = options
-        for (const attempt of outputAttempts([stdout, stderr, stdio?.[1], stdio?.[2]])) interceptor.demand(attempt)
+        for (const output of [stdout, stderr, stdio?.[1], stdio?.[2]])
+          if (output instanceof Blob) host.submitOrThrow(attemptToWrite(output))
         const args = options.cmd.map(String)
-        const prepared = prepareSpawn(interceptor, {
+        const prepared = prepareSpawn(host, {
           file: args[0] ?? '',
           args,
           env: options.env ?? atStart,
@@ -49,21 +54,16 @@ export function guardBunSpawns(bun: Members, interceptor: Interceptor): void {
       }
     })
   }
-  listShell(bun, interceptor)
+  listShell(bun, host)
 }
 
 /** Bun's shell and a few other members write by themselves, so a use is listed like any program that the hook can't see into. */
-function listShell(bun: Members, interceptor: Interceptor): void {
-  for (const name of UNSEEN.split(' ').filter(member => member in bun)) {
+function listShell(bun: Members, host: Host): void {
+  for (const name of UNSEEN_MEMBERS.filter(member => member in bun)) {
     const note = ([first]: unknown[]): void => {
-      const launch = {
-        file: `Bun.${name}`,
-        args: ['', Array.isArray(first) ? first.join('…') : ''],
-        env: realEnv,
-        cwd: '.',
-        uid: undefined,
-      }
-      noteIfUnseen(interceptor.enforcer, launch, interceptor.admission.childChain(pid))
+      const args = ['', Array.isArray(first) ? first.join('…') : '']
+      const launch = { file: `Bun.${name}`, args, env: realEnv, cwd: '.', uid: undefined }
+      noteIfUnseen(host.enforcer, launch, host.childChain(pid))
     }
     if (name === 'secrets') for (const method of ['set', 'delete']) beforeCall(bun[name] as object, method, note)
     else {
@@ -77,11 +77,13 @@ function listShell(bun: Members, interceptor: Interceptor): void {
 }
 
 /** A Worker does not read BUN_OPTIONS, but takes preloads of its own. */
-export function guardBunWorkers(interceptor: Interceptor): void {
+export const bunWorkerGuard: Guard = { install: guardWorkers }
+
+function guardWorkers(host: Host): void {
   for (const owner of [globalThis, builtin<object>('worker_threads')]) {
     patchClass(owner, 'Worker', ([script, given, ...rest], build) => {
       const options = (given ?? {}) as { preload?: string | string[] }
-      passToThread(interceptor, '')
+      host.passToThread('')
       return build([script, { ...options, preload: [bunPreload(), options.preload ?? []].flat() }, ...rest])
     })
   }

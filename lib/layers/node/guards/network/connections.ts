@@ -1,0 +1,59 @@
+// Every byte that Node sends on a socket passes through one method in the clear, under TLS too. So no driver needs a patch of its own.
+import type * as Net from 'node:net'
+import { toPath } from '../../../../system/bytes.js'
+import { INTERNAL_METHODS } from '../../../../system/internals/bindings.js'
+import { builtin, nextTick, type Members } from '../../../../system/intrinsics.js'
+import { beforeCall, guardCall, type Callable } from '../../../../system/patch.js'
+import type { Host } from '../../host.js'
+import type { TestContext } from '../../runners/context.js'
+import type { Destination, Socket, Traffic } from './traffic.js'
+
+export function guardConnections(host: Host, traffic: Traffic): void {
+  const net = builtin<typeof Net>('net')
+  beforeCall(net.Server.prototype, 'listen', (_, server) => {
+    host.beforeServers()
+    traffic.ownServers.add(server as Net.Server)
+    keepTitlesApart(server as Net.Server, host.tests)
+  })
+
+  const refuseToConnect = (error: Error, _: unknown[], socket: Socket): Socket => {
+    nextTick(() => socket.destroy(error))
+    // While a socket is connecting it holds back what is written to it, as it would before a real failure.
+    return Object.assign(socket, { connecting: true })
+  }
+  guardCall(net.Socket.prototype, 'connect', (args, socket: Socket) => traffic.connect(socket, destinationOf(args)), refuseToConnect)
+
+  // Node calls again with the same chunk once it has connected.
+  const refusalOfWrite = (args: unknown[], socket: Socket): Error | undefined =>
+    socket.connecting ? undefined : traffic.write(socket, args)
+  guardCall(net.Socket.prototype, INTERNAL_METHODS.write, refusalOfWrite, (error, args, socket: Socket) => {
+    socket.destroy(error)
+    return (args[3] as Callable)(error)
+  })
+}
+
+/** `listen` may get its handle only after a lookup, but the event always follows in the same context. */
+function keepTitlesApart(server: Net.Server, tests: TestContext): void {
+  if (tests.current('')?.test === undefined) return
+  server.prependOnceListener('listening', () => {
+    const handle = (server as { _handle?: { onconnection?: Callable } })._handle
+    if (handle?.onconnection) handle.onconnection = tests.whileTestRuns(handle.onconnection)
+  })
+}
+
+function destinationOf(args: unknown[]): Destination {
+  // `net.connect` passes its arguments on as one array.
+  const [first, second] = (Array.isArray(args[0]) ? args[0] : args) as unknown[]
+  const { host, port, path } =
+    typeof first === 'object' && first !== null
+      ? (first as Members)
+      : Number(first) >= 0
+        ? { port: first, host: second, path: undefined }
+        : { path: first, host: undefined, port: undefined }
+  const socket = typeof path === 'string' && path !== '' ? toPath(path) : undefined
+  return {
+    host: typeof host === 'string' && host !== '' && !socket ? host : 'localhost',
+    port: !path && Number(port) >= 0 ? Number(port) : undefined,
+    socket,
+  }
+}

@@ -1,0 +1,135 @@
+// Each Worker, and the thread that runs module hooks, has its own fs binding and needs its own hook.
+import type * as Channels from 'node:diagnostics_channel'
+import type * as Threads from 'node:worker_threads'
+import type { Environment } from '../../../protocol/environment.js'
+import { LEVELS } from '../../../protocol/record.js'
+import { toPath } from '../../../system/bytes.js'
+import { INTERNAL_MODULES } from '../../../system/internals/bindings.js'
+import { isLoaded, whenLoaded } from '../../../system/internals/loads.js'
+import { apply, builtin, realEnv } from '../../../system/intrinsics.js'
+import { nodeModule, url } from '../../../system/modules.js'
+import { patch, patchClass } from '../../../system/patch.js'
+import { fenceVariables } from '../../hooks.js'
+import { spawnSites } from '../callers.js'
+import type { Guard, Host } from '../host.js'
+import { THREAD_DATA_KEY, type Inheritance } from '../inheritance.js'
+
+export const threadGuard: Guard = {
+  install(host) {
+    const mayBeCaptured = isLoaded('worker_threads') && !host.isPreloaded
+    whenLoaded('worker_threads', () => guardWorkers(host, mayBeCaptured))
+    guardLoaderThread(host)
+  },
+}
+
+/** A new thread inherits our `--require`, unless it is given options of its own. */
+function guardWorkers(host: Host, mayBeCaptured: boolean): void {
+  let building = false
+  patchClass(builtin('worker_threads'), 'Worker', ([filename, given = {}, ...rest], build) => {
+    if (typeof given !== 'object' || given === null) return build([filename, given, ...rest])
+    const options = given as Threads.WorkerOptions
+    const start = (changes: Threads.WorkerOptions): object => build([filename, Object.create(options, writable(changes)), ...rest])
+    host.passToThread(options.eval ? '' : (toPath(filename) ?? ''), typeof options.env === 'object' && options.env !== null)
+    building = true
+    try {
+      const { env, execArgv } = options
+      if (typeof env === 'object' && env !== null)
+        return start({ env: { ...env, NODE_OPTIONS: fenceVariables(env, host.enforcer.token).NODE_OPTIONS } })
+      if (!execArgv && host.isPreloaded) return start({})
+      // Given an `execArgv`, Node reads NODE_OPTIONS anew.
+      return withNodeOptions(fenceVariables(realEnv, host.enforcer.token), () => (execArgv ? start({}) : withOwnArguments(start)))
+    } finally {
+      building = false
+    }
+  })
+  if (!mayBeCaptured) return
+  host.passToThread()
+  builtin<typeof Channels>('diagnostics_channel').subscribe('worker_threads', () => {
+    const spawnedAt = building ? [] : spawnSites()
+    if (spawnedAt.length === 0 || registering) return
+    const msg =
+      'this Worker was started through a reference taken before the hook loaded, so it may run without it; use --require or `writefence run`'
+    host.enforcer.expectUnseen()
+    host.enforcer.recorder.notice(host.enforcer.runsWithoutKernelLayer, {
+      level: LEVELS.warn,
+      event: 'spawn',
+      op: 'worker',
+      spawnedAt,
+      msg,
+    })
+  })
+}
+
+/** Descriptors, since the caller's options may be frozen, and assigning over a frozen prototype fails. */
+const writable = (changes: object): PropertyDescriptorMap => Object.getOwnPropertyDescriptors(changes)
+
+function withNodeOptions(fenced: Environment, start: () => object): object {
+  const before = realEnv.NODE_OPTIONS
+  realEnv.NODE_OPTIONS = fenced.NODE_OPTIONS
+  try {
+    return start()
+  } finally {
+    if (before === undefined) delete realEnv.NODE_OPTIONS
+    else realEnv.NODE_OPTIONS = before
+  }
+}
+
+/** Passes on the process's own arguments, less those that hold for the whole process, which Node refuses by name. */
+function withOwnArguments(start: (changes: Threads.WorkerOptions) => object): object {
+  for (let execArgv = process.execArgv; ;) {
+    try {
+      return start({ execArgv })
+    } catch (error) {
+      const { code, message } = error as NodeJS.ErrnoException
+      const refused = code === 'ERR_WORKER_INVALID_EXEC_ARGV' ? `${message.slice(message.indexOf(':'))},` : ''
+      const isRefused = (arg = ''): boolean => arg.startsWith('-') && refused.includes(` ${arg},`)
+      const kept = execArgv.filter((arg, index, all) => !isRefused(arg) && (arg.startsWith('-') || !isRefused(all[index - 1])))
+      if (kept.length === execArgv.length) throw error
+      execArgv = kept
+    }
+  }
+}
+
+/** Set while `module.register` runs, which starts a thread of Node's own. */
+let registering = false
+
+/** That thread inherits `--require` but not `--import`. There, the hook is registered ahead of the first module hooks. */
+function guardLoaderThread(host: Host): void {
+  let done = false
+  const fenceThread = (): void => {
+    if (done) return
+    done = true
+    const inheritance = host.passToThread()
+    if (!host.isPreloaded) registerQuietly(url().pathToFileURL(`${__dirname}/loader.mjs`).href, inheritance)
+  }
+  whenLoaded('module', () =>
+    patch(nodeModule(), 'register', original => {
+      return function (...args) {
+        // In the loader thread itself there is nothing left to do.
+        if (isLoaded(INTERNAL_MODULES.moduleHooksThread)) done = true
+        const was = registering
+        registering = true
+        try {
+          fenceThread()
+          return apply(original, this, args)
+        } finally {
+          registering = was
+        }
+      }
+    }),
+  )
+  const running =
+    isLoaded(INTERNAL_MODULES.moduleHooks) && isLoaded(INTERNAL_MODULES.workers) && !isLoaded(INTERNAL_MODULES.moduleHooksThread)
+  if (running && !host.isPreloaded) fenceThread()
+}
+
+/** Node 26 warns of `register`, and the program may never have called it. */
+function registerQuietly(hooks: string, inheritance: Inheritance): void {
+  const wasQuiet = Boolean(Reflect.get(process, 'noDeprecation'))
+  Reflect.set(process, 'noDeprecation', true)
+  try {
+    nodeModule().register(hooks, { data: { key: THREAD_DATA_KEY, inheritance } })
+  } finally {
+    if (!wasQuiet) Reflect.deleteProperty(process, 'noDeprecation')
+  }
+}

@@ -1,0 +1,36 @@
+// How a process or a thread learns which run it is part of.
+import type * as Threads from 'node:worker_threads'
+import { CHAIN_VARIABLE, inheritedToken } from '../../protocol/environment.js'
+import { PROTOCOL_VERSION } from '../../protocol/token.js'
+import { hasNodeInternals, INTERNAL_MODULES } from '../../system/internals/bindings.js'
+import { isLoaded } from '../../system/internals/loads.js'
+import { builtin, realEnv } from '../../system/intrinsics.js'
+
+export interface Inheritance {
+  token: string
+  chain: string | undefined
+  /** The script that a Worker was started with. */
+  script?: string
+  /** A Worker was given variables of its own, to which our flag was added. */
+  hasOwnVariables?: boolean
+}
+
+export const THREAD_DATA_KEY = `writefence.v${PROTOCOL_VERSION}`
+
+/** The run that this thread is part of, if any. */
+export function findInheritance(): Inheritance | undefined {
+  const fromThread = threadInheritance()
+  const token = fromThread ? undefined : inheritedToken(realEnv)
+  return token === undefined ? fromThread : { token, chain: realEnv[CHAIN_VARIABLE] }
+}
+
+/** What the thread that started this one left for it. Unlike the environment, the program can't empty it. */
+function threadInheritance(): Inheritance | undefined {
+  return isMainThread()
+    ? undefined
+    : (builtin<typeof Threads>('worker_threads').getEnvironmentData(THREAD_DATA_KEY) as Inheritance | undefined)
+}
+
+/** Every Worker has loaded the module that this would otherwise have to load. */
+export const isMainThread = (): boolean =>
+  (hasNodeInternals && !isLoaded(INTERNAL_MODULES.workers)) || builtin<typeof Threads>('worker_threads').isMainThread

@@ -1,0 +1,44 @@
+// A statement can open further files, with ATTACH or VACUUM INTO. The guards of all synchronous SQLite libraries share this check.
+import { apply, type Members } from '../../system/intrinsics.js'
+import { afterCall, beforeCall } from '../../system/patch.js'
+import { attemptOnDatabase, fileExpressions, type Opening } from '../sql.js'
+import type { Host } from './host.js'
+
+interface Database {
+  prepare(sql: string, ...more: unknown[]): { get(...parameters: unknown[]): Members }
+}
+
+export const STATEMENT_METHODS = ['run', 'get', 'all', 'iterate', 'values', 'raw']
+
+type SqlCheck = (database: object, sql: unknown, parameters: unknown[]) => void
+
+/** Guards the statements that a database class prepares. Gives the check, for its other ways of running SQL. */
+export function guardStatements(host: Host, prototype: object, openings: WeakMap<object, Opening>, prepareWith: unknown[] = []): SqlCheck {
+  const prepare = Reflect.get(prototype, 'prepare') as Database['prepare']
+  // SQLite works out a file's name itself, from the statement's own expression and parameters.
+  const checkSql: SqlCheck = (database, sql, parameters) => {
+    for (const { expression, attaches } of fileExpressions(sql)) {
+      let location: unknown
+      try {
+        location = apply(prepare, database, [`SELECT (${expression}) AS file`, ...prepareWith]).get(...parameters).file
+      } catch {
+        warnOfUnknownFile(host)
+      }
+      host.submitOrThrow(attemptOnDatabase({ location, readOnly: attaches && openings.get(database)?.readOnly === true }))
+    }
+  }
+  const guardStatement = (statement: object, [sql]: unknown[], database: object): void => {
+    if (fileExpressions(sql).length === 0) return
+    for (const name of STATEMENT_METHODS) beforeCall(statement, name, parameters => checkSql(database, sql, parameters))
+  }
+  // Only Bun's class has `query`.
+  for (const name of ['prepare', 'query']) afterCall(prototype, name, guardStatement)
+  return checkSql
+}
+
+export function warnOfUnknownFile({ enforcer }: Host): void {
+  enforcer.warn(
+    "SQLite was given a file's name that could not be worked out beforehand, so it was not checked",
+    enforcer.runsWithoutKernelLayer,
+  )
+}
