@@ -4,8 +4,6 @@ import type { Launcher } from '../launch/command.js'
 import { plainLauncher } from '../launch/plain.js'
 import { openKernelLayer } from '../layers/linux/launcher.js'
 import { Libc, Unavailable } from '../layers/linux/libc.js'
-import { mountCopies, reopenInCopies } from '../layers/linux/shadow/mounts.js'
-import { enterNamespace } from '../layers/linux/shadow/namespace.js'
 import { checkSystem } from '../layers/linux/thread.js'
 import { readsOtherPrograms, type RunSettings, type ShadowMounts } from '../protocol/run.js'
 import { headersIn } from '../protocol/token.js'
@@ -14,6 +12,9 @@ import { startRun, withoutShadow, type RootState } from '../run/start.js'
 import { SetupError } from '../settings/error.js'
 import type { Settings } from '../settings/settings.js'
 import { isUrlRule } from '../settings/urls.js'
+import { mountCopies, reopenInCopies } from '../shadow/mounts.js'
+import { enterNamespace } from '../shadow/namespace.js'
+import { superviseCopies } from '../shadow/supervisor.js'
 import { platform } from '../system/intrinsics.js'
 import { printError } from '../system/output.js'
 
@@ -58,7 +59,7 @@ export async function prepareRun(asked: Settings, outer: string | undefined, inh
     } catch (error) {
       doWithout('shadow mode', error)
     }
-    if (libc) launcher = await openKernelLayer(libc, watched)
+    if (libc) launcher = await openKernelLayer(libc, watched, superviseCopies)
   } catch (error) {
     doWithout('the kernel layer', error)
   }

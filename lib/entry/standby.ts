@@ -8,6 +8,7 @@ import { keepRunFolder, removeRunFolder } from '../run/folder.js'
 import { endTimeOf, rememberMade } from '../run/remember.js'
 import { settleCopies } from '../run/shadow.js'
 import { strayWarnings } from '../run/strays.js'
+import { superviseCopies } from '../shadow/supervisor.js'
 import { pid, realEnv } from '../system/intrinsics.js'
 
 /** What the kernel layer's sleeping shell becomes when the supervisor is gone. */
@@ -18,7 +19,7 @@ export function serveSurvivors(addressText: string): void {
   const { header } = innermostRun(token)
   const { folder } = header
   keepRunFolder(folder, pid)
-  takeOverListener(token)
+  takeOverListener(token, superviseCopies)
   // In shadow mode, what the last processes wrote to free paths has still to reach the disk.
   for (const msg of [...settleCopies(token).warnings, ...strayWarnings(header)]) record([[header, warning('kernel', msg)]])
   if (endTimeOf(folder) > 0) rememberMade(token, endTimeOf(folder))

@@ -1,10 +1,10 @@
 // The end of a run in shadow mode: keep its output, and tell what would have changed.
 import { reachRunFile } from '../journal/run-files.js'
-import { writeBack, type Settlement } from '../layers/linux/shadow/write-back.js'
 import { LEVELS, warning } from '../protocol/record.js'
 import { innermostRun } from '../protocol/token.js'
 import { formatDiff } from '../report/diff.js'
 import { ruleFields } from '../report/reasons.js'
+import { writeBack, type Settlement } from '../shadow/write-back.js'
 import { isFolder, lstat } from '../system/disk.js'
 import { shorten } from '../system/paths.js'
 import type { RunFinisher } from './finish.js'

@@ -14,7 +14,7 @@ import { Listener, NOTIFICATION_SIZE } from './listener.js'
 import { ownChildren } from './process.js'
 import { spawnArguments } from './spawn.js'
 import { startStandby, type Standby } from './standby.js'
-import { Supervisor } from './supervisor.js'
+import { Supervisor, type CopiesOf } from './supervisor.js'
 import { filterOneThread } from './thread.js'
 
 const PR_SET_CHILD_SUBREAPER = 36
@@ -29,13 +29,13 @@ const LINGER_MS = 5
 const TIDY_MS = 5
 
 /** Throws `Unavailable`, before anything has been started, if the layer can't be had here. */
-export async function openKernelLayer(libc: Libc, watched: Watched): Promise<Launcher> {
+export async function openKernelLayer(libc: Libc, watched: Watched, copiesOf: CopiesOf): Promise<Launcher> {
   const shared = libc.call.memfd('writefence', MFD_CLOEXEC)
   if (shared < 0 || libc.call.truncate(shared, NOTIFICATION_SIZE) !== 0)
     throw new Unavailable(`shared memory was refused (${libc.error()})`)
   const memory = libc.share(shared, NOTIFICATION_SIZE)
   if (!lstat('/bin/sh')) throw new Unavailable('its standby needs /bin/sh')
-  return new KernelLayer(libc, new Listener(libc, await filterOneThread(libc, watched), memory), shared)
+  return new KernelLayer(libc, new Listener(libc, await filterOneThread(libc, watched), memory), shared, copiesOf)
 }
 
 class KernelLayer implements Launcher {
@@ -49,6 +49,7 @@ class KernelLayer implements Launcher {
     private readonly libc: Libc,
     private readonly listener: Listener,
     private readonly shared: number,
+    private readonly copiesOf: CopiesOf,
   ) {}
 
   async launch(args: string[], env: Environment, inherited: number[], token: string): Promise<Command> {
@@ -101,7 +102,7 @@ class KernelLayer implements Launcher {
     const { libc, listener } = this
     // The command is starting meanwhile, and can bind no port until this thread answers.
     noteListeners(innermostRun(token).header)
-    const supervisor = (this.supervisor = new Supervisor(libc, listener, token))
+    const supervisor = (this.supervisor = new Supervisor(libc, listener, token, this.copiesOf))
     let timer: NodeJS.Timeout | undefined
     const tidy = (): void => {
       clearTimeout(timer)

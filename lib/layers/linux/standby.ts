@@ -11,7 +11,7 @@ import { toPairs } from '../../system/pairs.js'
 import { Libc, Unavailable } from './libc.js'
 import { Listener, NOTIFICATION_SIZE } from './listener.js'
 import { fileActions, spawnArguments } from './spawn.js'
-import { Supervisor } from './supervisor.js'
+import { Supervisor, type CopiesOf } from './supervisor.js'
 
 const SCRIPT = 'cd /; read -r word; [ "$word" = done ] && exit; [ "$word" = serve ] || true > "$1/ended"; shift; exec "$@"'
 const [LISTENER_FD, SHARED_FD] = [3, 4]
@@ -35,7 +35,8 @@ export function startStandby(libc: Libc, listener: number, shared: number, token
     [shared, SHARED_FD],
   ].map(([from = -1, to = -1]) => [libc.call.fcntl(from, F_DUPFD_CLOEXEC, 10), to] as const)
   for (const [from, to] of moves) libc.call.actionsDup(actions, from, to)
-  const { shadow } = innermostRun(token).header
+  const { header } = innermostRun(token)
+  const { shadow } = header
   for (const fd of shadow ? [shadow.storeFd, ...shadow.copied.map(({ realFd }) => realFd)] : []) libc.call.actionsDup(actions, fd, fd)
   // It must not hold the run's output open: whoever reads that would wait for it.
   for (const fd of [1, 2]) libc.call.actionsOpen(actions, fd, '/dev/null', constants.O_WRONLY, 0)
@@ -47,16 +48,7 @@ export function startStandby(libc: Libc, listener: number, shared: number, token
     NODE_OPTIONS: process.versions.pnp ? yarnOnly : undefined,
   })
   const child = new Int32Array(1)
-  const args = [
-    'sh',
-    '-c',
-    SCRIPT,
-    'writefence-standby',
-    innermostRun(token).header.folder,
-    execPath,
-    `${__dirname}/standby.cjs`,
-    encodeAddress(innermostRun(token).header),
-  ]
+  const args = ['sh', '-c', SCRIPT, 'writefence-standby', header.folder, execPath, `${__dirname}/standby.cjs`, encodeAddress(header)]
   const failure = libc.call.spawn(...spawnArguments(libc, child, { file: '/bin/sh', args, env, actions, ownSession: true }))
   for (const fd of [hears, ...moves.map(([from]) => from)]) calls.close(fd)
   if (failure !== 0) throw new Unavailable(`its standby, /bin/sh, could not be started (${libc.error(failure)})`)
@@ -64,22 +56,20 @@ export function startStandby(libc: Libc, listener: number, shared: number, token
   return {
     pid: standby,
     handOver: () => quietly(() => calls.write(tells, Buffer.from('serve\n'))),
-    dismiss() {
-      try {
+    // Somebody may have killed it.
+    dismiss: () =>
+      quietly(() => {
         calls.write(tells, Buffer.from('done\n'))
         libc.call.wait(standby, null, 0)
-      } catch {
-        // Somebody has killed it.
-      }
-    },
+      }),
   }
 }
 
 /** Serves the processes that are left, by the run's rules, until the last is gone. */
-export function takeOverListener(token: string): void {
+export function takeOverListener(token: string, copiesOf: CopiesOf): void {
   const libc = new Libc()
   const listener = new Listener(libc, LISTENER_FD, libc.share(SHARED_FD, NOTIFICATION_SIZE))
-  const supervisor = new Supervisor(libc, listener, token)
+  const supervisor = new Supervisor(libc, listener, token, copiesOf)
   if (listener.isWaiting()) supervisor.serve()
   for (let state; (state = listener.wait(-1)) !== 'over';) if (state === 'ready') supervisor.serveNext()
 }

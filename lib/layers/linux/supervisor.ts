@@ -9,7 +9,7 @@ import { isProtected, nameOf } from '../../policy/decide.js'
 import { databaseOf, isMadeByReading } from '../../policy/sqlite-files.js'
 import { LEVELS, UNINSPECTED, warning } from '../../protocol/record.js'
 import { readsOtherPrograms } from '../../protocol/run.js'
-import { innermostRun } from '../../protocol/token.js'
+import { innermostRun, type Run } from '../../protocol/token.js'
 import { avoidedMounts } from '../../system/disk.js'
 import { constants } from '../../system/modules.js'
 import { mounts, processOf } from '../../system/processes.js'
@@ -21,7 +21,6 @@ import type { Libc } from './libc.js'
 import { EACCES, EXDEV, type Listener, type Reply } from './listener.js'
 import { describeWriter, hasLeftCall, openPaths } from './process.js'
 import { TreeRemovals } from './removals.js'
-import { ShadowSupervisor } from './shadow/calls.js'
 import { numberOf, SYSCALLS } from './syscalls.js'
 
 const fuseMounts = (): string[] =>
@@ -29,13 +28,24 @@ const fuseMounts = (): string[] =>
     .filter(({ type }) => type.startsWith('fuse'))
     .map(({ path }) => path)
 
+/** What shadow mode does around each call on a path. */
+export interface PrivateCopies {
+  correct(attempt: KernelAttempt, verdicts: RunVerdict[]): RunVerdict[]
+  /** For a call that is going ahead. If it is carried out in the kernel's place, this gives its errno or 0. */
+  beforeCall(attempt: KernelAttempt): number | undefined
+  hasBeenFull(): boolean
+}
+
+/** Gives undefined for a run that is not in shadow mode. */
+export type CopiesOf = (libc: Libc, run: Run) => PrivateCopies | undefined
+
 /** Answers the filtered calls of a run, by the same rules and into the same journal as the hook. */
 export class Supervisor {
   private readonly enforcer: Enforcer
   private readonly decoder: Decoder
   private readonly connections: Connections | undefined
   private readonly removals: TreeRemovals
-  private readonly shadow: ShadowSupervisor | undefined
+  private readonly copies: PrivateCopies | undefined
   /** FUSE mounts from before the run, whose servers can't be waiting for us. */
   private readonly oldMounts = fuseMounts()
   private readonly unfinished = new UnfinishedCalls()
@@ -50,9 +60,9 @@ export class Supervisor {
     libc: Libc,
     private readonly listener: Listener,
     token: string,
+    copiesOf: CopiesOf,
   ) {
-    const run = innermostRun(token)
-    this.shadow = run.header.shadow && new ShadowSupervisor(libc, run, run.header.shadow)
+    this.copies = copiesOf(libc, innermostRun(token))
     this.enforcer = new Enforcer(token, { layer: 'kernel', writer: { describe: () => this.describeCaller() }, format: pinoFormat() })
     this.repeats = new Repeats(this.enforcer.runs)
     this.removals = new TreeRemovals(this.enforcer)
@@ -75,7 +85,7 @@ export class Supervisor {
   tidy(): boolean {
     this.unfinished.settle(thread => hasLeftCall(thread, this.callNumbers.get(thread)))
     if (this.unfinished.size === 0) this.callNumbers.clear()
-    return this.shadow?.sightings.hasBeenFull() === false || this.unfinished.size > 0
+    return this.copies?.hasBeenFull() === false || this.unfinished.size > 0
   }
 
   /** Whatever goes wrong here, the call gets an answer. */
@@ -118,7 +128,7 @@ export class Supervisor {
     if (answer.refusal) return accessOf(answer.refusal) === 'hard link' ? EXDEV : EACCES
     this.unfinished.add(attempt.caller, answer.pending)
     if (answer.pending) this.callNumbers.set(attempt.caller, this.listener.notification.number)
-    return this.shadow?.beforeCall(attempt)
+    return this.copies?.beforeCall(attempt)
   }
 
   private writerOf(attempt: KernelAttempt | SignalAttempt): Writer {
@@ -126,7 +136,7 @@ export class Supervisor {
     return {
       describe: () => ({ ...this.describeCaller(), passed: onPath?.passed }),
       correct: found => {
-        const verdicts = (onPath && this.shadow?.correct(onPath, found)) ?? found
+        const verdicts = (onPath && this.copies?.correct(onPath, found)) ?? found
         const first = verdicts.find(isProtected)
         // If the call is not waiting any more, what was read may be that of another process with the same pid.
         return first && (!this.listener.isWaiting() || (onPath && this.isReadingDatabase(onPath, nameOf(first.subject)))) ? [] : verdicts

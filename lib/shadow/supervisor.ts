@@ -1,26 +1,29 @@
 // In shadow mode the supervisor has more jobs: to refuse a write that would go around the copies, to note what write-back
 // will need to know, and to help with the calls that an overlay would refuse.
-import { strictestAction } from '../../../engine/actions.js'
-import { Judge, type RunVerdict } from '../../../engine/judge.js'
-import { isOlderThan } from '../../../ownership/age.js'
-import { WRITE_FLAGS } from '../../../policy/attempt.js'
-import { isProtected } from '../../../policy/decide.js'
-import { resolve, type Place } from '../../../policy/resolve.js'
-import { isShadowed, type ShadowMounts } from '../../../protocol/run.js'
-import type { Run } from '../../../protocol/token.js'
-import { encodePath } from '../../../system/bytes.js'
-import { isFile } from '../../../system/disk.js'
-import { quietly } from '../../../system/intrinsics.js'
-import { fs } from '../../../system/modules.js'
-import { dirname } from '../../../system/paths.js'
-import type { KernelAttempt } from '../decode.js'
-import type { Libc } from '../libc.js'
-import { EXDEV } from '../listener.js'
+import { strictestAction } from '../engine/actions.js'
+import { Judge, type RunVerdict } from '../engine/judge.js'
+import type { KernelAttempt } from '../layers/linux/decode.js'
+import type { Libc } from '../layers/linux/libc.js'
+import { EXDEV } from '../layers/linux/listener.js'
+import type { CopiesOf, PrivateCopies } from '../layers/linux/supervisor.js'
+import { isOlderThan } from '../ownership/age.js'
+import { WRITE_FLAGS } from '../policy/attempt.js'
+import { isProtected } from '../policy/decide.js'
+import { resolve, type Place } from '../policy/resolve.js'
+import { isShadowed, type ShadowMounts } from '../protocol/run.js'
+import type { Run } from '../protocol/token.js'
+import { encodePath } from '../system/bytes.js'
+import { isFile } from '../system/disk.js'
+import { quietly } from '../system/intrinsics.js'
+import { fs } from '../system/modules.js'
+import { dirname } from '../system/paths.js'
 import { Emulator } from './emulate.js'
 import { RealDisk } from './real-disk.js'
 import { Sightings } from './sightings.js'
 
-export class ShadowSupervisor {
+export const superviseCopies: CopiesOf = (libc, run) => run.header.shadow && new ShadowSupervisor(libc, run, run.header.shadow)
+
+class ShadowSupervisor implements PrivateCopies {
   readonly sightings: Sightings
   private readonly judge: Judge
   private readonly emulator: Emulator
@@ -43,7 +46,6 @@ export class ShadowSupervisor {
     return path === undefined ? verdicts : [this.judge.verdictOn({ kind: 'unjudged', path, reason: 'uncovered-link', detail: undefined })]
   }
 
-  /** For a call that is going ahead. If it is carried out here in the kernel's place, this gives its errno or 0. */
   beforeCall({ effect, path, from, flags = 0, follow, caller }: KernelAttempt): number | undefined {
     if (effect === 'connect' || (effect === 'open' && (flags & WRITE_FLAGS) === 0)) return undefined
     this.sightings.hasBeenFull()
@@ -52,6 +54,10 @@ export class ShadowSupervisor {
     if (effect === 'link' && source && this.isLinkedByCopying(source)) return EXDEV
     for (const place of source ? [source, target] : [target]) this.prepare(place.path)
     return effect === 'rename' && source ? this.emulator.rename(source, target) : undefined
+  }
+
+  hasBeenFull(): boolean {
+    return this.sightings.hasBeenFull()
   }
 
   private prepare(path: string): void {

@@ -1,13 +1,13 @@
 // Shadow mode's mounts must be seen by the run alone, so `writefence run` starts itself again in a mount namespace of its own.
 // Without root that takes a user namespace too, which a process with threads can't enter. The `unshare` program has none.
-import { findProgram } from '../../../launch/find.js'
-import { lstat, readText } from '../../../system/disk.js'
-import { errorCode, execPath, pid, realEnv } from '../../../system/intrinsics.js'
-import { toPairs } from '../../../system/pairs.js'
-import { runProgram } from '../../../system/programs.js'
-import { fenceVariables } from '../../hooks.js'
-import { F_SETFD, Unavailable, type Libc } from '../libc.js'
-import { toC } from '../spawn.js'
+import { findProgram } from '../launch/find.js'
+import { fenceVariables } from '../layers/hooks.js'
+import { F_SETFD, Unavailable, type Libc } from '../layers/linux/libc.js'
+import { toC } from '../layers/linux/spawn.js'
+import { lstat, readText } from '../system/disk.js'
+import { errorCode, execPath, pid, realEnv } from '../system/intrinsics.js'
+import { toPairs } from '../system/pairs.js'
+import { runProgram } from '../system/programs.js'
 
 /** Holds the pid of the process that has entered the namespace. */
 const INSIDE = 'WRITEFENCE_NAMESPACE'

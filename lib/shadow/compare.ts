@@ -1,11 +1,11 @@
 // Lists how the private copies differ from the real folders. It changes nothing.
-import type { ShadowMounts } from '../../../protocol/run.js'
-import { isFolder, list, lstat } from '../../../system/disk.js'
-import type { Entry } from '../../../system/internals/calls.js'
-import { join } from '../../../system/paths.js'
-import { Copier, hasSameContents } from './copy.js'
-import { RealDisk } from './real-disk.js'
-import { Sightings, versionOf } from './sightings.js'
+import type { ShadowMounts } from '../protocol/run.js'
+import { isFolder, list, lstat } from '../system/disk.js'
+import type { Entry } from '../system/internals/calls.js'
+import { join } from '../system/paths.js'
+import { hasSameContents, type Copier } from './copy.js'
+import type { RealDisk } from './real-disk.js'
+import { versionOf, type Sightings } from './sightings.js'
 
 export interface Difference {
   path: string

@@ -1,11 +1,11 @@
 // Chooses the folders that get a private copy, and the free places inside them that stay real.
-import type { Policy } from '../../../policy/policy.js'
-import { resolve } from '../../../policy/resolve.js'
-import { baseOf, isUsers, type Rule } from '../../../policy/rules.js'
-import type { RunSettings } from '../../../protocol/run.js'
-import { isFolder, isSocket, list, lstat, mayWrite, readText } from '../../../system/disk.js'
-import { execPath } from '../../../system/intrinsics.js'
-import { dirname, isWithin, upwards } from '../../../system/paths.js'
+import type { Policy } from '../policy/policy.js'
+import { resolve } from '../policy/resolve.js'
+import { baseOf, isUsers, type Rule } from '../policy/rules.js'
+import type { RunSettings } from '../protocol/run.js'
+import { isFolder, isSocket, list, lstat, mayWrite, readText } from '../system/disk.js'
+import { execPath } from '../system/intrinsics.js'
+import { dirname, isWithin, upwards } from '../system/paths.js'
 
 export interface Step {
   path: string

@@ -1,11 +1,11 @@
 // Writes free changes to the real disk. All new contents are on the disk before any older file is replaced, and all are in place
 // before any is removed. So whenever this process is killed, what an older file held is still there under some name.
-import { encodePath, fingerprint } from '../../../system/bytes.js'
-import { isFile, isFolder, lstat } from '../../../system/disk.js'
-import { calls, type Entry } from '../../../system/internals/calls.js'
-import { errorCode, quietly } from '../../../system/intrinsics.js'
-import { fs } from '../../../system/modules.js'
-import { basename, dirname, join } from '../../../system/paths.js'
+import { encodePath, fingerprint } from '../system/bytes.js'
+import { isFile, isFolder, lstat } from '../system/disk.js'
+import { calls, type Entry } from '../system/internals/calls.js'
+import { errorCode, quietly } from '../system/intrinsics.js'
+import { fs } from '../system/modules.js'
+import { basename, dirname, join } from '../system/paths.js'
 import type { Difference } from './compare.js'
 import { appendRest } from './copy.js'
 import { versionOf } from './sightings.js'

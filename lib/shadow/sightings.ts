@@ -1,12 +1,12 @@
 // What shadow mode enters in the run's ledger, so that write-back can tell the run's changes from those made outside it.
-import { appendEvent, readEvents } from '../../../journal/events.js'
-import { isUnchangedSince } from '../../../ownership/age.js'
-import type { CopyEvent } from '../../../protocol/events.js'
-import { isShadowed, type RunHeader, type ShadowMounts } from '../../../protocol/run.js'
-import { isFolder } from '../../../system/disk.js'
-import type { Entry } from '../../../system/internals/calls.js'
-import { fs } from '../../../system/modules.js'
-import { dirname } from '../../../system/paths.js'
+import { appendEvent, readEvents } from '../journal/events.js'
+import { isUnchangedSince } from '../ownership/age.js'
+import type { CopyEvent } from '../protocol/events.js'
+import { isShadowed, type RunHeader, type ShadowMounts } from '../protocol/run.js'
+import { isFolder } from '../system/disk.js'
+import type { Entry } from '../system/internals/calls.js'
+import { fs } from '../system/modules.js'
+import { dirname } from '../system/paths.js'
 import { behind, type RealDisk } from './real-disk.js'
 
 /** A text that is different once the entry is. A folder is the same for as long as it is there. */
