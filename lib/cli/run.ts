@@ -66,7 +66,7 @@ ${RULE_HELP}
     const outcome = await carryOut(command, inherited, state, launcher, relay)
     const finisher = new RunFinisher(state)
     finisher.check(launcher.survivors() ?? membersOf(state.header))
-    const diff = state.header.shadow ? settleShadow(state, finisher, values.diff === true) : ''
+    const diff = state.header.shadow ? settleShadow(state, state.header.shadow, finisher, values.diff === true) : ''
     finisher.remember()
     if (diff) printError(`\n${diff}`)
     const failed = finisher.summarise()

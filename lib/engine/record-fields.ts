@@ -1,10 +1,10 @@
 // Puts a verdict into the fields of a record.
 import { isOnPath, passedName, type Attempt, type PathAttempt } from '../policy/attempt.js'
-import { nameOf } from '../policy/decide.js'
+import { nameOf, type Verdict } from '../policy/decide.js'
 import { anchoredHere, linksOnTheWay, resolve } from '../policy/resolve.js'
 import { commandText, programText } from '../protocol/command-text.js'
 import { mayHoldPath, type Environment } from '../protocol/environment.js'
-import { LEVELS, type RecordFields } from '../protocol/record.js'
+import { LEVELS, warning, type Change, type RecordFields } from '../protocol/record.js'
 import type { RunHeader } from '../protocol/run.js'
 import { ruleFields } from '../report/reasons.js'
 import { fingerprint } from '../system/bytes.js'
@@ -103,4 +103,9 @@ function firstLink(run: RunHeader, paths: Array<string | undefined>): LogRecord[
     .filter(path => !/^\/(?:proc|dev)\//.test(path))
     .flatMap(linksOnTheWay)
     .find(([, target]) => !isWithin(run.project, target) && !/[\\/]node_modules[\\/]/.test(target))
+}
+
+/** For a change that was found afterwards, by comparing. `why` is what protects the path, if anything does. */
+export function recordOfChange(change: Change, why: Pick<Verdict, 'reason' | 'rule'> | undefined, msg: string): RecordFields {
+  return { ...warning('verify', msg), event: 'change', violation: false, ...change, ...(why && { ...ruleFields(why), reason: why.reason }) }
 }

@@ -6,9 +6,9 @@ import { warning } from '../protocol/record.js'
 import { innermostRun } from '../protocol/token.js'
 import { keepRunFolder, removeRunFolder } from '../run/folder.js'
 import { endTimeOf, rememberMade } from '../run/remember.js'
-import { settleCopies } from '../run/shadow.js'
 import { strayWarnings } from '../run/strays.js'
 import { superviseCopies } from '../shadow/supervisor.js'
+import { writeBack } from '../shadow/write-back.js'
 import { pid, realEnv } from '../system/intrinsics.js'
 
 /** What the kernel layer's sleeping shell becomes when the supervisor is gone. */
@@ -21,7 +21,8 @@ export function serveSurvivors(addressText: string): void {
   keepRunFolder(folder, pid)
   takeOverListener(token, superviseCopies)
   // In shadow mode, what the last processes wrote to free paths has still to reach the disk.
-  for (const msg of [...settleCopies(token).warnings, ...strayWarnings(header)]) record([[header, warning('kernel', msg)]])
+  const warnings = header.shadow ? writeBack(innermostRun(token), header.shadow).warnings : []
+  for (const msg of [...warnings, ...strayWarnings(header)]) record([[header, warning('kernel', msg)]])
   if (endTimeOf(folder) > 0) rememberMade(token, endTimeOf(folder))
   removeRunFolder(folder)
 }

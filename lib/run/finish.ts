@@ -1,4 +1,5 @@
 // The end of a run, in its root: read the journal, look for changes that no layer saw, and print the summary.
+import { recordOfChange } from '../engine/record-fields.js'
 import { followEvents } from '../journal/events.js'
 import { followJournal, record } from '../journal/journal.js'
 import { lossesOf } from '../journal/losses.js'
@@ -10,7 +11,6 @@ import { LEVELS, UNINSPECTED, warning, type Change, type RecordFields } from '..
 import { innermostRun } from '../protocol/token.js'
 import { wantsColour } from '../report/escape.js'
 import { RecordGroups } from '../report/groups.js'
-import { ruleFields } from '../report/reasons.js'
 import { formatText, type TextOptions } from '../report/text.js'
 import { printError } from '../system/output.js'
 import type { LogRecord } from '../types.js'
@@ -34,7 +34,7 @@ export class RunFinisher {
   private grouped: RecordGroups | undefined
   private failed = false
   /** The kernel layer met a process that it could not see into. */
-  private blind = false
+  private missedCalls = false
 
   constructor(private readonly state: RootState) {
     this.readJournal = followJournal(state.header, entry => this.take(entry))
@@ -90,7 +90,7 @@ export class RunFinisher {
     const failsRun =
       entry.level === LEVELS.error && (mode === 'strict' || (mode === 'shadow' && (!entry.violation || entry.action === 'blocked')))
     this.failed ||= failsRun
-    this.blind ||= entry.op === UNINSPECTED
+    this.missedCalls ||= entry.op === UNINSPECTED
     if (entry.event === 'write' && entry.action !== 'blocked') this.seen.add(entry)
     ;(this.grouped ??= new RecordGroups()).add(entry)
   }
@@ -104,28 +104,20 @@ export class RunFinisher {
     const changes = found.filter(({ path }) => !this.seen.has(path) && this.isNew(path))
     const policy = changes.length > 0 ? new Policy(rules()) : undefined
     return [
-      ...changes.flatMap(change => this.recordOfChange(change, policy?.ruleFor(change.path)) ?? []),
+      ...changes.flatMap(change => this.recordFor(change, policy?.ruleFor(change.path)) ?? []),
       ...changedOlderFiles(this.state, this.suspects, path => this.seen.has(path) || this.notes.has(path) || !this.isNew(path)),
     ]
   }
 
-  private recordOfChange({ path, op }: Change, rule: Rule | undefined): RecordFields | undefined {
+  private recordFor({ path, op }: Change, rule: Rule | undefined): RecordFields | undefined {
     if (rule?.effect === 'allow' && (isUsers(rule) || rule.kind === 'own' || rule.kind === 'temp')) return undefined
-    const fromOutside = this.state.header.hasKernelLayer && !this.blind
+    const fromOutside = this.state.header.hasKernelLayer && !this.missedCalls
     // The user's own editor or git has changed a built-in rule's file, and there is nothing to do about that.
     if (fromOutside && !(rule && isUsers(rule))) return undefined
-    const violation = !fromOutside && this.state.verify === 'fail' && rule !== undefined && isUsers(rule)
-    return {
-      level: violation ? LEVELS.error : LEVELS.warn,
-      event: fromOutside ? 'notice' : 'change',
-      layer: 'verify',
-      violation,
-      op,
-      path,
-      ...(rule?.effect === 'deny' && { ...ruleFields({ reason: rule.kind, rule }), reason: rule.kind }),
-      suspects: fromOutside ? undefined : this.suspects.of(path),
-      msg: `${path} was ${op} ${fromOutside ? 'by something outside the run' : 'with no write seen'}`,
-    }
+    const why = rule?.effect === 'deny' ? { reason: rule.kind, rule } : undefined
+    if (fromOutside) return { ...recordOfChange({ path, op }, why, `${path} was ${op} by something outside the run`), event: 'notice' }
+    const fields = { ...recordOfChange({ path, op }, why, `${path} was ${op} with no write seen`), suspects: this.suspects.of(path) }
+    return this.state.verify === 'fail' && rule && isUsers(rule) ? { ...fields, level: LEVELS.error, violation: true } : fields
   }
 
   private noteLosses(): void {

@@ -1,10 +1,10 @@
 // When a program that no layer can see into has run, the workspace's older files are compared with the inventory taken before it.
 import { Judge } from '../engine/judge.js'
+import { recordOfChange } from '../engine/record-fields.js'
 import { INVENTORY_BOUND, readInventory } from '../ownership/inventory.js'
 import { keyOf } from '../ownership/state.js'
 import { warning, type RecordFields } from '../protocol/record.js'
 import { innermostRun } from '../protocol/token.js'
-import { ruleFields } from '../report/reasons.js'
 import { lstat } from '../system/disk.js'
 import type { Entry } from '../system/internals/calls.js'
 import type { RootState } from './start.js'
@@ -26,8 +26,7 @@ export function changedOlderFiles({ header, token }: RootState, suspects: Suspec
     const isOthers = verdict.outcome !== 'free' && verdict.reason !== 'user' && !history.snapshots.has(keyOf(history, path))
     if (!isOthers || running.length === 0 || isKnown(path)) return []
     const op = entry ? 'changed' : 'removed'
-    const why = { ...ruleFields(verdict), reason: verdict.reason, suspects: running }
-    return [{ ...warning('verify', `${path} was ${op} with no write seen`), event: 'change', violation: false, op, path, ...why }]
+    return [{ ...recordOfChange({ path, op }, verdict, `${path} was ${op} with no write seen`), suspects: running }]
   })
   const msg = `a program ran that the hook can't see into, and only the workspace's first ${INVENTORY_BOUND} entries were checked for its changes. On Linux use \`writefence run\`, or set "verify": "off"`
   return inventory.isWhole || isKnown(msg) ? records : [...records, warning('verify', msg)]

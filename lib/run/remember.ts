@@ -9,7 +9,7 @@ import { withCompanions } from '../policy/sqlite-files.js'
 import { innermostRun, runsIn, type Run } from '../protocol/token.js'
 import type { Settings } from '../settings/settings.js'
 import { RealDisk } from '../shadow/real-disk.js'
-import { Sightings, versionOf } from '../shadow/sightings.js'
+import { touchesIn, versionOf } from '../shadow/touches.js'
 import { fingerprint } from '../system/bytes.js'
 import { isFolder, isLink, list, lstat } from '../system/disk.js'
 import { gitFolders } from '../system/git.js'
@@ -37,11 +37,12 @@ export function memoryFile(settings: Settings): string | undefined {
 export function rememberMade(token: string, ended = Infinity): string[] {
   const { header: run, rules } = innermostRun(token)
   const file = run.start.memory
-  if (file === undefined || !readEvents(run, 'ledger').some(({ type }) => type === 'made')) return []
+  const events = file === undefined ? [] : readEvents(run, 'ledger')
+  if (file === undefined || !events.some(({ type }) => type === 'made')) return []
   const { history } = new Judge(run, rules())
   const state = history.current()
   const disk = new RealDisk(run.shadow ?? { copied: [], real: [], storeFd: -1 })
-  const sightings = run.shadow && new Sightings(run, run.shadow, disk)
+  const { firstInodes, settled } = touchesIn(events)
   const files = new Map<string, Entry>()
 
   const visit = (path: string): void => {
@@ -52,7 +53,7 @@ export function rememberMade(token: string, ended = Infinity): string[] {
       return
     }
     // In shadow mode the real file is the run's only if write-back put it there.
-    const isOnDisk = !sightings || !sightings.wasTouched(path) || sightings.settled.get(path)?.real === versionOf(entry)
+    const isOnDisk = !firstInodes.has(path) || settled.get(path)?.real === versionOf(entry)
     if (isOnDisk && entry.ctimeMs <= ended && isWorthRemembering(state, path, entry, history.lookups)) files.set(path, entry)
   }
   for (const path of state.made.keys())

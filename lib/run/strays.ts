@@ -9,6 +9,7 @@ import { isFile, isFolder, list, lstat } from '../system/disk.js'
 import { calls, type Entry } from '../system/internals/calls.js'
 import { quietly } from '../system/intrinsics.js'
 import { join } from '../system/paths.js'
+import { firstFew } from '../system/text.js'
 
 const KEPT = 'holds-older-files'
 const MAX_NAMED = 5
@@ -37,7 +38,6 @@ export function strayWarnings(run: RunHeader): string[] {
   const before = [...readEvents(run, 'ledger').reduce(apply, emptyOwnership(run.start)).changedOlder, ...(readInventory(run)?.files ?? [])]
   const paths = new Map(before.map(([path, entry]) => [mark(entry), path]))
   const found = keepOlderFiles(run.folder, run.start.lowersBirth, entry => paths.has(mark(entry)) && !lstat(paths.get(mark(entry)) ?? ''))
-  const named = found.slice(0, MAX_NAMED).join(', ') + (found.length > MAX_NAMED ? ` and ${found.length - MAX_NAMED} more` : '')
-  const msg = `files from before the run were moved into its private folder, which is therefore kept. Move them back, and remove ${run.folder}: ${named}`
+  const msg = `files from before the run were moved into its private folder, which is therefore kept. Move them back, and remove ${run.folder}: ${firstFew(found, MAX_NAMED)}`
   return found.length === 0 ? [] : [msg]
 }

@@ -1,29 +1,18 @@
 // Lists how the private copies differ from the real folders. It changes nothing.
 import type { ShadowMounts } from '../protocol/run.js'
-import { isFolder, list, lstat } from '../system/disk.js'
-import type { Entry } from '../system/internals/calls.js'
+import { isFile, isFolder, list, lstat } from '../system/disk.js'
 import { join } from '../system/paths.js'
-import { hasSameContents, type Copier } from './copy.js'
+import { beginsWith, hasSameContents, type Copier } from './copy.js'
 import type { RealDisk } from './real-disk.js'
-import { versionOf, type Sightings } from './sightings.js'
-
-export interface Difference {
-  path: string
-  /** The entry on the real disk, and the run's version. One of them may be missing. */
-  real: Entry | undefined
-  copy: Entry | undefined
-  /** For a removal, all the real entries that go with it, outermost first. */
-  tree: Array<{ path: string; entry: Entry }>
-  /** The contents are the same. The mode, the times or the extended attributes are not. */
-  onlyAttributes: boolean
-}
+import type { Difference } from './sort.js'
+import { versionOf, type Touches } from './touches.js'
 
 const TYPE_BITS = 0o170000
 /** An overlay marks what was removed with a character device. Sockets die with the run. */
 const NOT_FILES = [0o020000, 0o140000]
 
 /** Folders come before what they hold, and a removal before the entry that takes its name. */
-export function findDifferences(shadow: ShadowMounts, disk: RealDisk, sightings: Sightings, copier: Copier): Difference[] {
+export function findDifferences(shadow: ShadowMounts, disk: RealDisk, touches: Touches, copier: Copier): Difference[] {
   const found: Difference[] = []
   const realTree = (path: string): Difference['tree'] => {
     const entry = disk.entry(path)
@@ -31,7 +20,7 @@ export function findDifferences(shadow: ShadowMounts, disk: RealDisk, sightings:
   }
   const add = (difference: Pick<Difference, 'path' | 'real' | 'copy'> & Partial<Difference>): void => {
     // A process that has outlived the run brings about a second look, which must not repeat what the first one did.
-    if (sightings.settled.get(difference.path)?.copy !== versionOf(difference.copy))
+    if (touches.settled.get(difference.path)?.copy !== versionOf(difference.copy))
       found.push({ tree: [], onlyAttributes: false, ...difference })
   }
 
@@ -41,7 +30,7 @@ export function findDifferences(shadow: ShadowMounts, disk: RealDisk, sightings:
     if (!copy || NOT_FILES.includes(copy.mode & TYPE_BITS)) return
     let real = mayBeReal ? disk.entry(path) : undefined
     if (real && isFolder(real) !== isFolder(copy)) {
-      if (!sightings.settled.has(path)) add({ path, real, copy: undefined, tree: realTree(path) })
+      if (!touches.settled.has(path)) add({ path, real, copy: undefined, tree: realTree(path) })
       real = undefined
     }
     const isSame = real !== undefined && (isFolder(real) || disk.at(path, reachable => hasSameContents(reachable, upper)))
@@ -54,10 +43,15 @@ export function findDifferences(shadow: ShadowMounts, disk: RealDisk, sightings:
     const visible = new Set(list(folder))
     // What the run has removed is missing from its view. So may be what was added from outside, which the run never touched.
     for (const path of (isReal ? disk.at(folder, list) : []).filter(name => !visible.has(name)).map(name => join(folder, name)))
-      if (sightings.wasTouched(path)) add({ path, real: disk.entry(path), copy: undefined, tree: realTree(path) })
+      if (touches.firstInodes.has(path)) add({ path, real: disk.entry(path), copy: undefined, tree: realTree(path) })
     for (const name of list(disk.upperPath(folder) ?? '')) if (visible.has(name)) visit(join(folder, name), isReal)
   }
 
   for (const { path } of shadow.copied) visitFolder(path, true)
   return found
+}
+
+/** Whether the run has only added to the end of the file. */
+export function isAppended({ path, real, copy }: Difference, disk: RealDisk): boolean {
+  return isFile(real) && isFile(copy) && disk.at(path, reachable => beginsWith(disk.upperPath(path) ?? '', reachable))
 }

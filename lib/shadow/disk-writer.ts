@@ -1,19 +1,20 @@
 // Writes free changes to the real disk. All new contents are on the disk before any older file is replaced, and all are in place
 // before any is removed. So whenever this process is killed, what an older file held is still there under some name.
+import { appendEvent } from '../journal/events.js'
+import type { RunHeader } from '../protocol/run.js'
 import { encodePath, fingerprint } from '../system/bytes.js'
 import { isFile, isFolder, lstat } from '../system/disk.js'
 import { calls, type Entry } from '../system/internals/calls.js'
 import { errorCode, quietly } from '../system/intrinsics.js'
 import { fs } from '../system/modules.js'
 import { basename, dirname, join } from '../system/paths.js'
-import type { Difference } from './compare.js'
-import { appendRest } from './copy.js'
-import { versionOf } from './sightings.js'
-import { isAppended, type Context } from './sorting.js'
+import { isAppended } from './compare.js'
+import { appendRest, type Copier } from './copy.js'
+import type { RealDisk } from './real-disk.js'
+import type { Difference } from './sort.js'
+import { versionOf } from './touches.js'
 
 export class DiskWriter {
-  /** What the user has to be told. */
-  readonly warnings: string[] = []
   failed = false
   /** The drafts that wait to replace an older file, and the first real name of each file that has several in the copy. */
   private readonly drafts = new Map<Difference, string>()
@@ -21,17 +22,23 @@ export class DiskWriter {
   private readonly setAside = new Map<string, string>()
   private readonly ending: string
 
-  constructor(private readonly context: Context) {
-    this.ending = `.writefence-${context.run.root.pid}`
+  /** `warnings` gets what the user has to be told. */
+  constructor(
+    private readonly run: RunHeader,
+    private readonly disk: RealDisk,
+    private readonly copier: Copier,
+    private readonly warnings: string[],
+  ) {
+    this.ending = `.writefence-${run.root.pid}`
   }
 
   /** Gives the changes to older files that were left undone because something new could not be written. */
-  write(free: Difference[], contested: Difference[]): Difference[] {
+  write(free: Difference[], inConflict: Difference[]): Difference[] {
     const [removals, changes] = [free.filter(({ copy }) => !copy), free.filter(({ copy }) => copy)]
-    const retyped = new Set(changes.map(({ path }) => path))
-    for (const removal of removals.filter(({ path }) => retyped.has(path))) this.attempt(removal, () => this.moveAside(removal))
+    const replaced = new Set(changes.map(({ path }) => path))
+    for (const removal of removals.filter(({ path }) => replaced.has(path))) this.attempt(removal, () => this.moveAside(removal))
     for (const change of changes.filter(({ onlyAttributes }) => !onlyAttributes)) this.attempt(change, () => this.add(change))
-    for (const change of contested) this.attempt(change, () => this.putBeside(change, this.draft(change)))
+    for (const change of inConflict) this.attempt(change, () => this.putBeside(change, this.draft(change)))
     const undone = this.failed ? [...this.drafts.keys(), ...removals] : []
     for (const [change, draft] of this.drafts)
       this.attempt(change, () => (undone.length > 0 ? this.remove(draft) : this.commit(change, draft)))
@@ -42,8 +49,13 @@ export class DiskWriter {
     return undone
   }
 
+  /** Tells a later write-back that this difference is dealt with. `real` is empty if the real entry is not of the run's making. */
+  settle({ path, copy }: Difference, real = versionOf(this.disk.entry(path))): void {
+    appendEvent(this.run, { type: 'settled', path, copy: versionOf(copy), real })
+  }
+
   private add(change: Difference): void {
-    const { disk, copier } = this.context
+    const { disk, copier } = this
     const { path, real, copy } = change
     if (isFolder(copy))
       return disk.at(path, target => {
@@ -60,7 +72,7 @@ export class DiskWriter {
 
   /** A whole copy beside the real entry. Its name is always the same, so a second try replaces what a killed one left. */
   private draft({ path, copy }: Difference): string {
-    const { disk, copier } = this.context
+    const { disk, copier } = this
     const draft = join(dirname(path), `${this.ending}-draft-${fingerprint(Buffer.from(path))}-${copy?.ino}`)
     const first = copy && copy.nlink > 1 ? this.firstNames.get(copy.ino) : undefined
     try {
@@ -81,15 +93,16 @@ export class DiskWriter {
     const { path, real } = change
     if (!this.isAsFound(path, real)) return this.putBeside(change, draft)
     this.rename(draft, path, change.copy)
-    const lostGroup = real && real.gid !== change.copy?.gid && real.gid !== this.context.disk.entry(path)?.gid
+    const lostGroup = real && real.gid !== change.copy?.gid && real.gid !== this.disk.entry(path)?.gid
     this.tellDropped(path, [...(real && real.nlink > 1 ? ['other hard links'] : []), ...(lostGroup ? ['group'] : [])])
     this.settle(change)
   }
 
-  private putBeside({ path, copy }: Difference, draft: string): void {
+  private putBeside(change: Difference, draft: string): void {
+    const { path, copy } = change
     const beside = this.unusedName(path + this.ending)
     this.rename(draft, beside, copy)
-    this.context.sightings.settle(path, copy, undefined)
+    this.settle(change, '')
     this.warnings.push(
       `${path} was also changed from outside the run, or is in use there, so it was left as it is. The run's version is beside it, as ${basename(beside)}`,
     )
@@ -102,17 +115,18 @@ export class DiskWriter {
     this.rename(path, this.setAside.get(path) ?? '')
   }
 
-  private removeTree({ path, tree }: Difference): void {
+  private removeTree(removal: Difference): void {
+    const { path, tree } = removal
     const top = this.setAside.get(path) ?? path
     for (const one of tree.toReversed()) {
       const current = top + one.path.slice(path.length)
       if (current === this.setAside.get(path) || this.isAsFound(current, one.entry)) this.remove(current, isFolder(one.entry))
     }
-    if (top === path) this.context.sightings.settle(path, undefined, 'none')
+    if (top === path) this.settle(removal, 'none')
   }
 
   private setAttributes(change: Difference): void {
-    const { disk, copier } = this.context
+    const { disk, copier } = this
     const { path, real } = change
     if (real ? !this.isAsFound(path, real) : !isFolder(disk.entry(path))) return
     // Another name of the file may be protected.
@@ -126,31 +140,27 @@ export class DiskWriter {
 
   /** Whether nobody has changed the real entry since it was compared. Removing a file's other name moves its time of change. */
   private isAsFound(path: string, found: Entry | undefined): boolean {
-    const current = this.context.disk.entry(path)
+    const current = this.disk.entry(path)
     return versionOf(current && found && found.nlink > 1 ? { ...current, ctimeMs: found.ctimeMs } : current) === versionOf(found)
   }
 
   private rename(from: string, to: string, copy?: Entry): void {
-    const { disk } = this.context
+    const { disk } = this
     disk.at(from, source => disk.at(to, target => fs.renameSync(encodePath(source), encodePath(target))))
     if (copy && this.firstNames.get(copy.ino) === from) this.firstNames.set(copy.ino, to)
   }
 
   private remove(path: string, isEmptyFolder = false): void {
-    this.context.disk.at(path, target => (isEmptyFolder ? calls.rmdir : calls.unlink)(encodePath(target)))
+    this.disk.at(path, target => (isEmptyFolder ? calls.rmdir : calls.unlink)(encodePath(target)))
   }
 
   private unusedName(wanted: string, tries = 1): string {
     const name = tries === 1 ? wanted : `${wanted}-${tries}`
-    return this.context.disk.entry(name) ? this.unusedName(wanted, tries + 1) : name
+    return this.disk.entry(name) ? this.unusedName(wanted, tries + 1) : name
   }
 
   private upper(path: string): string {
-    return this.context.disk.upperPath(path) ?? ''
-  }
-
-  private settle({ path, copy }: Difference): void {
-    this.context.sightings.settle(path, copy, versionOf(this.context.disk.entry(path)))
+    return this.disk.upperPath(path) ?? ''
   }
 
   private tellDropped(path: string, dropped: string[]): void {

@@ -2,11 +2,18 @@
 import { mountOf, type ShadowMounts } from '../protocol/run.js'
 import { lstat, readlink, withOpen } from '../system/disk.js'
 import type { Entry } from '../system/internals/calls.js'
+import { quietly } from '../system/intrinsics.js'
 import { O_PATH } from '../system/long-paths.js'
+import { fs } from '../system/modules.js'
 import { basename, dirname } from '../system/paths.js'
 
 export const behind = (fd: number): string => `/proc/self/fd/${fd}`
 export const upperOf = ({ storeFd }: ShadowMounts, index: number): string => `${behind(storeFd)}/upper-${index}`
+
+export function isFull({ storeFd }: ShadowMounts): boolean {
+  const { bavail, ffree } = fs.statfsSync(behind(storeFd))
+  return bavail === 0 || ffree === 0
+}
 
 export class RealDisk {
   constructor(private readonly shadow: ShadowMounts) {}
@@ -35,11 +42,7 @@ export class RealDisk {
   }
 
   entry(path: string): Entry | undefined {
-    try {
-      return this.at(path, lstat)
-    } catch {
-      return undefined
-    }
+    return quietly(() => this.at(path, lstat))
   }
 
   private copyOver(path: string): ShadowMounts['copied'][number] | undefined {

@@ -2,6 +2,7 @@
 // will need to know, and to help with the calls that an overlay would refuse.
 import { strictestAction } from '../engine/actions.js'
 import { Judge, type RunVerdict } from '../engine/judge.js'
+import { appendEvent, readEvents } from '../journal/events.js'
 import type { KernelAttempt } from '../layers/linux/decode.js'
 import type { Libc } from '../layers/linux/libc.js'
 import { EXDEV } from '../layers/linux/listener.js'
@@ -18,13 +19,14 @@ import { quietly } from '../system/intrinsics.js'
 import { fs } from '../system/modules.js'
 import { dirname } from '../system/paths.js'
 import { Emulator } from './emulate.js'
-import { RealDisk } from './real-disk.js'
-import { Sightings } from './sightings.js'
+import { isFull, RealDisk } from './real-disk.js'
+import { touchesIn, type Touches } from './touches.js'
 
 export const superviseCopies: CopiesOf = (libc, run) => run.header.shadow && new ShadowSupervisor(libc, run, run.header.shadow)
 
 class ShadowSupervisor implements PrivateCopies {
-  readonly sightings: Sightings
+  private readonly touches: Touches
+  private readonly disk: RealDisk
   private readonly judge: Judge
   private readonly emulator: Emulator
 
@@ -34,7 +36,8 @@ class ShadowSupervisor implements PrivateCopies {
     private readonly shadow: ShadowMounts,
   ) {
     this.judge = new Judge(run.header, run.rules())
-    this.sightings = new Sightings(run.header, shadow, new RealDisk(shadow))
+    this.touches = touchesIn(readEvents(run.header, 'ledger'))
+    this.disk = new RealDisk(shadow)
     this.emulator = new Emulator(libc, shadow, path => this.prepare(path))
   }
 
@@ -48,7 +51,7 @@ class ShadowSupervisor implements PrivateCopies {
 
   beforeCall({ effect, path, from, flags = 0, follow, caller }: KernelAttempt): number | undefined {
     if (effect === 'connect' || (effect === 'open' && (flags & WRITE_FLAGS) === 0)) return undefined
-    this.sightings.hasBeenFull()
+    this.hasBeenFull()
     const target = resolve(path, effect === 'open' || (effect === 'change' && follow === true), caller)
     const source = from === undefined ? undefined : resolve(from, effect === 'link' && follow === true, caller)
     if (effect === 'link' && source && this.isLinkedByCopying(source)) return EXDEV
@@ -57,11 +60,23 @@ class ShadowSupervisor implements PrivateCopies {
   }
 
   hasBeenFull(): boolean {
-    return this.sightings.hasBeenFull()
+    if (this.touches.wasFull || !isFull(this.shadow)) return this.touches.wasFull
+    appendEvent(this.run.header, { type: 'copy-full' })
+    return (this.touches.wasFull = true)
+  }
+
+  /** Notes the real entry, and the folders above it, before the run changes the copy. */
+  private noteFirstTouch(path: string): void {
+    const { firstInodes } = this.touches
+    if (firstInodes.has(path) || !isShadowed(this.shadow, path)) return
+    this.noteFirstTouch(dirname(path))
+    const ino = firstInodes.get(dirname(path)) === 0 ? 0 : (this.disk.entry(path)?.ino ?? 0)
+    firstInodes.set(path, ino)
+    appendEvent(this.run.header, { type: 'first-touched', path, ino })
   }
 
   private prepare(path: string): void {
-    this.sightings.see(path)
+    this.noteFirstTouch(path)
     this.emulator.copyUnmapped(path)
   }
 

@@ -1,24 +1,26 @@
 // The end of a run in shadow mode. Free changes are written to the disk, and those to protected paths are only listed.
 import { Judge } from '../engine/judge.js'
+import { readEvents } from '../journal/events.js'
 import { recordReader } from '../journal/reader.js'
-import { readRunFile } from '../journal/run-files.js'
+import { reachRunFile, readRunFile } from '../journal/run-files.js'
 import { Libc } from '../layers/linux/libc.js'
 import { History } from '../ownership/history.js'
 import { apply } from '../ownership/state.js'
 import type { Verdict } from '../policy/decide.js'
-import { databaseOf, isMadeByReading } from '../policy/sqlite-files.js'
+import { isMadeByReading } from '../policy/sqlite-files.js'
 import type { Change } from '../protocol/record.js'
 import type { RunHeader, ShadowMounts } from '../protocol/run.js'
 import type { Run } from '../protocol/token.js'
-import { isFile, isFolder, list, lstat } from '../system/disk.js'
-import type { Entry } from '../system/internals/calls.js'
-import { isWithin, shorten, upwards } from '../system/paths.js'
-import { findDifferences, type Difference } from './compare.js'
+import { isFolder, list, lstat } from '../system/disk.js'
+import { isWithin, shorten } from '../system/paths.js'
+import { firstFew } from '../system/text.js'
+import { findDifferences, isAppended } from './compare.js'
 import { Copier } from './copy.js'
 import { DiskWriter } from './disk-writer.js'
-import { RealDisk } from './real-disk.js'
-import { Sightings } from './sightings.js'
-import { sortDifferences, type Context, type Sorted } from './sorting.js'
+import { planWriteBack, type Plan } from './plan.js'
+import { isFull, RealDisk } from './real-disk.js'
+import type { Difference, Situation } from './sort.js'
+import { touchesIn, wasWrittenBack } from './touches.js'
 
 export interface ShadowedChange extends Change {
   verdict: Verdict
@@ -27,7 +29,7 @@ export interface ShadowedChange extends Change {
   after: string | undefined
 }
 
-export interface Settlement {
+export interface WriteBackResult {
   changes: ShadowedChange[]
   warnings: string[]
   /** Some of the run's output could not be kept as it should have been. */
@@ -36,59 +38,58 @@ export interface Settlement {
 
 const MAX_NAMED = 10
 const RAN_OUT = 'the private copy ran out of room, so writes failed that would have worked on the disk. Raise WRITEFENCE_SHADOW_SIZE'
+const NO_LEDGER = "the run's folder was removed, so nothing in the private copy was written to the disk"
 
-export function writeBack({ header: run, rules }: Run, shadow: ShadowMounts): Settlement {
-  const warnings: string[] = []
-  const disk = new RealDisk(shadow)
-  const [sightings, copier] = [new Sightings(run, shadow, disk), new Copier(new Libc())]
-  const differences = findDifferences(shadow, disk, sightings, copier)
+export function writeBack({ header: run, rules }: Run, shadow: ShadowMounts): WriteBackResult {
+  // Without the ledger there is no telling the run's changes from anyone else's.
+  if (reachRunFile(run, 'ledger') === undefined) return { changes: [], warnings: [NO_LEDGER], failed: true }
+  const events = readEvents(run, 'ledger')
+  const [disk, copier, touches] = [new RealDisk(shadow), new Copier(new Libc()), touchesIn(events)]
+  const differences = findDifferences(shadow, disk, touches, copier)
+  touches.wasFull ||= isFull(shadow)
+  const warnings = touches.wasFull ? [RAN_OUT] : []
+
   // Write-back judges the real disk, where a file is the run's own only if it is not there yet, or if write-back has put it there.
-  const history = new History(run.start, undefined, false, what => warnings.push(what))
+  const history = new History(run.start, undefined, false, msg => warnings.push(msg))
   history.lookups.entryAt = path => disk.entry(path) ?? lstat(path)
-  const written = [...sightings.settled].flatMap(([path, { real }]) => (real && !isFolder(disk.entry(path)) ? path : []))
-  const toWrite = differences.flatMap(({ path, real, copy }) => (!real && !isFolder(copy) ? path : []))
-  for (const path of [...written, ...toWrite]) apply(history.current(), { type: 'made', path })
-  for (const path of sightings.snapshots) apply(history.current(), { type: 'snapshot-started', path })
-  const context: Context = { run, judge: new Judge(run, rules(), undefined, history), disk, sightings, copier, ...shadowedIn(run) }
-  const { free, contested, shadowed, leftAlone, homeless } = sortDifferences(differences, context)
-  const changes = shadowed.filter(difference => isWorthListing(difference, disk)).map(difference => toChange(difference, disk))
-  const wasFull = sightings.hasBeenFull()
-  const lost = homeless.filter(({ copy }) => !isFolder(copy))
+  const written = [...touches.settled.keys()].filter(path => wasWrittenBack(touches, path) && !isFolder(disk.entry(path)))
+  const added = differences.filter(({ path, copy }) => !isFolder(copy) && !disk.entry(path)).map(({ path }) => path)
+  for (const path of [...written, ...added]) apply(history.current(), { type: 'made', path })
+  for (const event of events) if (event.type === 'snapshot-started') apply(history.current(), event)
+  const judge = new Judge(run, rules(), undefined, history)
 
-  // Half of an operation is worse than none: the half that kept a file's contents may be one that never reaches the disk.
-  const wasShadowed = changes.length + context.shadowedPaths.size > 0
-  const why = wasFull
-    ? 'the copy was full'
-    : wasShadowed
-      ? 'other changes were shadowed'
-      : lost.length > 0 && 'other changes could not be kept'
-  const isHeld = (path: string, real: Entry | undefined): boolean =>
-    real !== undefined && !sightings.settled.get(path)?.real && (!wasShadowed || wasFull || !isExpendable(context, path, real))
-  const held = why ? free.filter(difference => olderEntriesOf(difference, disk).some(({ path, entry }) => isHeld(path, entry))) : []
-  const heldPaths = new Set(held.filter(({ copy }) => !isFolder(copy)).map(({ path }) => path))
-  const kept = new Set(held)
-  const goesAhead = (difference: Difference): boolean =>
-    !kept.has(difference) && !upwards(difference.path).some(path => heldPaths.has(path))
-
-  const writer = new DiskWriter(context)
-  const undone = writer.write(free.filter(goesAhead), wasFull ? [] : contested.filter(goesAhead))
-  const tell = (differences: Difference[], text: string): void => {
-    const paths = differences.slice(0, MAX_NAMED).map(({ path }) => shorten(path, run.project, run.launch.homes[0]))
-    const more = differences.length > MAX_NAMED ? ` and ${differences.length - MAX_NAMED} more` : ''
-    if (paths.length > 0) warnings.push(`${text}: ${paths.join(', ')}${more}`)
-    for (const { path, copy } of differences) sightings.settle(path, copy, undefined)
+  const plan = planWriteBack(differences, {
+    start: run.start,
+    touches,
+    ...shadowedIn(run),
+    realEntry: path => disk.entry(path),
+    isInUse: path => disk.at(path, reachable => copier.isOpenForWriting(reachable)),
+    isAppended: difference => isAppended(difference, disk),
+    isEmptyInCopy: folder => list(disk.upperPath(folder) ?? '').length === 0,
+    verdictOn: (path, real, action) => judge.verdictOnPath(path, real, action),
+    leadsToFreePath: (folder, deny) => judge.policy.subtrees.leadsToFree(folder, deny),
+    isUntrackedOutput: path =>
+      isWithin(path, run.start.workspace ?? '\0') && history.isFreeFolder(path) && !history.lookups.isTracked(path),
+  })
+  const writer = new DiskWriter(run, disk, copier, warnings)
+  const undone = writer.write(plan.free, plan.inConflict)
+  const tell = (leftOut: Difference[], text: string): void => {
+    const paths = leftOut.map(({ path }) => shorten(path, run.project, run.launch.homes[0]))
+    if (paths.length > 0) warnings.push(`${text}: ${firstFew(paths, MAX_NAMED)}`)
+    for (const difference of leftOut) writer.settle(difference, '')
   }
-  tell(
-    held.filter(({ path, copy }) => !isMadeByReading(path, copy?.size)),
-    `${why || ''}, so the run's changes to these older files were held back`,
-  )
+  const heldBack = plan.heldBack.filter(({ path, copy }) => !isMadeByReading(path, copy?.size))
+  tell(heldBack, `${plan.reason}, so the run's changes to these older files were held back`)
   tell(undone, "something new could not be written, so the run's changes to these older files were held back")
-  tell(leftAlone, 'the run removed these, but they were changed from outside it or are in use there, so they were left as they are')
-  tell(lost, 'the run wrote these, but their folder was held back or was moved from outside the run, so they are not on the disk')
-  return { changes, warnings: [...(wasFull ? [RAN_OUT] : []), ...writer.warnings, ...warnings], failed: wasFull || writer.failed }
+  tell(plan.leftAlone, 'the run removed these, but they were changed from outside it or are in use there, so they were left as they are')
+  tell(
+    plan.withoutFolder,
+    'the run wrote these, but their folder was held back or was moved from outside the run, so they are not on the disk',
+  )
+  return { changes: plan.shadowed.map(difference => toChange(difference, disk)), warnings, failed: touches.wasFull || writer.failed }
 }
 
-function shadowedIn(run: RunHeader): Pick<Context, 'shadowedPaths' | 'shadowedTrees'> {
+function shadowedIn(run: RunHeader): Pick<Situation, 'shadowedPaths' | 'shadowedTrees'> {
   const [shadowedPaths, shadowedTrees] = [new Set<string>(), new Set<string>()]
   readRunFile(run, 'journal', recordReader(), ({ action, op, path = '', scopes = [] }) => {
     if (action !== 'shadowed') return
@@ -98,33 +99,7 @@ function shadowedIn(run: RunHeader): Pick<Context, 'shadowedPaths' | 'shadowedTr
   return { shadowedPaths, shadowedTrees }
 }
 
-/** The real entries that a difference would change. A new companion changes its database. */
-function olderEntriesOf({ path, real, copy, tree }: Difference, disk: RealDisk): Array<{ path: string; entry: Entry | undefined }> {
-  const database = databaseOf(path)
-  const entry = database === undefined ? undefined : disk.entry(database)
-  return database !== undefined && isFile(entry) ? [{ path: database, entry }] : copy ? [{ path, entry: real }] : tree
-}
-
-/** Whether the run is meant to rewrite this older entry. */
-function isExpendable(context: Context, path: string, real: Entry): boolean {
-  const { reason } = context.judge.verdictOnPath(path, real)
-  if (['user', 'tool', 'temp', 'own', 'output', 'remembered', 'snapshot'].includes(reason)) return true
-  const { workspace = '\0' } = context.run.start
-  return (
-    reason !== 'older-file' &&
-    isWithin(path, workspace) &&
-    context.judge.history.isFreeFolder(path) &&
-    !context.judge.history.lookups.isTracked(path)
-  )
-}
-
-/** A new folder that holds something is listed by what it holds, and a file that was only touched is not listed. */
-function isWorthListing({ path, real, copy, onlyAttributes }: Difference, disk: RealDisk): boolean {
-  if (onlyAttributes) return real?.mode !== copy?.mode
-  return isFolder(copy) ? list(disk.upperPath(path) ?? '').length === 0 : !isMadeByReading(path, real?.size || copy?.size)
-}
-
-function toChange({ path, real, copy, verdict }: Sorted['shadowed'][number], disk: RealDisk): ShadowedChange {
+function toChange({ path, real, copy, verdict }: Plan['shadowed'][number], disk: RealDisk): ShadowedChange {
   const op = !copy ? 'removed' : real ? 'changed' : 'added'
   return { path, op, verdict, before: real && disk.readablePath(path), after: copy && disk.upperPath(path) }
 }
