@@ -12,7 +12,7 @@ import { attemptOn, attemptToConnect, isDatabasePort } from './attempts.js'
 import { Conversation } from './conversation.js'
 import { mysql } from './mysql.js'
 import { postgres } from './postgres.js'
-import type { Audience, Chunk, Use } from './reader.js'
+import type { Use, UseListener } from './reader.js'
 
 const MAX_AWAITED = 16
 const MAX_REMEMBERED = 100
@@ -26,7 +26,7 @@ export function runsThatCannotJudge({ judges }: Enforcer, attempt: ServiceAttemp
   return judges.filter(judge => judge.run.network === 'block' && isOpen(judge)).map(judge => judge.run)
 }
 
-export class Connection<Refusal> implements Audience {
+export class Connection<Refusal> implements UseListener {
   /** Once something is refused, so is all that follows. */
   refusal: Refusal | undefined
   /** Where a proxy has been asked to lead. */
@@ -48,17 +48,12 @@ export class Connection<Refusal> implements Audience {
     return this.conversation.state === 'reading'
   }
 
-  /** Only a rule can forbid a request that reads. */
-  get letsRequestsRead(): boolean {
-    return !this.enforcer.watches.urlRules
-  }
-
   get awaitsAnswer(): boolean {
     return this.awaited.length > 0
   }
 
   /** Gives the refusal if these bytes must not reach the server. */
-  send(chunk: Chunk): Refusal | undefined {
+  send(chunk: Buffer): Refusal | undefined {
     const { conversation } = this
     if (this.refusal !== undefined || !this.isReading) return this.refusal
     conversation.feed(chunk)
@@ -89,6 +84,8 @@ export class Connection<Refusal> implements Audience {
     // HTTP on a Unix socket is judged by the socket's path.
     if (this.refusal !== undefined || (isRequest && this.peer.socket !== undefined)) return
     this.hasSeenUse = true
+    // Only a rule can forbid a request that reads.
+    if (isRequest && use.action === 'read' && !this.enforcer.watches.urlRules) return
     const key = `${use.action} ${use.name} ${use.authority}`
     if (this.judged.has(key)) return
     const { refusal, isInnocent } = this.submit(attemptOn(this.peer, use, this.target, this.isSecure))

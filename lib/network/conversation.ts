@@ -3,7 +3,7 @@ import { http, socks } from './http.js'
 import { mongodb } from './mongodb.js'
 import { mysql } from './mysql.js'
 import { postgres } from './postgres.js'
-import { Input, type Audience, type Chunk, type Protocol, type Reading } from './reader.js'
+import { Input, type Protocol, type Reading, type UseListener } from './reader.js'
 import { redis } from './redis.js'
 
 /** A new protocol is one more entry here. */
@@ -20,14 +20,14 @@ export class Conversation {
   private reading: Reading = this.recognise()
   private isSearching = true
 
-  constructor(private readonly listener: Audience) {}
+  constructor(private readonly listener: UseListener) {}
 
   get heldBytes(): number {
     return this.input.held
   }
 
   /** It never throws. */
-  feed(chunk: Chunk): void {
+  feed(chunk: Buffer): void {
     if (this.state !== 'reading') return
     try {
       this.input.push(chunk)
@@ -36,8 +36,7 @@ export class Conversation {
       this.state = 'lost'
       this.why = error instanceof RangeError ? 'a message is cut short' : (error as Error).message
     }
-    if (this.state === 'reading') this.input.release()
-    else this.input.clear()
+    this.input.release(this.state === 'reading')
   }
 
   private goOn(): void {

@@ -4,7 +4,6 @@ import { asUtf8, expectThat, Input, type Protocol, type Reading } from './reader
 const [OP_QUERY, OP_COMPRESSED, OP_MSG] = [2004, 2012, 2013]
 const [STRING, DOCUMENT, ARRAY, BINARY, REGEX] = [0x02, 0x03, 0x04, 0x05, 0x0b]
 const HAS_CHECKSUM = 1
-const LETTER_R = 0x72
 /** The size of each type of value that has only one. */
 const SIZES: Record<number, number> = {
   0x01: 8,
@@ -34,11 +33,7 @@ export const mongodb: Protocol = {
   },
 
   *read(input, listener) {
-    /** A database that is known to be free, with the field that names it as it is sent. */
-    let free: { name: string; field: Buffer } | undefined
     for (;;) {
-      while (input.held === 0) yield
-      if (free && passPlainMessage(input, free.field)) continue
       const header = yield* input.take(20)
       const operation = header.readInt32LE(12)
       const trailer = operation === OP_MSG && header.readUInt32LE(16) & HAS_CHECKSUM ? 4 : 0
@@ -53,37 +48,14 @@ export const mongodb: Protocol = {
         left -= collection.length + 9 + (yield* readDocument(input, command))
       }
       while (operation === OP_MSG && left > 0)
-        left -= 1 + ((yield* input.take(1))[0] === 0 ? yield* readDocument(input, command) : yield* readSequence(input, command))
+        left -= 1 + ((yield* input.byte()) === 0 ? yield* readDocument(input, command) : yield* readSequence(input, command))
       const { verb, database, others } = command
       const action = READS.test(verb) ? 'read' : 'change'
-      if (!HANDSHAKE.test(verb)) {
+      if (!HANDSHAKE.test(verb))
         for (const name of others.length > 0 ? others : [database]) listener.use({ scheme: 'mongodb', name, action, verb })
-        if (database !== free?.name && listener.isFree('mongodb', database)) free = { name: database, field: databaseField(database) }
-      }
       yield* input.skip(left + trailer)
     }
   },
-}
-
-function databaseField(database: string): Buffer {
-  const field = Buffer.from(`\x02$db\0size${database}\0`)
-  field.writeInt32LE(field.length - 9, 5)
-  return field
-}
-
-/** Passes over a message if all of it is here, and it is one document whose last field is `field`. That is how drivers send most. */
-function passPlainMessage(input: Input, field: Buffer): boolean {
-  const size = input.held < 26 ? Infinity : input.int32At(0, 'LE')
-  if (size > input.held || input.int32At(12, 'LE') !== OP_MSG || input.byteAt(20) !== 0 || input.int32At(21, 'LE') !== size - 21)
-    return false
-  const start = size - 1 - field.length
-  // The command's name begins at byte 26. Of those that fit in one document, only `renameCollection` names other databases.
-  if (input.byteAt(26) === LETTER_R) return false
-  let next = 25
-  while (next < start) next = endOfField(input, input.byteAt(next), next + 1)
-  if (next !== start) return false
-  for (let at = 0; at < field.length; at++) if (input.byteAt(start + at) !== field[at]) return false
-  return input.pass(size)
 }
 
 interface Command {
@@ -97,15 +69,8 @@ const databaseOfCollection = (collection: string): string => asUtf8(collection.s
 
 /** Gives its size. The name of a command's first field is the command. */
 function* readDocument(input: Input, command: Command): Reading<number> {
-  while (input.held < 4) yield
-  const size = input.int32At(0, 'LE')
-  input.pass(4)
-  for (;;) {
-    while (input.held === 0) yield
-    const type = input.byteAt(0)
-    input.pass(1)
-    if (type === 0) return size
-    if (command.verb !== '' && type !== STRING && input.pass(endOfField(input, type, 0))) continue
+  const size = (yield* input.take(4)).readInt32LE(0)
+  for (let type; (type = yield* input.byte()) !== 0;) {
     const key = yield* input.until(0, 64)
     command.verb ||= /^\w+$/.test(key) ? key : 'command'
     if (type === REGEX) for (let part = 0; part < 2; part++) yield* input.until(0, 0)
@@ -119,21 +84,12 @@ function* readDocument(input: Input, command: Command): Reading<number> {
       else yield* input.skip(restOf(type, length))
     }
   }
+  return size
 }
 
 /** A document's length counts itself, and so does that of code with a scope. Binary data has one more byte, for its subtype. */
 const restOf = (type: number, length: number): number =>
   type === DOCUMENT || type === ARRAY || type === 0x0f ? length - 4 : type === BINARY ? length + 1 : length
-
-/** Where the field ends whose name begins at `start`. Infinity if that can't be told from what is here. */
-function endOfField(input: Input, type: number, start: number): number {
-  let at = start
-  while (input.byteAt(at++) !== 0);
-  const size = SIZES[type]
-  if (size !== undefined) return at + size
-  const rest = type === REGEX || at + 4 > input.held ? -1 : restOf(type, input.int32At(at, 'LE'))
-  return rest >= 0 ? at + 4 + rest : Infinity
-}
 
 function addOther({ others }: Command, database: string): void {
   expectThat(others.length < 100, 'a command names too many databases')

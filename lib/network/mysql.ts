@@ -30,16 +30,12 @@ export const mysql: Protocol = {
     expectThat((abilities & (COMPRESS | ZSTD)) === 0, 'it is compressed')
 
     for (;;) {
-      while (input.held < 4) yield
-      let left = input.int32At(0, 'LE') & 0xffffff
+      const header = yield* input.take(4)
+      let left = header.readUIntLE(0, 3)
       // A command begins a new sequence. The other packets belong to a login or to an upload.
-      const isCommand = input.byteAt(3) === 0 && left > 0
-      // A query's first byte is looked at too.
-      while (isCommand && input.held < 4 + Math.min(left, 2)) yield
-      const command = isCommand ? input.byteAt(4) : undefined
-      input.pass(isCommand ? 5 : 4)
-      if (isCommand) left--
-      const attributes = command === QUERY && abilities & QUERY_ATTRIBUTES && left > 0 ? input.byteAt(0) : 0
+      const command = header[3] === 0 && left > 0 ? yield* input.byte() : undefined
+      if (command !== undefined) left--
+      const attributes = command === QUERY && abilities & QUERY_ATTRIBUTES && left > 0 ? (yield* input.peek(1)).readUInt8(0) : 0
       expectThat(attributes === 0 || attributes > 8, 'a query has attributes')
       if (command === INIT_DB) enter((yield* input.take(left)).toString(), 'USE')
       else if (command === CHANGE_USER) enter(databaseAfterUser(yield* input.take(left)), 'connect')
@@ -54,7 +50,7 @@ export const mysql: Protocol = {
         })
         yield* input.skip(left, piece => splitter.feed(piece.toString('latin1')))
         splitter.end()
-      } else if (!input.pass(left)) yield* input.skip(left)
+      } else yield* input.skip(left)
     }
   },
 }

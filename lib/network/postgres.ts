@@ -28,10 +28,8 @@ export const postgres: Protocol = {
     }
     const isFree = listener.isFree('postgres', name)
     for (;;) {
-      while (input.held < 5) yield
-      const type = String.fromCharCode(input.byteAt(0))
-      let left = input.int32At(1, 'BE') - 4
-      input.pass(5)
+      const type = String.fromCharCode(yield* input.byte())
+      let left = (yield* input.take(4)).readInt32BE(0) - 4
       expectThat(MESSAGE_TYPES.includes(type), 'a message is of an unknown type')
       if ((type === 'Q' || type === 'P') && (!isFree || mayNameDatabase('postgres', input, left))) {
         // A Parse message has the statement's name first, and the types of its parameters last.
@@ -44,7 +42,7 @@ export const postgres: Protocol = {
           isOver ||= end >= 0
         })
         splitter.end()
-      } else if (!input.pass(left)) yield* input.skip(left)
+      } else yield* input.skip(left)
     }
   },
 }

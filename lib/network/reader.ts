@@ -5,9 +5,6 @@ import type { Endpoint, Scheme, UrlSubject } from '../policy/urls.js'
 /** A reader holds at most this many bytes of a connection. Whatever is longer is read in pieces, or skipped. */
 export const MOST_HELD = 16 * 1024
 
-/** Bytes that a client sends. As text, each character is one byte. */
-export type Chunk = Buffer | string
-
 export type Reading<Result = void> = Generator<undefined, Result, undefined>
 
 /** What one message is about to do. No value, header or password is ever part of it. */
@@ -20,9 +17,8 @@ export interface Use extends Pick<UrlSubject, 'scheme' | 'name' | 'action'> {
   isProxied?: boolean
 }
 
-export interface Audience {
-  /** HTTP requests that only read need not be told of. */
-  readonly letsRequestsRead: boolean
+/** What a reader tells of the messages that it reads. */
+export interface UseListener {
   use(use: Use): void
   /** Whether anything may be done to this database. A reader then needs to tell only of messages that name another. */
   isFree(scheme: Scheme, name: string): boolean
@@ -38,7 +34,7 @@ export interface Protocol {
   /** Whether a connection that begins with these bytes speaks it. Undefined if it takes more bytes to tell. */
   recognise(start: Buffer): boolean | undefined
   /** It returns when what follows is no longer this protocol, and throws if it loses track. */
-  read(input: Input, listener: Audience): Reading
+  read(input: Input, listener: UseListener): Reading
 }
 
 export function expectThat(condition: boolean, what: string): void {
@@ -47,60 +43,30 @@ export function expectThat(condition: boolean, what: string): void {
 
 const EMPTY = Buffer.alloc(0)
 
-/**
- * What it gives is valid only until the reader next pauses. The methods that are no generators look only at what is `held`.
- * They cost far less, and nearly every message arrives whole.
- */
+/** The bytes that have not been read yet. What it gives is valid only until the reader next pauses. */
 export class Input {
-  private chunk: Chunk = EMPTY
+  private bytes: Buffer = EMPTY
   private at = 0
 
-  private get bytes(): Buffer {
-    return typeof this.chunk === 'string' ? (this.chunk = Buffer.from(this.chunk, 'latin1')) : this.chunk
-  }
-
-  /** How many bytes are kept from earlier chunks. */
+  /** How many bytes are here. */
   get held(): number {
-    return this.chunk.length - this.at
+    return this.bytes.length - this.at
   }
 
-  push(chunk: Chunk): void {
-    this.chunk = this.held === 0 ? chunk : Buffer.concat([this.bytes, typeof chunk === 'string' ? Buffer.from(chunk, 'latin1') : chunk])
+  push(chunk: Buffer): void {
+    this.bytes = this.held === 0 ? chunk : Buffer.concat([this.bytes, chunk])
     this.at = 0
   }
 
-  /** The sender may use its buffer again, so what is left of it is copied. */
-  release(): void {
-    this.chunk = this.held === 0 ? EMPTY : Buffer.from(this.bytes.subarray(this.at))
+  /** The sender may use its buffer again, so what is left of it is copied, unless it is to be dropped. */
+  release(keepsRest: boolean): void {
+    this.bytes = keepsRest && this.held > 0 ? Buffer.from(this.bytes.subarray(this.at)) : EMPTY
     this.at = 0
   }
 
-  clear(): void {
-    this.at = this.chunk.length
-    this.release()
-  }
-
-  byteAt(offset: number): number {
-    const { chunk } = this
-    return (typeof chunk === 'string' ? chunk.charCodeAt(this.at + offset) : chunk[this.at + offset]) || 0
-  }
-
-  int32At(offset: number, order: 'BE' | 'LE'): number {
-    return order === 'BE' ? this.bytes.readInt32BE(this.at + offset) : this.bytes.readInt32LE(this.at + offset)
-  }
-
-  /** Up to `count` bytes, one character each. They stay to be read. */
-  text(count: number, offset = 0): string {
-    const { chunk } = this
-    const at = this.at + offset
-    return typeof chunk === 'string' ? chunk.slice(at, at + count) : chunk.toString('latin1', at, at + count)
-  }
-
-  /** Passes over `count` bytes if they are all here, and returns whether they were. */
-  pass(count: number): boolean {
-    if (!(count >= 0 && count <= this.held)) return false
-    this.at += count
-    return true
+  /** Up to `count` of the bytes that are here, one character each. They stay to be read. */
+  text(count: number): string {
+    return this.bytes.toString('latin1', this.at, this.at + count)
   }
 
   /** At least `count` bytes, which stay to be read. */
@@ -113,6 +79,11 @@ export class Input {
   *take(count: number): Reading<Buffer> {
     if (count < 0 || this.held < count || count > MOST_HELD) yield* this.peek(count)
     return this.bytes.subarray(this.at, (this.at += count))
+  }
+
+  *byte(): Reading<number> {
+    while (this.held === 0) yield
+    return this.bytes[this.at++] as number
   }
 
   /** Passes over `count` bytes, and shows each piece of them to `look`. */

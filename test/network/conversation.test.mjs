@@ -63,21 +63,19 @@ const SAMPLES = {
   ],
 }
 
-/** `free` is a database to which anything may be done, or the path of the requests that only read. */
+/** `free` is a database to which anything may be done. */
 function listenTo(chunks, free) {
   const told = []
   const use = one => (assert.doesNotMatch(JSON.stringify(one), /secret/), told.push(`${one.verb} ${one.action} ${one.name}`))
   const conversation = new Conversation({
     use,
     isFree: (_, name) => name === free,
-    letsRequestsRead: free !== undefined,
     tunnel: ({ host }) => told.push(`tunnel ${host}`),
     awaitAnswer() {},
   })
   for (const chunk of chunks) {
     const reused = Buffer.from(chunk)
-    // About half of the pieces go in as text.
-    conversation.feed(reused.length % 2 ? reused : reused.toString('latin1'))
+    conversation.feed(reused)
     reused.fill(0xee)
     assert.ok(conversation.heldBytes <= MOST_HELD)
   }
@@ -106,36 +104,12 @@ for (const [name, [all, told]] of Object.entries(SAMPLES)) {
   })
 }
 
-t.test('in a free database, whatever names another one is still told', async t => {
+t.test('in a free SQL database, whatever names another one is still told', async t => {
   const words = `select|SELECT |drop|create|truncate|delete from|update|use|USE|DataBase|schema|table|if exists|other|other.t|other . t|\`other\`|"other"|;|;|'|/*|*/|/*!40000|--|\n`
   const sql = fc.array(fc.constantFrom(...words.split('|')), { size: 'medium', maxLength: 9 }).map(parts => parts.join(' '))
-  const redisWord = fc.constantFrom(...'get set Select move copy swapdb reset flushall ping DB 0 3'.split(' '))
-  const requests = [
-    'GET /read HTTP/1.1\r\nHost: a\r\n\r\n',
-    'GET /read HTTP/1.1\r\ncontent-length: 19\r\n\r\nPUT /a HTTP/1.1\r\n\r\n',
-    'GET /read HTTP/1.1\nHost: a\n\n',
-    'POST /b HTTP/1.1\r\nContent-Length: 1\r\n\r\nx',
-  ]
-  const database = fc.constantFrom('shop', 'other', 'myshop').map(name => text('$db', name))
-  const mongoVerb = fc.constantFrom(text('insert', 't'), text('find', 't'), text('renameCollection', 'other.t'), text('ping', ''))
-  const likeField = bytes([5], 'blob\0', little(text('$db', 'shop').length), [0], text('$db', 'shop'))
-  const mongoField = fc.constantFrom(text('to', 'other.u'), likeField, bytes([3], 'inner\0', sized(little, text('$db', 'shop'), [0])))
   const sessions = {
-    mongodb: [
-      'shop',
-      message(text('find', 't'), text('$db', 'shop')),
-      fc
-        .tuple(mongoVerb, fc.array(mongoField, { maxLength: 1 }), database, fc.array(mongoField, { maxLength: 1 }))
-        .map(fields => message(...fields.flat())),
-    ],
-    http: ['/read', '', fc.array(fc.constantFrom(...requests)).map(all => all.join(''))],
     postgres: ['shop', sized(big, big(196608), 'database\0shop\0\0'), sql.map(text => bytes('Q', sized(big, `${text}\0`)))],
     mysql: ['shop', packet(1, little(0x8208), Buffer.alloc(28), 'app\0', [0], 'shop\0'), sql.map(text => packet(0, [3], text))],
-    redis: [
-      '3',
-      bytes(command('select', '3'), command('get', 'k')),
-      fc.array(redisWord, { minLength: 1, maxLength: 4 }).map(all => command(...all)),
-    ],
   }
   for (const [name, [free, start, messages]] of Object.entries(sessions)) {
     const elsewhere = (chunks, known) => listenTo([start, ...chunks], known).told.filter(line => !line.endsWith(` ${free}`))

@@ -72,8 +72,8 @@ export class Traffic {
     if (connection === undefined) this.connections.set(socket, (connection = this.open(socket)))
     if (!connection?.isReading) return connection?.refusal
     const [isMany, data, encoding] = args
-    if (isMany) for (const part of data as Array<{ chunk: unknown; encoding: unknown }>) send(connection, part.chunk, part.encoding)
-    else send(connection, data, encoding)
+    if (isMany) for (const part of data as Array<{ chunk: unknown; encoding: unknown }>) connection.send(bytesOf(part.chunk, part.encoding))
+    else connection.send(bytesOf(data, encoding))
     if (connection.awaitsAnswer) overhear(socket, connection)
     keepCompiledCode('sent')
     return connection.refusal
@@ -128,12 +128,8 @@ export class Traffic {
   }
 }
 
-/** Text protocols are mostly sent as ASCII strings, which can be read as they are. */
-function send(connection: Connection<Error>, chunk: unknown, encoding: unknown): void {
-  if (typeof chunk !== 'string') connection.send(chunk as Buffer)
-  else if (encoding === 'latin1' || (encoding === 'utf8' && Buffer.byteLength(chunk) === chunk.length)) connection.send(chunk)
-  else connection.send(Buffer.from(chunk, encoding as BufferEncoding))
-}
+const bytesOf = (chunk: unknown, encoding: unknown): Buffer =>
+  typeof chunk === 'string' ? Buffer.from(chunk, encoding as BufferEncoding) : (chunk as Buffer)
 
 /** Shows the connection what the server sends, for as long as it waits for an answer. */
 function overhear(socket: Socket, connection: Connection<Error>): void {
