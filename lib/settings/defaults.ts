@@ -12,26 +12,26 @@ export const PROTECTED_VARIABLES = ['XDG_CONFIG_HOME', 'XDG_DATA_HOME', 'XDG_STA
 
 export function builtinRules({ launch, workspace }: Settings): Rule[] {
   const { root, gitTop } = workspace
-  const tops = [...new Set([root, workspace.package, gitTop])].filter(top => top !== undefined)
-  const git = gitFolders(gitTop)
+  const topFolders = [...new Set([root, workspace.package, gitTop])].filter(top => top !== undefined)
+  const gitDirs = gitFolders(gitTop)
   const temps = tempFolders(launch)
-  const throwaway = launch.homes.filter(home => isThrowawayHome(home, temps))
-  const isReal = (path: string): boolean => !throwaway.some(home => isWithin(path, home))
+  const throwawayHomes = launch.homes.filter(home => isThrowawayHome(home, temps))
+  const isRealData = (path: string): boolean => !throwawayHomes.some(home => isWithin(path, home))
   const deny = (kind: RuleKind, text: string, patterns: Pattern[]): Rule => ({ kind, effect: 'deny', text, patterns })
   const allow = (kind: RuleKind, text: string, patterns: Pattern[]): Rule => ({ kind, effect: 'allow', text, patterns })
-  const inGit = (names: string): Pattern[] => git.map(base => ({ base, regex: `^(?:modules/.+/)?(?:${names})$`, hint: '', depth: 0 }))
-  // A home of `/`, as some service accounts have, is nobody's data.
-  const homes = launch.homes.filter(home => dirname(home) !== home && isReal(home))
+  const inGit = (names: string): Pattern[] => gitDirs.map(base => ({ base, regex: `^(?:modules/.+/)?(?:${names})$`, hint: '', depth: 0 }))
+  // Some service accounts have `/` as their home, which holds nobody's data.
+  const homes = launch.homes.filter(home => dirname(home) !== home && isRealData(home))
   const linked = linkedPackages([...workspace.chain, ...workspace.members], root ?? launch.cwd)
-  const [envFiles, npmFiles] = [tops.map(top => startingWith(top, '.env')), tops.map(top => join(top, '.npmrc'))]
+  const [envFiles, npmFiles] = [topFolders.map(top => startingWith(top, '.env')), topFolders.map(top => join(top, '.npmrc'))]
   return [
     deny('home', '~', homes),
-    ...PROTECTED_VARIABLES.map(name => deny('home', `\${${name}}`, pathsIn([name], launch).filter(isReal))),
+    ...PROTECTED_VARIABLES.map(name => deny('home', `\${${name}}`, pathsIn([name], launch).filter(isRealData))),
     ...linked.map(([name, real]) => deny('linked-package', `linked package ${name}`, [real])),
-    deny('git', '.git', gitTop === undefined ? [] : [join(gitTop, '.git'), ...git]),
+    deny('git', '.git', gitTop === undefined ? [] : [join(gitTop, '.git'), ...gitDirs]),
     deny('project', '.env*', envFiles),
     deny('project', '.npmrc', npmFiles),
-    { ...deny('project', 'project root', tops), only: 'remove' },
+    { ...deny('project', 'project root', topFolders), only: 'remove' },
     allow('workspace', 'workspace', root === undefined ? [] : [root]),
     allow('temp', 'temp folders', temps),
     // /proc/sys is left out, since it holds the machine's settings.
@@ -40,7 +40,7 @@ export function builtinRules({ launch, workspace }: Settings): Rule[] {
     allow('git-index', 'git index', inGit(String.raw`index\.lock|sharedindex[._]\w+|\.watchman-cookie-[^/]+`)),
     allow('plumbing', 'git index', inGit('fsmonitor--daemon[^/]*')),
     { ...allow('git-index', 'git index', inGit('index')), only: 'land' },
-    // In a Git LFS repository it has each changed file cleaned, which adds an object and never removes one.
+    // In a Git LFS repository, `git status` has each changed file cleaned, which adds an object and never removes one.
     allow('git-index', 'git index', inGit('lfs/(?:tmp|cache)')),
     { ...allow('git-index', 'git index', ['lfs', 'lfs/objects', 'lfs/objects/..', 'lfs/objects/../..'].flatMap(inGit)), only: 'change' },
     { ...allow('git-index', 'git index', inGit(String.raw`lfs/objects/\w\w/\w\w/\w+`)), only: 'land' },
@@ -49,16 +49,14 @@ export function builtinRules({ launch, workspace }: Settings): Rule[] {
   ]
 }
 
-/** Such as TEST_RUN_PIPE, in which VS Code's Python extension names the pipe for its results. */
+/** Matches a variable like TEST_RUN_PIPE, in which VS Code's Python extension names the pipe for its results. */
 const RESULTS_VARIABLE =
   /^(?=.*(?:^|_)(?:PIPE|SOCK|SOCKET|IPC)(?:_|$))(?=.*(?:^|_)(?:TEST_RUN|TEST_IDS|RESULTS?|REPORTER|EXPLORER|JEST|MOCHA|VITEST|PYTEST|NEOTEST|VSCODE_TEST)(?:_|$))/
 
 /** The sockets of the debugger or the test explorer that started the run. */
 function editorSockets(launch: StartingPoint): string[] {
   const debuggers = launch.env.VSCODE_INSPECTOR_OPTIONS?.match(/(?<="inspectorIpc":\s*")[^"\\]+/g) ?? []
-  const names = Object.keys(launch.env).filter(
-    name => launch.env[name]?.startsWith('/') && /PIPE|SOCK|IPC/.test(name) && RESULTS_VARIABLE.test(name),
-  )
+  const names = Object.keys(launch.env).filter(name => launch.env[name]?.startsWith('/') && RESULTS_VARIABLE.test(name))
   return [...debuggers, ...pathsIn(names, launch)].filter(path => isAbsolute(path) && !isFolder(lstat(path)))
 }
 
@@ -73,7 +71,7 @@ export function tempFolders(launch: StartingPoint): string[] {
   return [...named, ...caches, ...usual]
 }
 
-/** A home that was made for the occasion, as by `HOME=$(mktemp -d)`. `npm test` puts its log there before the run begins. */
+/** Whether it is an empty home in a temp folder, as from `HOME=$(mktemp -d)`. It may hold `.npm`, where `npm test` has put its log. */
 function isThrowawayHome(home: string, temps: string[]): boolean {
   // This is the scratch home of an outer run, in a folder that run/folder.ts has named.
   if (/[\\/]writefence-(?:\d+|runs)[\\/-]\d+-[a-z\d]+-[a-z\d]+[\\/]home$/.test(home)) return true

@@ -8,25 +8,25 @@ import { basename } from '../system/paths.js'
 import { SetupError, show } from './error.js'
 import { decodeText, parseSettingsJson } from './json.js'
 
-/** `keys` lead to the value. The new text goes to a draft that is then renamed, so a failure leaves the file as it was. */
+/** Sets the value at the path `keys`. The new text goes to a temp file that is then renamed, so a failure leaves the file as it was. */
 export function setInFile(file: string, keys: Array<string | number>, value: unknown): void {
   const { modify, applyEdits } = require('jsonc-parser') as typeof Jsonc
   const { path, entry } = resolve(file, true)
   const text = decodeText(readBytes(path), file)
   const indent = /^[ \t]+/m.exec(text)?.[0] ?? '  '
   const formattingOptions = { insertSpaces: !indent.startsWith('\t'), tabSize: indent.length, eol: text.includes('\r\n') ? '\r\n' : '\n' }
-  // A key that goes in first leaves the comment at the end of the last line where it is.
+  // A new key is put first. At the end, it would come between the last key and the comment on that key's line.
   const edits = modify(text, basename(file) === 'package.json' ? ['writefence', ...keys] : keys, value, {
     formattingOptions,
     getInsertionIndex: () => 0,
   })
-  const draft = `${path}.writefence-${pid}`
+  const tempFile = `${path}.writefence-${pid}`
   try {
     fs.accessSync(path, constants.W_OK)
-    fs.writeFileSync(draft, applyEdits(text, edits), { flag: 'wx', mode: entry?.mode })
-    fs.renameSync(draft, path)
+    fs.writeFileSync(tempFile, applyEdits(text, edits), { flag: 'wx', mode: entry?.mode })
+    fs.renameSync(tempFile, path)
   } catch (error) {
-    quietly(() => fs.unlinkSync(draft))
+    quietly(() => fs.unlinkSync(tempFile))
     throw new SetupError(
       file,
       `it can't be written (${errorCode(error)}), and was left as it is. Add this yourself: ${keys.join('.')} = ${show(value)}`,
@@ -37,7 +37,7 @@ export function setInFile(file: string, keys: Array<string | number>, value: unk
 /** Adds one entry to a list, which the file may lack, or hold as a single string. */
 export function addToList(file: string, key: 'allow' | 'quiet', entry: string): void {
   const values = parseSettingsJson(decodeText(readBytes(file), file), file, basename(file) === 'package.json' ? 'writefence' : undefined)
-  const old = (values as Members)[key]
-  if (Array.isArray(old)) setInFile(file, [key, -1], entry)
-  else setInFile(file, [key], old === undefined ? [entry] : [old, entry])
+  const current = (values as Members)[key]
+  if (Array.isArray(current)) setInFile(file, [key, -1], entry)
+  else setInFile(file, [key], current === undefined ? [entry] : [current, entry])
 }

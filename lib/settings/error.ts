@@ -11,6 +11,7 @@ export class SetupError extends Error {
   }
 }
 
+/** A value as it is quoted in a message: JSON, cut to length. */
 export function show(value: unknown): string {
   const text = toJson(value) ?? 'nothing'
   return text.length > 120 ? `${text.slice(0, 120)}…` : text
@@ -19,7 +20,7 @@ export function show(value: unknown): string {
 export function nearest(word: string, known: readonly string[]): { word: string; distance: number } {
   const { distance } = require('fastest-levenshtein') as typeof Levenshtein
   const given = word.trim().toLowerCase().slice(0, 100)
-  // "denylist" is further from "deny" than its meaning is.
+  // A word that contains a known one, as "denylist" contains "deny", counts as close to it however long it is.
   const measure = (name: string): number =>
     given.includes(name.toLowerCase()) ? Math.min(3, given.length - name.length) : distance(given, name.toLowerCase())
   return known.map(name => ({ word: name, distance: measure(name) })).reduce((best, next) => (next.distance < best.distance ? next : best))

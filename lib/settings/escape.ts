@@ -5,10 +5,10 @@ const ESCAPE = /\\([*?[\]{}()!+@|,\\"'`$])/g
 /** Makes all of a text literal, wherever in a glob it is put. */
 export const escapeGlob = (text: string): string => text.replace(SPECIAL, '\\$&')
 
-/** The rule for exactly this path, with no more backslashes than it needs. `\*` could be read as a Windows `dir\*`. */
+/** Gives the rule for exactly this path, escaped only if it needs to be. A star becomes `[*]`, since `\*` could be a Windows `dir\*`. */
 export const ruleForPath = (path: string): string => (/[*?[({\\]/.test(path) ? escapeGlob(path).replaceAll('\\*', '[*]') : path)
 
 export const unescapeGlob = (text: string): string => text.replace(ESCAPE, '$1')
 
-/** Blanks out what is escaped, which leaves only the characters that act. */
+/** Replaces each escaped character with NUL, so that every special character left has its special meaning. */
 export const withoutEscapes = (text: string): string => text.replace(ESCAPE, '\0')

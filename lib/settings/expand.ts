@@ -5,12 +5,12 @@ import type { StartingPoint } from './settings.js'
 import type { SettingText } from './source.js'
 
 const REFERENCE = /^~(?=$|[\\/])|\$\{([^}]*)(\}?)/g
-const OTHER_SHELLS = /^(?:\$(\w+)|%(\w+)%)(?=$|[\\/])/
+const UNBRACED_VARIABLE = /^(?:\$(\w+)|%(\w+)%)(?=$|[\\/])/
 
-/** Puts in `~` and `${NAME}`, once. `protect` is applied to what is put in, to keep it from being read as a glob. */
-export function expand({ text, source }: SettingText, { env, homes }: StartingPoint, protect = (value: string): string => value): string {
+/** Replaces `~` and `${NAME}` with their values, once. `escape` is applied to each value, to keep it from being read as a glob. */
+export function expand({ text, source }: SettingText, { env, homes }: StartingPoint, escape = (value: string): string => value): string {
   if (text.includes('\0')) throw new SetupError(source, `${show(text)} holds a NUL character, which no path can.`)
-  const [, posixName, windowsName] = OTHER_SHELLS.exec(text) ?? []
+  const [, posixName, windowsName] = UNBRACED_VARIABLE.exec(text) ?? []
   const unbraced = posixName ?? windowsName
   if (unbraced !== undefined && env[unbraced])
     throw new SetupError(source, `${show(text)} would be taken as it is spelt. For the variable, write \${${unbraced}}.`)
@@ -22,7 +22,7 @@ export function expand({ text, source }: SettingText, { env, homes }: StartingPo
         source,
         `${show(text)} uses ${reference}, which is unset or empty. Set ${name ?? 'HOME'}, or write the path out.`,
       )
-    return protect(windows ? value.replaceAll('\\', '/') : value)
+    return escape(windows ? value.replaceAll('\\', '/') : value)
   })
 }
 

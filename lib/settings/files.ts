@@ -13,7 +13,7 @@ export interface SettingsFile {
   values: SettingsSource
 }
 
-/** A folder's settings: those of its own file before those in its package.json. */
+/** Reads a folder's settings. Those in writefence.config.json come before those in package.json. */
 export function settingsIn(folder: string, cwd: string): SettingsFile[] {
   const own = join(folder, SETTINGS_FILE)
   const values = readManifest(folder, 'writefence', cwd)
@@ -22,30 +22,27 @@ export function settingsIn(folder: string, cwd: string): SettingsFile[] {
 }
 
 export function readSettingsFile(file: string, cwd: string): SettingsFile {
-  const source = nameOf(file, cwd)
-  const text = decodeText(read(file, source), source)
-  return toSettingsFile(
-    file,
-    file.endsWith('package.json') ? (parseSettingsJson(text, source, 'writefence') ?? {}) : parseSettingsJson(text, source),
-    cwd,
-  )
+  const source = sourceName(file, cwd)
+  const text = decodeText(readWithinLimit(file, source), source)
+  const values = file.endsWith('package.json') ? (parseSettingsJson(text, source, 'writefence') ?? {}) : parseSettingsJson(text, source)
+  return toSettingsFile(file, values, cwd)
 }
 
-/** One key of a folder's package.json. A file that doesn't mention the key is none of our business, even if it is broken. */
+/** Reads one key of a folder's package.json. A file that doesn't mention the key is not parsed, so it may even be broken. */
 export function readManifest(folder: string, key: string, cwd: string): unknown {
   const file = join(folder, 'package.json')
   if (!lstat(file)) return undefined
-  const source = nameOf(file, cwd)
-  const bytes = read(file, source)
+  const source = sourceName(file, cwd)
+  const bytes = readWithinLimit(file, source)
   if (!bytes.toString('latin1').replaceAll('\0', '').includes(`"${key}"`)) return undefined
   return parseSettingsJson(decodeText(bytes, source), source, key)
 }
 
 function toSettingsFile(file: string, values: unknown, cwd: string): SettingsFile {
-  return { path: file, values: checkSource(values, dirname(file), () => nameOf(file, cwd)) }
+  return { path: file, values: checkSource(values, dirname(file), () => sourceName(file, cwd)) }
 }
 
-function read(file: string, source: string): Buffer {
+function readWithinLimit(file: string, source: string): Buffer {
   let bytes: Buffer
   try {
     bytes = readBytes(file, LIMITS.fileBytes)
@@ -57,4 +54,4 @@ function read(file: string, source: string): Buffer {
   return bytes
 }
 
-const nameOf = (file: string, cwd: string): string => (isWithin(file, cwd) || isWithin(cwd, dirname(file)) ? relative(cwd, file) : file)
+const sourceName = (file: string, cwd: string): string => (isWithin(file, cwd) || isWithin(cwd, dirname(file)) ? relative(cwd, file) : file)

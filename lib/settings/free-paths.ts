@@ -8,7 +8,7 @@ import { basename, dirname, isAbsolute } from '../system/paths.js'
 import { Locator } from './locate.js'
 import { BUSES, PLUMBING, TOOL_PATHS, USUAL_PLACES } from './tools.js'
 
-/** The variables that the tables name, where they hold a path. */
+/** Picks the variables that tools.ts names and that hold an absolute path. */
 export function pathVariables(env: Environment): Record<string, string> {
   const names = new Set([...Object.values(TOOL_PATHS).flat(), ...PLUMBING].join().match(/(?<=\$)\w+/g))
   return Object.fromEntries([...names].flatMap(name => (isAbsolute(env[name] ?? '') ? [[name, env[name] ?? '']] : [])))
@@ -29,7 +29,7 @@ export function toolRules(launch: LaunchPaths): Rule[] {
     allow('bus', 'system sockets', BUSES),
   ]
   const locator = new Locator()
-  // A drive is not looked at, since one that is offline can take seconds to say so.
+  // This rule is not located on the disk, since a drive that is offline can take seconds to answer.
   const pycache: Rule = { kind: 'tool', effect: 'allow', text: '__pycache__', patterns: pycaches, ...(windows && { fold: true }) }
   return [...rules.flatMap(rule => locator.locate(rule)), pycache].map(bare)
 }
@@ -43,7 +43,7 @@ export const startingWith = (base: string, prefix: string): Pattern => ({
 
 const toPattern = (path: string): Pattern => (path.endsWith('*') ? startingWith(dirname(path), basename(path).slice(0, -1)) : path)
 
-/** The paths that an entry of the table stands for on this system. */
+/** Gives the paths that an entry in tools.ts stands for on this system. */
 export function fillTemplate(template: string, launch: LaunchPaths): string[] {
   if (template.startsWith('/')) return windows ? [] : [template]
   const slash = template.indexOf('/')

@@ -11,40 +11,40 @@ import { LIMITS } from './limits.js'
 import type { StartingPoint } from './settings.js'
 import type { SettingText } from './source.js'
 
-const WILD = /[*?[(]/
+const WILDCARD = /[*?[(]/
 
 /** A pattern whose base is not yet resolved, and the glob that follows the base. */
-export interface Parsed {
+export interface ParsedPattern {
   pattern: Pattern
   glob?: string
 }
 
 /** An editor may save `é` as one character or two, and Linux takes those for different names. A rule means both. */
-export function parseRule(rule: SettingText, launch: StartingPoint): Parsed[] {
-  const spellings = /[\u0080-\uffff]/.test(rule.text) ? [rule.text.normalize('NFC'), rule.text.normalize('NFD')] : []
-  return [...new Set([rule.text, ...spellings])].flatMap(text => parseSpelling({ ...rule, text }, launch))
+export function parseRule(rule: SettingText, launch: StartingPoint): ParsedPattern[] {
+  const spellings = new Set([rule.text, rule.text.normalize('NFC'), rule.text.normalize('NFD')])
+  return [...spellings].flatMap(text => parseSpelling({ ...rule, text }, launch))
 }
 
-function parseSpelling(rule: SettingText, launch: StartingPoint): Parsed[] {
+function parseSpelling(rule: SettingText, launch: StartingPoint): ParsedPattern[] {
   const text = rule.text.trim()
   const refuse = (problem: string): never => {
     throw new SetupError(rule.source, `the rule ${show(rule.text)} ${problem}`)
   }
   if (text.length > LIMITS.ruleLength) refuse(`is too long: the limit is ${LIMITS.ruleLength} characters.`)
   if (text.startsWith('!')) refuse(`begins with "!". To make an exception, put ${show(text.slice(1))} under "allow".`)
-  // Settings travel between systems, so a backslash that escapes nothing is a separator everywhere.
-  const slashed = windows
+  // One settings file is used on many systems, so on all of them a backslash that escapes nothing separates names.
+  const withSlashes = windows
     ? text.replace(/^\\\\\?\\(?:UNC(\\))?/, '$1$1').replaceAll('\\', '/')
     : text.replace(/\\(?:[?[\]{}()!+@|,\\"'`$]|\*(?!\*|\.|$))|\\/g, found => (found.length > 1 ? found : '/'))
-  const glob = expand({ ...rule, text: slashed }, launch, escapeGlob)
+  const glob = expand({ ...rule, text: withSlashes }, launch, escapeGlob)
   const parsed = expandBraces(glob, refuse).map(single => parseGlob(single, rule.anchor, refuse))
   // `data (old)` and `app/[id]` are more often names than globs, so a rule also covers the path that it spells.
-  const spelt = expand(rule, launch).replace(/(?:\/\*\*)+\/?$/, '')
-  const mayBeName = !spelt.includes('*') && (/[[({\\]/.test(spelt) || text !== rule.text)
-  return mayBeName ? [...parsed, { pattern: anchored(spelt, rule.anchor) }] : parsed
+  const literalPath = expand(rule, launch).replace(/(?:\/\*\*)+\/?$/, '')
+  const mayBeName = !literalPath.includes('*') && (/[[({\\]/.test(literalPath) || text !== rule.text)
+  return mayBeName ? [...parsed, { pattern: anchored(literalPath, rule.anchor) }] : parsed
 }
 
-/** Not normalised: `link/..` is for the resolver. */
+/** The path is not normalised, since only the resolver can tell where `link/..` leads. */
 const anchored = (path: string, anchor: string): string => (isAbsolute(path) ? path : join(anchor, path))
 
 function expandBraces(glob: string, refuse: (problem: string) => never): string[] {
@@ -59,7 +59,7 @@ function expandBraces(glob: string, refuse: (problem: string) => never): string[
   } as Micromatch.Options)
 }
 
-/** Counts without expanding, since a short rule can stand for billions of paths. */
+/** Counts the paths without making them, since a short rule can stand for billions. */
 function countExpansions(glob: string): number {
   const open: Array<{ before: number; sum: number }> = []
   let product = 1
@@ -82,13 +82,13 @@ function countExpansions(glob: string): number {
   return open.reduce((total, group) => total * group.before * (group.sum + 1), product)
 }
 
-function parseGlob(glob: string, anchor: string, refuse: (problem: string) => never): Parsed {
+function parseGlob(glob: string, anchor: string, refuse: (problem: string) => never): ParsedPattern {
   const names = glob.split('/')
   while (names.length > 1 && (names.at(-1) === '**' || names.at(-1) === '')) names.pop()
   if (names.join() === '**') return { pattern: anchor }
-  const firstWild = names.findIndex(name => WILD.test(withoutEscapes(name)))
-  const fixed = unescapeGlob(names.slice(0, firstWild < 0 ? undefined : firstWild).join('/'))
-  const base = anchored(fixed || (glob.startsWith('/') ? '/' : '.'), anchor)
+  const firstWild = names.findIndex(name => WILDCARD.test(withoutEscapes(name)))
+  const fixedPart = unescapeGlob(names.slice(0, firstWild < 0 ? undefined : firstWild).join('/'))
+  const base = anchored(fixedPart || (glob.startsWith('/') ? '/' : '.'), anchor)
   if (firstWild < 0) return { pattern: base }
 
   const rest = names.slice(firstWild).filter(name => name !== '' && name !== '.')

@@ -1,4 +1,4 @@
-// Reads JSON as people and their editors save it.
+// Reads JSON in the forms that editors save and people write: UTF-16, a BOM, comments and trailing commas.
 import type * as Jsonc from 'jsonc-parser'
 import { parseJson, toJson } from '../system/intrinsics.js'
 import { SetupError, show } from './error.js'
@@ -7,11 +7,10 @@ import { LIMITS } from './limits.js'
 export function decodeText(bytes: Buffer, source: string): string {
   const bigEndian = (bytes[0] === 0xfe && bytes[1] === 0xff) || (bytes[0] === 0 && bytes[1] !== 0)
   const littleEndian = (bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] !== 0 && bytes[1] === 0)
-  const wide = (bigEndian || littleEndian) && bytes.length % 2 === 0
-  const text = wide ? (bigEndian ? Buffer.from(bytes).swap16() : bytes).toString('utf16le') : bytes.toString()
-  if (!wide && text.includes('\ufffd') && !Buffer.from(text).equals(bytes)) {
-    throw new SetupError(source, `${position(text, text.indexOf('\ufffd'))} is neither UTF-8 nor UTF-16. Save the file as UTF-8.`)
-  }
+  const isUtf16 = (bigEndian || littleEndian) && bytes.length % 2 === 0
+  const text = isUtf16 ? (bigEndian ? Buffer.from(bytes).swap16() : bytes).toString('utf16le') : bytes.toString()
+  if (!isUtf16 && text.includes('\ufffd') && !Buffer.from(text).equals(bytes))
+    throw new SetupError(source, `${lineAndColumn(text, text.indexOf('\ufffd'))} is neither UTF-8 nor UTF-16. Save the file as UTF-8.`)
   return text.replace(/^\ufeff+/, '')
 }
 
@@ -21,10 +20,10 @@ export function parseSettingsJson(text: string, source: string, key?: string): u
   try {
     const whole: unknown = parseJson(text)
     const value = key === undefined ? whole : (whole as Record<string, unknown> | null)?.[key]
-    // If the value spells the same text again, no key was repeated and lost.
+    // JSON.parse drops a repeated key in silence. If the result turns back into the same text, it has dropped none.
     if (value === undefined || withoutSpaces(toJson(whole)) === withoutSpaces(text)) return value
   } catch {
-    // The slower parser takes more, and says where it stopped.
+    // The lenient parser accepts more and says where it stopped. It is not tried first, since loading it takes milliseconds.
   }
   return parseLeniently(text, source, key)
 }
@@ -52,35 +51,35 @@ function parseLeniently(text: string, source: string, key: string | undefined): 
       .toLowerCase()
     throw new SetupError(
       source,
-      `${position(text, error.offset)}: ${problem}${found ? ` at ${show(found)}` : ' at the end'}. ${advice(found)}`,
+      `${lineAndColumn(text, error.offset)}: ${problem}${found ? ` at ${show(found)}` : ' at the end'}. ${syntaxAdvice(found)}`,
     )
   }
   if (!tree) throw new SetupError(source, 'the file is empty. Write {} for the built-in rules alone, or remove the file.')
-  const node = key === undefined ? tree : members(tree, text, source, key)[0]
-  if (node) for (const member of members(node, text, source)) members(member, text, source)
+  const node = key === undefined ? tree : uniqueMembers(tree, text, source, key)[0]
+  if (node) for (const member of uniqueMembers(node, text, source)) uniqueMembers(member, text, source)
   return node && getNodeValue(node)
 }
 
-/** The values in an object, or the one called `only`. A repeated key would drop rules in silence, so it is an error. */
-function members(node: Jsonc.Node, text: string, source: string, only?: string): Jsonc.Node[] {
+/** Gives the values in an object, or the one whose key is `only`. A repeated key would drop rules in silence, so it is an error. */
+function uniqueMembers(node: Jsonc.Node, text: string, source: string, only?: string): Jsonc.Node[] {
   const seen = new Set<unknown>()
   return (node.type === 'object' ? (node.children ?? []) : []).flatMap(({ children: [name, value] = [], offset }) => {
     if (!name || !value || name.value === '//' || (only !== undefined && name.value !== only)) return []
     if (seen.has(name.value))
-      throw new SetupError(source, `${position(text, offset)}: the key ${show(name.value)} appears twice. Merge the two.`)
+      throw new SetupError(source, `${lineAndColumn(text, offset)}: the key ${show(name.value)} appears twice. Merge the two.`)
     seen.add(name.value)
     return value
   })
 }
 
-function advice(found: string): string {
+function syntaxAdvice(found: string): string {
   if (/^['‘’“”]/.test(found)) return 'JSON takes plain double quotes.'
   return found.includes('\\')
     ? 'Write paths with /, or double each backslash.'
     : 'The file must be JSON; comments and trailing commas are fine.'
 }
 
-function position(text: string, offset: number): string {
+function lineAndColumn(text: string, offset: number): string {
   const lines = text.slice(0, offset).split(/\r\n|\r|\n/)
   return `line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`
 }

@@ -1,4 +1,4 @@
-/** Far above real use. Past them a run is refused at once, rather than left to hang or to fail at its first spawn. */
+/** These lie far above real use. Past them a run is refused at once, rather than left to hang or to fail at its first spawn. */
 export const LIMITS = {
   fileBytes: 1024 * 1024,
   ruleLength: 4096,

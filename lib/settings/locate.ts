@@ -5,28 +5,28 @@ import type { Entry } from '../system/internals/calls.js'
 import { windows } from '../system/intrinsics.js'
 import { basename, dirname, join } from '../system/paths.js'
 
-interface Folder {
+interface Location {
   real: string
   entry: Entry | undefined
   fold: boolean
 }
 
-/** Ties rules to the disk as it is at launch. Rules share most of their folders, so each is looked at once. */
+/** Finds the real paths of rules at launch. Rules share most of their folders, so each folder is looked at only once. */
 export class Locator {
-  private readonly folders = new Map<string, Folder>()
+  private readonly known = new Map<string, Location>()
 
-  /** The rule with real paths for bases. It is split in two if its paths differ in how they treat letter case. */
+  /** Gives the rule with real paths as its bases. It is split in two if only some of its paths ignore letter case. */
   locate(rule: Rule): Rule[] {
     const exact: Pattern[] = []
     const folded: Pattern[] = []
     for (const pattern of rule.patterns) {
       const base = baseOf(pattern)
-      const { real, fold } = this.folder(base)
+      const { real, fold } = this.lookUp(base)
       ;(fold ? folded : exact).push(typeof pattern === 'string' ? real : { ...pattern, base: real })
       // A rule that names a link covers the link as well as its target.
-      const above = this.folder(dirname(base))
-      const own = join(above.real, basename(base))
-      if (typeof pattern === 'string' && own !== real && isLink(lstat(own))) (above.fold ? folded : exact).push(own)
+      const parent = this.lookUp(dirname(base))
+      const link = join(parent.real, basename(base))
+      if (typeof pattern === 'string' && link !== real && isLink(lstat(link))) (parent.fold ? folded : exact).push(link)
     }
     const parts: Rule[] = [
       { ...rule, patterns: [...new Set(exact)] },
@@ -35,34 +35,34 @@ export class Locator {
     return parts.filter(part => part.patterns.length > 0)
   }
 
-  private folder(path: string): Folder {
-    let folder = this.folders.get(path)
-    if (!folder) this.folders.set(path, (folder = this.inspect(path)))
-    return folder
+  private lookUp(path: string): Location {
+    let location = this.known.get(path)
+    if (!location) this.known.set(path, (location = this.inspect(path)))
+    return location
   }
 
-  private inspect(path: string): Folder {
+  private inspect(path: string): Location {
     if (dirname(path) === path) return { real: path, entry: lstat(path), fold: windows }
     const name = basename(path)
-    const above = this.folder(dirname(path))
-    if (name === '.') return above
-    const real = join(above.real, name)
-    const entry = above.entry && lstat(real)
+    const parent = this.lookUp(dirname(path))
+    if (name === '.') return parent
+    const real = join(parent.real, name)
+    const entry = parent.entry && lstat(real)
     if (name === '..' || isLink(entry)) {
       const target = resolve(real, true)
-      return isLink(target.entry) ? { real, entry, fold: above.fold } : this.folder(target.path)
+      return isLink(target.entry) ? { real, entry, fold: parent.fold } : this.lookUp(target.path)
     }
     return {
       real: windows && entry ? resolve(real, true).path : real,
       entry,
-      fold: entry ? (foldsCase(above, name, entry) ?? above.fold) : above.fold,
+      fold: entry ? (foldsCase(parent, name, entry) ?? parent.fold) : parent.fold,
     }
   }
 }
 
-/** Asks the file system for an entry in the other case. A name with no letters can't tell. */
-function foldsCase(above: Folder, name: string, entry: Entry): boolean | undefined {
+/** Whether the name in the other letter case leads to the same entry. It is undefined for a name with no letters. */
+function foldsCase(parent: Location, name: string, entry: Entry): boolean | undefined {
   const other = name === name.toUpperCase() ? name.toLowerCase() : name.toUpperCase()
   if (other === name) return undefined
-  return sameInode(lstat(join(above.real, other)), entry) && (isFolder(entry) || entry.nlink === 1 || above.fold)
+  return sameInode(lstat(join(parent.real, other)), entry) && (isFolder(entry) || entry.nlink === 1 || parent.fold)
 }

@@ -1,17 +1,18 @@
 import type * as Os from 'node:os'
 import { resolve } from '../policy/resolve.js'
 import type { Environment } from '../protocol/environment.js'
+import { quietly } from '../system/disk.js'
 import { builtin } from '../system/intrinsics.js'
 import { absolute, basename, dirname, isAbsolute, isWithin, join } from '../system/paths.js'
 import { readSettingsFile, settingsIn } from './files.js'
 import { variableSource, type Choices, type SettingsSource, type SettingText } from './source.js'
 import { findWorkspace, type Workspace } from './workspace.js'
 
-/** The state of things when the root starts. */
+/** The variables, working folder and homes that the root has when it starts. */
 export interface StartingPoint {
   env: Environment
   cwd: string
-  /** HOME at launch, then the account's. */
+  /** The home that HOME names comes first, and the account's home last. */
   homes: string[]
 }
 
@@ -30,7 +31,7 @@ export interface Settings extends Choices {
   project: string
 }
 
-/** What flags or an entry point say. They beat the variables, which beat the files. */
+/** The settings that come from flags or an entry point. They beat the variables, which beat the files. */
 export interface Overrides {
   values?: SettingsSource
   config?: string
@@ -47,11 +48,11 @@ export function loadSettings(env: Environment, overrides: Overrides = {}): Setti
   const nearest = [named, ...above].find(files => files.length > 0) ?? []
   const files = [...named, ...[...above.flat(), ...below].filter(file => file.path !== named[0]?.path)]
 
-  const given = [overrides.values ?? {}, variableSource(env, cwd)]
-  const ranked = [...given, ...nearest.map(file => file.values)]
-  const all = [...given, ...files.map(file => file.values)]
+  const flagsAndVariables = [overrides.values ?? {}, variableSource(env, cwd)]
+  const strongestFirst = [...flagsAndVariables, ...nearest.map(file => file.values)]
+  const everySource = [...flagsAndVariables, ...files.map(file => file.values)]
   const strongest = <Key extends keyof SettingsSource>(key: Key): SettingsSource[Key] =>
-    ranked.find(values => values[key] !== undefined)?.[key]
+    strongestFirst.find(values => values[key] !== undefined)?.[key]
   return {
     mode: strongest('mode') ?? 'strict',
     reads: strongest('reads') ?? 'ignore',
@@ -60,11 +61,11 @@ export function loadSettings(env: Environment, overrides: Overrides = {}): Setti
     defaults: strongest('defaults') ?? true,
     network: strongest('network') ?? (strongest('defaults') === false ? 'ignore' : 'report'),
     home: strongest('home') ?? 'real',
-    quiet: all.flatMap(values => values.quiet ?? []),
+    quiet: everySource.flatMap(values => values.quiet ?? []),
     log: strongest('log') ?? undefined,
-    deny: all.flatMap(values => values.deny ?? []),
-    allow: all.flatMap(values => values.allow ?? []),
-    redirect: new Map(ranked.toReversed().flatMap(values => [...(values.redirect ?? [])])),
+    deny: everySource.flatMap(values => values.deny ?? []),
+    allow: everySource.flatMap(values => values.allow ?? []),
+    redirect: new Map(strongestFirst.toReversed().flatMap(values => [...(values.redirect ?? [])])),
     launch,
     workspace,
     files: files.map(file => file.path),
@@ -75,15 +76,8 @@ export function loadSettings(env: Environment, overrides: Overrides = {}): Setti
 const inRealFolder = (file: string): string => join(resolve(dirname(file), true).path, basename(file))
 
 function findHomes(env: Environment): string[] {
-  const homes = [env.HOME, env.USERPROFILE, accountHome()].filter(home => home !== undefined).filter(home => isAbsolute(home))
+  // A container may run under a uid that has no account.
+  const accountHome = quietly(() => builtin<typeof Os>('os').userInfo().homedir)
+  const homes = [env.HOME, env.USERPROFILE, accountHome].filter(home => home !== undefined).filter(home => isAbsolute(home))
   return [...new Set(homes.map(home => resolve(home, true).path))]
-}
-
-function accountHome(): string | undefined {
-  try {
-    return builtin<typeof Os>('os').userInfo().homedir
-  } catch {
-    // A container may run under a uid that has no account.
-    return undefined
-  }
 }

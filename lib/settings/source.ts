@@ -2,7 +2,6 @@
 import type { Environment } from '../protocol/environment.js'
 import { path } from '../system/modules.js'
 import { nearest, SetupError, show } from './error.js'
-import { splitRules } from './urls.js'
 
 export const CHOICES = {
   mode: ['strict', 'audit', 'shadow'],
@@ -29,7 +28,10 @@ export const KEYS = [
 ] as const
 type Key = (typeof KEYS)[number]
 
-/** A rule or a path as it was written, with what it is relative to. */
+const YES: unknown[] = [true, 1, 'true', '1', 'yes', 'on']
+const NO: unknown[] = [false, 0, 'false', '0', 'no', 'off']
+
+/** A rule or a path as it was written. `source` is its file, variable or flag, and `anchor` the folder that it is relative to. */
 export interface SettingText {
   text: string
   source: string
@@ -60,7 +62,7 @@ export function checkSource(values: unknown, anchor: string, sourceOf: (key?: st
   return checked
 }
 
-function checkValue(key: Key, value: unknown, written: (text: string) => SettingText, source: string): unknown {
+function checkValue(key: Key, value: unknown, toSettingText: (text: string) => SettingText, source: string): unknown {
   switch (key) {
     case 'deny':
     case 'allow':
@@ -71,7 +73,7 @@ function checkValue(key: Key, value: unknown, written: (text: string) => Setting
             source,
             `"${key}" takes paths or globs, and ${show(rule)} is neither. For example: ["state.json", "data/**"]`,
           )
-        return written(rule)
+        return toSettingText(rule)
       })
     case 'defaults':
       return checkDefaults(value, source)
@@ -79,9 +81,9 @@ function checkValue(key: Key, value: unknown, written: (text: string) => Setting
       if (value === null || value === false) return null
       if (typeof value !== 'string' || value.trim() === '')
         throw new SetupError(source, `"log" takes a file's path, not ${show(value)}. For example: "writefence.ndjson"`)
-      return written(value.trim())
+      return toSettingText(value.trim())
     case 'redirect':
-      return checkRedirects(value, written, source)
+      return checkRedirects(value, toSettingText, source)
     default:
       return checkChoice(key, CHOICES[key], value, source)
   }
@@ -96,19 +98,14 @@ export function checkChoice<Choice extends string>(key: string, choices: readonl
 }
 
 function checkDefaults(value: unknown, source: string): boolean | 'wide' {
-  const word =
-    typeof value === 'object'
-      ? ''
-      : String(value as string | number | boolean)
-          .trim()
-          .toLowerCase()
+  const word = typeof value === 'string' ? value.trim().toLowerCase() : value
   if (word === 'wide') return word
-  if (['true', '1', 'yes', 'on'].includes(word)) return true
-  if (['false', '0', 'no', 'off'].includes(word)) return false
+  if (YES.includes(word)) return true
+  if (NO.includes(word)) return false
   throw new SetupError(source, `"defaults" can't be ${show(value)}. Use "wide", true or false.`)
 }
 
-function checkRedirects(value: unknown, written: (text: string) => SettingText, source: string): Map<string, SettingText> {
+function checkRedirects(value: unknown, toSettingText: (text: string) => SettingText, source: string): Map<string, SettingText> {
   const example = 'For example: { "STATE_FILE": "state.json" }'
   if (!isObject(value)) throw new SetupError(source, `"redirect" maps variables to paths, and can't be ${show(value)}. ${example}`)
   return new Map(
@@ -117,7 +114,7 @@ function checkRedirects(value: unknown, written: (text: string) => SettingText, 
         throw new SetupError(source, `"redirect" can't set a variable called ${show(name)}. ${example}`)
       if (typeof target !== 'string' || target.trim() === '')
         throw new SetupError(source, `"redirect" needs a path for ${name}, not ${show(target)}. ${example}`)
-      return [name, written(target.trim())]
+      return [name, toSettingText(target.trim())]
     }),
   )
 }
@@ -134,12 +131,16 @@ export function variableSource(env: Environment, anchor: string): SettingsSource
   rejectMisspeltVariables(env)
   const values = KEYS.map(key => {
     const value = env[variableOf(key)]?.trim() || undefined
-    return [
-      key,
-      ['deny', 'allow', 'quiet'].includes(key) ? value && splitRules(value, path.delimiter).filter(rule => rule.trim() !== '') : value,
-    ]
+    const isList = value !== undefined && ['deny', 'allow', 'quiet'].includes(key)
+    return [key, isList ? splitRules(value, path.delimiter).filter(rule => rule.trim() !== '') : value]
   })
   return checkSource(Object.fromEntries(values), anchor, variableOf)
+}
+
+/** Splits a variable's list of rules. A URL's own colons don't split it. */
+export function splitRules(list: string, delimiter: string): string[] {
+  if (delimiter !== ':' || !list.includes('://')) return list.split(delimiter)
+  return list.match(/\s*[a-z][a-z\d+.-]*:\/\/(?:[^/@]*@)?(?:\[[\da-f:.]+\]|:(?:\d+|\*)(?=[/,?:]|$)|[^/:])*[^:]*|[^:]+/gi) ?? []
 }
 
 function rejectMisspeltVariables(env: Environment): void {

@@ -1,4 +1,4 @@
-// Where tools keep their own caches and state, which every run may write. docs/built-in-rules.md lists them.
+// Lists where tools keep their own caches and state, which every run may write. docs/built-in-rules.md has the same list.
 //
 // `~` is each home. `$NAME` is that variable at launch. For the variables in USUAL_PLACES it is also their usual place on this system.
 // A `*` stands for any ending of the last name. A row frees the cache, and never the credentials or installed programs beside it.

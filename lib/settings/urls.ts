@@ -25,22 +25,22 @@ const SCHEMES: Record<string, Scheme> = {
 
 /** The URL without its user, its password and its query, which may hold secrets. */
 export function withoutSecrets(url: string): string {
-  // A password may hold a `/` that nobody has escaped, but then what stands before it is no port.
-  const hasLogin = /^[^/]*\/\/(?:[^/?#]*@|[^/:[]*:(?!\d+(?:[/?#,]|$)).*@)/s
-  return url.replace(hasLogin, login => login.slice(0, login.indexOf('//') + 2)).replace(/[?#].*/s, '')
+  // A password may hold an unescaped `/`. It is told from a path because what follows the colon is no port number.
+  const upToHost = /^[^/]*\/\/(?:[^/?#]*@|[^/:[]*:(?!\d+(?:[/?#,]|$)).*@)/s
+  return url.replace(upToHost, start => start.slice(0, start.indexOf('//') + 2)).replace(/[?#].*/s, '')
 }
 
-/** One pattern for each of its hosts. Undefined if it is no URL of a known scheme. */
+/** Gives one pattern for each of the URL's hosts, or undefined if it is no URL of a known scheme. */
 export function parseUrl(url: string): UrlPattern[] | undefined {
-  const [, written = '', variant, hosts = '', path = ''] =
+  const [, schemeText = '', variant, hosts = '', path = ''] =
     /^([a-z\d]+)(\+[\w.-]+)?:\/\/([^/]*)(.*)$/is.exec(withoutSecrets(url.trim())) ?? []
-  const scheme = Object.hasOwn(SCHEMES, written.toLowerCase()) ? SCHEMES[written.toLowerCase()] : undefined
+  const scheme = Object.hasOwn(SCHEMES, schemeText.toLowerCase()) ? SCHEMES[schemeText.toLowerCase()] : undefined
   if (scheme === undefined) return undefined
-  const whole = path.replace(/(?:\/+\*\*)*\/*$/, '')
-  const name = whole === '' || scheme === 'tcp' ? undefined : scheme.startsWith('http') ? whole : unescapeUrl(whole.slice(1))
+  const trimmed = path.replace(/(?:\/+\*\*)*\/*$/, '')
+  const name = trimmed === '' || scheme === 'tcp' ? undefined : scheme.startsWith('http') ? trimmed : unescapeUrl(trimmed.slice(1))
   return hosts.split(',').map(authority => {
     const { host, port } = parseEndpoint(authority.replace(/:\*$/, ''))
-    // The name in a `+srv` URL stands for servers beside it, and a host that is a path names a Unix socket.
+    // The host of a `+srv` URL stands for all servers in its domain, and a host that is a path names a Unix socket.
     const pattern = variant === '+srv' ? host.replace(/^[^.]*/, '*') : host.startsWith('%2f') ? 'localhost' : host
     return { scheme, host: pattern || undefined, port, name }
   })
@@ -52,7 +52,7 @@ const unescapeUrl = (text: string): string =>
 export const isUrlRule = ({ text }: SettingText, { env }: StartingPoint): boolean =>
   isUrl(text.trim().replace(/^\$\{(\w+)\}/, (_, name: string) => env[name] ?? ''))
 
-/** Undefined for a rule that is a path. */
+/** Gives undefined for a rule that is a path. */
 export function parseUrlRule(rule: SettingText, launch: StartingPoint): UrlPattern[] | undefined {
   if (!isUrlRule(rule, launch)) return undefined
   const text = withoutSecrets(rule.text.trim())
@@ -70,10 +70,4 @@ export function parseUrlRule(rule: SettingText, launch: StartingPoint): UrlPatte
   if (patterns.some(({ host = '', port = 0 }) => port > 65_535 || /\s|^[^:]*:[^:]*$/.test(host)))
     refuse('has a host or a port that no server can have. Write it as scheme://host:port/name.')
   return patterns
-}
-
-/** Splits a variable's list of rules. A URL's own colons don't split it. */
-export function splitRules(list: string, delimiter: string): string[] {
-  if (delimiter !== ':' || !list.includes('://')) return list.split(delimiter)
-  return list.match(/\s*[a-z][a-z\d+.-]*:\/\/(?:[^/@]*@)?(?:\[[\da-f:.]+\]|:(?:\d+|\*)(?=[/,?:]|$)|[^/:])*[^:]*|[^:]+/gi) ?? []
 }

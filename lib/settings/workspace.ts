@@ -7,9 +7,9 @@ import { SetupError } from './error.js'
 import { readManifest } from './files.js'
 
 export interface Workspace {
-  /** None if the run starts in home, or above it. */
+  /** It is undefined if the run starts in the home folder, or above it. */
   root: string | undefined
-  /** From the run's folder up to the root. */
+  /** The folders from the one that the run starts in up to the root. */
   chain: string[]
   members: string[]
   /** The nearest package, and the top level of the git checkout. */
@@ -21,7 +21,7 @@ export function findWorkspace(cwd: string, homes: string[]): Workspace {
   const folders = upwards(cwd).filter(folder => folder !== '/' && !homes.some(home => isWithin(home, folder)))
   const gitTop = folders.find(folder => lstat(join(folder, '.git')))
   const packages = folders.filter(folder => lstat(join(folder, 'package.json')))
-  const describe = (root: string | undefined, members: string[]): Workspace => ({
+  const workspaceAt = (root: string | undefined, members: string[]): Workspace => ({
     root,
     chain: root === undefined ? [cwd] : folders.slice(0, folders.indexOf(root) + 1),
     members,
@@ -30,9 +30,9 @@ export function findWorkspace(cwd: string, homes: string[]): Workspace {
   })
   for (const folder of folders) {
     const globs = memberGlobs(folder, packages.includes(folder))
-    if (globs) return describe(folder, findMembers(folder, globs))
+    if (globs) return workspaceAt(folder, findMembers(folder, globs))
   }
-  return describe(gitTop ?? packages[0] ?? folders[0], [])
+  return workspaceAt(gitTop ?? packages[0] ?? folders[0], [])
 }
 
 function memberGlobs(folder: string, isPackage: boolean): string[] | undefined {

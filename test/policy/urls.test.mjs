@@ -3,7 +3,7 @@ import t from 'tap'
 import { scratch } from '../support/project.mjs'
 import { source } from '../support/source.mjs'
 
-const { isNamedForTests, splitRules } = await source('policy/urls', 'settings/urls')
+const { isNamedForTests, splitRules } = await source('policy/urls', 'settings/source')
 
 function protectedAmong(t, settings, urls, env) {
   const { stdout } = scratch(t)
