@@ -1,12 +1,16 @@
-// The lines that end each part of the summary: the step that cures it.
+// Writes the advice that ends each part of the summary: what the user can do about it.
 import { basename } from '../system/paths.js'
 import type { Culprit } from './culprit.js'
-import { isInHome, isLive, redirectsFor } from './cures.js'
+import { isInHome, isSocketOrProcess, redirectsFor, type Circumstances } from './cures.js'
 import { plain, plainJson } from './escape.js'
 import type { Group, Kind, RecordGroups } from './groups.js'
 import { suggestAllow } from './suggest.js'
-import type { TextOptions } from './text.js'
-import { warningRows, type Reader } from './wording.js'
+import { warningRows, type Reader, type Row } from './wording.js'
+
+export interface AdviceOptions extends Reader, Partial<Circumstances> {
+  /** Whether the text has to fit on a screen or two. */
+  brief: boolean
+}
 
 const MAX_RULES = 40
 const MAX_PROGRAMS = 8
@@ -14,7 +18,7 @@ const BUILD_TOOL =
   /[\\/ ](?:tsc|tsup|tshy|tsdown|unbuild|rollup|rolldown|webpack(?:-cli)?|esbuild|babel|swc|parcel|prettier|eslint|biome|oxlint|xo|standard)(?:\.[cm]?js)?(?:[\\/ ]|$)|\b(?:vite|next) build\b/
 const BUILD_ADVICE = 'If a build or a formatter did this, run it before the fence starts, as in:  tsc && writefence run -- node --test'
 
-export function adviceFor(grouped: RecordGroups, kind: Kind, groups: Group[], options: TextOptions): string[] {
+export function adviceFor(grouped: RecordGroups, kind: Kind, groups: Group[], options: AdviceOptions): string[] {
   const suggestedList = (): string => ruleList(suggestAllow(groups, options.cwd, options.home), options)
   switch (kind) {
     case 'write':
@@ -46,33 +50,21 @@ export function adviceFor(grouped: RecordGroups, kind: Kind, groups: Group[], op
   }
 }
 
-function writeAdvice(groups: Group[], options: TextOptions): string[] {
-  const { home, scratchHome, inTurborepo } = options
-  const homeAdvice = scratchHome
-    ? 'The tests have a scratch home, so this path to the real one is written out somewhere, or comes from the account (`os.userInfo()`).'
-    : `${groups.length === 1 ? 'This lies' : 'These all lie'} in your home. Give the tests their own:  "home": "scratch"`
-  const cure =
-    gitHookAdvice(groups, options) ??
-    redirectAdvice(groups, options) ??
-    (groups.every(group => isInHome(group, home)) ? homeAdvice : groups.every(isRebuilt) ? BUILD_ADVICE : generalAdvice(groups, options))
-  const suggested = suggestAllow(groups, options.cwd, home)
-  // An `allow` that spells a `deny` leaves that rule with nothing to do.
-  const undone = [
-    ...new Set(
-      groups.flatMap(({ rule = '', reason }) => (reason === 'user' && suggested.includes(rule.replace(/\/\*\*$|\/$/, '')) ? rule : [])),
-    ),
-  ]
-  const removal = undone.length === 0 ? '' : ` and take ${undone.map(rule => plainJson(rule)).join(', ')} out of "deny"`
+function writeAdvice(groups: Group[], options: AdviceOptions): string[] {
+  const suggested = suggestAllow(groups, options.cwd, options.home)
+  // An `allow` with the same text as a `deny` would leave that `deny` with nothing to do.
+  const undone = denyRulesOf(groups).filter(rule => suggested.includes(rule.replace(/\/\*\*$|\/$/, '')))
+  const removal = undone.length === 0 ? '' : ` and take ${quoteAll(undone)} out of "deny"`
   return [
-    cure,
+    gitHookAdvice(groups, options) ?? redirectAdvice(groups, options) ?? homeAdvice(groups, options) ?? generalAdvice(groups, options),
     ...(suggested.length === 0 ? [] : [`If it is meant, permit it with "allow": ${ruleList(suggested, options)}${removal}.`]),
-    ...(inTurborepo
+    ...(options.inTurborepo
       ? ['Turborepo keeps WRITEFENCE_* variables from its tasks. Use the settings file, or list them in "globalPassThroughEnv".']
       : []),
   ]
 }
 
-/** First what needs no rule, and then the rule. */
+/** The advice that needs no new rule comes first, and the rule last. */
 function networkAdvice(groups: Group[], allowed: string): string[] {
   const cures = groups.map(({ path, reason, variable }) => {
     const what = variable === undefined ? 'the tests' : plain(variable)
@@ -86,42 +78,50 @@ function networkAdvice(groups: Group[], allowed: string): string[] {
     return `Point ${what} at a test database, such as ${plain(name)}.`
   })
   const isNote = groups.every(({ violation }) => !violation)
-  const denied = [...new Set(groups.flatMap(({ reason, rule }) => (reason === 'user' ? plainJson(rule) : [])))]
+  const denied = denyRulesOf(groups)
   const rule =
-    denied.length > 0 ? `take ${denied.join(', ')} out of "deny"` : `${isNote ? 'end this note' : 'permit it'} with "allow": ${allowed}`
+    denied.length > 0 ? `take ${quoteAll(denied)} out of "deny"` : `${isNote ? 'end this note' : 'permit it'} with "allow": ${allowed}`
   return [...[...new Set(cures)].slice(0, 5), `${isNote ? '"network": "block" stops this. ' : ''}If it is meant, ${rule}.`]
 }
 
-function generalAdvice(groups: Group[], { isShadowMode }: TextOptions): string {
-  if (groups.every(isLive)) return 'Have the test start a server or a process of its own.'
-  const copyHelps = !isShadowMode && groups.every(group => !isLive(group) && group.shadowed === 0)
+function homeAdvice(groups: Group[], { home, scratchHome }: AdviceOptions): string | undefined {
+  if (!groups.every(group => isInHome(group, home))) return undefined
+  return scratchHome
+    ? 'The tests have a scratch home, so this path to the real one is written out somewhere, or comes from the account (`os.userInfo()`).'
+    : `${groups.length === 1 ? 'This lies' : 'These all lie'} in your home. Give the tests their own:  "home": "scratch"`
+}
+
+function generalAdvice(groups: Group[], { isShadowMode }: AdviceOptions): string {
+  if (groups.every(isWrittenByBuild)) return BUILD_ADVICE
+  if (groups.every(isSocketOrProcess)) return 'Have the test start a server or a process of its own.'
+  const copyHelps = !isShadowMode && groups.every(group => !isSocketOrProcess(group) && group.shadowed === 0)
   return `Point the tests at a copy or a fixture.${copyHelps ? ' On Linux, `writefence run --mode shadow` lets them pass on a private copy until then.' : ''}`
 }
 
 /** Whether an older file of the project was written by a build tool or a formatter, outside any test. */
-function isRebuilt({ reason, culprits }: Group): boolean {
+function isWrittenByBuild({ reason, culprits }: Group): boolean {
   const isTool = ({ test, command = '', spawnedAt }: Culprit): boolean =>
     test === undefined && spawnedAt.length === 0 && BUILD_TOOL.test(` ${command}`)
   return reason === 'older-file' && [...culprits.values()].every(isTool)
 }
 
-function gitHookAdvice(groups: Group[], { gitVariable }: TextOptions): string | undefined {
+function gitHookAdvice(groups: Group[], { gitVariable }: AdviceOptions): string | undefined {
   if (gitVariable === undefined || !groups.some(({ reason, variable }) => reason === 'git' || variable === gitVariable)) return undefined
   return `${gitVariable} is set, as it is in a git hook, and leads git to your real repository. Before the tests, run:  unset $(git rev-parse --local-env-vars)`
 }
 
-function redirectAdvice(groups: Group[], { redirects }: TextOptions): string | undefined {
+function redirectAdvice(groups: Group[], { redirects }: AdviceOptions): string | undefined {
   const cures = redirectsFor(groups, redirects)
   const names = Object.keys(cures)
   if (names.length === 0) return undefined
   return `The path came from the variable ${plain(names.join(', '))}. Point it at a private copy with "redirect": ${plainJson(cures)}`
 }
 
-function ruleList(rules: string[], { brief }: TextOptions): string {
-  const listed = `[${rules
-    .slice(0, MAX_RULES)
-    .map(rule => plainJson(rule))
-    .join(', ')}]`
+const denyRulesOf = (groups: Group[]): string[] => [...new Set(groups.flatMap(({ reason, rule = '' }) => (reason === 'user' ? rule : [])))]
+const quoteAll = (rules: string[]): string => rules.map(rule => plainJson(rule)).join(', ')
+
+function ruleList(rules: string[], { brief }: AdviceOptions): string {
+  const listed = `[${quoteAll(rules.slice(0, MAX_RULES))}]`
   return rules.length > MAX_RULES
     ? `${listed} and ${rules.length - MAX_RULES} more, which \`writefence report${brief ? '' : ' --format json'}\` lists`
     : listed
@@ -130,20 +130,15 @@ function ruleList(rules: string[], { brief }: TextOptions): string {
 function unseenPrograms({ unseen, suspects }: RecordGroups, reader: Reader): string[] {
   if (unseen.size + suspects.size === 0)
     return ["No program ran out of the hook's sight then: the writer was a native addon, or outside the run."]
-  // Those that the user's own code started are the likelier, and a package manager's shell is always there.
+  // Programs that the user's own code started come first, since they are likelier writers than a package manager's shell.
   const programs = [...(suspects.size > 0 ? suspects : unseen).values()].sort(
     (a, b) => Math.sign(b.spawnedAt.length) - Math.sign(a.spawnedAt.length),
   )
   return [
     `These programs ran${suspects.size > 0 ? ' at that moment' : ''}, and the hook can't see all that they write:`,
-    ...programs.slice(0, MAX_PROGRAMS).map(
-      program =>
-        `  ${plain(
-          warningRows(program, reader)
-            .map(([label, value]) => (label === 'spawned at' ? `at ${value}` : label === 'test' ? `in "${value}"` : value))
-            .join('   '),
-        )}`,
-    ),
+    ...programs.slice(0, MAX_PROGRAMS).map(program => `  ${plain(warningRows(program, reader).map(phraseOf).join('   '))}`),
     ...(programs.length > MAX_PROGRAMS ? [`  … and ${programs.length - MAX_PROGRAMS} more`] : []),
   ]
 }
+
+const phraseOf = ([label, value]: Row): string => (label === 'spawned at' ? `at ${value}` : label === 'test' ? `in "${value}"` : value)

@@ -1,9 +1,9 @@
-// The cures that do no harm: they give the tests something of their own, and permit nothing. `init` applies them, and the summary names them.
+// Finds the settings that give the tests their own home or files, and permit nothing. `init` applies them, and the summary suggests them.
 import { resolve } from '../policy/resolve.js'
 import { absolute, isWithin } from '../system/paths.js'
 import type { Group } from './groups.js'
 
-/** What a run knows about itself that changes the advice. */
+/** The facts about a run that change the advice. */
 export interface Circumstances {
   scratchHome: boolean
   isShadowMode: boolean
@@ -15,19 +15,19 @@ export interface Circumstances {
   gitVariable?: string
 }
 
-/** Whether it is a running thing, for which no copy can stand in. */
-export const isLive = ({ reason }: Group): boolean => reason === 'older-socket' || reason === 'older-process'
+/** No copy can take the place of a socket or a process. */
+export const isSocketOrProcess = ({ reason }: Group): boolean => reason === 'older-socket' || reason === 'older-process'
 
 export const isInHome = ({ path, reason }: Group, home: string | undefined): boolean =>
   reason === 'home' || (home !== undefined && isWithin(path, home) && reason !== 'linked-package')
 
-/** The `redirect` settings that would cure some of the groups. A variable that a test sets for itself can't be redirected. */
+/** Gives the `redirect` settings that would cure some of the groups. A variable that a test sets for itself can't be redirected. */
 export function redirectsFor(groups: Group[], possible: Circumstances['redirects'] = []): Record<string, string> {
   // The XDG variables are cured by a scratch home, and git sets its own for its helpers.
-  const cures = ({ name, path }: Circumstances['redirects'][number], group: Group): boolean =>
+  const wouldCure = ({ name, path }: Circumstances['redirects'][number], group: Group): boolean =>
     name === group.variable &&
     !/^XDG_|APPDATA$|^GIT_/.test(name) &&
-    !isLive(group) &&
+    !isSocketOrProcess(group) &&
     absolute(group.project ?? '.', group.path).startsWith(resolve(path, true).path)
-  return Object.fromEntries(possible.filter(one => groups.some(group => cures(one, group))).map(({ name, text }) => [name, text]))
+  return Object.fromEntries(possible.filter(one => groups.some(group => wouldCure(one, group))).map(({ name, text }) => [name, text]))
 }

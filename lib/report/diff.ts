@@ -1,4 +1,4 @@
-// What `--diff` prints. It goes to stderr alone, since no log may hold a file's contents.
+// Formats what `--diff` prints. It goes only to stderr, since no log may hold a file's contents.
 import type * as Diff from 'diff'
 import { isFile, isFolder, isLink, lstat, readlink, readText } from '../system/disk.js'
 import { plain } from './escape.js'
@@ -6,7 +6,7 @@ import { plain } from './escape.js'
 const LARGEST_FILE = 1024 * 1024
 const MOST_CHANGED_LINES = 5000
 
-/** `before` and `after` are where the two versions can be read. One that is undefined does not exist. */
+/** `before` and `after` are the paths of the two versions. Undefined means that there is no such version. */
 export function formatDiff(name: string, before: string | undefined, after: string | undefined): string {
   const [old, changed] = [before, after].map(contentsOf)
   const head = [`--- ${before === undefined ? '/dev/null' : name}`, `+++ ${after === undefined ? '/dev/null' : name}`]
@@ -16,12 +16,9 @@ export function formatDiff(name: string, before: string | undefined, after: stri
       ? undefined
       : structuredPatch('', '', old, changed, '', '', { context: 3, maxEditLength: MOST_CHANGED_LINES })
   const body = patch?.hunks.flatMap(hunk => [`@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`, ...hunk.lines])
-  const remark = !body
-    ? ['(not shown: it is binary, over 1 MiB, or has over 5,000 changed lines)']
-    : body.length === 0
-      ? ['(empty, or only its mode differs)']
-      : body
-  return [...head, ...remark].map(line => `${line.split('\t').map(plain).join('\t')}\n`).join('')
+  if (body?.length === 0) body.push('(empty, or only its mode differs)')
+  const lines = [...head, ...(body ?? ['(not shown: it is binary, over 1 MiB, or has over 5,000 changed lines)'])]
+  return lines.map(line => `${line.split('\t').map(plain).join('\t')}\n`).join('')
 }
 
 function contentsOf(path: string | undefined): string | undefined {

@@ -3,22 +3,22 @@ import type * as Tty from 'node:tty'
 import { fstat, lstat, sameInode } from '../system/disk.js'
 import { builtin, realEnv, toJson } from '../system/intrinsics.js'
 
-// Controls, line separators, direction overrides, bytes that are not UTF-8, and what XML can't hold.
+// These are control characters, line separators, direction overrides, bytes that are not UTF-8, and what XML can't hold.
 // oxlint-disable-next-line no-control-regex
 const UNSAFE = /[\0-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]/gu
-const NAMED: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' }
+const SHORT_ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' }
 
 export function plain(text: string): string {
-  const spelt = text.replace(UNSAFE, character => {
+  const escaped = text.replace(UNSAFE, character => {
     const code = character.charCodeAt(0)
     const isByte = code < 0x80 || (code >= 0xdc80 && code <= 0xdcff)
-    return NAMED[character] ?? (isByte ? `\\x${(code & 0xff).toString(16).padStart(2, '0')}` : unicodeEscape(character))
+    return SHORT_ESCAPES[character] ?? (isByte ? `\\x${(code & 0xff).toString(16).padStart(2, '0')}` : unicodeEscape(character))
   })
   // GitHub obeys a line that begins with `::`, after any spaces. It and others obey `##[`, `##vso[` and the like anywhere.
-  return spelt.replace(/^(\s*)::/, '$1\\x3a:').replace(/##(?=\w*\[)/g, '#\\x23')
+  return escaped.replace(/^(\s*)::/, '$1\\x3a:').replace(/##(?=\w*\[)/g, '#\\x23')
 }
 
-/** JSON that parses to the same value, and is safe to print. */
+/** Gives JSON that parses to the same value, and is safe to print. */
 export function plainJson(value: unknown, indent?: number): string {
   return toJson(value, undefined, indent)
     .replace(UNSAFE, character => (character === '\n' ? character : unicodeEscape(character)))
@@ -29,7 +29,7 @@ const unicodeEscape = (character: string): string => `\\u${character.charCodeAt(
 
 export function isTerminal(fd: number): boolean {
   const CHARACTER_DEVICE = 0o020000
-  // Loading node:tty takes milliseconds, and a pipe or a file needs no asking.
+  // Loading node:tty takes milliseconds, so it is not asked about a pipe, a file or /dev/null.
   return ((fstat(fd)?.mode ?? 0) & 0o170000) === CHARACTER_DEVICE && !isNullDevice(fd) && builtin<typeof Tty>('tty').isatty(fd)
 }
 

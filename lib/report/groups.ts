@@ -4,7 +4,7 @@ import { IGNORED_FILE, isViolationRecord, LEVELS } from '../protocol/record.js'
 import { shorten } from '../system/paths.js'
 import { testSite } from '../system/sites.js'
 import type { LogRecord } from '../types.js'
-import { culpritKey, culpritOf, detach, programOf, spawnSitesOf, textField, textFields, type Culprit } from './culprit.js'
+import { asText, asTexts, copyString, culpritKey, culpritOf, programOf, spawnSitesOf, type Culprit } from './culprit.js'
 import { reasonOf } from './reasons.js'
 
 /**
@@ -14,25 +14,26 @@ import { reasonOf } from './reasons.js'
 export type Kind = 'write' | 'network' | 'read' | 'change' | 'outside' | 'ignored' | 'unprotected'
 
 export interface Counts {
+  kind: Kind
+  violation: boolean
   count: number
   blocked: number
   shadowed: number
 }
 
-export interface Tally extends Counts {
-  kind: Kind
-  violation: boolean
+/** The records under one rule. */
+export interface RuleCounts extends Counts {
   rule?: string
   source?: string
 }
 
 /** The records about one path. */
-export interface Group extends Tally {
-  /** Relative to `project` if it lies inside it, so that CI shards in different folders merge. */
+export interface Group extends RuleCounts {
+  /** The path is relative to `project` if it lies inside it, so that the logs of CI shards in different folders merge. */
   path: string
   project?: string
   reason?: Reason
-  /** It was written by way of a lock file beside it. */
+  /** The file was written through a lock file beside it. */
   byLock?: true
   /** The folder whose removal led to this path. */
   tree?: string
@@ -45,8 +46,6 @@ export interface Group extends Tally {
 
 /** The records of one test, or where no test is known, of one line or one program. */
 export interface Cause extends Counts {
-  kind: Kind
-  violation: boolean
   project?: string
   test?: string
   phase?: string
@@ -68,22 +67,22 @@ export interface Warning {
 const MAX_GROUPS = 5000
 const MAX_CAUSES = 2000
 const MAX_CULPRITS = 5
-const MAX_TALLIES = 2000
+const MAX_RULES = 2000
 const MAX_WARNINGS = 100
 const MAX_PATH = 4096
 
 export class RecordGroups {
   readonly groups = new Map<string, Group>()
   readonly causes = new Map<string, Cause>()
-  /** Every record about a path, by rule. It goes on counting when there is no room for more groups. */
-  readonly tallies = new Map<string, Tally>()
+  /** Counts every record about a path by its rule, even when there is no room for more groups. */
+  readonly rules = new Map<string, RuleCounts>()
   readonly warnings = new Map<string, Warning>()
   /** Commands that ran out of the hook's sight, and those among them that were running when a file changed. */
   readonly unseen = new Map<string, Warning>()
   readonly suspects = new Map<string, Warning>()
   records = 0
   violations = 0
-  /** Records about paths, and warnings, for which there was no room. */
+  /** How many records about paths, and how many warnings, there was no room for. */
   ungrouped = 0
   unlistedWarnings = 0
 
@@ -95,40 +94,41 @@ export class RecordGroups {
     if (record.quiet) return
     for (const suspect of Array.isArray(record.suspects) ? record.suspects : [])
       countWarning(this.suspects, { ...record, msg: '', ...suspect })
-    if (kind) return this.addFinding(kind, violation, record)
+    if (kind) return this.addPathRecord(kind, violation, record)
     if (record.event === 'spawn') countWarning(this.unseen, record)
     if (record.level >= LEVELS.warn && !countWarning(this.warnings, record)) this.unlistedWarnings++
   }
 
-  private addFinding(kind: Kind, violation: boolean, record: LogRecord): void {
-    const [project, rule, source] = [textField(record.project), textField(record.rule), textField(record.source)]
-    const recorded = textField(record.path, MAX_PATH) ?? '(unknown path)'
+  private addPathRecord(kind: Kind, violation: boolean, record: LogRecord): void {
+    const [project, rule, source] = [asText(record.project), asText(record.rule), asText(record.source)]
+    const recorded = asText(record.path, MAX_PATH) ?? '(unknown path)'
     // git writes a file as NAME.lock, and renames that. In a copy the rename has happened, so the file itself is what changed.
-    const isGitsLock = record.action === 'shadowed' && (reasonOf(record) === 'git' || /[\\/]git$/.test(textField(record.program) ?? ''))
-    const fullPath = isGitsLock ? recorded.replace(/\.lock$/, '') : recorded
+    const isGitLockFile = record.action === 'shadowed' && (reasonOf(record) === 'git' || /[\\/]git$/.test(asText(record.program) ?? ''))
+    const fullPath = isGitLockFile ? recorded.replace(/\.lock$/, '') : recorded
     const path = shorten(fullPath, project)
-    const start = { kind, violation, count: 0, blocked: 0, shadowed: 0 }
-    const named = this.tallies.size < MAX_TALLIES ? { rule, source } : {}
-    const tally = entryOf(this.tallies, [kind, violation, named.rule, named.source].join('\0'), Infinity, () => ({ ...start, ...named }))
-    // Violations have room of their own, so that no number of notes can crowd them out.
+    const empty = { kind, violation, count: 0, blocked: 0, shadowed: 0 }
+    const named = this.rules.size < MAX_RULES ? { rule, source } : {}
+    const ruleKey = [kind, violation, named.rule, named.source].join('\0')
+    const ruleCounts = findOrAdd(this.rules, ruleKey, Infinity, () => ({ ...empty, ...named }))
+    // Notes may fill only half of the room, so that no number of them can crowd out the violations.
     const share = violation ? 1 : 0.5
-    const group = entryOf(this.groups, `${kind}\0${violation}\0${path}`, MAX_GROUPS * share, () => {
-      const tree = String(record.op).startsWith('rm') ? textFields(record.scopes).find(scope => fullPath.startsWith(scope)) : undefined
+    const group = findOrAdd(this.groups, `${kind}\0${violation}\0${path}`, MAX_GROUPS * share, () => {
+      const tree = String(record.op).startsWith('rm') ? asTexts(record.scopes).find(scope => fullPath.startsWith(scope)) : undefined
       const details = {
         reason: reasonOf(record),
         byLock: fullPath !== recorded || undefined,
         tree: tree && shorten(tree.slice(0, -1), project),
-        target: textField(record.target),
-        variable: textField(record.variable),
-        envFile: textField(record.envFile),
+        target: asText(record.target),
+        variable: asText(record.variable),
+        envFile: asText(record.envFile),
       }
-      return { ...start, path: detach(path), project, rule, source, ...details, culprits: new Map() }
+      return { ...empty, path: copyString(path), project, rule, source, ...details, culprits: new Map() }
     })
     if (!group) this.ungrouped++
     // Past the limit, a record still counts towards its cause, unless so many have come that reading each one's stack would take too long.
     const culprit = group || this.ungrouped <= 10 * MAX_GROUPS ? culpritOf(record, project) : undefined
-    const cause = culprit && this.causeOf(record, culprit, { ...start, project }, MAX_CAUSES * share)
-    for (const counts of [tally, group, cause]) {
+    const cause = culprit && this.causeOf(record, culprit, { ...empty, project }, MAX_CAUSES * share)
+    for (const counts of [ruleCounts, group, cause]) {
       if (!counts) continue
       counts.count++
       if (record.action === 'blocked' || record.action === 'shadowed') counts[record.action]++
@@ -136,17 +136,17 @@ export class RecordGroups {
     if (cause && group && (cause.groups.has(group) || cause.groups.size < MAX_GROUPS))
       cause.groups.set(group, (cause.groups.get(group) ?? 0) + 1)
     for (const holder of [group, cause]) {
-      const known = holder && culprit && entryOf(holder.culprits, culpritKey(culprit), MAX_CULPRITS, () => ({ ...culprit }))
+      const known = holder && culprit && findOrAdd(holder.culprits, culpritKey(culprit), MAX_CULPRITS, () => ({ ...culprit }))
       if (known) known.count++
     }
   }
 
-  private causeOf(record: LogRecord, culprit: Culprit, start: Omit<Cause, 'groups' | 'culprits'>, room: number): Cause | undefined {
-    const [test, phase] = [textField(record.test), textField(record.phase)]
+  private causeOf(record: LogRecord, culprit: Culprit, empty: Omit<Cause, 'groups' | 'culprits'>, limit: number): Cause | undefined {
+    const [test, phase] = [asText(record.test), asText(record.phase)]
     const site = testSite([...culprit.at, ...culprit.spawnedAt])
     const where = test === undefined ? (site ?? programOf(culprit)) : site?.replace(/:\d+:\d+$/, '')
-    const key = [start.kind, start.violation, test, phase, where].join('\0')
-    return entryOf(this.causes, key, room, () => ({ ...start, test, phase, site, groups: new Map(), culprits: new Map() }))
+    const key = [empty.kind, empty.violation, test, phase, where].join('\0')
+    return findOrAdd(this.causes, key, limit, () => ({ ...empty, test, phase, site, groups: new Map(), culprits: new Map() }))
   }
 }
 
@@ -156,26 +156,22 @@ function kindOf({ event, op, layer, path, unprotected }: LogRecord): Kind | unde
   return op === IGNORED_FILE ? 'ignored' : unprotected ? 'unprotected' : layer === 'verify' ? 'outside' : undefined
 }
 
-/** Returns whether there was room for it. An error means that the run's own records are incomplete, and gets room of its own. */
+/** Returns whether there was room for the warning. Errors get extra room, since they mean that the run's records are incomplete. */
 function countWarning(warnings: Map<string, Warning>, record: LogRecord): boolean {
   const found: Warning = {
-    msg: textField(record.msg) ?? '',
-    command: textField(record.command),
-    test: textField(record.test),
+    msg: asText(record.msg) ?? '',
+    command: asText(record.command),
+    test: asText(record.test),
     spawnedAt: spawnSitesOf(record),
     count: 0,
   }
-  const known = entryOf(
-    warnings,
-    `${found.msg}\0${found.command}`,
-    record.level >= LEVELS.error ? MAX_WARNINGS * 2 : MAX_WARNINGS,
-    () => found,
-  )
+  const limit = record.level >= LEVELS.error ? MAX_WARNINGS * 2 : MAX_WARNINGS
+  const known = findOrAdd(warnings, `${found.msg}\0${found.command}`, limit, () => found)
   if (known) known.count++
   return known !== undefined
 }
 
-function entryOf<Value>(map: Map<string, Value>, key: string, room: number, make: () => Value): Value | undefined {
-  if (!map.has(key) && map.size < room) map.set(detach(key), make())
+function findOrAdd<Value>(map: Map<string, Value>, key: string, limit: number, make: () => Value): Value | undefined {
+  if (!map.has(key) && map.size < limit) map.set(copyString(key), make())
   return map.get(key)
 }

@@ -1,4 +1,4 @@
-// The formats of `report` that programs read.
+// Writes the formats of `report` that programs read: JSON, JUnit and GitHub's annotations.
 import { FORMAT_VERSION } from '../protocol/record.js'
 import { isAbsolute, join, shorten } from '../system/paths.js'
 import { plain, plainJson } from './escape.js'
@@ -23,13 +23,9 @@ export function formatJson(grouped: RecordGroups, reader: Reader, problems: stri
       })),
       groups: groups.map(({ culprits, ...group }) => ({ ...group, writers: [...culprits.values()] })),
       ungrouped: grouped.ungrouped,
-      rules: [...grouped.tallies.values()],
+      rules: [...grouped.rules.values()],
       warnings: [...grouped.warnings.values()],
-      allow: suggestAllow(
-        groups.filter(({ violation }) => violation),
-        reader.cwd,
-        reader.home,
-      ),
+      allow: suggestAllow(violationsAmong(groups), reader.cwd, reader.home),
       problems,
     },
     2,
@@ -37,16 +33,16 @@ export function formatJson(grouped: RecordGroups, reader: Reader, problems: stri
 }
 
 export function formatJunit(grouped: RecordGroups, reader: Reader): string {
-  const xml = (text: string): string => plain(text).replace(/[<>&"']/g, character => `&#${character.charCodeAt(0)};`)
+  const escapeXml = (text: string): string => plain(text).replace(/[<>&"']/g, character => `&#${character.charCodeAt(0)};`)
   const items = itemsOf(grouped, reader)
   const cases = items.map(({ name, title, details, violation, file, line }) => {
-    const body = [title, ...details].map(xml).join('&#10;')
-    const inner = violation ? `<failure message="${xml(title)}">${body}</failure>` : `<system-out>${body}</system-out>`
-    const place = file ? ` file="${xml(file)}"${line ? ` line="${line}"` : ''}` : ''
-    return `    <testcase classname="writefence" name="${xml(name)}"${place}>${inner}</testcase>`
+    const body = [title, ...details].map(escapeXml).join('&#10;')
+    const inner = violation ? `<failure message="${escapeXml(title)}">${body}</failure>` : `<system-out>${body}</system-out>`
+    const place = file ? ` file="${escapeXml(file)}"${line ? ` line="${line}"` : ''}` : ''
+    return `    <testcase classname="writefence" name="${escapeXml(name)}"${place}>${inner}</testcase>`
   })
   if (cases.length === 0) cases.push('    <testcase classname="writefence" name="no violations"/>')
-  const counts = `tests="${cases.length}" failures="${items.filter(item => item.violation).length}" errors="0"`
+  const counts = `tests="${cases.length}" failures="${violationsAmong(items).length}" errors="0"`
   return [
     '<?xml version="1.0" encoding="UTF-8"?>',
     `<testsuites ${counts}>`,
@@ -59,20 +55,20 @@ export function formatJunit(grouped: RecordGroups, reader: Reader): string {
 
 /** https://docs.github.com/actions/reference/workflows-and-actions/workflow-commands */
 export function formatGithub(grouped: RecordGroups, reader: Reader): string {
-  // A message is decoded for `%25`, `%0A` and `%0D` alone. A property also for `%3A` and `%2C`.
-  const data = (text: string): string => plain(text).replaceAll('%', '%25')
-  const property = (text: string): string => data(text).replaceAll(':', '%3A').replaceAll(',', '%2C')
+  // In a message GitHub decodes only `%25`, `%0A` and `%0D`. In a property it also decodes `%3A` and `%2C`.
+  const escapeMessage = (text: string): string => plain(text).replaceAll('%', '%25')
+  const escapeProperty = (text: string): string => escapeMessage(text).replaceAll(':', '%3A').replaceAll(',', '%2C')
   const items = itemsOf(grouped, reader)
   return [true, false]
     .flatMap(violation => withinLimit(items.filter(item => item.violation === violation)))
     .map(({ title, details, violation, file, line }) => {
-      const place = file ? `file=${property(file)},${line ? `line=${line},` : ''}` : ''
-      return `::${violation ? 'error' : 'warning'} ${place}title=writefence::${[title, ...details].map(data).join('%0A')}`
+      const place = file ? `file=${escapeProperty(file)},${line ? `line=${line},` : ''}` : ''
+      return `::${violation ? 'error' : 'warning'} ${place}title=writefence::${[title, ...details].map(escapeMessage).join('%0A')}`
     })
     .join('\n')
 }
 
-/** Those that GitHub would hide are named in the last one that it shows. */
+/** The annotations that GitHub would hide are listed in the last one that it shows. */
 function withinLimit(items: Item[]): Item[] {
   const [next, ...rest] = items.slice(MAX_ANNOTATIONS - 1)
   if (!next || rest.length === 0) return items
@@ -95,16 +91,12 @@ interface Item {
   line?: string
 }
 
+const violationsAmong = <Entry extends { violation: boolean }>(entries: Entry[]): Entry[] => entries.filter(entry => entry.violation)
 const rowText = ([label, value]: Row): string => `${label} ${value}`
 
 function itemsOf(grouped: RecordGroups, reader: Reader): Item[] {
   const causes = [...grouped.causes.values()]
-  const missing =
-    grouped.violations -
-    sumOf(
-      causes.filter(({ violation }) => violation),
-      'count',
-    )
+  const missing = grouped.violations - sumOf(violationsAmong(causes), 'count')
   return [
     ...causes.map(cause => causeItem(cause, reader)),
     ...(missing > 0
@@ -126,7 +118,7 @@ function causeItem(cause: Cause, reader: Reader): Item {
   const who = titleOf(cause)
   return {
     name: cause.test ?? rows[0]?.[0] ?? first,
-    title: `${who && `${who}: `}${headline(cause.kind, cause.violation, [cause], [...cause.groups.keys()])}: ${first}`,
+    title: `${who && `${who}: `}${headline(cause, [...cause.groups.keys()])}: ${first}`,
     details: [...more, ...[...cause.culprits.values()].flatMap(culprit => culpritRows(culprit, cause, reader).map(rowText))],
     violation: cause.violation,
     file,

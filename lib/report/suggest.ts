@@ -9,9 +9,9 @@ import { parseTempName, withAnyIdOrTime } from './temp-names.js'
 import { wholeFolders } from './whole-folders.js'
 
 /** More files than this in one folder are likely to have other names next time. */
-const MANY = 12
+const MANY_FILES = 12
 /** Many programs share these folders, so none of them is ever suggested whole. */
-const SHARED =
+const SHARED_FOLDER =
   /^(?:\.?|~(?:\/(?:\.config|\.cache|\.ssh|\.local(?:\/(?:share|state|bin))?|Library(?:\/[^/]+)?|AppData(?:\/[^/]+)?|Documents|Desktop))?|\/[^/]*|\/(?:usr|var|etc)\/[^/]+|\/usr\/local\/[^/]+|[A-Za-z]:\/?[^/]*)$/
 
 const folderOf = (rule: string): string => rule.slice(0, Math.max(0, rule.lastIndexOf('/')))
@@ -24,28 +24,29 @@ export function suggestAllow(groups: Group[], cwd: string, home: string | undefi
   const counts = new Map<string, number>()
   for (const first of new Set(perGroup.map(([rule = '']) => rule))) counts.set(folderOf(first), (counts.get(folderOf(first)) ?? 0) + 1)
   for (const [folder, count] of counts)
-    if (count > MANY && !SHARED.test(folder) && (!isUrl(folder) || folder.startsWith('http')) && !folder.endsWith('/')) rules.add(folder)
+    if (count > MANY_FILES && !SHARED_FOLDER.test(folder) && (!isUrl(folder) || folder.startsWith('http')) && !folder.endsWith('/'))
+      rules.add(folder)
   const isCovered = (rule: string): boolean => folderOf(rule) !== '' && (rules.has(folderOf(rule)) || isCovered(folderOf(rule)))
   return [...rules].filter(rule => !isCovered(rule) && !rules.has(databaseOf(rule) ?? '\0')).sort()
 }
 
 function rulesFor(group: Group, cwd: string, home: string | undefined): string[] {
-  const spell = (path: string): string => {
+  const ruleOf = (path: string): string => {
     const short = isAbsolute(path) ? shorten(absolute(path), group.project ?? cwd, home) : path.replace(/^(?=[~!])/, './')
     return ruleForPath(windows ? short.replaceAll('\\', '/') : short)
   }
-  // A path with an id in it will be another next time.
+  // An id in a request's path will be different next time.
   if (group.kind === 'network')
     return [
       group.path
         .replace(/(?<=[^/]\/)(?=[^/]*\d)(?:\d+|[\w-]{16,})(?=\/|$)/g, id => (group.path.startsWith('http') ? '*' : id))
         .replace(/(?<=^http[^/]*\/\/[^/]*)\/$/, ''),
     ]
-  // A process has another number each time.
+  // A process has another id in each run, so the rule has to cover all of them.
   if (group.reason === 'older-process') return ['/proc']
   // A removal is refused at the first protected file that is found, and there may be more.
-  if (group.tree !== undefined && group.reason !== 'user' && !SHARED.test(spell(group.tree))) return [spell(group.tree)]
-  const rule = spell(group.path)
+  if (group.tree !== undefined && group.reason !== 'user' && !SHARED_FOLDER.test(ruleOf(group.tree))) return [ruleOf(group.tree)]
+  const rule = ruleOf(group.path)
   if (group.byLock) return [rule, `${rule}.lock`]
   const ops = [...group.culprits.values()].map(({ op }) => op ?? '')
   if (ops.includes('mkdtemp')) return [rule.replace(/XXXXXX$/, '*')]
@@ -63,7 +64,7 @@ function withTempNames(rule: string): string[] {
   const temp = parseTempName(name)
   if (!temp) return [inFolder(withAnyIdOrTime(name))]
   const [target, ending] = [withAnyIdOrTime(temp.target), temp.ending]
-  if (target === '' && !SHARED.test(folder)) return [folder]
+  if (target === '' && !SHARED_FOLDER.test(folder)) return [folder]
   // In a shared folder, a rule of wildcards alone would open other programs' files.
   if (target === '') return [inFolder(/[a-z]/i.test(ending) ? ending : withAnyIdOrTime(name))]
   // The temp file may be hidden where the real one is not. Straight in the home folder, a name like `.npmrc` is the real one.

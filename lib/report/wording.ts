@@ -1,19 +1,21 @@
-// How grouped are put into words, in every format.
+// Puts grouped records into words, for every format.
 import { isUrl } from '../policy/urls.js'
 import { absolute, basename, dirname, isWithin, join, shorten, upwards } from '../system/paths.js'
 import type { LogRecord } from '../types.js'
 import type { Culprit } from './culprit.js'
+import { isSocketOrProcess } from './cures.js'
 import { plain } from './escape.js'
-import type { Cause, Counts, Group, Kind, Warning } from './groups.js'
+import type { Cause, Counts, Group, Warning } from './groups.js'
 import { ruleText } from './reasons.js'
 
-/** Where the reader is, which decides how paths are shown. */
+/** The user's working folder and home, which decide how paths are displayed. */
 export interface Reader {
   cwd: string
   home?: string
 }
 
 export type Row = [label: string, value: string]
+type NamedGroup = { group: Group; name: string }
 
 const VERBS: Record<string, string> = {
   open: 'opened for writing',
@@ -42,7 +44,7 @@ const PHASES: Record<string, string> = { hook: 'in a hook', import: 'while a fil
 const LONGEST_COMMAND = 100
 /** More paths than this in one folder are shown as the folder. */
 const FEW_PATHS = 3
-const FEW_LINES = 8
+const MAX_FOLDER_ROWS = 8
 
 export const plural = (count: number, one: string, many = `${one}s`): string => `${count} ${count === 1 ? one : many}`
 
@@ -50,18 +52,16 @@ export const sumOf = <Key extends string>(items: Array<Record<Key, number>>, key
   items.reduce((sum, item) => sum + item[key], 0)
 
 /** `groups` are the paths that the counts are about. */
-export function headline(kind: Kind, violation: boolean, counts: Counts[], groups: Group[]): string {
-  const [count, blocked, shadowed] = [sumOf(counts, 'count'), sumOf(counts, 'blocked'), sumOf(counts, 'shadowed')]
-  const isLive = groups.some(({ reason }) => reason === 'older-socket' || reason === 'older-process')
+export function headline({ kind, violation, count, blocked, shadowed }: Counts, groups: Group[]): string {
   const target = groups.length === 1 ? 'a protected path' : 'protected paths'
   const services = groups.filter(({ path }) => /^(?:http|tcp)/.test(path)).length
   const thing = services === 0 ? 'database' : services === groups.length ? 'service' : 'database or service'
   if (kind === 'network' && !violation)
     return `note: the run used ${plural(groups.length, thing, thing.replace(/\w{7,}/g, '$&s'))} that may hold real data`
-  const deeds =
+  const attempts =
     kind === 'network'
       ? `${plural(count, 'use')} of a protected ${thing}`
-      : isLive
+      : groups.some(isSocketOrProcess)
         ? `${plural(count, 'attempt')} on what is protected`
         : `${plural(count, kind)} ${kind === 'read' ? 'of' : 'to'} ${target}`
   if (kind === 'ignored')
@@ -72,63 +72,58 @@ export function headline(kind: Kind, violation: boolean, counts: Counts[], group
     return `note: ${plural(count, 'file')} from before the run changed with no write seen`
   if (kind === 'change')
     return `${violation ? '' : 'warning: '}${plural(count, 'protected path')} changed with no write seen${shadowed > 0 ? ', in the private copy only' : ''}`
-  if (!violation) return `note: ${deeds}, safe by accident: a test that reads real data is one feature away from corrupting it`
-  if (blocked === count) return `blocked ${deeds}`
-  if (shadowed === count) return `shadowed ${deeds} (the disk is unchanged)`
-  if (blocked + shadowed === 0) return `logged ${deeds} (audit mode: ${count === 1 ? 'it' : 'they'} went ahead)`
+  if (!violation) return `note: ${attempts}, safe by accident: a test that reads real data is one feature away from corrupting it`
+  if (blocked === count) return `blocked ${attempts}`
+  if (shadowed === count) return `shadowed ${attempts} (the disk is unchanged)`
+  if (blocked + shadowed === 0) return `logged ${attempts} (audit mode: ${count === 1 ? 'it' : 'they'} went ahead)`
   const parts = Object.entries({ blocked, shadowed, logged: count - blocked - shadowed }).filter(([, part]) => part > 0)
-  return `found ${deeds} (${parts.map(([action, part]) => `${part} ${action}`).join(', ')})`
+  return `found ${attempts} (${parts.map(([action, part]) => `${part} ${action}`).join(', ')})`
 }
 
-/** A path that is held relative to its project is shown relative to the reader's folder, if the two are related. */
-export function shown(path: string, { project }: Pick<Group, 'project'>, { cwd, home }: Reader): string {
+/** A path that is stored relative to its project is displayed relative to the working folder, if that lies inside the project. */
+function displayPath(path: string, { project }: Pick<Group, 'project'>, { cwd, home }: Reader): string {
   if (isUrl(path)) return path
-  const related = project !== undefined && shorten(cwd, project) !== cwd
-  return shorten(related ? absolute(project, path) : path, cwd, home)
+  const isInProject = project !== undefined && shorten(cwd, project) !== cwd
+  return shorten(isInProject ? absolute(project, path) : path, cwd, home)
 }
 
 const withoutColumn = (site: string): string => site.replace(/(:\d+):\d+$/, '$1')
 
-/** The test's title, and whether it was in a hook or an import. Empty if neither is known. */
+/** Gives the test's title, and whether it was in a hook or an import. It is empty if neither is known. */
 export function titleOf({ test, phase = '' }: Cause): string {
   const when = Object.hasOwn(PHASES, phase) ? PHASES[phase] : undefined
   return test === undefined ? (when ?? '') : when ? `${test} (${when})` : test
 }
 
 export const siteOf = (cause: Cause, reader: Reader): string =>
-  cause.site === undefined ? '' : shown(withoutColumn(cause.site), cause, reader)
+  cause.site === undefined ? '' : displayPath(withoutColumn(cause.site), cause, reader)
 
-/** What a cause touched, as a name and the details of each. Many files in one folder are one row. */
+/** Lists the paths that a cause touched, each with its details. Many files in one folder make one row. */
 export function pathRows(cause: Cause, reader: Reader): Row[] {
   const all = [...cause.groups.keys()].map(group => ({
     group,
-    name: group.target ? `process ${basename(group.path)}, ${clip(group.target)}` : shown(group.path, group, reader),
+    name: group.target ? `process ${basename(group.path)}, ${shortenCommand(group.target)}` : displayPath(group.path, group, reader),
   }))
-  return groupBy(all, ({ group }) => ruleText(group)).flatMap(underRule => {
-    const byFolder = groupBy(underRule, ({ name }) => dirname(name))
-    const sets =
-      cause.kind === 'network'
-        ? underRule.map(one => [one])
-        : byFolder.length > FEW_LINES
-          ? [underRule]
-          : byFolder.flatMap(set => (set.length > FEW_PATHS ? [set] : set.map(one => [one])))
-    return sets.map(([first, ...others]): Row => {
-      if (!first) return ['', '']
-      const { group, name } = first
-      const times = cause.groups.get(group) ?? 0
-      const why = group.kind === 'network' && group.reason !== 'user' ? group.rule : ruleText(group)
-      const source =
-        group.kind === 'network' ? `from ${group.variable}${group.envFile ? ` in ${group.envFile}` : ''}` : `from $${group.variable}`
-      const common = [why, group.variable && source]
-      if (others.length === 0) return [name, [...common, times > 1 && `${times} times`].filter(Boolean).join(', ')]
-      const folder = upwards(dirname(name)).find(above => others.every(other => isWithin(other.name, above))) ?? '.'
-      const examples = [first, ...others].slice(0, FEW_PATHS).map(one => shorten(one.name, folder))
-      return [
-        join(folder, ''),
-        [`${others.length + 1} files, such as ${examples.join(', ')}`, common.filter(Boolean).join(', ')].filter(Boolean).join('; '),
-      ]
-    })
-  })
+  const fold = (paths: NamedGroup[]): NamedGroup[][] => (cause.kind === 'network' ? paths.map(one => [one]) : foldByFolder(paths))
+  return groupBy(all, ({ group }) => ruleText(group)).flatMap(underRule => fold(underRule).map(paths => pathRow(paths, cause)))
+}
+
+function foldByFolder(paths: NamedGroup[]): NamedGroup[][] {
+  const byFolder = groupBy(paths, ({ name }) => dirname(name))
+  return byFolder.length > MAX_FOLDER_ROWS ? [paths] : byFolder.flatMap(set => (set.length > FEW_PATHS ? [set] : set.map(one => [one])))
+}
+
+function pathRow(paths: NamedGroup[], cause: Cause): Row {
+  const [{ group, name }] = paths as [NamedGroup]
+  const times = cause.groups.get(group) ?? 0
+  const why = group.kind === 'network' && group.reason !== 'user' ? group.rule : ruleText(group)
+  const source =
+    group.kind === 'network' ? `from ${group.variable}${group.envFile ? ` in ${group.envFile}` : ''}` : `from $${group.variable}`
+  const details = [why, group.variable && source, paths.length === 1 && times > 1 && `${times} times`].filter(Boolean).join(', ')
+  if (paths.length === 1) return [name, details]
+  const folder = upwards(dirname(name)).find(above => paths.slice(1).every(other => isWithin(other.name, above))) ?? '.'
+  const examples = paths.slice(0, FEW_PATHS).map(one => shorten(one.name, folder))
+  return [join(folder, ''), `${paths.length} files, such as ${examples.join(', ')}${details && `; ${details}`}`]
 }
 
 function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Item[][] {
@@ -141,31 +136,25 @@ function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Item[][] {
 }
 
 export function culpritRows(culprit: Culprit, cause: Cause, reader: Reader): Row[] {
-  const site = (text: string): string => shown(withoutColumn(text), cause, reader)
+  const site = (text: string): string => displayPath(withoutColumn(text), cause, reader)
   const { op = 'written', command, through, ancestry = [] } = culprit
   if (command === undefined && culprit.at.length === 0)
     return cause.kind === 'write' || cause.kind === 'read' ? [] : [[op, 'while the run was going']]
   const [at, ...callers] = culprit.at.map(site)
-  const deed =
-    cause.kind === 'read'
-      ? 'read'
-      : cause.kind === 'network' && op !== 'connect'
-        ? `${op} sent`
-        : Object.hasOwn(VERBS, op)
-          ? VERBS[op]
-          : `changed (${op})`
-  const rows: Row[] = [[`${deed} by`, [clip(command ?? ''), at && `at ${at}`].filter(Boolean).join('   ')]]
+  const known = Object.hasOwn(VERBS, op) ? VERBS[op] : `changed (${op})`
+  const verb = cause.kind === 'read' ? 'read' : cause.kind === 'network' && op !== 'connect' ? `${op} sent` : known
+  const rows: Row[] = [[`${verb} by`, [shortenCommand(command ?? ''), at && `at ${at}`].filter(Boolean).join('   ')]]
   rows.push(...callers.map((caller): Row => ['called from', caller]))
   if (through) rows.push(['reached through', through.map(site).join(' -> ')])
-  // From the nearest Node up, the spawning lines say it better.
+  // The nearest Node and the processes above it are left out, since the "spawned at" rows name them better.
   const nearestNode = culprit.spawnedAt.length > 0 ? ancestry.findIndex(parent => /^(?:\S*\/)?node\s/.test(parent)) : -1
-  rows.push(...ancestry.slice(0, nearestNode < 0 ? 3 : nearestNode).map((parent): Row => ['child of', clip(parent)]))
+  rows.push(...ancestry.slice(0, nearestNode < 0 ? 3 : nearestNode).map((parent): Row => ['child of', shortenCommand(parent)]))
   return [...rows, ...culprit.spawnedAt.map((spawn): Row => ['spawned at', site(spawn)])]
 }
 
 export function warningRows({ command, test, spawnedAt }: Warning, { cwd, home }: Reader): Row[] {
   const rows: Array<[string, string | undefined]> = [
-    ['command', command && clip(command)],
+    ['command', command && shortenCommand(command)],
     ['test', test],
     ...spawnedAt.map((site): Row => ['spawned at', shorten(withoutColumn(site), cwd, home)]),
   ]
@@ -173,13 +162,13 @@ export function warningRows({ command, test, spawnedAt }: Warning, { cwd, home }
 }
 
 /** Keeps both ends, since a runner's command line often ends with the test file. */
-export function clip(text: string): string {
+function shortenCommand(text: string): string {
   return text.length > LONGEST_COMMAND ? `${text.slice(0, LONGEST_COMMAND / 2)}…${text.slice(-LONGEST_COMMAND / 2)}` : text
 }
 
-/** One line of a guilty test's failure. */
+/** Gives one line of the message with which a test fails. */
 export function describeViolation(record: LogRecord): string {
   return plain(
-    `  ${record.op} ${record.target ?? shorten(record.path ?? '', record.project)} (${ruleText(record)}), by ${clip(record.command ?? '')}`,
+    `  ${record.op} ${record.target ?? shorten(record.path ?? '', record.project)} (${ruleText(record)}), by ${shortenCommand(record.command ?? '')}`,
   )
 }
