@@ -5,28 +5,28 @@ import { builtin, platform, realEnv, windows } from '../system/intrinsics.js'
 import { environmentOf } from '../system/processes.js'
 
 /**
- * The descriptors above 2 that this process was started with. Node marks them all close-on-exec, so they are
- * told from its own by their kind. This has to be asked before we open anything.
+ * Lists the descriptors above 2 that this process was started with. Node marks them all close-on-exec, so they are
+ * told from Node's own by their kind. This has to be called before writefence opens anything.
  */
 export function inheritedDescriptors(): number[] {
   if (windows) return []
   const open = list(platform === 'linux' ? '/proc/self/fd' : '/dev/fd').map(Number)
   if (platform !== 'linux') return open.filter(fd => fd > 2 && isFile(fstat(fd)))
   const targets = open.map(fd => (fd > 2 ? readlink(`/proc/self/fd/${fd}`) : undefined))
-  let parents: Array<string | undefined> | undefined
+  let parentsTargets: Array<string | undefined> | undefined
   const parentHas = (target: string): boolean =>
-    (parents ??= list(`/proc/${process.ppid}/fd`).map(fd => readlink(`/proc/${process.ppid}/fd/${fd}`))).includes(target)
+    (parentsTargets ??= list(`/proc/${process.ppid}/fd`).map(fd => readlink(`/proc/${process.ppid}/fd/${fd}`))).includes(target)
   return open.filter((_, index) => {
     const target = targets[index]
     if (target === undefined) return false
-    // Node's own are event descriptors, and pipes of which it holds both ends. So may a jobserver's be, but `make` has those too.
-    const likeNodes =
+    // Node's own are event descriptors, and pipes of which it holds both ends. A jobserver's pipe looks the same, but the parent has it too.
+    const looksLikeNodesOwn =
       target.startsWith('anon_inode:') || (target.startsWith('pipe:') && targets.indexOf(target) !== targets.lastIndexOf(target))
-    return !likeNodes || (target.startsWith('pipe:') && parentHas(target))
+    return !looksLikeNodesOwn || (target.startsWith('pipe:') && parentHas(target))
   })
 }
 
-/** If we were forked, Node has taken the IPC channel and its variables for this process. They are meant for the command. */
+/** If this process was started by `fork`, Node has taken the IPC channel and its variables. They are meant for the command. */
 export function leaveChannelToCommand(): void {
   const channel = ipcChannel()
   if (platform !== 'linux' || !channel) return

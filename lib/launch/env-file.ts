@@ -3,13 +3,13 @@ import type { Environment } from '../protocol/environment.js'
 import { readText } from '../system/disk.js'
 import { bare, builtin } from '../system/intrinsics.js'
 import { absolute } from '../system/paths.js'
-import { ownOptions } from './escapes.js'
+import { nodeArguments } from './escapes.js'
 
 export const isEnvFileOption = (arg: string): boolean => /^--env-file(?:-if-exists)?(?:=|$)/.test(arg)
 
-/** The variables that a Node with this command line would read from its `--env-file` options. */
+/** Gives the variables that a Node with this command line would read from its `--env-file` options. */
 export function envFileVariables(args: string[], cwd: string): Environment {
-  const files = ownOptions(args).flatMap((arg, index, all) =>
+  const files = nodeArguments(args).flatMap((arg, index, all) =>
     isEnvFileOption(arg) ? (/=(.*)/s.exec(arg)?.[1] ?? all[index + 1] ?? []) : [],
   )
   const variables: Environment = bare({})

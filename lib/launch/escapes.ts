@@ -1,4 +1,4 @@
-// Ways of starting a program that take it out of the hook's sight.
+// Recognises the ways of starting a program that leave it without the hook.
 import { execPath } from '../system/intrinsics.js'
 import { basename } from '../system/paths.js'
 
@@ -16,13 +16,13 @@ export const UNDER_PERMISSIONS = "uses Node's permission model, so it runs witho
 
 export const isNode = (file: string): boolean => file === execPath || /^node(?:js)?(?:\.exe)?$/i.test(basename(file))
 
-/** The script of a command like `sh -c SCRIPT`. */
+/** Gives the script of a command like `sh -c SCRIPT`. */
 export function shellScript(file: string, args: string[]): string | undefined {
   const flag = SHELL.test(basename(file)) ? args.findIndex(arg => /^(?:-[a-z]*c|\/c)$/i.test(arg)) : -1
   return flag > 0 ? (args[flag + 1] ?? '').replace(/^"(.*)"$/s, file.toLowerCase().includes('cmd') ? '$1' : '$&') : undefined
 }
 
-/** The command as a shell would read it. */
+/** Gives the command as one line that a shell could read. */
 export function commandLine(file: string, args: string[]): string {
   return (
     shellScript(file, args) ??
@@ -30,7 +30,7 @@ export function commandLine(file: string, args: string[]): string {
   )
 }
 
-/** Why a Node that this line starts would run without the hook. */
+/** Says why a Node that this line starts would run without the hook, if it would. */
 export function whyHookIsDropped(line: string): string | undefined {
   if (!/NODE_OPTIONS|env\s/.test(line)) return undefined
   if (new RegExp(EMPTIES).test(line)) return 'empties the environment (env -i)'
@@ -41,14 +41,13 @@ export function whyHookIsDropped(line: string): string | undefined {
 
 /** Under Node's permission model a child may not read the hook, and would fail to start with it. */
 export function forbidsHook(file: string, args: string[], nodeOptions: string | undefined): boolean {
-  if (![nodeOptions, ...args].some(text => text?.includes('permission'))) return false
-  const line = isNode(file) ? ownOptions(args).join(' ') : commandLine(file, args)
+  const line = isNode(file) ? nodeArguments(args).join(' ') : commandLine(file, args)
   const options = `${nodeOptions ?? ''} ${isNode(file) || /\bnode\s/.test(line) ? line : ''}`
   return PERMISSION.test(options) && !(/--allow-fs-read[= ]["']?\*/.test(options) && /--allow-fs-write[= ]["']?\*/.test(options))
 }
 
 /** Node's own arguments end at the script's name. A word after a flag may be that flag's value. */
-export function ownOptions([, ...args]: string[]): string[] {
+export function nodeArguments([, ...args]: string[]): string[] {
   const takesValue =
     /^(?:-[rCep]|--(?:require|import|loader|conditions|eval|print|title|env-file(?:-if-exists)?|allow-fs-read|allow-fs-write))$/
   const script = args.findIndex((arg, index) => !arg.startsWith('-') && !takesValue.test(args[index - 1] ?? ''))

@@ -3,7 +3,7 @@ import type { Environment } from '../protocol/environment.js'
 import { isFile } from '../system/disk.js'
 import { join } from '../system/paths.js'
 
-/** The command never ran. The statuses are a shell's. */
+/** The command could not be started. `status` is what a shell would exit with. */
 export class NotStarted extends Error {
   readonly status: number
 
@@ -14,7 +14,7 @@ export class NotStarted extends Error {
   }
 }
 
-/** Searches PATH as `execvp` does. A file that can't be executed is the last resort, so that its error is the one shown. */
+/** Searches PATH as `execvp` does. If only a file that can't be executed is found, it is returned, so that the user sees its error. */
 export function findProgram(name: string, env: Environment): string {
   if (name.includes('/')) return name
   const folders = name === '' ? [] : (env.PATH ?? '/usr/bin:/bin').split(':')

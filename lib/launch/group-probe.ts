@@ -3,14 +3,14 @@ import type { Readable, Writable } from 'node:stream'
 import { builtin } from '../system/intrinsics.js'
 
 /**
- * A shell in our process group that tells which signals it got. Ctrl-C and `kill -GROUP` reach the command
- * by themselves, and passing them on would deliver them twice. Nothing else tells them from a signal sent to us alone.
+ * A shell in this process's group that reports which signals it got. Ctrl-C and `kill -GROUP` reach the command
+ * by themselves, and passing them on would deliver them twice. Nothing else tells them from a signal sent to this process alone.
  */
 export class GroupSignalProbe {
   private readonly shell: ChildProcess.ChildProcessByStdio<Writable, Readable, null>
-  private readonly heard: string[] = []
-  private readonly asking: Array<() => void> = []
-  private gone = false
+  private readonly received: string[] = []
+  private readonly waiting: Array<() => void> = []
+  private hasEnded = false
 
   constructor(signals: NodeJS.Signals[]) {
     const traps = signals.map(signal => `trap 'echo ${signal}; t=1' ${signal.slice(3)}`).join('; ')
@@ -20,27 +20,27 @@ export class GroupSignalProbe {
       cwd: '/',
       stdio: ['pipe', 'pipe', 'ignore'],
     })
-    const leave = (): void => {
-      this.gone = true
-      for (const answer of this.asking.splice(0)) answer()
+    const onEnd = (): void => {
+      this.hasEnded = true
+      for (const answer of this.waiting.splice(0)) answer()
     }
-    this.shell.on('error', leave).stdin.on('error', leave)
-    this.shell.stdout.on('close', leave).on('data', (chunk: Buffer) => {
+    this.shell.on('error', onEnd).stdin.on('error', onEnd)
+    this.shell.stdout.on('close', onEnd).on('data', (chunk: Buffer) => {
       for (const word of chunk.toString().split('\n').filter(Boolean)) {
-        if (word === '.') this.asking.shift()?.()
-        else this.heard.push(word)
+        if (word === '.') this.waiting.shift()?.()
+        else this.received.push(word)
       }
     })
   }
 
-  /** The shell runs its traps before it answers a line, so by the answer it has told all. */
-  async alsoGot(signal: NodeJS.Signals): Promise<boolean> {
-    if (!this.gone) await new Promise<void>(answer => this.asking.push(answer) && this.shell.stdin.write('\n'))
-    const index = this.heard.indexOf(signal)
-    return index >= 0 && this.heard.splice(index, 1).length > 0
+  /** The shell runs its traps before it answers a line, so once it has answered it has reported every signal so far. */
+  async hasReceived(signal: NodeJS.Signals): Promise<boolean> {
+    if (!this.hasEnded) await new Promise<void>(answer => this.waiting.push(answer) && this.shell.stdin.write('\n'))
+    const index = this.received.indexOf(signal)
+    return index >= 0 && this.received.splice(index, 1).length > 0
   }
 
-  dismiss(): void {
-    if (!this.gone) this.shell.kill('SIGKILL')
+  stop(): void {
+    if (!this.hasEnded) this.shell.kill('SIGKILL')
   }
 }

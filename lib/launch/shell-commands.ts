@@ -8,10 +8,10 @@ import { shellScript } from './escapes.js'
 import { expandWord, substitutionsIn, tokensOf, UNKNOWN } from './shell-words.js'
 
 export interface ShellCommand {
-  /** The program first. It is empty for a command that only redirects. */
+  /** The program comes first. The list is empty for a command that only redirects. */
   words: string[]
   env: Environment
-  /** Undefined if only the shell will know. */
+  /** The folder is undefined if it can't be known without running the line. */
   cwd: string | undefined
   /** The files that its output is sent to. */
   outputs: string[]
@@ -23,7 +23,7 @@ const KEYWORD = /^(?:if|then|elif|else|fi|while|until|do|done|esac|!)$/
 const ASSIGNMENT = /^([A-Za-z_]\w*)=/
 /** These start the command that follows their own options. */
 const WRAPPER = /^(?:env|command|exec|time|nohup|nice|timeout|xargs|stdbuf|setsid|call)$/
-const WRAPPERS_WORD = /^(?:-|\d+(?:\.\d+)?[smhd]?$|\{\0?\}$)/
+const WRAPPER_ARGUMENT = /^(?:-|\d+(?:\.\d+)?[smhd]?$|\{\0?\}$)/
 const MAX_DEPTH = 8
 
 export const programOfCommand = ({ words }: ShellCommand): string => basename(words[0] ?? '').replace(/\.exe$/i, '')
@@ -50,7 +50,7 @@ function addLine(line: string, start: Shell, found: ShellCommand[], depth: numbe
       else if (words.length > 0 || !KEYWORD.test(word)) words.push(...(isValue ? [expanded.join(' ')] : expanded))
       continue
     }
-    if (outputs.length > 0 || !runBuiltIn(words, shell, token.operator, found)) addCommand(words, outputs, copyOf(shell), found, depth)
+    if (outputs.length > 0 || !applyBuiltIn(words, shell, token.operator, found)) addCommand(words, outputs, copyOf(shell), found, depth)
     ;[words, outputs] = [[], []]
     if (token.operator === '(') outer.push(copyOf(shell))
     if (token.operator === ')') shell = outer.pop() ?? shell
@@ -65,7 +65,7 @@ function assign(env: Environment, word: string): void {
 }
 
 /** Returns whether the command is one that only changes the shell. `next` is the operator that follows it. */
-function runBuiltIn(words: string[], shell: Shell, next: string, earlier: ShellCommand[]): boolean {
+function applyBuiltIn(words: string[], shell: Shell, next: string, earlier: ShellCommand[]): boolean {
   const [name = '', ...rest] = words
   const operands = rest.filter(word => !/^(?:-.|\/d$)/i.test(word))
   if (words.every(word => ASSIGNMENT.test(word)) || name === 'export' || name === 'set') words.forEach(word => assign(shell.env, word))
@@ -83,10 +83,10 @@ function runBuiltIn(words: string[], shell: Shell, next: string, earlier: ShellC
   return true
 }
 
-/** `unset $(git rev-parse --local-env-vars)` is the usual line with names that can't be known. */
+/** When the names after `unset` can't be known, the line is taken to be the usual one: `unset $(git rev-parse --local-env-vars)`. */
 const gitVariables = ({ env }: Shell): string[] => Object.keys(env).filter(name => name.startsWith('GIT_'))
 
-/** Undefined if only the shell will know. */
+/** Makes a path absolute. It gives undefined if the path can't be known without running the line. */
 export function locate(path: string, cwd: string | undefined): string | undefined {
   return path.includes(UNKNOWN) || (cwd === undefined && !isAbsolute(path)) ? undefined : absolute(cwd ?? '/', path)
 }
@@ -103,7 +103,7 @@ function addCommand(given: string[], outputs: string[], shell: Shell, found: She
     else if (WRAPPER.test(basename(word))) {
       wrapper = basename(word)
       if (wrapper === 'xargs') words.push(UNKNOWN)
-    } else if (wrapper === undefined || !WRAPPERS_WORD.test(word)) break
+    } else if (wrapper === undefined || !WRAPPER_ARGUMENT.test(word)) break
   }
   const script = words[0] === 'eval' ? words.slice(1).join(' ') : shellScript(words[0] ?? '', words)
   if (script === undefined || outputs.length > 0 || depth >= MAX_DEPTH)

@@ -4,7 +4,7 @@ import { endOfWord } from '../protocol/command-text.js'
 import type { Environment } from '../protocol/environment.js'
 import { windows } from '../system/intrinsics.js'
 
-/** Stands for a part of a word that only the shell will know. No real word can hold it. */
+/** Stands for a part of a word that can't be known without running the line. No real word can hold it. */
 export const UNKNOWN = '\0'
 
 export type Token = { operator: string } | { redirect: string; word: string } | { word: string }
@@ -16,13 +16,13 @@ const WINDOWS_WORD = /(?:"[^"]*"?|[^\s&|<>"])+/y
 const PIECE = /'([^']*)'|"((?:[^"\\]|\\[^])*)"|\\([^])|((?:[^'"\\])+)/g
 const VARIABLE = /\\([$`"\\])|\$(?:\{(\w+)\}|([A-Za-z_]\w*)|\{[^}]*\}|[\d$!?#@*-])/g
 /** The shell sets these itself. */
-const SHELLS_OWN = /^(?:RANDOM|PPID|E?UID|SECONDS|LINENO|OLDPWD|HOSTNAME|BASH.*)$/
-/** Marks where the value of a variable that is not quoted falls apart into words. */
+const SET_BY_SHELL = /^(?:RANDOM|PPID|E?UID|SECONDS|LINENO|OLDPWD|HOSTNAME|BASH.*)$/
+/** Marks where the value of an unquoted variable is split into words. */
 const SPLIT = '\x01'
 
 export function tokensOf(line: string): Token[] {
   const tokens: Token[] = []
-  let documentEnd: string | undefined
+  let hereDocumentEnd: string | undefined
   let at = 0
   const take = (pattern: RegExp): string | undefined => {
     pattern.lastIndex = at
@@ -38,17 +38,17 @@ export function tokensOf(line: string): Token[] {
     const redirect = operator === undefined ? take(REDIRECT)?.trim() : undefined
     const token = operator ? { operator } : redirect ? { redirect, word: takeWord() } : { word: takeWord() }
     tokens.push(token)
-    if (redirect?.includes('<<') && 'word' in token) documentEnd = token.word?.replace(/['"\\]/g, '')
-    // The lines of a here-document are no commands.
-    if (operator === '\n' && documentEnd !== undefined) {
-      take(new RegExp(`[^]*?(?:^\\t*${escapeRegex(documentEnd)}$|$(?![^]))`, 'my'))
-      documentEnd = undefined
+    if (redirect?.includes('<<') && 'word' in token) hereDocumentEnd = token.word?.replace(/['"\\]/g, '')
+    // The lines of a here-document are not commands.
+    if (operator === '\n' && hereDocumentEnd !== undefined) {
+      take(new RegExp(`[^]*?(?:^\\t*${escapeRegex(hereDocumentEnd)}$|$(?![^]))`, 'my'))
+      hereDocumentEnd = undefined
     }
   }
   return tokens
 }
 
-/** The lines inside a word's `$(…)` and backticks, and the word with `UNKNOWN` in their place. */
+/** Gives the lines inside a word's `$(…)` and backticks, and the word with `UNKNOWN` in their place. */
 export function substitutionsIn(word: string): { word: string; lines: string[] } {
   const lines: string[] = []
   let rest = ''
@@ -66,11 +66,11 @@ export function substitutionsIn(word: string): { word: string; lines: string[] }
   return { word: rest, lines }
 }
 
-/** The words that one word becomes. A pattern keeps its text, and is marked as unknown. */
+/** Gives the words that one word expands to. A glob keeps its text, and is marked as unknown. */
 export function expandWord(word: string, env: Environment): string[] {
   // To cmd.exe a backslash is an ordinary character.
   if (windows) return [word.replaceAll('"', '').replace(/%(\w+)%/g, (_, name: string) => env[name] ?? UNKNOWN)]
-  const valueOf = (name: string | undefined): string => (name === undefined || SHELLS_OWN.test(name) ? UNKNOWN : (env[name] ?? ''))
+  const valueOf = (name: string | undefined): string => (name === undefined || SET_BY_SHELL.test(name) ? UNKNOWN : (env[name] ?? ''))
   const fill = (text: string, split: boolean): string =>
     text.replace(
       VARIABLE,

@@ -1,5 +1,6 @@
 // `run` stands between its caller and the command. The command must get signals just as it would without `run`.
 import type * as Os from 'node:os'
+import { quietly } from '../system/disk.js'
 import { builtin, pid, platform, windows } from '../system/intrinsics.js'
 import { statusField } from '../system/processes.js'
 import type { Command } from './command.js'
@@ -18,43 +19,40 @@ const RELAYED: NodeJS.Signals[] = [
   'SIGCONT',
 ]
 
-/** Gives the command each signal that we get, once. Made before the command starts, so that none finds us unready. */
+/** Passes each signal on to the command, once. It is made before the command starts, so that no signal is missed. */
 export class SignalRelay {
   private command: Command | undefined
   private probe: GroupSignalProbe | undefined
-  private readonly early: NodeJS.Signals[] = []
+  private readonly earlySignals: NodeJS.Signals[] = []
 
   constructor() {
-    // A Windows console gives Ctrl-C to every process on it, so there we only have to outlive it.
+    // A Windows console sends Ctrl-C to every process on it, so there this process only has to survive it.
     for (const signal of windows ? (['SIGINT', 'SIGBREAK'] as const) : RELAYED) process.on(signal, this.receive)
   }
 
   attach(command: Command): void {
     this.command = command
-    for (const signal of this.early) this.receive(signal)
+    for (const signal of this.earlySignals) this.receive(signal)
     if (!windows) this.probe = new GroupSignalProbe(RELAYED)
   }
 
   detach(): void {
     this.command = undefined
-    this.probe?.dismiss()
+    this.probe?.stop()
   }
 
   private readonly receive = (signal: NodeJS.Signals): void => {
-    if (!this.command) this.early.push(signal)
+    if (!this.command) this.earlySignals.push(signal)
     else if (!windows) void this.relay(signal, this.command)
   }
 
   private async relay(signal: NodeJS.Signals, command: Command): Promise<void> {
-    const reachedGroup = await this.probe?.alsoGot(signal)
+    const reachedGroup = await this.probe?.hasReceived(signal)
     if (this.command !== command) return
     const leftGroup = platform === 'linux' && statusField(command.pid, 'NSpgid') !== statusField(pid, 'NSpgid')
-    try {
-      if (!reachedGroup || leftGroup) process.kill(command.pid, signal)
-    } catch {
-      // It has just ended.
-    }
-    // We stop after the command does: until then its handler may have files to write, and needs us to answer.
+    // The command may have just ended.
+    if (!reachedGroup || leftGroup) quietly(() => process.kill(command.pid, signal))
+    // This process stops only after the command has, since the command's handler may write files, and the kernel layer has to answer.
     if (signal === 'SIGTSTP') command.whenStopped(() => void (raise(signal), process.on(signal, this.receive)))
   }
 }
