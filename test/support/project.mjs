@@ -40,6 +40,13 @@ export function scratch(t, files = {}, name = 'project') {
   return project
 }
 
+/** Like `scratch`, with only the files that are given. */
+export function emptyScratch(t, files = {}) {
+  const project = new Project()
+  t.teardown(() => project.remove())
+  return project.write(files)
+}
+
 export class Project {
   constructor(name = 'project') {
     this.base = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'wf-')))
