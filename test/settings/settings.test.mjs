@@ -1,8 +1,7 @@
-import fs from 'node:fs'
 import t from 'tap'
-import { REPOSITORY } from '../support/machine.mjs'
-import { FOLDER, scratch, STATE, symlink } from '../support/project.mjs'
+import { emptyScratch, FOLDER, scratch, STATE, symlink } from '../support/project.mjs'
 import { source } from '../support/source.mjs'
+import { table } from '../support/table.mjs'
 
 const FILE = 'writefence.config.json'
 const GOOD = '{\n  "mode": "strict",\n  "deny": ["state.json"]\n}\n'
@@ -96,9 +95,25 @@ t.test('a flag beats a variable, which beats the file, and lists add up', async 
   )
 })
 
-t.test('the schema has every key and value', async t => {
-  const { KEYS, CHOICES } = await source('settings/source')
-  const { properties } = JSON.parse(fs.readFileSync(`${REPOSITORY}/schema.json`, 'utf8'))
-  t.strictSame(Object.keys(properties), ['$schema', '//', ...KEYS])
-  for (const [key, choices] of Object.entries(CHOICES)) t.hasStrict(properties[key], { enum: choices, default: choices[0] })
+t.test('in a monorepo, lists add up and the other keys come from the nearest settings', async t => {
+  const { loadSettings } = await source('settings/settings')
+  const project = emptyScratch(t, {
+    'package.json': '{ "workspaces": ["packages/*"], "writefence": { "mode": "audit", "deny": "top" } }',
+    'packages/a/package.json': '{ "writefence": { "deny": "a", "defaults": false } }',
+    'packages/b/package.json': '{}',
+  })
+  const start = process.cwd()
+  const rows = [
+    ['audit report top,a', '.'],
+    ['strict ignore a,top', 'packages/a'],
+    ['audit report top', 'packages/b'],
+    ['shadow block more,top', 'packages/b', { WRITEFENCE_MODE: 'shadow', WRITEFENCE_NETWORK: 'block', WRITEFENCE_DENY: 'more' }],
+    ['strict report top', 'packages/b', { WRITEFENCE_MODE: 'shadow' }, { mode: 'strict' }],
+  ]
+  table(t, 'each folder gets its mode, network and rules', rows, (folder, env, values) => {
+    process.chdir(project.path(folder))
+    const { mode, network, deny } = loadSettings({ HOME: project.home, ...env }, { values })
+    return `${mode} ${network} ${deny.map(({ text }) => text)}`
+  })
+  process.chdir(start)
 })

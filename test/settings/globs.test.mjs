@@ -2,8 +2,36 @@ import fc from 'fast-check'
 import micromatch from 'micromatch'
 import t from 'tap'
 import { source } from '../support/source.mjs'
+import { table, throws } from '../support/table.mjs'
 
 const { parseRule, Policy } = await source('settings/globs', 'policy/policy')
+
+const START = { env: { ODD: '/srv/[a]*' }, homes: ['/home/a'] }
+const RULES = [
+  ...['data', 'data/', 'data/**', 'data/**/'].map(text => [['/p/data'], text]),
+  [['/p'], '**'],
+  [['/p/data + *.db'], 'data/*.db'],
+  [['/ + *.db'], '/*.db'],
+  [['/home/a + **/a'], '~/**/a'],
+  [['/p/data + *.db'], 'data\\*.db'],
+  [['/srv/[a]*/b'], '${ODD}/b'],
+  [['/p/app + [id]', '/p/app/[id]'], 'app/[id]'],
+  [['/p/a', '/p/b', '/p/{a,b}'], '{a,b}'],
+  [['/p/\u00e9', '/p/e\u0301'], '\u00e9'],
+  [['/p/link/../a'], 'link/../a'],
+  [throws(/put "a" under "allow"/), '!a'],
+  [throws(/after a wildcard/), '*/../a'],
+  [[`/p/${'a'.repeat(4096)}`], 'a'.repeat(4096)],
+  [throws(/too long/), 'a'.repeat(4097)],
+  [[`/p/a + ${'*a'.repeat(12)}`], `a/${'*a'.repeat(12)}`],
+  [throws(/too many wildcards/), '*a'.repeat(13)],
+  [throws(/too many brace/), '{1..1001}'],
+  [throws(/too many brace/), '{a..z}{a..z}{a,b}'],
+  [throws(/too many brace/), '{{1..600},{1..600}}'],
+]
+table(t, 'a rule is split into its fixed part and its glob', RULES, text =>
+  parseRule({ text, source: 'a.json', anchor: '/p' }, START).map(({ pattern, glob }) => (glob ? `${pattern.base} + ${glob}` : pattern)),
+)
 
 const NAMES = ['a', 'b', 'ab', '.a', 'a.db', 'b.db', 'A', '1', 'a b']
 const WILD = [
