@@ -1,10 +1,11 @@
 import fc from 'fast-check'
 import t from 'tap'
 import { source } from '../support/source.mjs'
+import { table } from '../support/table.mjs'
 
 const { commandsOf } = await source('launch/shell-commands')
 
-const commands = line => commandsOf('sh', ['sh', '-c', line], { HOME: '/home/a', ARGS: 'x  y' }, '/')
+const commands = line => commandsOf('sh', ['sh', '-c', line], { HOME: '/home/a', ARGS: 'x  y', GIT_DIR: '/a' }, '/')
 const described = line =>
   commands(line).map(({ words, cwd, outputs }) =>
     [cwd ?? '?', ...words, ...outputs.map(file => `>${file}`)].join('|').replaceAll('\0', '?'),
@@ -25,6 +26,19 @@ t.test('it finds each command, with its folder and its words', async t => {
   ])
     t.strictSame(described(line), expected, line)
 })
+
+const VARIABLES = [
+  ['1', 'A', 'A=1 a'],
+  [undefined, 'A', 'A=1 a; b'],
+  ['/home/a', 'A', 'export A=$HOME; a'],
+  [undefined, 'A', '(export A=1); a'],
+  [undefined, 'HOME', 'unset HOME; a'],
+  [undefined, 'HOME', 'env -i a'],
+  ['1', 'A', 'env -i A=1 sh -c a'],
+  ['/a', 'GIT_DIR', 'unset A; a'],
+  [undefined, 'GIT_DIR', 'unset $(git rev-parse --local-env-vars); a'],
+]
+table(t, 'the last command gets the variables that sh would give it', VARIABLES, (name, line) => commands(line).at(-1).env[name])
 
 t.test('no line makes it throw or hang', async t => {
   const line = fc.array(fc.constantFrom(...'a $ ( ) ` \' " \\ { } << > & | ; # = cd eval sh -c'.split(' '), ' ', '\n'), {
