@@ -1,10 +1,46 @@
 import fc from 'fast-check'
 import t from 'tap'
-import { NODE } from '../support/machine.mjs'
+import { needs, NODE } from '../support/machine.mjs'
 import { scratch } from '../support/project.mjs'
+import { anyText, holds, sameJson } from '../support/property.mjs'
 import { source } from '../support/source.mjs'
+import { table } from '../support/table.mjs'
 
-const { hookFlag, quote, splitOptions, addressIn, withHook } = await source('protocol/node-options', 'protocol/address')
+const { addressIn, argumentsWithout, hookFlag, isEntryPoint, namesEntryPoint, quote, splitOptions, withHook } = await source(
+  'protocol/node-options',
+  'protocol/address',
+)
+
+const SPLITS = [
+  [['a', 'b'], ' a  b '],
+  [['a b', 'c"d'], 'a" "b "c\\"d"'],
+  [["'a", "b'", 'c\\d\te'], "'a b' c\\d\te"],
+  [[], ''],
+]
+table(t, 'options are split as Node splits them', SPLITS, options => splitOptions(options).map(word => word.value))
+
+holds(t, 'NODE_OPTIONS splits into the values that were quoted', [fc.array(anyText.filter(value => value !== ''))], values => {
+  const found = splitOptions(values.map(quote).join(' ')).map(word => word.value)
+  return sameJson(found, values)
+})
+
+const FLAGS = [
+  ['OURS', undefined],
+  ['OURS -r "a b" --import=c', '-r "a b" --import=c'],
+  ['--require /app/.pnp.cjs OURS -r a', '--require /app/.pnp.cjs -r a'],
+  ['OURS --inspect', '-r /dist/writefence~old/../hook.cjs --inspect'],
+]
+table(t, "our flag goes before every preload but Yarn's", FLAGS, options => withHook(options, 'OURS'))
+
+const ENTRY_POINTS = [
+  [true, '--import=writefence/register', []],
+  [true, undefined, ['-r', 'writefence/register/audit']],
+  [true, '--require "/a b/dist/writefence-register-strict.cjs"', []],
+  [false, '--import=writefence/register/other --title=writefence/register', []],
+  [false, undefined, ['writefence/register', '--import']],
+]
+table(t, 'an entry point counts only as a preload', ENTRY_POINTS, namesEntryPoint)
+t.strictSame(argumentsWithout(['-r', 'writefence/register', '-r', 'a'], isEntryPoint), ['-r', 'a'], 'a preload is taken out with its flag')
 
 const text = fc.string({
   unit: fc.constantFrom('a', ' ', '"', "'", '\\', '#', '%', '=', '-', 'é', '日', '\t', '$'),
@@ -12,7 +48,7 @@ const text = fc.string({
   maxLength: 8,
 })
 
-t.test('NODE_OPTIONS that we write is read back the same by a real Node', async t => {
+t.test('NODE_OPTIONS that we write is read back the same by a real Node', needs('sh'), async t => {
   const project = scratch(t)
   const readBack = (name, title, spaces) => {
     const dist = project.path(`d${name}`)

@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import t from 'tap'
-import { source } from '../support/source.mjs'
+import { source } from '../../../support/source.mjs'
 
 const { Origins } = await source('layers/node/runners/origins')
 

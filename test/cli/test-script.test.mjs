@@ -1,0 +1,54 @@
+import t from 'tap'
+import { emptyScratch } from '../support/project.mjs'
+import { source } from '../support/source.mjs'
+import { table } from '../support/table.mjs'
+
+const { scriptSteps } = await source('cli/test-script')
+
+const project = emptyScratch(t)
+let folders = 0
+
+/** The lines that `init` offers for pasting, without the sentences around them. */
+function offered(manifest, files) {
+  const folder = String(folders++)
+  for (const [name, text] of Object.entries({ 'package.json': JSON.stringify(manifest), ...files }))
+    project.write({ [`${folder}/${name}`]: text })
+  const lines = scriptSteps(project.path(folder)).flat()
+  return lines.filter(line => line.startsWith('  ')).map(line => line.trim())
+}
+
+const script = command => `"test": ${JSON.stringify(command)}`
+const both = (tests, before = '', after = '') =>
+  ['writefence run --', 'NODE_OPTIONS=--import=writefence/register'].map(start => script(`${before}${start} ${tests}${after}`))
+const twoScripts = (tests, name = 'test:all') => [
+  `${script(`writefence run -- npm run ${name} --`)},`,
+  `"${name}": ${JSON.stringify(tests)}`,
+]
+const NODE_TEST = [script('writefence run -- node --test'), 'node --import=writefence/node-test --test']
+
+const SCRIPTS = [
+  [NODE_TEST, 'node --test'],
+  [NODE_TEST, 'echo "Error: no test specified" && exit 1'],
+  [NODE_TEST, 7],
+  [both('ava'), 'ava'],
+  [both('ava', 'tsc && npm run lint && ', ' && tsd'), 'tsc && npm run lint && ava && tsd'],
+  [both('eslint .'), 'eslint .'],
+  [[...both('vitest run'), "setupFiles: ['writefence/vitest']"], 'vitest run'],
+  [twoScripts('A=1 ava'), 'A=1 ava'],
+  [twoScripts('ava && tap'), 'ava && tap'],
+  [twoScripts('tsc && cd a && ava'), 'tsc && cd a && ava'],
+  [twoScripts('ava | tee a', 'test:fenced'), 'ava | tee a', { 'test:all': 'a' }],
+  [[...both('npm run unit'), '--require writefence/mocha'], 'npm run unit', { unit: 'mocha' }],
+  [[script('writefence run -- ava')], 'writefence run -- ava'],
+]
+table(t, 'the tests go inside the fence, and builds stay outside', SCRIPTS, (test, others) => offered({ scripts: { test, ...others } }))
+
+const PYTEST = ['npx writefence run -- pytest']
+const PROJECTS = [
+  [PYTEST, {}, { 'tests/test_a.py': '' }],
+  [PYTEST, {}, { 'pyproject.toml': '[tool.pytest.ini_options]' }],
+  [NODE_TEST, {}, { 'pyproject.toml': '' }],
+  [both('ava'), { scripts: { test: 'ava' } }, { 'conftest.py': '' }],
+  [[...both('ng test'), "setupFilesAfterEnv: ['writefence/jest']"], { scripts: { test: 'ng test' }, devDependencies: { jest: '1' } }],
+]
+table(t, 'the runner may be known from other files', PROJECTS, offered)
