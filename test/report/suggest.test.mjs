@@ -12,6 +12,7 @@ const RECORDS = [
   [['./!a', './~b'], write('/app/!a'), write('/app/~b')],
   [['app/\\[id\\]'], write('/app/app/[id]')],
   [['a.json', 'a.json.[0-9]*'], write('/app/a.json.1234567')],
+  [['.a.json', '.a.json.tmp', 'a.json'], write('/app/.a.json.tmp')],
   [['a.db'], write('/app/a.db'), write('/app/a.db-wal')],
   [['a'], write('/app/a'), write('/app/a/b/c')],
   [['~/.tool'], ...files(13, '/home/user/.tool')],

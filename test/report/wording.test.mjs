@@ -17,6 +17,7 @@ const HEADLINES = [
   ['blocked 1 use of a protected service', { kind: 'network', blocked: 1 }, [{ path: 'https://a' }]],
   [/^note: .* 2 databases or services /, { kind: 'network', violation: false }, [{ path: 'redis://a' }, { path: 'https://a' }]],
   ['note: the run changed 1 git-ignored file that was there before it', { kind: 'ignored', violation: false }],
+  [/^note: 1 file from before the run changed/, { kind: 'change', violation: false }, [{ path: 'a', reason: 'older-file' }]],
   [/^1 protected path changed/, { kind: 'change' }],
   [/^warning: 1 protected path changed/, { kind: 'change', violation: false }],
 ]

@@ -25,6 +25,7 @@ const GLOBS = [
   [false, '[!_]*', '_a'],
   [true, '[*]', '*'],
   [false, '[*]', 'a'],
+  [true, '\\[a\\]*', '[a]b'],
   [true, '![ab]', '!a'],
   [true, '"[ab]"', '"a"'],
   [true, '+(a|b).db', 'abba.db'],
