@@ -1,7 +1,6 @@
 // `run` stands between its caller and the command. The command must get signals just as it would without `run`.
 import type * as Os from 'node:os'
-import { quietly } from '../system/disk.js'
-import { builtin, pid, platform, windows } from '../system/intrinsics.js'
+import { builtin, pid, platform, quietly, windows } from '../system/intrinsics.js'
 import { statusField } from '../system/processes.js'
 import type { Command } from './command.js'
 import { GroupSignalProbe } from './group-probe.js'
