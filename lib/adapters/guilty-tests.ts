@@ -2,7 +2,7 @@
 import { OwnViolations } from '../journal/own.js'
 import type { Fence, TestFailures } from '../protocol/fence.js'
 import { DENIED } from '../protocol/record.js'
-import { plain } from '../report/escape.js'
+import { printable } from '../report/escape.js'
 import { describeViolation } from '../report/wording.js'
 import { isDependency, pickSites, sitesIn } from '../system/sites.js'
 import type { LogRecord } from '../types.js'
@@ -62,13 +62,13 @@ export class GuiltyTests implements TestFailures {
     for (const record of records) this.uncharged.delete(record)
     const lines = records.slice(0, MAX_LISTED).map(record => {
       const origin = who === 'this test' || record.test === undefined ? '' : `, started by "${record.test}"`
-      return describeViolation(record) + plain(origin)
+      return describeViolation(record) + printable(origin)
     })
     if (records.length > MAX_LISTED) lines.push(`  … and ${records.length - MAX_LISTED} more`)
     const error = new Error([`writefence stopped ${who} from changing what is protected:`, ...lines].join('\n'))
     // The stack is the culprit's, so that the runner shows the test's own line.
     const sites = [...sitesIn(first.stack ?? ''), ...(first.spawnedAt ?? [])].filter(site => !isDependency(site))
-    error.stack = [`Error: ${error.message}`, ...pickSites(sites, 4).map(site => `    at ${plain(site)}`)].join('\n')
+    error.stack = [`Error: ${error.message}`, ...pickSites(sites, 4).map(site => `    at ${printable(site)}`)].join('\n')
     return Object.assign(error, { code: DENIED })
   }
 }

@@ -5,15 +5,14 @@ import type * as Readline from 'node:readline/promises'
 import { recordReader } from '../journal/reader.js'
 import { commandText } from '../protocol/command-text.js'
 import { isInHome, redirectsFor } from '../report/cures.js'
-import { isTerminal, plain, plainJson } from '../report/escape.js'
+import { isTerminal, printable, printableJson } from '../report/escape.js'
 import { RecordGroups, type Group } from '../report/groups.js'
 import { suggestAllow } from '../report/suggest.js'
 import { possibleRedirects } from '../run/redirect.js'
 import { addToList, setInFile } from '../settings/edit.js'
 import type { Settings } from '../settings/settings.js'
+import { builtin, constants, execPath, fs } from '../system/builtins.js'
 import { lstat, removeTree, withOpen } from '../system/disk.js'
-import { builtin, execPath } from '../system/intrinsics.js'
-import { constants, fs } from '../system/modules.js'
 import { join, shorten } from '../system/paths.js'
 import { print, settingsFrom } from './usage.js'
 
@@ -30,7 +29,7 @@ export async function adopt(command: string[], file: string): Promise<number> {
   const asked = new Set<string>()
   for (let count = 1; ; count++) {
     const settings = settingsFrom({})
-    print(['', `Round ${count} of at most ${MAX_ROUNDS}: ${plain(commandText(command))}`])
+    print(['', `Round ${count} of at most ${MAX_ROUNDS}: ${printable(commandText(command))}`])
     const { status, groups } = runOnce(command)
     if (groups.length === 0) {
       print([
@@ -49,7 +48,7 @@ export async function adopt(command: string[], file: string): Promise<number> {
     print([
       '',
       'These are left. Each is a leak to fix in the tests, or a place to put under "allow":',
-      ...rules.map(rule => `  ${plainJson(rule)}`),
+      ...rules.map(rule => `  ${printableJson(rule)}`),
     ])
     return 1
   }
@@ -79,7 +78,7 @@ function applyCures(groups: Group[], settings: Settings, file: string): boolean 
   if (settings.home !== 'scratch' && !env.WRITEFENCE_HOME && groups.some(isLeftInHome)) cures.push([['home'], 'scratch'])
   for (const [keys, value] of cures) {
     setInFile(file, keys, value)
-    print([plain(`Set ${keys.join('.')} to ${plainJson(value)} in ${shorten(file, settings.launch.cwd)}.`)])
+    print([printable(`Set ${keys.join('.')} to ${printableJson(value)} in ${shorten(file, settings.launch.cwd)}.`)])
   }
   return cures.length > 0
 }
@@ -91,7 +90,7 @@ async function askAbout(rules: string[], file: string): Promise<boolean> {
   const closed = new Promise<string>(answer => terminal.once('close', () => answer('')))
   let chosen = false
   for (const rule of rules) {
-    const question = `${plainJson(rule)}: [a]llow it, block it [q]uietly, or [l]eave it protected? (l) `
+    const question = `${printableJson(rule)}: [a]llow it, block it [q]uietly, or [l]eave it protected? (l) `
     const answer = await Promise.race([closed, terminal.question(question).catch(() => '')])
     const key = ({ a: 'allow', q: 'quiet' } as const)[answer.trim().charAt(0).toLowerCase() as 'a' | 'q'] as 'allow' | 'quiet' | undefined
     if (key) addToList(file, key, rule)

@@ -1,16 +1,16 @@
 import { listProtected } from '../policy/listing.js'
 import { Policy } from '../policy/policy.js'
 import { baseOf, isUsers } from '../policy/rules.js'
-import { plain } from '../report/escape.js'
+import { printable } from '../report/escape.js'
 import { plural } from '../report/wording.js'
 import { compileRules } from '../settings/compile.js'
-import { show } from '../settings/error.js'
+import { quoted } from '../settings/error.js'
 import type { Settings } from '../settings/settings.js'
 import type { SettingText } from '../settings/source.js'
-import { platform } from '../system/intrinsics.js'
+import { platform } from '../system/builtins.js'
 import { isWithin, shorten } from '../system/paths.js'
-import { PROBES, type Trial, tryProbes } from './probes.js'
-import { print, RULE_HELP, RULE_OPTIONS, settingsFrom, type Subcommand, UsageError } from './usage.js'
+import { PROBES, tryProbes, type Trial } from './probes.js'
+import { print, RULE_HELP, RULE_OPTIONS, settingsFrom, UsageError, type Subcommand } from './usage.js'
 
 export const doctor: Subcommand = {
   help: `Usage: writefence doctor [options]
@@ -24,7 +24,7 @@ ${RULE_HELP}`,
     if (operands.length > 0) throw new UsageError('doctor takes no arguments: run it in the project.')
     const project = checkProject(settingsFrom(values))
     const machine = checkMachine()
-    print([...machine.lines, '', ...project].map(plain))
+    print([...machine.lines, '', ...project].map(printable))
     return Number(machine.broken)
   },
 }
@@ -79,7 +79,7 @@ function checkProject(settings: Settings): string[] {
     ...warnings,
     ...[...deny, ...allow].flatMap(rule => onlyDeeper(rule, settings)),
     ...inHome.map(
-      rule => `${show(rule.text)} begins at or above your home, which "verify" never walks. Writes that a layer sees are still blocked.`,
+      rule => `${quoted(rule.text)} begins at or above your home, which "verify" never walks. Writes that a layer sees are still blocked.`,
     ),
     ...leaked.map(
       name =>
@@ -105,6 +105,6 @@ function onlyDeeper(rule: SettingText, settings: Settings): string[] {
   return deeper === undefined
     ? []
     : [
-        `${show(rule.text)} (${rule.source}) matches nothing here, but ${show(anywhere)} would match ${shorten(deeper, settings.launch.cwd)}.`,
+        `${quoted(rule.text)} (${rule.source}) matches nothing here, but ${quoted(anywhere)} would match ${shorten(deeper, settings.launch.cwd)}.`,
       ]
 }

@@ -1,5 +1,5 @@
 import { isUrl } from '../policy/urls.js'
-import { plain } from '../report/escape.js'
+import { printable } from '../report/escape.js'
 import { ruleText } from '../report/reasons.js'
 import { explainPath, judgeFrom, runningJudges } from '../run/explain.js'
 import { absolute } from '../system/paths.js'
@@ -18,7 +18,7 @@ ${RULE_HELP}`,
     if (paths.length === 0 || paths.includes('')) throw new UsageError('explain needs a path, as in: writefence explain state.json')
     const rules = [...(runningJudges() ?? []), judgeFrom(settingsFrom(values))]
     const answers = paths.map(path => explainPath(path, rules))
-    print(answers.flatMap(describe).map(plain))
+    print(answers.flatMap(describe).map(printable))
     return Number(answers.some(answer => answer.protected))
   },
 }

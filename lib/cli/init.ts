@@ -1,14 +1,13 @@
 import { resolve } from '../policy/resolve.js'
-import { plain, plainJson } from '../report/escape.js'
+import { printable, printableJson } from '../report/escape.js'
 import { judgeFrom } from '../run/explain.js'
 import { SetupError } from '../settings/error.js'
 import { unescapeGlob } from '../settings/escape.js'
 import { SETTINGS_FILE, settingsIn } from '../settings/files.js'
 import { proposeRules } from '../settings/propose.js'
 import type { Settings } from '../settings/settings.js'
+import { errorCode, fs } from '../system/builtins.js'
 import { lstat } from '../system/disk.js'
-import { errorCode } from '../system/intrinsics.js'
-import { fs } from '../system/modules.js'
 import { join, shorten } from '../system/paths.js'
 import { adopt } from './adopt.js'
 import { scriptSteps } from './test-script.js'
@@ -38,7 +37,7 @@ left, and at a terminal asks about each place. Exits 1 if the last run was not c
       settings = settingsFrom({})
     } catch (error) {
       if (!(error instanceof SetupError) || !lstat(SETTINGS_FILE) || command.length > 0) throw error
-      print([`${SETTINGS_FILE} already exists, and was left as it is. The settings need mending:`, `  ${plain(error.message)}`])
+      print([`${SETTINGS_FILE} already exists, and was left as it is. The settings need mending:`, `  ${printable(error.message)}`])
       return 0
     }
     const { cwd } = settings.launch
@@ -64,18 +63,18 @@ function settingsStep(settings: Settings, dryRun: boolean, addsCures: boolean): 
         ? []
         : [
             'These look like live state, and no rule covers them. Consider adding them to "deny":',
-            ...deny.map(rule => `  ${plainJson(rule)}`),
+            ...deny.map(rule => `  ${printableJson(rule)}`),
           ]
     const wider = settings.defaults === true ? ['Add "defaults": "wide" to protect all that a run did not make itself.'] : []
     if (settings.network === 'report') wider.push('Add "network": "block" to protect databases and services.')
     return [
-      `${plain(shorten(existing.path, cwd))} already has settings, ${addsCures ? 'which are kept' : 'and was left as it is'}.`,
+      `${printable(shorten(existing.path, cwd))} already has settings, ${addsCures ? 'which are kept' : 'and was left as it is'}.`,
       ...wider,
       ...more,
     ]
   }
   const schema = lstat(join(cwd, 'node_modules/writefence')) ? { $schema: './node_modules/writefence/schema.json' } : {}
-  const text = plainJson({ ...schema, defaults: 'wide', network: 'block', deny }, 2)
+  const text = printableJson({ ...schema, defaults: 'wide', network: 'block', deny }, 2)
   if (!dryRun) create(join(cwd, SETTINGS_FILE), `${text}\n`)
   const remark =
     deny.length === 0

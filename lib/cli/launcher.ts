@@ -7,7 +7,7 @@ import { Libc, Unavailable } from '../layers/linux/libc.js'
 import { checkSystem } from '../layers/linux/thread.js'
 import { readsOtherPrograms, type RunSettings, type ShadowMounts } from '../protocol/run.js'
 import { headersIn } from '../protocol/token.js'
-import { plain } from '../report/escape.js'
+import { printable } from '../report/escape.js'
 import { startRun, withoutShadow, type RootState } from '../run/start.js'
 import { SetupError } from '../settings/error.js'
 import type { Settings } from '../settings/settings.js'
@@ -15,7 +15,7 @@ import { isUrlRule } from '../settings/urls.js'
 import { mountCopies, reopenInCopies } from '../shadow/mounts.js'
 import { enterNamespace } from '../shadow/namespace.js'
 import { superviseCopies } from '../shadow/supervisor.js'
-import { platform } from '../system/intrinsics.js'
+import { platform } from '../system/builtins.js'
 import { printError } from '../system/output.js'
 
 export interface PreparedRun {
@@ -45,7 +45,7 @@ export async function prepareRun(asked: Settings, outer: string | undefined, inh
       throw new SetupError('"kernel" is "require"', `${what} is unavailable: ${error.message}. Use "auto" to go on without it.`)
     // On other systems this is the normal state, and nothing that the user could put right.
     if (what === 'the kernel layer' && platform === 'linux')
-      printError(`writefence: ${what} is unavailable: ${plain(error.message)}. Going on with the hook alone.\n`)
+      printError(`writefence: ${what} is unavailable: ${printable(error.message)}. Going on with the hook alone.\n`)
     if (settings.mode === 'shadow') settings = withoutShadow(settings, what === 'shadow mode' ? error.message : 'it needs the kernel layer')
   }
 

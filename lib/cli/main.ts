@@ -1,6 +1,6 @@
 import { VersionMismatch } from '../protocol/token.js'
-import { plain } from '../report/escape.js'
-import { nearest, SetupError } from '../settings/error.js'
+import { printable } from '../report/escape.js'
+import { closestWord, SetupError } from '../settings/error.js'
 import { readText } from '../system/disk.js'
 import { printError } from '../system/output.js'
 import { doctor } from './doctor.js'
@@ -30,7 +30,7 @@ export async function main([name = '', ...args]: string[]): Promise<number> {
   } catch (error) {
     if (!(error instanceof SetupError || error instanceof VersionMismatch || error instanceof UsageError)) throw error
     const pointer = error instanceof UsageError ? `See \`writefence ${SUBCOMMANDS.has(name) ? `${name} ` : ''}--help\`.\n` : ''
-    printError(`writefence: ${plain(error.message)}\n${pointer}`)
+    printError(`writefence: ${printable(error.message)}\n${pointer}`)
     return 2
   }
 }
@@ -42,7 +42,9 @@ function dispatch(name: string, args: string[]): number | Promise<number> {
   const subcommand = SUBCOMMANDS.get(name)
   if (!subcommand)
     throw new UsageError(
-      name === '' ? 'a command is needed.' : `unknown command "${name}". Did you mean "${nearest(name, [...SUBCOMMANDS.keys()]).word}"?`,
+      name === ''
+        ? 'a command is needed.'
+        : `unknown command "${name}". Did you mean "${closestWord(name, [...SUBCOMMANDS.keys()]).word}"?`,
     )
   const { values, operands } = parseCommandLine(args, subcommand)
   return values.help ? done(subcommand.help) : subcommand.run(values, operands)

@@ -2,17 +2,16 @@ import type * as Os from 'node:os'
 import { recordReader } from '../journal/reader.js'
 import { resolve } from '../policy/resolve.js'
 import { FORMAT_VERSION } from '../protocol/record.js'
-import { plain, plainJson, wantsColour } from '../report/escape.js'
+import { printable, printableJson, wantsColour } from '../report/escape.js'
 import { RecordGroups } from '../report/groups.js'
 import { formatGithub, formatJson, formatJunit } from '../report/machine.js'
 import { suggestAllow } from '../report/suggest.js'
 import { formatText } from '../report/text.js'
-import { plural, type Reader } from '../report/wording.js'
+import { plural, type Viewpoint } from '../report/wording.js'
 import { SetupError } from '../settings/error.js'
 import { checkChoice } from '../settings/source.js'
+import { builtin, constants, errorCode } from '../system/builtins.js'
 import { calls } from '../system/internals/calls.js'
-import { builtin, errorCode } from '../system/intrinsics.js'
-import { constants } from '../system/modules.js'
 import { printError } from '../system/output.js'
 import type { LogRecord } from '../types.js'
 import { print, UsageError, type Subcommand } from './usage.js'
@@ -36,7 +35,7 @@ log it suggests the narrowest "allow" rules. Exits 1 if they hold violations.
     const view = { cwd: resolve('.', true).path, home: resolve(builtin<typeof Os>('os').homedir(), true).path }
     const output = FORMATS[format](grouped, view, problems)
     if (output !== '') print([output])
-    if (format !== 'text') for (const problem of problems) printError(`writefence: ${plain(problem)}\n`)
+    if (format !== 'text') for (const problem of problems) printError(`writefence: ${printable(problem)}\n`)
     return Number(grouped.violations > 0)
   },
 }
@@ -69,9 +68,9 @@ function readLog(log: string, grouped: RecordGroups): string[] {
   ]
 }
 
-function formatReport(grouped: RecordGroups, view: Reader, problems: string[]): string {
+function formatReport(grouped: RecordGroups, view: Viewpoint, problems: string[]): string {
   const logged = [...grouped.groups.values()].filter(group => group.violation && group.blocked < group.count)
-  const rules = suggestAllow(logged, view.cwd, view.home).map(rule => `    ${plainJson(rule)}`)
+  const rules = suggestAllow(logged, view.cwd, view.home).map(rule => `    ${printableJson(rule)}`)
   return [
     formatText(grouped, { ...view, brief: false, colour: wantsColour(1) }),
     rules.length === 0
@@ -81,7 +80,7 @@ function formatReport(grouped: RecordGroups, view: Reader, problems: string[]): 
       ? ''
       : `There were too many paths to keep: only the rule is given for ${plural(grouped.ungrouped, 'record')}.\n`,
     [
-      ...problems.map(problem => `writefence: ${plain(problem)}`),
+      ...problems.map(problem => `writefence: ${printable(problem)}`),
       `${grouped.violations === 0 ? 'No violations' : plural(grouped.violations, 'violation')} in ${plural(grouped.records, 'record')}.`,
     ].join('\n'),
   ]

@@ -1,9 +1,9 @@
 import { Enforcer } from '../engine/enforcer.js'
-import type { Launcher, Outcome } from '../launch/command.js'
+import type { Ending, Launcher } from '../launch/command.js'
 import { inheritedDescriptors, leaveChannelToCommand, leaveInspectorToCommand } from '../launch/descriptors.js'
-import { NotStarted } from '../launch/find.js'
+import { StartError } from '../launch/find.js'
 import { withCallersLimit } from '../launch/limits.js'
-import { raise, SignalRelay } from '../launch/signals.js'
+import { SignalRelay, signalSelf } from '../launch/signals.js'
 import { prepareLaunch } from '../layers/children.js'
 import { noteListeners } from '../ownership/servers.js'
 import { commandText } from '../protocol/command-text.js'
@@ -11,7 +11,7 @@ import { inheritedToken } from '../protocol/environment.js'
 import { installedFence } from '../protocol/fence.js'
 import { extendChain, findChain } from '../protocol/spawn-chain.js'
 import { headersIn } from '../protocol/token.js'
-import { plain } from '../report/escape.js'
+import { printable } from '../report/escape.js'
 import { RunFinisher } from '../run/finish.js'
 import { removeRunFolder } from '../run/folder.js'
 import { printLive } from '../run/live.js'
@@ -19,8 +19,8 @@ import { settleShadow } from '../run/shadow.js'
 import type { RootState } from '../run/start.js'
 import { membersOf } from '../run/survivors.js'
 import { SetupError } from '../settings/error.js'
+import { pid, realEnv } from '../system/builtins.js'
 import { keepCompiledCode } from '../system/compiled-code.js'
-import { pid, realEnv } from '../system/intrinsics.js'
 import { printError } from '../system/output.js'
 import { unfenced } from '../system/unfenced.js'
 import { prepareRun } from './launcher.js'
@@ -59,11 +59,11 @@ ${RULE_HELP}
     try {
       state = begin()
     } catch (error) {
-      printError(`writefence: ${plain(error instanceof SetupError ? error.message : String(error))}\n`)
+      printError(`writefence: ${printable(error instanceof SetupError ? error.message : String(error))}\n`)
       return leave(launcher, { status: 2 })
     }
 
-    const outcome = await carryOut(command, inherited, state, launcher, relay)
+    const ending = await carryOut(command, inherited, state, launcher, relay)
     const finisher = new RunFinisher(state)
     finisher.check(launcher.survivors() ?? membersOf(state.header))
     const diff = state.header.shadow ? settleShadow(state, state.header.shadow, finisher, values.diff === true) : ''
@@ -72,11 +72,11 @@ ${RULE_HELP}
     const failed = finisher.summarise()
     if (!launcher.close()) removeRunFolder(state.header.folder)
     keepCompiledCode(launcher.hasKernelLayer ? 'ended a busy run' : 'started')
-    return leave(launcher, failed && 'status' in outcome && outcome.status === 0 ? { status: 1 } : outcome)
+    return leave(launcher, failed && 'status' in ending && ending.status === 0 ? { status: 1 } : ending)
   },
 }
 
-async function carryOut(args: string[], inherited: number[], state: RootState, launcher: Launcher, relay: SignalRelay): Promise<Outcome> {
+async function carryOut(args: string[], inherited: number[], state: RootState, launcher: Launcher, relay: SignalRelay): Promise<Ending> {
   const { token } = state
   const outermost = headersIn(token)[0]?.root.pid ?? pid
   const chain = extendChain(outermost === pid ? { parents: [], sites: [] } : findChain(pid, outermost), pid, [])
@@ -91,18 +91,18 @@ async function carryOut(args: string[], inherited: number[], state: RootState, l
     printLive(state)
     return await command.ended
   } catch (error) {
-    printError(`writefence: ${plain((error as Error).message)}\n`)
-    return { status: error instanceof NotStarted ? error.status : 2 }
+    printError(`writefence: ${printable((error as Error).message)}\n`)
+    return { status: error instanceof StartError ? error.status : 2 }
   } finally {
     onEnd?.()
     relay.detach()
   }
 }
 
-function leave(launcher: Launcher, outcome: Outcome): number {
-  if ('signal' in outcome) raise(outcome.signal)
+function leave(launcher: Launcher, ending: Ending): number {
+  if ('signal' in ending) signalSelf(ending.signal)
   // A process that is a container's first survives its own signals.
-  const status = 'signal' in outcome ? 128 + outcome.signal : outcome.status
+  const status = 'signal' in ending ? 128 + ending.signal : ending.status
   launcher.exit(status)
   return status
 }

@@ -1,7 +1,7 @@
-import { plainJson } from '../report/escape.js'
+import { printableJson } from '../report/escape.js'
 import { readManifest } from '../settings/files.js'
 import { list, readText } from '../system/disk.js'
-import { windows, type Members } from '../system/intrinsics.js'
+import { windows, type Members } from '../system/builtins.js'
 import { join } from '../system/paths.js'
 
 // The part of `init` that shows how to start the fence from this project's test script.
@@ -25,7 +25,7 @@ const NO_TEST =
 
 const manifestPart = (cwd: string, key: string): Members => ({ ...(readManifest(cwd, key, cwd) as object | undefined) })
 
-const scriptLine = (command: string, name = 'test'): string => `  "${name}": ${plainJson(command)}`
+const scriptLine = (command: string, name = 'test'): string => `  "${name}": ${printableJson(command)}`
 
 export function scriptSteps(cwd: string): string[][] {
   const scripts = manifestPart(cwd, 'scripts')

@@ -1,6 +1,6 @@
 import { parseArgs, type ParseArgsConfig } from 'node:util'
 import { resolve } from '../policy/resolve.js'
-import { nearest, SetupError, show } from '../settings/error.js'
+import { closestWord, quoted, SetupError } from '../settings/error.js'
 import { loadSettings, type Settings } from '../settings/settings.js'
 import { checkSource } from '../settings/source.js'
 import { printOutput } from '../system/output.js'
@@ -56,7 +56,7 @@ export function parseCommandLine(args: string[], subcommand: Subcommand): { valu
     const { tokens } = parseArgs({ args, options, strict: false, tokens: true })
     const unknown = tokens.find(token => token.kind !== 'option' || !Object.hasOwn(options, token.name))
     if (unknown?.kind === 'option')
-      throw new Error(`unknown option ${unknown.rawName}. Did you mean --${nearest(unknown.name, Object.keys(options)).word}?`)
+      throw new Error(`unknown option ${unknown.rawName}. Did you mean --${closestWord(unknown.name, Object.keys(options)).word}?`)
     const end = subcommand.takesCommand && unknown ? unknown.index : args.length
     const { values, positionals } = parseArgs({ args: args.slice(0, end), options, allowPositionals: true })
     return { values, operands: [...positionals, ...args.slice(args[end] === '--' ? end + 1 : end)] }
@@ -88,7 +88,7 @@ export function settingsFrom(values: Values): Settings {
 
 function splitRedirect(pair: string): [string, string] {
   const equals = pair.indexOf('=')
-  if (equals < 1) throw new SetupError('--redirect', `${show(pair)} is not NAME=PATH. For example: --redirect STATE_FILE=state.json`)
+  if (equals < 1) throw new SetupError('--redirect', `${quoted(pair)} is not NAME=PATH. For example: --redirect STATE_FILE=state.json`)
   return [pair.slice(0, equals), pair.slice(equals + 1)]
 }
 

@@ -8,7 +8,7 @@ import type { RunEvent } from '../protocol/events.js'
 import type { Format } from '../protocol/record.js'
 import { watchesNetwork, type RunHeader } from '../protocol/run.js'
 import { headersIn, runsIn } from '../protocol/token.js'
-import { bare } from '../system/intrinsics.js'
+import { noPrototype } from '../system/builtins.js'
 import { basename, dirname, join } from '../system/paths.js'
 import { processOf } from '../system/processes.js'
 import { refusalAmong } from './actions.js'
@@ -77,8 +77,8 @@ export class Enforcer {
 
   submit(given: Attempt, writer = this.options.writer): Answer {
     // A field that the attempt lacks must not be found on a polluted `Object.prototype`.
-    const attempt = bare({ ...given })
-    const found = this.verdictsOn(attempt, bare(writer))
+    const attempt = noPrototype({ ...given })
+    const found = this.verdictsOn(attempt, noPrototype(writer))
     const verdicts = writer.correct?.(found) ?? found
     if (verdicts.length === 0) return INNOCENT
     this.options.onActivity?.()
@@ -94,7 +94,7 @@ export class Enforcer {
 
   /** The verdicts that are not free, for a layer that has to know beforehand. Nothing is recorded. */
   preview(attempt: Attempt): RunVerdict[] {
-    return this.verdictsOn(bare({ ...attempt })).filter(({ outcome }) => outcome !== 'free')
+    return this.verdictsOn(noPrototype({ ...attempt })).filter(({ outcome }) => outcome !== 'free')
   }
 
   /** Tells the user, once, that something was not checked. */

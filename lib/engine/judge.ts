@@ -13,9 +13,9 @@ import { ruleForUrl } from '../policy/urls.js'
 import type { OwnershipEvent } from '../protocol/events.js'
 import type { RunHeader, RunSettings } from '../protocol/run.js'
 import { toolRules } from '../settings/free-paths.js'
+import { noPrototype, windows } from '../system/builtins.js'
 import { isFolder, isSocket, list, lstat, mayWrite } from '../system/disk.js'
 import type { Entry } from '../system/internals/calls.js'
-import { bare, windows } from '../system/intrinsics.js'
 import { dirname } from '../system/paths.js'
 import { Resolver, subjectAt, unjudged, type ResolverContext } from './subjects.js'
 
@@ -61,7 +61,7 @@ export class Judge<Run extends RunSettings = RunHeader> {
     // What the other rules let through is judged again, with the quiet rules as the only protection.
     const quiet = rules
       .filter(rule => rule.kind === 'quiet' && rule.effect === 'allow')
-      .map((rule): Rule => bare({ ...rule, effect: 'deny' }))
+      .map((rule): Rule => noPrototype({ ...rule, effect: 'deny' }))
     const exceptions = rules.filter(rule => rule.kind === 'own' || (rule.kind === 'user' && rule.effect === 'allow'))
     const plainRun: RunSettings = { ...run, defaults: false, reads: 'ignore', network: 'ignore' }
     this.quietJudge = quiet.length === 0 ? undefined : new Judge(plainRun, [...quiet, ...exceptions], warn, this.history)

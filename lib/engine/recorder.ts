@@ -5,7 +5,7 @@ import type { Attempt } from '../policy/attempt.js'
 import { nameOf } from '../policy/decide.js'
 import { warning, type Format, type RecordFields } from '../protocol/record.js'
 import type { RunHeader } from '../protocol/run.js'
-import { bare, pid } from '../system/intrinsics.js'
+import { noPrototype, pid } from '../system/builtins.js'
 import { RecentKeys } from '../system/recent.js'
 import type { LogRecord } from '../types.js'
 import { accessOf, needsRecord, strictestAction } from './actions.js'
@@ -40,7 +40,7 @@ export class Recorder {
     for (const verdict of verdicts) {
       const { run, outcome, reason, subject } = verdict
       if (outcome !== 'noted' || !this.written.add(run.id + nameOf(subject))) continue
-      const record = bare({ layer: this.layer, pid, ...fieldsOfNote(attempt, verdict, (who ??= this.describe(writer, run))) })
+      const record = noPrototype({ layer: this.layer, pid, ...fieldsOfNote(attempt, verdict, (who ??= this.describe(writer, run))) })
       appendEvent(run, { type: 'note', record, was: reason === 'older-file' ? stateOfFile(nameOf(subject)) : undefined })
     }
   }
@@ -72,12 +72,12 @@ export class Recorder {
 
   /** A process that outlives its test may be a server that later tests share, so its writes get no title. They still belong to the file. */
   private describe(writer: Writer, run: RunHeader): WriterFields {
-    const who = bare({ ...writer.describe() })
+    const who = noPrototype({ ...writer.describe() })
     if (!who.inheritsTest || who.testId === undefined) return who
     this.readEndedTests ??= followEvents(run, 'ledger', event => event.type === 'test-ended' && this.endedTests.add(event.testId))
     this.readEndedTests()
     return this.endedTests.has(who.testId)
-      ? bare({ ...who, test: undefined, phase: undefined, testId: who.testId.replace(/\d+$/, '0') })
+      ? noPrototype({ ...who, test: undefined, phase: undefined, testId: who.testId.replace(/\d+$/, '0') })
       : who
   }
 }

@@ -2,7 +2,7 @@ import { passedName, type Attempt } from '../policy/attempt.js'
 import { nameOf } from '../policy/decide.js'
 import { DENIED } from '../protocol/record.js'
 import { ruleFields } from '../report/reasons.js'
-import { toJson } from '../system/intrinsics.js'
+import { toJson } from '../system/builtins.js'
 import { accessOf } from './actions.js'
 import type { RunVerdict } from './judge.js'
 

@@ -10,11 +10,10 @@ import type { Policy } from '../policy/policy.js'
 import { anchoredHere, linksOnTheWay, resolve, type Place } from '../policy/resolve.js'
 import { isUsers } from '../policy/rules.js'
 import type { RunSettings } from '../protocol/run.js'
+import { constants, errorCode, noPrototype, platform, windows } from '../system/builtins.js'
 import { fstat, isFile, isFolder, isLink, listOrThrow, lstat } from '../system/disk.js'
 import { changesIndex } from '../system/git.js'
 import type { Entry } from '../system/internals/calls.js'
-import { bare, errorCode, platform, windows } from '../system/intrinsics.js'
-import { constants } from '../system/modules.js'
 import { dirname, join } from '../system/paths.js'
 import { argumentsOf } from '../system/processes.js'
 
@@ -220,7 +219,7 @@ export const unjudged = (path: string, error: unknown): Subject => ({
 })
 
 export const subjectAt = ({ path, entry }: Place, action: PathSubject['action'], more?: Partial<PathSubject>): PathSubject =>
-  bare({ kind: 'path', path, entry, action, ...more })
+  noPrototype({ kind: 'path', path, entry, action, ...more })
 
 const placeIn = (folder: string, name: string): Place => ({ path: join(folder, name), entry: lstat(join(folder, name)) })
 
@@ -238,5 +237,5 @@ function* concat(...lists: Array<Iterable<Subject>>): Subjects {
 }
 
 function* otherSide(subjects: Iterable<Subject>): Subjects {
-  for (const subject of subjects) yield subject.kind === 'path' ? bare({ ...subject, isSource: !subject.isSource }) : subject
+  for (const subject of subjects) yield subject.kind === 'path' ? noPrototype({ ...subject, isSource: !subject.isSource }) : subject
 }

@@ -8,7 +8,7 @@ import { removeRunFolder } from '../run/folder.js'
 import type { RootState } from '../run/start.js'
 import { membersOf } from '../run/survivors.js'
 import { keepCompiledCode } from '../system/compiled-code.js'
-import { apply, builtin, pid } from '../system/intrinsics.js'
+import { apply, builtin, pid } from '../system/builtins.js'
 import type { Callable } from '../system/patch.js'
 import { saveState, startWatcher } from './watcher.js'
 

@@ -4,7 +4,7 @@ import { CHAIN_VARIABLE, inheritedToken } from '../protocol/environment.js'
 import { LEVELS, type RecordFields } from '../protocol/record.js'
 import { parseChain } from '../protocol/spawn-chain.js'
 import { headersIn } from '../protocol/token.js'
-import { realEnv } from '../system/intrinsics.js'
+import { realEnv } from '../system/builtins.js'
 
 /** Records that this Node runs without the hook. All that it calls must keep to what Node 10 has. */
 export function noteOldNode(): void {

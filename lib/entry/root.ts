@@ -10,19 +10,18 @@ import { hasFence, installedFence, unsupported, type Fence } from '../protocol/f
 import { argumentsWithout, isEntryPoint, namesEntryPoint, optionsWithout } from '../protocol/node-options.js'
 import type { Mode } from '../protocol/run.js'
 import { headersIn, VersionMismatch } from '../protocol/token.js'
-import { plain } from '../report/escape.js'
+import { printable } from '../report/escape.js'
 import { printLive } from '../run/live.js'
 import { startRun, withoutShadow, type RootState } from '../run/start.js'
 import { SetupError } from '../settings/error.js'
 import { loadSettings } from '../settings/settings.js'
-import { builtin, pid, realEnv, windows } from '../system/intrinsics.js'
-import { nodeModule } from '../system/modules.js'
+import { builtin, nodeModule, pid, realEnv, windows } from '../system/builtins.js'
 import { stop } from '../system/output.js'
 import { patch } from '../system/patch.js'
 import { RootExit } from './exit.js'
 import { loadState } from './watcher.js'
 
-export interface Request {
+export interface EntryOptions {
   mode?: Mode
   /** The global object and the environment of the code that asks. Under jest they are not the process's own. */
   global: object
@@ -34,13 +33,13 @@ export interface Request {
 /** Set if this thread is a root. */
 let rootExit: RootExit | undefined
 
-export function enter(request: Request): void {
+export function enter(options: EntryOptions): void {
   try {
-    enterRun(request)
+    enterRun(options)
     nodeModule().syncBuiltinESMExports()
   } catch (error) {
     if (!(error instanceof SetupError || error instanceof VersionMismatch)) throw error
-    stop(plain(error.message))
+    stop(printable(error.message))
   }
 }
 
@@ -48,7 +47,7 @@ export function enter(request: Request): void {
 const isRunnersWorker = (): boolean =>
   !isMainThread() || (process.send !== undefined && ['VITEST', 'JEST_WORKER_ID', 'MOCHA_WORKER_ID', 'AVA_PATH'].some(name => realEnv[name]))
 
-function enterRun({ mode, global, env, isAdapter }: Request): void {
+function enterRun({ mode, global, env, isAdapter }: EntryOptions): void {
   const named = namesEntryPoint(realEnv.NODE_OPTIONS, process.execArgv)
   // Any version's hook will do for a process that only asks to be fenced.
   if (hasFence() && !named && mode === undefined && !isAdapter && !rootExit) return

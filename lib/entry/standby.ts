@@ -9,7 +9,7 @@ import { endTimeOf, rememberMade } from '../run/remember.js'
 import { strayWarnings } from '../run/strays.js'
 import { superviseCopies } from '../shadow/supervisor.js'
 import { writeBack } from '../shadow/write-back.js'
-import { pid, realEnv } from '../system/intrinsics.js'
+import { pid, realEnv } from '../system/builtins.js'
 
 /** What the kernel layer's sleeping shell becomes when the supervisor is gone. */
 export function serveSurvivors(addressText: string): void {

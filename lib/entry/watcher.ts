@@ -9,10 +9,9 @@ import { RunFinisher } from '../run/finish.js'
 import { keepRunFolder, removeRunFolder } from '../run/folder.js'
 import { endTimeOf } from '../run/remember.js'
 import type { RootState } from '../run/start.js'
+import { builtin, constants, execPath, noPrototype, parseJson, pid, quietly, realEnv, toJson, windows } from '../system/builtins.js'
 import { readOwnFile } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
-import { bare, builtin, execPath, parseJson, pid, quietly, realEnv, toJson, windows } from '../system/intrinsics.js'
-import { constants } from '../system/modules.js'
 import { toPairs } from '../system/pairs.js'
 import { join } from '../system/paths.js'
 import { unfenced } from '../system/unfenced.js'
@@ -51,7 +50,7 @@ export function startWatcher(state: RootState): () => void {
     stdio: ['pipe', 'ignore', 2],
     detached: true,
   }
-  quietly(() => unfenced(() => shell.on('error', () => {}).spawn(bare(options))))
+  quietly(() => unfenced(() => shell.on('error', () => {}).spawn(noPrototype(options))))
   shell.unref()
   ;(shell.stdin as Socket | null | undefined)?.on('error', () => {}).unref()
   return () => quietly(() => shell.pid !== undefined && shell.kill('SIGKILL'))

@@ -1,7 +1,7 @@
 // Appends and reads a run's events. Most go to the ledger, which any process may have to read, so the bulky ones have other files.
 import type { RunEvent } from '../protocol/events.js'
 import type { RunFile, RunHeader } from '../protocol/run.js'
-import { bare, quietly, toJson } from '../system/intrinsics.js'
+import { noPrototype, quietly, toJson } from '../system/builtins.js'
 import { hasLossMark, markLoss } from './losses.js'
 import { LineReader } from './reader.js'
 import { appendToRunFile, readRunFile } from './run-files.js'
@@ -14,7 +14,7 @@ function fileFor({ type }: RunEvent): EventFile {
 }
 
 export function appendEvent(run: RunHeader, event: RunEvent): void {
-  if (appendToRunFile(run, fileFor(event), `${toJson(bare({ ...event }))}\n`)) return
+  if (appendToRunFile(run, fileFor(event), `${toJson(noPrototype({ ...event }))}\n`)) return
   markLoss(run, event.type === 'note' ? 'note' : 'event')
 }
 

@@ -1,8 +1,7 @@
 // Every process appends its own records, to the run's journal and to the user's log.
 import { formatLine, LEVELS, warning, type Format, type RecordFields } from '../protocol/record.js'
 import type { RunHeader } from '../protocol/run.js'
-import { bare } from '../system/intrinsics.js'
-import { constants } from '../system/modules.js'
+import { constants, noPrototype } from '../system/builtins.js'
 import type { LogRecord } from '../types.js'
 import { markLoss } from './losses.js'
 import { recordReader } from './reader.js'
@@ -12,7 +11,7 @@ import { append, APPEND, appendToRunFile, readRunFile } from './run-files.js'
 export function record(entries: Array<[RunHeader, RecordFields]>, format: Format = formatLine): void {
   const logs = new Set<string>()
   for (const [run, fields] of entries) {
-    const { level, layer, violation } = bare(fields)
+    const { level, layer, violation } = noPrototype(fields)
     const line = format(fields, run.id)
     if (!appendToRunFile(run, 'journal', line) && level >= LEVELS.warn) markLoss(run, violation ? 'violation' : 'note', fields.msg)
     if (run.log === undefined || logs.has(run.log)) continue

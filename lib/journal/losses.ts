@@ -2,10 +2,9 @@
 // a bit in the mode of one of the run's files, which takes neither.
 import { LEVELS } from '../protocol/record.js'
 import type { RunHeader } from '../protocol/run.js'
+import { constants, isAlive, platform, toJson, windows } from '../system/builtins.js'
 import { fstat, lstat, removeTree } from '../system/disk.js'
 import { calls, type Entry } from '../system/internals/calls.js'
-import { isAlive, platform, toJson, windows } from '../system/intrinsics.js'
-import { constants } from '../system/modules.js'
 import { printError } from '../system/output.js'
 import { append, APPEND, PRIVATE_FILE, reachRunFile, runFilePath } from './run-files.js'
 

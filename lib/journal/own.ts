@@ -1,5 +1,5 @@
 import { headersIn } from '../protocol/token.js'
-import { pid } from '../system/intrinsics.js'
+import { pid } from '../system/builtins.js'
 import type { LogRecord } from '../types.js'
 import { LineReader, recordReader } from './reader.js'
 import { readRunFile } from './run-files.js'

@@ -1,5 +1,5 @@
+import { noPrototype, parseJson, quietly } from '../system/builtins.js'
 import { calls } from '../system/internals/calls.js'
-import { bare, parseJson, quietly } from '../system/intrinsics.js'
 import type { LogRecord } from '../types.js'
 
 const CHUNK = 64 * 1024
@@ -61,7 +61,7 @@ export class LineReader<Line> {
   }
 
   private toValue(text: string): Line | undefined {
-    const value = quietly(() => bare(parseJson(text) as object))
+    const value = quietly(() => noPrototype(parseJson(text) as object))
     return value && this.isWanted(value) ? (value as Line) : undefined
   }
 }

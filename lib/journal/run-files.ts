@@ -1,12 +1,11 @@
 // The processes of a run share a few files in its folder. Each holds one JSON value a line. A line is one
 // O_APPEND write, so lines never interleave, and it is on disk when the call returns.
 import { RUN_FILES, type RunFile, type RunHeader } from '../protocol/run.js'
+import { constants, errorCode, pid, platform, quietly } from '../system/builtins.js'
 import { encodePath } from '../system/bytes.js'
 import { fstat, lstat, withOpen } from '../system/disk.js'
 import { calls, type Entry } from '../system/internals/calls.js'
-import { errorCode, pid, platform, quietly } from '../system/intrinsics.js'
 import { O_PATH } from '../system/long-paths.js'
-import { constants } from '../system/modules.js'
 import { join } from '../system/paths.js'
 import type { LineReader } from './reader.js'
 

@@ -1,10 +1,10 @@
 import type { Environment } from '../protocol/environment.js'
 
-export type Outcome = { status: number } | { signal: number }
+export type Ending = { status: number } | { signal: number }
 
 export interface Command {
   pid: number
-  ended: Promise<Outcome>
+  ended: Promise<Ending>
   /** Acts once the command has stopped for job control, or at once if that can't be told. */
   whenStopped(action: () => void): void
 }

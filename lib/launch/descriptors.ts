@@ -1,7 +1,7 @@
 import type * as Inspector from 'node:inspector'
 import { fstat, isFile, list, readlink } from '../system/disk.js'
 import { ipcChannel } from '../system/internals/bindings.js'
-import { builtin, platform, realEnv, windows } from '../system/intrinsics.js'
+import { builtin, platform, realEnv, windows } from '../system/builtins.js'
 import { environmentOf } from '../system/processes.js'
 
 /**

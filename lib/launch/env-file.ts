@@ -1,7 +1,7 @@
 import type * as Util from 'node:util'
 import type { Environment } from '../protocol/environment.js'
+import { builtin, noPrototype } from '../system/builtins.js'
 import { readText } from '../system/disk.js'
-import { bare, builtin } from '../system/intrinsics.js'
 import { absolute } from '../system/paths.js'
 import { nodeArguments } from './escapes.js'
 
@@ -12,7 +12,7 @@ export function envFileVariables(args: string[], cwd: string): Environment {
   const files = nodeArguments(args).flatMap((arg, index, all) =>
     isEnvFileOption(arg) ? (/=(.*)/s.exec(arg)?.[1] ?? all[index + 1] ?? []) : [],
   )
-  const variables: Environment = bare({})
+  const variables: Environment = noPrototype({})
   // `parseEnv` came with Node 20.12.
   for (const file of files) Object.assign(variables, builtin<Partial<typeof Util>>('util').parseEnv?.(readText(absolute(cwd, file)) ?? ''))
   return variables

@@ -1,5 +1,5 @@
 // Recognises the ways of starting a program that leave it without the hook.
-import { execPath } from '../system/intrinsics.js'
+import { execPath } from '../system/builtins.js'
 import { basename } from '../system/paths.js'
 
 const SHELL = /^(?:(?:ba|da|z|k|a)?sh|cmd(?:\.exe)?)$/i

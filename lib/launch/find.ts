@@ -4,7 +4,7 @@ import { isFile } from '../system/disk.js'
 import { join } from '../system/paths.js'
 
 /** The command could not be started. `status` is what a shell would exit with. */
-export class NotStarted extends Error {
+export class StartError extends Error {
   readonly status: number
 
   constructor(name: string, code: string) {
@@ -24,6 +24,6 @@ export function findProgram(name: string, env: Environment): string {
     if (isFile(entry) && entry.mode & 0o111) return file
     if (isFile(entry)) unusable ??= file
   }
-  if (unusable === undefined) throw new NotStarted(name, 'ENOENT')
+  if (unusable === undefined) throw new StartError(name, 'ENOENT')
   return unusable
 }

@@ -1,6 +1,6 @@
 import type * as ChildProcess from 'node:child_process'
 import type { Readable, Writable } from 'node:stream'
-import { builtin } from '../system/intrinsics.js'
+import { builtin } from '../system/builtins.js'
 
 /**
  * A shell in this process's group that reports which signals it got. Ctrl-C and `kill -GROUP` reach the command

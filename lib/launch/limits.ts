@@ -1,7 +1,7 @@
 import { resolve } from '../policy/resolve.js'
 import type { Environment } from '../protocol/environment.js'
 import { isFile, lstat, readText } from '../system/disk.js'
-import { quietly } from '../system/intrinsics.js'
+import { quietly } from '../system/builtins.js'
 import { findProgram } from './find.js'
 
 /**

@@ -1,8 +1,8 @@
 import type * as ChildProcess from 'node:child_process'
 import type * as Os from 'node:os'
-import { builtin, errorCode, windows } from '../system/intrinsics.js'
-import type { Launcher, Outcome } from './command.js'
-import { NotStarted } from './find.js'
+import { builtin, errorCode, windows } from '../system/builtins.js'
+import type { Launcher, Ending } from './command.js'
+import { StartError } from './find.js'
 
 /** Starts the command with no kernel layer. */
 export const plainLauncher: Launcher = {
@@ -15,7 +15,7 @@ export const plainLauncher: Launcher = {
     )
     try {
       const child = spawn(name, args, { env, stdio })
-      const ended = new Promise<Outcome>(resolve => {
+      const ended = new Promise<Ending>(resolve => {
         child.on('exit', (status, signal) =>
           resolve(signal ? { signal: builtin<typeof Os>('os').constants.signals[signal] } : { status: status ?? 1 }),
         )
@@ -24,7 +24,7 @@ export const plainLauncher: Launcher = {
       await new Promise((resolve, reject) => child.once('spawn', resolve).once('error', reject))
       return { pid: child.pid ?? -1, ended, whenStopped: action => action() }
     } catch (error) {
-      throw new NotStarted(name, name === '' ? 'ENOENT' : errorCode(error))
+      throw new StartError(name, name === '' ? 'ENOENT' : errorCode(error))
     }
   },
   survivors: () => undefined,

@@ -1,8 +1,8 @@
 // Works out which programs a launch will start, in which folder and with which variables. It follows a shell's line as far as
 // that can be done without running it, and takes every branch.
 import type { Environment } from '../protocol/environment.js'
+import { noPrototype, quietly } from '../system/builtins.js'
 import { lstat } from '../system/disk.js'
-import { bare, quietly } from '../system/intrinsics.js'
 import { absolute, basename, isAbsolute } from '../system/paths.js'
 import { shellScript } from './escapes.js'
 import { expandWord, substitutionsIn, tokensOf, UNKNOWN } from './shell-words.js'
@@ -31,7 +31,7 @@ export const programOfCommand = ({ words }: ShellCommand): string => basename(wo
 export function commandsOf(file: string, args: string[], env: Environment, cwd: string): ShellCommand[] {
   const found: ShellCommand[] = []
   // A working folder that was removed has no path.
-  quietly(() => addCommand([file, ...args.slice(1)], [], { env: bare({ ...env }), cwd: absolute(cwd) }, found, 0))
+  quietly(() => addCommand([file, ...args.slice(1)], [], { env: noPrototype({ ...env }), cwd: absolute(cwd) }, found, 0))
   return found
 }
 
@@ -57,7 +57,7 @@ function addLine(line: string, start: Shell, found: ShellCommand[], depth: numbe
   }
 }
 
-const copyOf = ({ env, cwd }: Shell): Shell => ({ env: bare({ ...env }), cwd })
+const copyOf = ({ env, cwd }: Shell): Shell => ({ env: noPrototype({ ...env }), cwd })
 
 function assign(env: Environment, word: string): void {
   const name = ASSIGNMENT.exec(word)?.[1]
@@ -75,7 +75,7 @@ function applyBuiltIn(words: string[], shell: Shell, next: string, earlier: Shel
     for (const variable of name === 'for' ? operands.slice(0, 1) : operands) shell.env[variable] = UNKNOWN
   else if (name === 'cd' || name === 'pushd' || name === 'popd') {
     const target = name === 'popd' ? UNKNOWN : (operands[0] ?? shell.env.HOME ?? UNKNOWN)
-    const folder = locate(target === '-' ? UNKNOWN : target, shell.cwd)
+    const folder = absoluteIfKnown(target === '-' ? UNKNOWN : target, shell.cwd)
     // After a `cd` that fails, the rest of the line runs where it was.
     const fails = folder !== undefined && earlier.length === 0 && /^[;\n]$/.test(next) && !lstat(folder)
     if (!fails) shell.cwd = folder
@@ -87,7 +87,7 @@ function applyBuiltIn(words: string[], shell: Shell, next: string, earlier: Shel
 const gitVariables = ({ env }: Shell): string[] => Object.keys(env).filter(name => name.startsWith('GIT_'))
 
 /** Makes a path absolute. It gives undefined if the path can't be known without running the line. */
-export function locate(path: string, cwd: string | undefined): string | undefined {
+export function absoluteIfKnown(path: string, cwd: string | undefined): string | undefined {
   return path.includes(UNKNOWN) || (cwd === undefined && !isAbsolute(path)) ? undefined : absolute(cwd ?? '/', path)
 }
 
@@ -96,9 +96,9 @@ function addCommand(given: string[], outputs: string[], shell: Shell, found: She
   for (let wrapper: string | undefined; words[0] !== undefined; words.shift()) {
     const [word] = words
     if (wrapper === 'command' && /^-[vV]/.test(word)) return
-    if (wrapper === 'env' && /^(?:-i?|--ignore-environment)$/.test(word)) shell.env = bare({})
+    if (wrapper === 'env' && /^(?:-i?|--ignore-environment)$/.test(word)) shell.env = noPrototype({})
     else if (wrapper === 'env' && /^(?:-u|--unset)$/.test(word)) shell.env[words.splice(1, 1).join()] = undefined
-    else if (wrapper === 'env' && /^(?:-C|--chdir)$/.test(word)) shell.cwd = locate(words.splice(1, 1).join(), shell.cwd)
+    else if (wrapper === 'env' && /^(?:-C|--chdir)$/.test(word)) shell.cwd = absoluteIfKnown(words.splice(1, 1).join(), shell.cwd)
     else if (ASSIGNMENT.test(word)) assign(shell.env, word)
     else if (WRAPPER.test(basename(word))) {
       wrapper = basename(word)

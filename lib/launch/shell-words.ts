@@ -2,7 +2,7 @@
 import { escapeRegex } from '../policy/match.js'
 import { endOfWord } from '../protocol/command-text.js'
 import type { Environment } from '../protocol/environment.js'
-import { windows } from '../system/intrinsics.js'
+import { windows } from '../system/builtins.js'
 
 /** Stands for a part of a word that can't be known without running the line. No real word can hold it. */
 export const UNKNOWN = '\0'

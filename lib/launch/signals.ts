@@ -1,6 +1,6 @@
 // `run` stands between its caller and the command. The command must get signals just as it would without `run`.
 import type * as Os from 'node:os'
-import { builtin, pid, platform, quietly, windows } from '../system/intrinsics.js'
+import { builtin, pid, platform, quietly, windows } from '../system/builtins.js'
 import { statusField } from '../system/processes.js'
 import type { Command } from './command.js'
 import { GroupSignalProbe } from './group-probe.js'
@@ -52,12 +52,12 @@ export class SignalRelay {
     // The command may have just ended.
     if (!reachedGroup || leftGroup) quietly(() => process.kill(command.pid, signal))
     // This process stops only after the command has, since the command's handler may write files, and the kernel layer has to answer.
-    if (signal === 'SIGTSTP') command.whenStopped(() => void (raise(signal), process.on(signal, this.receive)))
+    if (signal === 'SIGTSTP') command.whenStopped(() => void (signalSelf(signal), process.on(signal, this.receive)))
   }
 }
 
 /** Sends this process a signal, with its default effect. */
-export function raise(signal: NodeJS.Signals | number): void {
+export function signalSelf(signal: NodeJS.Signals | number): void {
   const { signals } = builtin<typeof Os>('os').constants
   const name = typeof signal === 'string' ? signal : (Object.keys(signals) as NodeJS.Signals[]).find(known => signals[known] === signal)
   // Removing a signal's last listener restores the default, even of one that Node ignores.

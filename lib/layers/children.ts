@@ -8,7 +8,7 @@ import { CHAIN_VARIABLE, type Environment } from '../protocol/environment.js'
 import { isHook, optionsWithout } from '../protocol/node-options.js'
 import { encodeChain, type SpawnChain } from '../protocol/spawn-chain.js'
 import { headersIn } from '../protocol/token.js'
-import { bare, windows } from '../system/intrinsics.js'
+import { noPrototype, windows } from '../system/builtins.js'
 import { fenceVariables, HOOK_LAYERS } from './hooks.js'
 import type { Launch } from './layer.js'
 import { noteIfUnseen } from './unseen.js'
@@ -42,13 +42,13 @@ export function prepareLaunch<Refusal>(
 }
 
 function withoutOurVariables(given: Environment): Environment {
-  const env = bare({ ...given, NODE_OPTIONS: optionsWithout(given.NODE_OPTIONS, isHook) || undefined })
+  const env = noPrototype({ ...given, NODE_OPTIONS: optionsWithout(given.NODE_OPTIONS, isHook) || undefined })
   for (const layer of HOOK_LAYERS) layer.hide?.(env)
   return env
 }
 
 function childEnvironment(launch: Launch, token: string, chain: SpawnChain): Environment {
-  const env: Environment = bare({ ...launch.env })
+  const env: Environment = noPrototype({ ...launch.env })
   if (windows)
     for (const name of [
       ...HOOK_LAYERS.flatMap(({ carrier }) => carrier ?? []),

@@ -1,7 +1,7 @@
 import { addressIn, encodeAddress } from '../protocol/address.js'
 import { inheritedToken, redirectVariables, tokenVariable, type Environment } from '../protocol/environment.js'
 import { extendsToken, headersIn, innermostRun } from '../protocol/token.js'
-import { bare, quietly } from '../system/intrinsics.js'
+import { noPrototype, quietly } from '../system/builtins.js'
 import { bunLayer } from './bun/layer.js'
 import { gitLayer } from './git/layer.js'
 import type { Layer } from './layer.js'
@@ -18,7 +18,7 @@ export function fenceVariables(env: Environment, token: string): Environment {
   const carried =
     address === undefined || address === encodeAddress(innermostRun(token).header) ? undefined : quietly(() => inheritedToken(env))
   const whole = extendsToken(carried, token) ? carried : token
-  const variables = bare({ ...redirectVariables(env, headersIn(whole)), ...tokenVariable(whole) })
+  const variables = noPrototype({ ...redirectVariables(env, headersIn(whole)), ...tokenVariable(whole) })
   for (const layer of HOOK_LAYERS) Object.assign(variables, layer.variables?.(env, innermostRun(whole).header))
   return variables
 }

@@ -1,7 +1,7 @@
 // As much of SQLite's syntax as it takes to find the files that it will open.
 import { CREATE_FLAGS, type PathAttempt } from '../policy/attempt.js'
 import { decodePath, toPath } from '../system/bytes.js'
-import { windows } from '../system/intrinsics.js'
+import { windows } from '../system/builtins.js'
 
 const TOKEN = /--[^\n]*|\/\*[^]*?(?:\*\/|$)|'[^']*(?:''[^']*)*'|"[^"]*(?:""[^"]*)*"|`[^`]*`|\[[^\]]*\]|[?:@$]?[\w\u0080-\uffff]+|\|\||\S/g
 

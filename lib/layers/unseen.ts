@@ -3,15 +3,15 @@ import type { Enforcer } from '../engine/enforcer.js'
 import { appendEvent } from '../journal/events.js'
 import { commandLine, forbidsHook, isNode, UNDER_PERMISSIONS, whyHookIsDropped } from '../launch/escapes.js'
 import { findProgram } from '../launch/find.js'
-import { commandsOf, locate, programOfCommand, type ShellCommand } from '../launch/shell-commands.js'
+import { absoluteIfKnown, commandsOf, programOfCommand, type ShellCommand } from '../launch/shell-commands.js'
 import { UNKNOWN } from '../launch/shell-words.js'
 import type { PathAttempt } from '../policy/attempt.js'
 import { commandText } from '../protocol/command-text.js'
 import { LEVELS } from '../protocol/record.js'
 import { testOf, type SpawnChain } from '../protocol/spawn-chain.js'
+import { hrtime, now, pid, windows } from '../system/builtins.js'
 import { readBytes } from '../system/disk.js'
 import { operandsOf } from '../system/git.js'
-import { hrtime, now, pid, windows } from '../system/intrinsics.js'
 import { absolute, basename } from '../system/paths.js'
 import { RecentKeys } from '../system/recent.js'
 import { HOOK_LAYERS } from './hooks.js'
@@ -82,6 +82,6 @@ function namedOutputs(command: ShellCommand): PathAttempt[] {
   const operands = operandsOf(command.words.slice(1), /^(?:-[dtrmS]|--(?:date|reference|mode|suffix))$/)
   const made = /^(?:mkdir|touch|tee)$/.test(program) ? operands : /^(?:cp|ln)$/.test(program) ? command.words.slice(-1) : []
   return [...command.outputs, ...made]
-    .flatMap(name => locate(name, command.cwd) ?? [])
+    .flatMap(name => absoluteIfKnown(name, command.cwd) ?? [])
     .map(path => ({ op: 'open', effect: program === 'mkdir' ? 'mkdirs' : 'open', path, isFromCommandLine: true }))
 }

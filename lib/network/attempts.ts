@@ -1,7 +1,7 @@
 // Turns a use of a database or a service into an attempt for the engine to judge.
 import type { ServiceAttempt } from '../policy/attempt.js'
 import { isAddress, parseEndpoint, USUAL_PORT, type Endpoint, type Peer, type UrlSubject } from '../policy/urls.js'
-import type { Members } from '../system/intrinsics.js'
+import type { Members } from '../system/builtins.js'
 import { requestUse } from './http.js'
 import type { Use } from './reader.js'
 

@@ -2,10 +2,9 @@
 // while the file still has that stamp. So a line that is lost, damaged or out of date can only protect more.
 import { append, APPEND } from '../journal/run-files.js'
 import type { RunStart } from '../protocol/run.js'
+import { constants, parseJson, quietly, toJson } from '../system/builtins.js'
 import { isOwnFile, lstat, readOwnFile } from '../system/disk.js'
 import type { Entry } from '../system/internals/calls.js'
-import { parseJson, quietly, toJson } from '../system/intrinsics.js'
-import { constants } from '../system/modules.js'
 import { stampOf } from './age.js'
 
 /** A run adds this many files at most. Once the file has twice as many lines, those that are out of date are dropped. */

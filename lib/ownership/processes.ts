@@ -1,5 +1,5 @@
 import type { RunStart } from '../protocol/run.js'
-import { pid } from '../system/intrinsics.js'
+import { pid } from '../system/builtins.js'
 import { allProcesses, pidNamespaceOf, processState, startedBefore } from '../system/processes.js'
 
 /** A process from before the run that a signal to `target` would reach. As for kill(2), 0 and below mean groups. */

@@ -1,5 +1,5 @@
 // What a program is about to do, in the terms that all layers share.
-import { constants } from '../system/modules.js'
+import { constants } from '../system/builtins.js'
 import { urlOf, type Peer, type UrlSubject } from './urls.js'
 
 /** In each kind, `op` is the operation's name in records and errors, and `caller` the thread that made the call if that is not ours. */

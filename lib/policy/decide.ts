@@ -122,7 +122,7 @@ function decideSocket({ action, path }: PathSubject, facts: Facts): Decision {
   // What is sent there is judged, as on the database's port.
   if (action === 'connect' && facts.network === 'block' && DATABASE_SOCKET.test(path)) return free(facts)
   if (rule?.kind === 'bus' && !(action === 'connect' && facts.wasRefusedManager())) return free(facts)
-  return isOlderAndNotAllowed(facts, ['user', 'quiet', 'own', 'tool', 'plumbing']) ? someoneElses('older-socket', facts) : free(facts)
+  return isOlderAndNotAllowed(facts, ['user', 'quiet', 'own', 'tool', 'system-socket']) ? someoneElses('older-socket', facts) : free(facts)
 }
 
 const MAINTENANCE: Partial<Record<Scheme, string[]>> = { postgres: ['postgres', 'template1'], mysql: [''], mongodb: ['admin'] }

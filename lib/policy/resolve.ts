@@ -1,6 +1,6 @@
 import { isLink, lstat, readlink, realpath } from '../system/disk.js'
 import type { Entry } from '../system/internals/calls.js'
-import { platform, windows } from '../system/intrinsics.js'
+import { platform, windows } from '../system/builtins.js'
 import { absolute, basename, dirname, isAbsolute, isWithin, join, upwards } from '../system/paths.js'
 import { DELETED_MARK, folderBehind } from '../system/processes.js'
 

@@ -31,8 +31,8 @@ export type RuleKind =
   /** A tool's own cache or state. */
   | 'tool'
   /** Sockets here are the system's own, and any run may use them. */
-  | 'plumbing'
-  /** The message buses. They are plumbing too, and also a second way to the service manager. */
+  | 'system-socket'
+  /** The message buses. They are the system's own too, and also a second way to the service manager. */
   | 'bus'
   /** What `git status` writes in a git folder. */
   | 'git-index'

@@ -16,7 +16,7 @@ export class SubtreeIndex {
     }
     this.denies = folders(({ rule }) => rule.effect === 'deny')
     this.usersDenies = folders(({ rule }) => rule.effect === 'deny' && isUsers(rule))
-    this.allows = folders(({ rule }) => rule.effect === 'allow' && !['own', 'plumbing', 'bus'].includes(rule.kind))
+    this.allows = folders(({ rule }) => rule.effect === 'allow' && !['own', 'system-socket', 'bus'].includes(rule.kind))
     this.usersAllows = folders(({ rule }) => rule.effect === 'allow' && isUsers(rule))
   }
 

@@ -1,9 +1,9 @@
 // The variables through which a run reaches a new process.
+import { noPrototype, windows } from '../system/builtins.js'
 import { fingerprint } from '../system/bytes.js'
 import { readOwnFile } from '../system/disk.js'
-import { bare, windows } from '../system/intrinsics.js'
 import { join } from '../system/paths.js'
-import { type Address, addressIn, decodeAddress } from './address.js'
+import { addressIn, decodeAddress, type Address } from './address.js'
 import type { RunHeader } from './run.js'
 import { holdsRun, innermostId, VersionMismatch } from './token.js'
 
@@ -54,7 +54,7 @@ export function mayHoldPath(name: string, value: string): boolean {
 
 /** Each redirected variable that is missing, or still has its value from before the run. */
 export function redirectVariables(env: Environment, headers: RunHeader[]): Environment {
-  const changes: Environment = bare({})
+  const changes: Environment = noPrototype({})
   for (const { name, value, replaces } of headers.flatMap(header => header.redirects)) {
     const current = changes[name] ?? env[name]
     if (current === undefined || fingerprint(Buffer.from(current)) === replaces) changes[name] = value

@@ -1,6 +1,5 @@
 // What the hook shares with the entry points and the library, which may come from another installed copy.
-import { bare, type Members } from '../system/intrinsics.js'
-import { fs } from '../system/modules.js'
+import { fs, noPrototype, type Members } from '../system/builtins.js'
 import { stop } from '../system/output.js'
 import { PROTOCOL_VERSION, VersionMismatch } from './token.js'
 
@@ -41,11 +40,11 @@ export function installedFence(): Fence | undefined {
 }
 
 export function publishFence(fence: Fence): void {
-  Object.defineProperty(fs, KEY, bare({ value: fence }))
+  Object.defineProperty(fs, KEY, noPrototype({ value: fence }))
   // Release 0.1.0 sees that a hook is on, and leaves it alone. To begin a run of its own it reads the token, and is stopped with the reason.
   const refuse = (): never => stop(new VersionMismatch('0.1.0').message)
-  const token = new Proxy({}, bare({ get: refuse }))
-  Object.defineProperty(fs, KEY_OF_FIRST_RELEASE, bare({ value: { token, isRoot: false, lead: refuse } }))
+  const token = new Proxy({}, noPrototype({ get: refuse }))
+  Object.defineProperty(fs, KEY_OF_FIRST_RELEASE, noPrototype({ value: { token, isRoot: false, lead: refuse } }))
 }
 
 export const unsupported = (runner: string): string =>

@@ -1,5 +1,5 @@
-import { bare, now, pid, toJson } from '../system/intrinsics.js'
-import { LogRecord } from '../types.js'
+import { noPrototype, now, pid, toJson } from '../system/builtins.js'
+import type { LogRecord } from '../types.js'
 
 export const FORMAT_VERSION = 1
 
@@ -33,7 +33,7 @@ export type Format = (draft: RecordFields, run: string) => string
  * loaded through `fs` and leans on `Date` and `JSON`, any of which the test may have stubbed.
  */
 export const formatLine: Format = ({ level, msg, ...fields }, run) =>
-  `${toJson(bare({ level, time: now(), ...stamp(fields, run), msg }))}\n`
+  `${toJson(noPrototype({ level, time: now(), ...stamp(fields, run), msg }))}\n`
 
 export function stamp(fields: Omit<RecordFields, 'level' | 'msg'>, run: string): object {
   return { pid, v: FORMAT_VERSION, run, action: 'logged', ...fields }

@@ -1,5 +1,5 @@
 // Each spawn tells the new process who started it: the processes above it, the lines that spawned them, and the test.
-import { bare, parseJson, toJson } from '../system/intrinsics.js'
+import { noPrototype, parseJson, toJson } from '../system/builtins.js'
 import { environmentOf, lineage, MAX_PARENTS } from '../system/processes.js'
 import type { LogRecord } from '../types.js'
 import { CHAIN_VARIABLE, type Environment } from './environment.js'
@@ -18,11 +18,11 @@ const NEAREST_SITES = 4
 /** The test is at the far end of a long chain. */
 const FARTHEST_SITES = 8
 
-export const encodeChain = (chain: SpawnChain): string => toJson(bare({ ...chain }))
+export const encodeChain = (chain: SpawnChain): string => toJson(noPrototype({ ...chain }))
 
 export function parseChain(text: string | undefined): SpawnChain | undefined {
   try {
-    const chain = text === undefined ? undefined : bare(parseJson(text) as SpawnChain)
+    const chain = text === undefined ? undefined : noPrototype(parseJson(text) as SpawnChain)
     return Array.isArray(chain?.parents) && Array.isArray(chain.sites) ? chain : undefined
   } catch {
     // Something has rewritten the variable. The chain only names the culprit, so the fence holds without it.
@@ -35,7 +35,7 @@ export function extendChain(chain: SpawnChain, parent: number | undefined, added
   const sites = [...added, ...chain.sites]
   if (sites.length > NEAREST_SITES + FARTHEST_SITES) sites.splice(NEAREST_SITES, sites.length - NEAREST_SITES - FARTHEST_SITES)
   const parents = parent === undefined ? chain.parents : [parent, ...chain.parents].slice(0, MAX_PARENTS)
-  return bare({ ...chain, ...testOf(chain, test), parents, sites })
+  return noPrototype({ ...chain, ...testOf(chain, test), parents, sites })
 }
 
 /** A process's own test comes before the one that started it. Its imports and hooks don't, since they happen within that test. */
@@ -53,9 +53,10 @@ export function findChain(start: number, root: number): SpawnChain {
     const env = environmentOf(member)
     const chain = parseChain(env[CHAIN_VARIABLE])
     pytest ??= pytestIn(env)
-    if (chain) return bare({ ...chain, ...(chain.test === undefined && pytest), parents: [...new Set([...passed, ...chain.parents])] })
+    if (chain)
+      return noPrototype({ ...chain, ...(chain.test === undefined && pytest), parents: [...new Set([...passed, ...chain.parents])] })
   }
-  return bare({ ...pytest, parents: passed, sites: [] })
+  return noPrototype({ ...pytest, parents: passed, sites: [] })
 }
 
 /** pytest sets this variable to a text like `tests/test_a.py::test_saves (call)`. */

@@ -5,8 +5,8 @@
 // Only this file knows that form.
 import type * as Zlib from 'node:zlib'
 import type { Rule } from '../policy/rules.js'
+import { builtin, noPrototype, parseJson, toJson } from '../system/builtins.js'
 import { fromBase64, toBase64 } from '../system/bytes.js'
-import { bare, builtin, parseJson, toJson } from '../system/intrinsics.js'
 import type { RunHeader } from './run.js'
 
 export interface Run {
@@ -60,7 +60,7 @@ export function runsIn(token: string): Run[] {
   }
   const runs = parts.map(part => {
     const [, header = '', body = ''] = part.split('.')
-    return { header: bare(parseJson(fromBase64(header)) as RunHeader), rules: () => decodeRules(body) }
+    return { header: noPrototype(parseJson(fromBase64(header)) as RunHeader), rules: () => decodeRules(body) }
   })
   latest = { token, runs }
   return runs
@@ -69,7 +69,7 @@ export function runsIn(token: string): Run[] {
 function decodeRules(body: string): Rule[] {
   const bytes = Buffer.from(body.slice(1), 'base64')
   const json = (body.startsWith('z') ? builtin<typeof Zlib>('zlib').inflateRawSync(bytes) : bytes).toString()
-  return (parseJson(json) as Rule[]).map(bare)
+  return (parseJson(json) as Rule[]).map(noPrototype)
 }
 
 export const headersIn = (token: string): RunHeader[] => runsIn(token).map(run => run.header)

@@ -1,13 +1,13 @@
 // Writes the advice that ends each part of the summary: what the user can do about it.
 import { basename } from '../system/paths.js'
 import type { Culprit } from './culprit.js'
-import { isInHome, isSocketOrProcess, redirectsFor, type Circumstances } from './cures.js'
-import { plain, plainJson } from './escape.js'
+import { isInHome, isSocketOrProcess, redirectsFor, type AdviceContext } from './cures.js'
+import { printable, printableJson } from './escape.js'
 import type { Group, Kind, RecordGroups } from './groups.js'
 import { suggestAllow } from './suggest.js'
-import { warningRows, type Reader, type Row } from './wording.js'
+import { warningRows, type Row, type Viewpoint } from './wording.js'
 
-export interface AdviceOptions extends Reader, Partial<Circumstances> {
+export interface AdviceOptions extends Viewpoint, Partial<AdviceContext> {
   /** Whether the text has to fit on a screen or two. */
   brief: boolean
 }
@@ -67,7 +67,7 @@ function writeAdvice(groups: Group[], options: AdviceOptions): string[] {
 /** The advice that needs no new rule comes first, and the rule last. */
 function networkAdvice(groups: Group[], allowed: string): string[] {
   const cures = groups.map(({ path, reason, variable }) => {
-    const what = variable === undefined ? 'the tests' : plain(variable)
+    const what = variable === undefined ? 'the tests' : printable(variable)
     if (/^(?:http|tcp)/.test(path)) return `Point ${what} at a server that the tests start, or at a mock.`
     if (path.startsWith('redis'))
       return `Point ${what} at a local Redis with a number other than 0, such as redis://localhost/15, and use FLUSHDB to empty it.`
@@ -75,7 +75,7 @@ function networkAdvice(groups: Group[], allowed: string): string[] {
       reason === 'database'
         ? `${basename(path).replace(/[_-]?(?:dev|development|prod|production|staging|local)$/i, '')}_test`.replace(/^_/, '')
         : 'app_test'
-    return `Point ${what} at a test database, such as ${plain(name)}.`
+    return `Point ${what} at a test database, such as ${printable(name)}.`
   })
   const isNote = groups.every(({ violation }) => !violation)
   const denied = denyRulesOf(groups)
@@ -114,11 +114,11 @@ function redirectAdvice(groups: Group[], { redirects }: AdviceOptions): string |
   const cures = redirectsFor(groups, redirects)
   const names = Object.keys(cures)
   if (names.length === 0) return undefined
-  return `The path came from the variable ${plain(names.join(', '))}. Point it at a private copy with "redirect": ${plainJson(cures)}`
+  return `The path came from the variable ${printable(names.join(', '))}. Point it at a private copy with "redirect": ${printableJson(cures)}`
 }
 
 const denyRulesOf = (groups: Group[]): string[] => [...new Set(groups.flatMap(({ reason, rule = '' }) => (reason === 'user' ? rule : [])))]
-const quoteAll = (rules: string[]): string => rules.map(rule => plainJson(rule)).join(', ')
+const quoteAll = (rules: string[]): string => rules.map(rule => printableJson(rule)).join(', ')
 
 function ruleList(rules: string[], { brief }: AdviceOptions): string {
   const listed = `[${quoteAll(rules.slice(0, MAX_RULES))}]`
@@ -127,7 +127,7 @@ function ruleList(rules: string[], { brief }: AdviceOptions): string {
     : listed
 }
 
-function unseenPrograms({ unseen, suspects }: RecordGroups, reader: Reader): string[] {
+function unseenPrograms({ unseen, suspects }: RecordGroups, viewpoint: Viewpoint): string[] {
   if (unseen.size + suspects.size === 0)
     return ["No program ran out of the hook's sight then: the writer was a native addon, or outside the run."]
   // Programs that the user's own code started come first, since they are likelier writers than a package manager's shell.
@@ -136,7 +136,7 @@ function unseenPrograms({ unseen, suspects }: RecordGroups, reader: Reader): str
   )
   return [
     `These programs ran${suspects.size > 0 ? ' at that moment' : ''}, and the hook can't see all that they write:`,
-    ...programs.slice(0, MAX_PROGRAMS).map(program => `  ${plain(warningRows(program, reader).map(phraseOf).join('   '))}`),
+    ...programs.slice(0, MAX_PROGRAMS).map(program => `  ${printable(warningRows(program, viewpoint).map(phraseOf).join('   '))}`),
     ...(programs.length > MAX_PROGRAMS ? [`  … and ${programs.length - MAX_PROGRAMS} more`] : []),
   ]
 }

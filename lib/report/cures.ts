@@ -4,7 +4,7 @@ import { absolute, isWithin } from '../system/paths.js'
 import type { Group } from './groups.js'
 
 /** The facts about a run that change the advice. */
-export interface Circumstances {
+export interface AdviceContext {
   scratchHome: boolean
   isShadowMode: boolean
   /** The variables that held a path at launch, each with the text that would redirect it. */
@@ -22,9 +22,9 @@ export const isInHome = ({ path, reason }: Group, home: string | undefined): boo
   reason === 'home' || (home !== undefined && isWithin(path, home) && reason !== 'linked-package')
 
 /** Gives the `redirect` settings that would cure some of the groups. A variable that a test sets for itself can't be redirected. */
-export function redirectsFor(groups: Group[], possible: Circumstances['redirects'] = []): Record<string, string> {
+export function redirectsFor(groups: Group[], possible: AdviceContext['redirects'] = []): Record<string, string> {
   // The XDG variables are cured by a scratch home, and git sets its own for its helpers.
-  const wouldCure = ({ name, path }: Circumstances['redirects'][number], group: Group): boolean =>
+  const wouldCure = ({ name, path }: AdviceContext['redirects'][number], group: Group): boolean =>
     name === group.variable &&
     !/^XDG_|APPDATA$|^GIT_/.test(name) &&
     !isSocketOrProcess(group) &&

@@ -1,7 +1,7 @@
 // Formats what `--diff` prints. It goes only to stderr, since no log may hold a file's contents.
 import type * as Diff from 'diff'
 import { isFile, isFolder, isLink, lstat, readlink, readText } from '../system/disk.js'
-import { plain } from './escape.js'
+import { printable } from './escape.js'
 
 const LARGEST_FILE = 1024 * 1024
 const MOST_CHANGED_LINES = 5000
@@ -18,7 +18,7 @@ export function formatDiff(name: string, before: string | undefined, after: stri
   const body = patch?.hunks.flatMap(hunk => [`@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`, ...hunk.lines])
   if (body?.length === 0) body.push('(empty, or only its mode differs)')
   const lines = [...head, ...(body ?? ['(not shown: it is binary, over 1 MiB, or has over 5,000 changed lines)'])]
-  return lines.map(line => `${line.split('\t').map(plain).join('\t')}\n`).join('')
+  return lines.map(line => `${line.split('\t').map(printable).join('\t')}\n`).join('')
 }
 
 function contentsOf(path: string | undefined): string | undefined {

@@ -1,14 +1,14 @@
 // Paths and commands are other people's text. None of it may act on a terminal, an XML parser or a CI runner.
 import type * as Tty from 'node:tty'
 import { fstat, lstat, sameInode } from '../system/disk.js'
-import { builtin, realEnv, toJson } from '../system/intrinsics.js'
+import { builtin, realEnv, toJson } from '../system/builtins.js'
 
 // These are control characters, line separators, direction overrides, bytes that are not UTF-8, and what XML can't hold.
 // oxlint-disable-next-line no-control-regex
 const UNSAFE = /[\0-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]/gu
 const SHORT_ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' }
 
-export function plain(text: string): string {
+export function printable(text: string): string {
   const escaped = text.replace(UNSAFE, character => {
     const code = character.charCodeAt(0)
     const isByte = code < 0x80 || (code >= 0xdc80 && code <= 0xdcff)
@@ -19,7 +19,7 @@ export function plain(text: string): string {
 }
 
 /** Gives JSON that parses to the same value, and is safe to print. */
-export function plainJson(value: unknown, indent?: number): string {
+export function printableJson(value: unknown, indent?: number): string {
   return toJson(value, undefined, indent)
     .replace(UNSAFE, character => (character === '\n' ? character : unicodeEscape(character)))
     .replace(/##(?=\w*\[)/g, '#\\u0023')

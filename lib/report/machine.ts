@@ -1,17 +1,17 @@
 // Writes the formats of `report` that programs read: JSON, JUnit and GitHub's annotations.
 import { FORMAT_VERSION } from '../protocol/record.js'
 import { isAbsolute, join, shorten } from '../system/paths.js'
-import { plain, plainJson } from './escape.js'
+import { printable, printableJson } from './escape.js'
 import type { Cause, RecordGroups } from './groups.js'
 import { suggestAllow } from './suggest.js'
-import { culpritRows, headline, pathRows, plural, sumOf, titleOf, warningRows, type Reader, type Row } from './wording.js'
+import { culpritRows, headline, pathRows, plural, sumOf, titleOf, warningRows, type Row, type Viewpoint } from './wording.js'
 
 /** GitHub shows no more than this many annotations of one level for a step. */
 const MAX_ANNOTATIONS = 10
 
-export function formatJson(grouped: RecordGroups, reader: Reader, problems: string[]): string {
+export function formatJson(grouped: RecordGroups, viewpoint: Viewpoint, problems: string[]): string {
   const groups = [...grouped.groups.values()]
-  return plainJson(
+  return printableJson(
     {
       v: FORMAT_VERSION,
       records: grouped.records,
@@ -25,16 +25,16 @@ export function formatJson(grouped: RecordGroups, reader: Reader, problems: stri
       ungrouped: grouped.ungrouped,
       rules: [...grouped.rules.values()],
       warnings: [...grouped.warnings.values()],
-      allow: suggestAllow(violationsAmong(groups), reader.cwd, reader.home),
+      allow: suggestAllow(violationsAmong(groups), viewpoint.cwd, viewpoint.home),
       problems,
     },
     2,
   )
 }
 
-export function formatJunit(grouped: RecordGroups, reader: Reader): string {
-  const escapeXml = (text: string): string => plain(text).replace(/[<>&"']/g, character => `&#${character.charCodeAt(0)};`)
-  const items = itemsOf(grouped, reader)
+export function formatJunit(grouped: RecordGroups, viewpoint: Viewpoint): string {
+  const escapeXml = (text: string): string => printable(text).replace(/[<>&"']/g, character => `&#${character.charCodeAt(0)};`)
+  const items = itemsOf(grouped, viewpoint)
   const cases = items.map(({ name, title, details, violation, file, line }) => {
     const body = [title, ...details].map(escapeXml).join('&#10;')
     const inner = violation ? `<failure message="${escapeXml(title)}">${body}</failure>` : `<system-out>${body}</system-out>`
@@ -54,11 +54,11 @@ export function formatJunit(grouped: RecordGroups, reader: Reader): string {
 }
 
 /** https://docs.github.com/actions/reference/workflows-and-actions/workflow-commands */
-export function formatGithub(grouped: RecordGroups, reader: Reader): string {
+export function formatGithub(grouped: RecordGroups, viewpoint: Viewpoint): string {
   // In a message GitHub decodes only `%25`, `%0A` and `%0D`. In a property it also decodes `%3A` and `%2C`.
-  const escapeMessage = (text: string): string => plain(text).replaceAll('%', '%25')
+  const escapeMessage = (text: string): string => printable(text).replaceAll('%', '%25')
   const escapeProperty = (text: string): string => escapeMessage(text).replaceAll(':', '%3A').replaceAll(',', '%2C')
-  const items = itemsOf(grouped, reader)
+  const items = itemsOf(grouped, viewpoint)
   return [true, false]
     .flatMap(violation => withinLimit(items.filter(item => item.violation === violation)))
     .map(({ title, details, violation, file, line }) => {
@@ -94,32 +94,32 @@ interface Item {
 const violationsAmong = <Entry extends { violation: boolean }>(entries: Entry[]): Entry[] => entries.filter(entry => entry.violation)
 const rowText = ([label, value]: Row): string => `${label} ${value}`
 
-function itemsOf(grouped: RecordGroups, reader: Reader): Item[] {
+function itemsOf(grouped: RecordGroups, viewpoint: Viewpoint): Item[] {
   const causes = [...grouped.causes.values()]
   const missing = grouped.violations - sumOf(violationsAmong(causes), 'count')
   return [
-    ...causes.map(cause => causeItem(cause, reader)),
+    ...causes.map(cause => causeItem(cause, viewpoint)),
     ...(missing > 0
       ? [{ name: 'other paths', title: `${plural(missing, 'more violation')} on other paths`, details: [], violation: true }]
       : []),
     ...[...grouped.warnings.values()].map(warning => ({
       name: warning.msg,
       title: warning.msg,
-      details: warningRows(warning, reader).map(rowText),
+      details: warningRows(warning, viewpoint).map(rowText),
       violation: false,
     })),
   ]
 }
 
-function causeItem(cause: Cause, reader: Reader): Item {
-  const rows = pathRows(cause, reader).slice(0, 50)
+function causeItem(cause: Cause, viewpoint: Viewpoint): Item {
+  const rows = pathRows(cause, viewpoint).slice(0, 50)
   const [first = 'other paths', ...more] = rows.map(([path, details]) => (details ? `${path} (${details})` : path))
-  const [, file, line] = /^(.*?)(?::(\d+):\d+)?$/s.exec(cause.site === undefined ? '' : inRepository(cause.site, cause, reader)) ?? []
+  const [, file, line] = /^(.*?)(?::(\d+):\d+)?$/s.exec(cause.site === undefined ? '' : inRepository(cause.site, cause, viewpoint)) ?? []
   const who = titleOf(cause)
   return {
     name: cause.test ?? rows[0]?.[0] ?? first,
     title: `${who && `${who}: `}${headline(cause, [...cause.groups.keys()])}: ${first}`,
-    details: [...more, ...[...cause.culprits.values()].flatMap(culprit => culpritRows(culprit, cause, reader).map(rowText))],
+    details: [...more, ...[...cause.culprits.values()].flatMap(culprit => culpritRows(culprit, cause, viewpoint).map(rowText))],
     violation: cause.violation,
     file,
     line,
@@ -127,7 +127,7 @@ function causeItem(cause: Cause, reader: Reader): Item {
 }
 
 /** An annotation's file is relative to the checkout, which is where `report` is run. */
-function inRepository(site: string, { project }: Cause, { cwd }: Reader): string {
+function inRepository(site: string, { project }: Cause, { cwd }: Viewpoint): string {
   if (isAbsolute(site) || project === undefined) return shorten(site, cwd)
   return isAbsolute(shorten(project, cwd)) ? site : shorten(join(project, site), cwd)
 }

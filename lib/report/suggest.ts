@@ -2,7 +2,7 @@
 import { databaseOf } from '../policy/sqlite-files.js'
 import { isUrl } from '../policy/urls.js'
 import { ruleForPath } from '../settings/escape.js'
-import { windows } from '../system/intrinsics.js'
+import { windows } from '../system/builtins.js'
 import { absolute, isAbsolute, shorten } from '../system/paths.js'
 import type { Group } from './groups.js'
 import { parseTempName, withAnyIdOrTime } from './temp-names.js'

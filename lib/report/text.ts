@@ -1,6 +1,6 @@
 // Writes the summary at the end of a run, and `report`'s text format.
 import { adviceFor, type AdviceOptions } from './advice.js'
-import { plain } from './escape.js'
+import { printable } from './escape.js'
 import type { Cause, Counts, Kind, RecordGroups, RuleCounts } from './groups.js'
 import { ruleText } from './reasons.js'
 import { culpritRows, headline, pathRows, plural, siteOf, sumOf, titleOf, warningRows, type Row } from './wording.js'
@@ -53,7 +53,7 @@ function sectionLines(grouped: RecordGroups, kind: Kind, violation: boolean, opt
   }
   const rest = unlistedCounts(rules, listed)
   if (rest.length > 0) lines.push('')
-  for (const [rule, count] of rest.slice(0, limits.rules)) lines.push(`  … and ${count} more ${plain(rule && `under ${rule}`)}`)
+  for (const [rule, count] of rest.slice(0, limits.rules)) lines.push(`  … and ${count} more ${printable(rule && `under ${rule}`)}`)
   if (rest.length > limits.rules) lines.push(`  … and more under ${plural(rest.length - limits.rules, 'other rule')}`)
   if (rest.length > 0 && options.brief) lines.push('  To see them all, set "log" and read it with `writefence report`.')
   return [...lines, '', ...adviceFor(grouped, kind, groups, options).map(line => `  ${line}`)]
@@ -76,10 +76,10 @@ function causeLines(cause: Cause, limits: typeof BRIEF, options: TextOptions): s
   const culprits = [...cause.culprits.values()].slice(0, limits.culprits)
   const others = cause.count - sumOf(culprits, 'count')
   return [
-    ...(heading ? [`  ${paint(plain(heading), 1, options)}   ${plain(siteOf(cause, options))}`.trimEnd()] : []),
+    ...(heading ? [`  ${paint(printable(heading), 1, options)}   ${printable(siteOf(cause, options))}`.trimEnd()] : []),
     ...paths
       .slice(0, limits.paths)
-      .map(([name, details]) => `${indent}${paint(plain(name), heading ? 0 : 1, options)}${details && `  (${plain(details)})`}`),
+      .map(([name, details]) => `${indent}${paint(printable(name), heading ? 0 : 1, options)}${details && `  (${printable(details)})`}`),
     ...(paths.length > limits.paths ? [`${indent}… and ${paths.length - limits.paths} more`] : []),
     ...withoutRepeatedOrigins(culprits.map(culprit => culpritRows(culprit, cause, options).map(rowLine))),
     ...(others > 0 ? [`    … and ${others} more from elsewhere`] : []),
@@ -92,7 +92,7 @@ function withoutRepeatedOrigins(writers: string[][]): string[] {
   return writers.flatMap((lines, index) => (originOf(lines) === originOf(writers[index + 1]) ? lines.slice(0, 1) : lines))
 }
 
-const rowLine = ([label, value]: Row): string => `    ${plain(label).padEnd(LABEL_WIDTH - 1)} ${plain(value)}`
+const rowLine = ([label, value]: Row): string => `    ${printable(label).padEnd(LABEL_WIDTH - 1)} ${printable(value)}`
 
 /** How many records under each rule the listed causes leave out. */
 function unlistedCounts(rules: RuleCounts[], listed: Cause[]): Array<[rule: string, count: number]> {
@@ -108,7 +108,7 @@ function warningLines(grouped: RecordGroups, options: TextOptions): string[] {
   const all = [...grouped.warnings.values()].sort((a, b) => Number(a.command !== undefined) - Number(b.command !== undefined))
   const listed = all.slice(0, (options.brief ? BRIEF : FULL).warnings)
   const lines = listed.flatMap(warning => [
-    titleLine(`warning: ${plain(warning.msg)}`, false, options),
+    titleLine(`warning: ${printable(warning.msg)}`, false, options),
     ...warningRows(warning, options).map(rowLine),
   ])
   const more = all.length - listed.length + grouped.unlistedWarnings

@@ -2,7 +2,7 @@
 import { TrackedFiles } from '../ownership/tracked-files.js'
 import { isFolder, list, lstat } from '../system/disk.js'
 import { gitIgnored } from '../system/git.js'
-import { realEnv } from '../system/intrinsics.js'
+import { realEnv } from '../system/builtins.js'
 import { absolute, dirname, isWithin, join, shorten, upwards } from '../system/paths.js'
 import type { Group } from './groups.js'
 

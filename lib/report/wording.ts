@@ -4,12 +4,12 @@ import { absolute, basename, dirname, isWithin, join, shorten, upwards } from '.
 import type { LogRecord } from '../types.js'
 import type { Culprit } from './culprit.js'
 import { isSocketOrProcess } from './cures.js'
-import { plain } from './escape.js'
+import { printable } from './escape.js'
 import type { Cause, Counts, Group, Warning } from './groups.js'
 import { ruleText } from './reasons.js'
 
 /** The user's working folder and home, which decide how paths are displayed. */
-export interface Reader {
+export interface Viewpoint {
   cwd: string
   home?: string
 }
@@ -81,7 +81,7 @@ export function headline({ kind, violation, count, blocked, shadowed }: Counts, 
 }
 
 /** A path that is stored relative to its project is displayed relative to the working folder, if that lies inside the project. */
-function displayPath(path: string, { project }: Pick<Group, 'project'>, { cwd, home }: Reader): string {
+function displayPath(path: string, { project }: Pick<Group, 'project'>, { cwd, home }: Viewpoint): string {
   if (isUrl(path)) return path
   const isInProject = project !== undefined && shorten(cwd, project) !== cwd
   return shorten(isInProject ? absolute(project, path) : path, cwd, home)
@@ -95,14 +95,14 @@ export function titleOf({ test, phase = '' }: Cause): string {
   return test === undefined ? (when ?? '') : when ? `${test} (${when})` : test
 }
 
-export const siteOf = (cause: Cause, reader: Reader): string =>
-  cause.site === undefined ? '' : displayPath(withoutColumn(cause.site), cause, reader)
+export const siteOf = (cause: Cause, viewpoint: Viewpoint): string =>
+  cause.site === undefined ? '' : displayPath(withoutColumn(cause.site), cause, viewpoint)
 
 /** Lists the paths that a cause touched, each with its details. Many files in one folder make one row. */
-export function pathRows(cause: Cause, reader: Reader): Row[] {
+export function pathRows(cause: Cause, viewpoint: Viewpoint): Row[] {
   const all = [...cause.groups.keys()].map(group => ({
     group,
-    name: group.target ? `process ${basename(group.path)}, ${shortenCommand(group.target)}` : displayPath(group.path, group, reader),
+    name: group.target ? `process ${basename(group.path)}, ${shortenCommand(group.target)}` : displayPath(group.path, group, viewpoint),
   }))
   const fold = (paths: NamedGroup[]): NamedGroup[][] => (cause.kind === 'network' ? paths.map(one => [one]) : foldByFolder(paths))
   return groupBy(all, ({ group }) => ruleText(group)).flatMap(underRule => fold(underRule).map(paths => pathRow(paths, cause)))
@@ -135,8 +135,8 @@ function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Item[][] {
   return [...sets.values()]
 }
 
-export function culpritRows(culprit: Culprit, cause: Cause, reader: Reader): Row[] {
-  const site = (text: string): string => displayPath(withoutColumn(text), cause, reader)
+export function culpritRows(culprit: Culprit, cause: Cause, viewpoint: Viewpoint): Row[] {
+  const site = (text: string): string => displayPath(withoutColumn(text), cause, viewpoint)
   const { op = 'written', command, through, ancestry = [] } = culprit
   if (command === undefined && culprit.at.length === 0)
     return cause.kind === 'write' || cause.kind === 'read' ? [] : [[op, 'while the run was going']]
@@ -152,7 +152,7 @@ export function culpritRows(culprit: Culprit, cause: Cause, reader: Reader): Row
   return [...rows, ...culprit.spawnedAt.map((spawn): Row => ['spawned at', site(spawn)])]
 }
 
-export function warningRows({ command, test, spawnedAt }: Warning, { cwd, home }: Reader): Row[] {
+export function warningRows({ command, test, spawnedAt }: Warning, { cwd, home }: Viewpoint): Row[] {
   const rows: Array<[string, string | undefined]> = [
     ['command', command && shortenCommand(command)],
     ['test', test],
@@ -168,7 +168,7 @@ function shortenCommand(text: string): string {
 
 /** Gives one line of the message with which a test fails. */
 export function describeViolation(record: LogRecord): string {
-  return plain(
+  return printable(
     `  ${record.op} ${record.target ?? shorten(record.path ?? '', record.project)} (${ruleText(record)}), by ${shortenCommand(record.command ?? '')}`,
   )
 }

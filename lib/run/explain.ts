@@ -12,7 +12,7 @@ import { compileRules } from '../settings/compile.js'
 import { SetupError } from '../settings/error.js'
 import { loadSettings, type Settings } from '../settings/settings.js'
 import { parseUrl, withoutSecrets } from '../settings/urls.js'
-import { bare, now } from '../system/intrinsics.js'
+import { noPrototype, now } from '../system/builtins.js'
 import type { Explanation } from '../types.js'
 import { factsOf } from './facts.js'
 
@@ -42,7 +42,9 @@ function attemptOnUrl(url: string): ServiceAttempt {
 
 export function explainPath(given: string, judges: Array<Judge<RunSettings>>): Explanation {
   const requested = isUrl(given) ? withoutSecrets(given) : given
-  const attempt: Attempt = isUrl(given) ? attemptOnUrl(given) : bare({ op: 'open', effect: 'open', path: given, flags: CREATE_FLAGS })
+  const attempt: Attempt = isUrl(given)
+    ? attemptOnUrl(given)
+    : noPrototype({ op: 'open', effect: 'open', path: given, flags: CREATE_FLAGS })
   const verdicts = judges.map(
     judge =>
       judge.verdictsOn(attempt).find(isProtected) ??

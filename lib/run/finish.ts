@@ -134,6 +134,6 @@ export class RunFinisher {
   }
 }
 
-export function summaryOptions({ header, cwd, circumstances }: RootState): TextOptions {
-  return { cwd, home: header.launch.homes[0], brief: true, colour: wantsColour(2), ...circumstances }
+export function summaryOptions({ header, cwd, adviceContext }: RootState): TextOptions {
+  return { cwd, home: header.launch.homes[0], brief: true, colour: wantsColour(2), ...adviceContext }
 }

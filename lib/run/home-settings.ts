@@ -3,11 +3,10 @@ import type Yaml from 'js-yaml'
 import { append } from '../journal/run-files.js'
 import type { Environment } from '../protocol/environment.js'
 import { SetupError } from '../settings/error.js'
-import type { StartingPoint, Settings } from '../settings/settings.js'
+import type { LaunchContext, Settings } from '../settings/settings.js'
+import { constants, realEnv, windows, type Members } from '../system/builtins.js'
 import { readText } from '../system/disk.js'
 import { askGit } from '../system/git.js'
-import { realEnv, windows, type Members } from '../system/intrinsics.js'
-import { constants } from '../system/modules.js'
 import { dirname, join } from '../system/paths.js'
 
 const GIT_KEYS = /^(?:user\.(?:name|email)|safe\.directory|init\.defaultbranch)$/
@@ -25,7 +24,7 @@ function save(file: string, lines: string[]): string {
 }
 
 /** The user's name goes in as a system setting, so that a repository's own, and a test's `git config --global`, still come first. */
-export function gitSettings({ cwd }: StartingPoint, runFolder: string): Environment {
+export function gitSettings({ cwd }: LaunchContext, runFolder: string): Environment {
   const fields = askGit(cwd, ['config', '--list', '--show-scope', '--show-origin', '-z']) ?? []
   const quoted = (value: string): string => `"${value.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`
   const [system, identity] = [new Set<string>(), [] as string[]]

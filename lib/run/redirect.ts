@@ -2,14 +2,14 @@ import { resolve } from '../policy/resolve.js'
 import { withCompanions } from '../policy/sqlite-files.js'
 import { mayHoldPath, type Environment } from '../protocol/environment.js'
 import type { Redirect } from '../protocol/run.js'
-import type { Circumstances } from '../report/cures.js'
-import { SetupError, show } from '../settings/error.js'
+import type { AdviceContext } from '../report/cures.js'
+import { quoted, SetupError } from '../settings/error.js'
 import { expandPath } from '../settings/expand.js'
 import type { Settings } from '../settings/settings.js'
+import { errorCode } from '../system/builtins.js'
 import { encodePath, fingerprint } from '../system/bytes.js'
 import { isFile, isFolder, listOrThrow } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
-import { errorCode } from '../system/intrinsics.js'
 import { absolute, basename, isAbsolute, isWithin, join, relative } from '../system/paths.js'
 import { PRIVATE_FOLDER } from './folder.js'
 
@@ -22,7 +22,7 @@ export function makeCopies({ redirect, launch }: Settings, runFolder: string): R
     if (launch.homes.some(home => isWithin(home, real)))
       throw new SetupError(
         written.source,
-        `"redirect" won't copy ${show(written.text)} for ${name}: that holds your home, with its keys and tokens. For a private, empty home, set "home": "scratch".`,
+        `"redirect" won't copy ${quoted(written.text)} for ${name}: that holds your home, with its keys and tokens. For a private, empty home, set "home": "scratch".`,
       )
     let copy = copies.get(real)
     if (copy === undefined) {
@@ -34,7 +34,7 @@ export function makeCopies({ redirect, launch }: Settings, runFolder: string): R
       } catch (error) {
         throw new SetupError(
           written.source,
-          `"redirect" could not copy ${show(written.text)} for ${name} (${errorCode(error)}). Check that it can be read and that the temp folder has room.`,
+          `"redirect" could not copy ${quoted(written.text)} for ${name} (${errorCode(error)}). Check that it can be read and that the temp folder has room.`,
         )
       }
     }
@@ -43,7 +43,7 @@ export function makeCopies({ redirect, launch }: Settings, runFolder: string): R
 }
 
 /** For each variable that holds a path at launch, that path and the text that would redirect it. Only these can be advised. */
-export function possibleRedirects({ launch: { env, cwd, homes }, project, redirect }: Settings): Circumstances['redirects'] {
+export function possibleRedirects({ launch: { env, cwd, homes }, project, redirect }: Settings): AdviceContext['redirects'] {
   return Object.keys(env).flatMap(name => {
     const value = env[name] ?? ''
     if (redirect.has(name) || !mayHoldPath(name, value) || /^[a-z]\w+:/i.test(value)) return []

@@ -12,19 +12,18 @@ import { RUN_VARIABLE, tokenPath, tokenVariable } from '../protocol/environment.
 import { warning } from '../protocol/record.js'
 import { RUN_FILES, type RunHeader, type RunSettings, type ShadowMounts } from '../protocol/run.js'
 import { addRun, runsIn } from '../protocol/token.js'
-import type { Circumstances } from '../report/cures.js'
-import { plain } from '../report/escape.js'
+import type { AdviceContext } from '../report/cures.js'
+import { printable } from '../report/escape.js'
 import { compileRules } from '../settings/compile.js'
-import { SetupError, show } from '../settings/error.js'
+import { quoted, SetupError } from '../settings/error.js'
 import { expandPath } from '../settings/expand.js'
 import { LIMITS } from '../settings/limits.js'
 import type { Settings } from '../settings/settings.js'
 import type { SettingText } from '../settings/source.js'
+import { constants, errorCode, execPath, path, pid } from '../system/builtins.js'
 import { encodePath } from '../system/bytes.js'
 import { isFile, lstat } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
-import { errorCode, execPath, pid } from '../system/intrinsics.js'
-import { constants, path } from '../system/modules.js'
 import { printError } from '../system/output.js'
 import { basename, dirname } from '../system/paths.js'
 import { factsOf, lowersBirth } from './facts.js'
@@ -42,7 +41,7 @@ export interface RootState {
   baseline: Baseline | undefined
   cwd: string
   /** What the summary's advice has to take into account. */
-  circumstances: Circumstances
+  adviceContext: AdviceContext
 }
 
 export interface RunOptions {
@@ -71,7 +70,7 @@ export function startRun(settings: Settings, options: RunOptions): RootState {
 
 /** The settings of a run that asked for shadow mode and can't have it. It says so at once. */
 export function withoutShadow(settings: Settings, reason: string): Settings {
-  printError(`writefence: shadow mode is unavailable: ${plain(reason)}. Going on in strict mode with a scratch home.\n`)
+  printError(`writefence: shadow mode is unavailable: ${printable(reason)}. Going on in strict mode with a scratch home.\n`)
   return { ...settings, mode: 'strict', home: 'scratch' }
 }
 
@@ -109,14 +108,14 @@ function prepare(settings: Settings, folder: string, { outer, hasKernelLayer = f
     compares && settings.deny.length > 0 ? (compiled.listing ?? listProtected(usersPolicy(compiled.rules), launch.homes)) : undefined
   for (const msg of compiled.warnings) record([[header, warning('hook', msg)]])
   for (const msg of shortfallsOf(listing, project)) record([[header, warning('verify', msg)]])
-  const circumstances = {
+  const adviceContext = {
     isShadowMode: mode === 'shadow',
     redirects: possibleRedirects(settings),
     scratchHome: settings.home === 'scratch',
     inTurborepo: Boolean(launch.env.TURBO_HASH),
     gitVariable: ['GIT_DIR', 'GIT_INDEX_FILE'].find(name => launch.env[name]),
   }
-  return { header, token, verify, baseline: compares ? takeBaseline(listing, settings) : undefined, cwd: launch.cwd, circumstances }
+  return { header, token, verify, baseline: compares ? takeBaseline(listing, settings) : undefined, cwd: launch.cwd, adviceContext }
 }
 
 /** The folder for compiled code in any installed copy, since a nested run may use another one than ours. */
@@ -144,7 +143,7 @@ function createFile(path: string): number {
 
 function openLog(path: string, { text, source }: SettingText, outer: string | undefined): void {
   const refuse = (problem: string): never => {
-    throw new SetupError(source, `the log ${show(text)} can't be written: ${problem}`)
+    throw new SetupError(source, `the log ${quoted(text)} can't be written: ${problem}`)
   }
   if (/^\/(?:dev\/(?:std|fd\/)|proc\/)/.test(text) || path.startsWith('/proc/'))
     refuse('every process appends to it, so it must be a file.')

@@ -7,7 +7,7 @@ import type { RunHeader } from '../protocol/run.js'
 import { encodePath } from '../system/bytes.js'
 import { isFile, isFolder, list, lstat } from '../system/disk.js'
 import { calls, type Entry } from '../system/internals/calls.js'
-import { quietly } from '../system/intrinsics.js'
+import { quietly } from '../system/builtins.js'
 import { join } from '../system/paths.js'
 import { firstFew } from '../system/text.js'
 

@@ -4,7 +4,7 @@ import { warning, type RecordFields } from '../protocol/record.js'
 import type { RunHeader } from '../protocol/run.js'
 import { findChain, testOf } from '../protocol/spawn-chain.js'
 import { readText } from '../system/disk.js'
-import { pause } from '../system/intrinsics.js'
+import { pause } from '../system/builtins.js'
 import { allProcesses, argumentsOf, processState, statusField } from '../system/processes.js'
 
 /** Helpers that end with their parent or a moment after it, and tools' own daemons. Nobody has to do anything about these. */

@@ -6,7 +6,7 @@ import { ruleForUrl, type UrlPattern } from '../policy/urls.js'
 import { isLink } from '../system/disk.js'
 import { join } from '../system/paths.js'
 import { builtinRules } from './defaults.js'
-import { SetupError, show } from './error.js'
+import { quoted, SetupError } from './error.js'
 import { parseRule, type ParsedPattern } from './globs.js'
 import { LIMITS } from './limits.js'
 import { Locator } from './locate.js'
@@ -87,4 +87,4 @@ function overrideWarnings(policy: Policy, parts: Rule[], parsed: ParsedPattern[]
   return [`${nameOf(rule)} does nothing: ${nameOf(winner)} overrides all of it`]
 }
 
-const nameOf = (rule: Rule): string => `${rule.kind === 'quiet' ? 'quiet' : rule.effect} ${show(rule.text)} (${rule.source})`
+const nameOf = (rule: Rule): string => `${rule.kind === 'quiet' ? 'quiet' : rule.effect} ${quoted(rule.text)} (${rule.source})`

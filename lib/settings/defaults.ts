@@ -3,10 +3,10 @@ import { resolve } from '../policy/resolve.js'
 import type { Pattern, Rule, RuleKind } from '../policy/rules.js'
 import { isFile, isFolder, isLink, list, lstat, mayWrite, realpath } from '../system/disk.js'
 import { gitFolders } from '../system/git.js'
-import { platform, windows } from '../system/intrinsics.js'
+import { platform, windows } from '../system/builtins.js'
 import { dirname, isAbsolute, isWithin, join } from '../system/paths.js'
 import { startingWith } from './free-paths.js'
-import type { StartingPoint, Settings } from './settings.js'
+import type { LaunchContext, Settings } from './settings.js'
 
 export const PROTECTED_VARIABLES = ['XDG_CONFIG_HOME', 'XDG_DATA_HOME', 'XDG_STATE_HOME', 'XDG_CACHE_HOME', 'APPDATA', 'LOCALAPPDATA']
 
@@ -38,13 +38,13 @@ export function builtinRules({ launch, workspace }: Settings): Rule[] {
     allow('device', 'devices', windows ? [] : ['/dev', { base: '/proc', regex: '^\\d+$', hint: '', depth: 1 }]),
     // `git status` refreshes the index by renaming a lock file onto it, in submodules too. It may also split the index, or ask a file monitor.
     allow('git-index', 'git index', inGit(String.raw`index\.lock|sharedindex[._]\w+|\.watchman-cookie-[^/]+`)),
-    allow('plumbing', 'git index', inGit('fsmonitor--daemon[^/]*')),
+    allow('system-socket', 'git index', inGit('fsmonitor--daemon[^/]*')),
     { ...allow('git-index', 'git index', inGit('index')), only: 'land' },
     // In a Git LFS repository, `git status` has each changed file cleaned, which adds an object and never removes one.
     allow('git-index', 'git index', inGit('lfs/(?:tmp|cache)')),
     { ...allow('git-index', 'git index', ['lfs', 'lfs/objects', 'lfs/objects/..', 'lfs/objects/../..'].flatMap(inGit)), only: 'change' },
     { ...allow('git-index', 'git index', inGit(String.raw`lfs/objects/\w\w/\w\w/\w+`)), only: 'land' },
-    allow('plumbing', "the editor's sockets", editorSockets(launch)),
+    allow('system-socket', "the editor's sockets", editorSockets(launch)),
     allow('device', 'stdout and stderr', outputFiles()),
   ]
 }
@@ -54,15 +54,15 @@ const RESULTS_VARIABLE =
   /^(?=.*(?:^|_)(?:PIPE|SOCK|SOCKET|IPC)(?:_|$))(?=.*(?:^|_)(?:TEST_RUN|TEST_IDS|RESULTS?|REPORTER|EXPLORER|JEST|MOCHA|VITEST|PYTEST|NEOTEST|VSCODE_TEST)(?:_|$))/
 
 /** The sockets of the debugger or the test explorer that started the run. */
-function editorSockets(launch: StartingPoint): string[] {
+function editorSockets(launch: LaunchContext): string[] {
   const debuggers = launch.env.VSCODE_INSPECTOR_OPTIONS?.match(/(?<="inspectorIpc":\s*")[^"\\]+/g) ?? []
   const names = Object.keys(launch.env).filter(name => launch.env[name]?.startsWith('/') && RESULTS_VARIABLE.test(name))
   return [...debuggers, ...pathsIn(names, launch)].filter(path => isAbsolute(path) && !isFolder(lstat(path)))
 }
 
-const pathsIn = (names: string[], { env }: StartingPoint): string[] => names.map(name => env[name] ?? '').filter(value => isAbsolute(value))
+const pathsIn = (names: string[], { env }: LaunchContext): string[] => names.map(name => env[name] ?? '').filter(value => isAbsolute(value))
 
-export function tempFolders(launch: StartingPoint): string[] {
+export function tempFolders(launch: LaunchContext): string[] {
   const local = [...pathsIn(['LOCALAPPDATA'], launch), ...launch.homes.map(home => join(home, 'AppData\\Local'))]
   const usual = windows ? local.map(folder => join(folder, 'Temp')) : ['/tmp', '/var/tmp', '/run/lock']
   const named = pathsIn(['TMPDIR', 'TMP', 'TEMP', 'XDG_RUNTIME_DIR'], launch)

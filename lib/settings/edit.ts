@@ -1,11 +1,10 @@
 // Adds to a settings file, and keeps its comments, its other keys and its layout.
 import type * as Jsonc from 'jsonc-parser'
 import { resolve } from '../policy/resolve.js'
+import { constants, errorCode, fs, pid, quietly, type Members } from '../system/builtins.js'
 import { readBytes } from '../system/disk.js'
-import { errorCode, pid, quietly, type Members } from '../system/intrinsics.js'
-import { constants, fs } from '../system/modules.js'
 import { basename } from '../system/paths.js'
-import { SetupError, show } from './error.js'
+import { quoted, SetupError } from './error.js'
 import { decodeText, parseSettingsJson } from './json.js'
 
 /** Sets the value at the path `keys`. The new text goes to a temp file that is then renamed, so a failure leaves the file as it was. */
@@ -29,7 +28,7 @@ export function setInFile(file: string, keys: Array<string | number>, value: unk
     quietly(() => fs.unlinkSync(tempFile))
     throw new SetupError(
       file,
-      `it can't be written (${errorCode(error)}), and was left as it is. Add this yourself: ${keys.join('.')} = ${show(value)}`,
+      `it can't be written (${errorCode(error)}), and was left as it is. Add this yourself: ${keys.join('.')} = ${quoted(value)}`,
     )
   }
 }

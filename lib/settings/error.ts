@@ -1,5 +1,5 @@
 import type * as Levenshtein from 'fastest-levenshtein'
-import { toJson } from '../system/intrinsics.js'
+import { toJson } from '../system/builtins.js'
 
 /** Something the user has to put right before a run can begin. It ends the process with status 2. */
 export class SetupError extends Error {
@@ -12,12 +12,12 @@ export class SetupError extends Error {
 }
 
 /** A value as it is quoted in a message: JSON, cut to length. */
-export function show(value: unknown): string {
+export function quoted(value: unknown): string {
   const text = toJson(value) ?? 'nothing'
   return text.length > 120 ? `${text.slice(0, 120)}…` : text
 }
 
-export function nearest(word: string, known: readonly string[]): { word: string; distance: number } {
+export function closestWord(word: string, known: readonly string[]): { word: string; distance: number } {
   const { distance } = require('fastest-levenshtein') as typeof Levenshtein
   const given = word.trim().toLowerCase().slice(0, 100)
   // A word that contains a known one, as "denylist" contains "deny", counts as close to it however long it is.

@@ -1,5 +1,5 @@
 import { lstat, readBytes } from '../system/disk.js'
-import { errorCode } from '../system/intrinsics.js'
+import { errorCode } from '../system/builtins.js'
 import { dirname, isWithin, join, relative } from '../system/paths.js'
 import { SetupError } from './error.js'
 import { decodeText, parseSettingsJson } from './json.js'

@@ -3,14 +3,14 @@ import { escapeRegex } from '../policy/match.js'
 import type { Pattern, Rule, RuleKind } from '../policy/rules.js'
 import type { Environment } from '../protocol/environment.js'
 import type { LaunchPaths } from '../protocol/run.js'
-import { bare, platform, windows } from '../system/intrinsics.js'
+import { noPrototype, platform, windows } from '../system/builtins.js'
 import { basename, dirname, isAbsolute } from '../system/paths.js'
 import { Locator } from './locate.js'
-import { BUSES, PLUMBING, TOOL_PATHS, USUAL_PLACES } from './tools.js'
+import { BUSES, SYSTEM_SOCKETS, TOOL_PATHS, USUAL_PLACES } from './tools.js'
 
 /** Picks the variables that tools.ts names and that hold an absolute path. */
 export function pathVariables(env: Environment): Record<string, string> {
-  const names = new Set([...Object.values(TOOL_PATHS).flat(), ...PLUMBING].join().match(/(?<=\$)\w+/g))
+  const names = new Set([...Object.values(TOOL_PATHS).flat(), ...SYSTEM_SOCKETS].join().match(/(?<=\$)\w+/g))
   return Object.fromEntries([...names].flatMap(name => (isAbsolute(env[name] ?? '') ? [[name, env[name] ?? '']] : [])))
 }
 
@@ -25,13 +25,13 @@ export function toolRules(launch: LaunchPaths): Rule[] {
   const pycaches = roots.map(base => ({ base, regex: '(?:^|/)__pycache__$', hint: '__pycache__', depth: 0 }))
   const rules: Rule[] = [
     ...Object.entries(TOOL_PATHS).map(([name, templates]) => allow('tool', name, templates)),
-    allow('plumbing', 'system sockets', PLUMBING),
+    allow('system-socket', 'system sockets', SYSTEM_SOCKETS),
     allow('bus', 'system sockets', BUSES),
   ]
   const locator = new Locator()
   // This rule is not located on the disk, since a drive that is offline can take seconds to answer.
   const pycache: Rule = { kind: 'tool', effect: 'allow', text: '__pycache__', patterns: pycaches, ...(windows && { fold: true }) }
-  return [...rules.flatMap(rule => locator.locate(rule)), pycache].map(bare)
+  return [...rules.flatMap(rule => locator.locate(rule)), pycache].map(noPrototype)
 }
 
 export const startingWith = (base: string, prefix: string): Pattern => ({

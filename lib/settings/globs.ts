@@ -1,14 +1,14 @@
 // Turns a rule's text into patterns. Most rules are plain paths, and micromatch is loaded only for the others.
 import type Micromatch from 'micromatch'
 import type { Pattern } from '../policy/rules.js'
-import { platform, windows } from '../system/intrinsics.js'
+import { platform, windows } from '../system/builtins.js'
 import { isAbsolute, join } from '../system/paths.js'
-import { SetupError, show } from './error.js'
+import { quoted, SetupError } from './error.js'
 import { escapeGlob, unescapeGlob, withoutEscapes } from './escape.js'
 import { expand } from './expand.js'
 import { globRegex, micromatch } from './glob-regex.js'
 import { LIMITS } from './limits.js'
-import type { StartingPoint } from './settings.js'
+import type { LaunchContext } from './settings.js'
 import type { SettingText } from './source.js'
 
 const WILDCARD = /[*?[(]/
@@ -20,18 +20,18 @@ export interface ParsedPattern {
 }
 
 /** An editor may save `é` as one character or two, and Linux takes those for different names. A rule means both. */
-export function parseRule(rule: SettingText, launch: StartingPoint): ParsedPattern[] {
+export function parseRule(rule: SettingText, launch: LaunchContext): ParsedPattern[] {
   const spellings = new Set([rule.text, rule.text.normalize('NFC'), rule.text.normalize('NFD')])
   return [...spellings].flatMap(text => parseSpelling({ ...rule, text }, launch))
 }
 
-function parseSpelling(rule: SettingText, launch: StartingPoint): ParsedPattern[] {
+function parseSpelling(rule: SettingText, launch: LaunchContext): ParsedPattern[] {
   const text = rule.text.trim()
   const refuse = (problem: string): never => {
-    throw new SetupError(rule.source, `the rule ${show(rule.text)} ${problem}`)
+    throw new SetupError(rule.source, `the rule ${quoted(rule.text)} ${problem}`)
   }
   if (text.length > LIMITS.ruleLength) refuse(`is too long: the limit is ${LIMITS.ruleLength} characters.`)
-  if (text.startsWith('!')) refuse(`begins with "!". To make an exception, put ${show(text.slice(1))} under "allow".`)
+  if (text.startsWith('!')) refuse(`begins with "!". To make an exception, put ${quoted(text.slice(1))} under "allow".`)
   // One settings file is used on many systems, so on all of them a backslash that escapes nothing separates names.
   const withSlashes = windows
     ? text.replace(/^\\\\\?\\(?:UNC(\\))?/, '$1$1').replaceAll('\\', '/')

@@ -1,7 +1,7 @@
 // Reads JSON in the forms that editors save and people write: UTF-16, a BOM, comments and trailing commas.
 import type * as Jsonc from 'jsonc-parser'
-import { parseJson, toJson } from '../system/intrinsics.js'
-import { SetupError, show } from './error.js'
+import { parseJson, toJson } from '../system/builtins.js'
+import { quoted, SetupError } from './error.js'
 import { LIMITS } from './limits.js'
 
 export function decodeText(bytes: Buffer, source: string): string {
@@ -51,7 +51,7 @@ function parseLeniently(text: string, source: string, key: string | undefined): 
       .toLowerCase()
     throw new SetupError(
       source,
-      `${lineAndColumn(text, error.offset)}: ${problem}${found ? ` at ${show(found)}` : ' at the end'}. ${syntaxAdvice(found)}`,
+      `${lineAndColumn(text, error.offset)}: ${problem}${found ? ` at ${quoted(found)}` : ' at the end'}. ${syntaxAdvice(found)}`,
     )
   }
   if (!tree) throw new SetupError(source, 'the file is empty. Write {} for the built-in rules alone, or remove the file.')
@@ -66,7 +66,7 @@ function uniqueMembers(node: Jsonc.Node, text: string, source: string, only?: st
   return (node.type === 'object' ? (node.children ?? []) : []).flatMap(({ children: [name, value] = [], offset }) => {
     if (!name || !value || name.value === '//' || (only !== undefined && name.value !== only)) return []
     if (seen.has(name.value))
-      throw new SetupError(source, `${lineAndColumn(text, offset)}: the key ${show(name.value)} appears twice. Merge the two.`)
+      throw new SetupError(source, `${lineAndColumn(text, offset)}: the key ${quoted(name.value)} appears twice. Merge the two.`)
     seen.add(name.value)
     return value
   })

@@ -1,14 +1,14 @@
 import type * as Os from 'node:os'
 import { resolve } from '../policy/resolve.js'
 import type { Environment } from '../protocol/environment.js'
-import { builtin, quietly } from '../system/intrinsics.js'
+import { builtin, quietly } from '../system/builtins.js'
 import { absolute, basename, dirname, isAbsolute, isWithin, join } from '../system/paths.js'
 import { readSettingsFile, settingsIn } from './files.js'
 import { variableSource, type Choices, type SettingsSource, type SettingText } from './source.js'
 import { findWorkspace, type Workspace } from './workspace.js'
 
 /** The variables, working folder and homes that the root has when it starts. */
-export interface StartingPoint {
+export interface LaunchContext {
   env: Environment
   cwd: string
   /** The home that HOME names comes first, and the account's home last. */
@@ -22,7 +22,7 @@ export interface Settings extends Choices {
   defaults: boolean | 'wide'
   log: SettingText | undefined
   redirect: Map<string, SettingText>
-  launch: StartingPoint
+  launch: LaunchContext
   workspace: Workspace
   /** The settings files that were read, nearest first. */
   files: string[]

@@ -1,7 +1,7 @@
 // Checks the settings of one source: a file, the variables or the flags.
 import type { Environment } from '../protocol/environment.js'
-import { path } from '../system/modules.js'
-import { nearest, SetupError, show } from './error.js'
+import { path } from '../system/builtins.js'
+import { closestWord, quoted, SetupError } from './error.js'
 
 export const CHOICES = {
   mode: ['strict', 'audit', 'shadow'],
@@ -52,7 +52,7 @@ export interface SettingsSource extends Partial<Choices> {
 
 export function checkSource(values: unknown, anchor: string, sourceOf: (key?: string) => string): SettingsSource {
   if (!isObject(values))
-    throw new SetupError(sourceOf(), `the settings must be an object, not ${show(values)}. For example: { "deny": ["state.json"] }`)
+    throw new SetupError(sourceOf(), `the settings must be an object, not ${quoted(values)}. For example: { "deny": ["state.json"] }`)
   const checked: Record<string, unknown> = {}
   for (const [key, value] of Object.entries(values)) {
     if (key === '$schema' || key === '//' || value === undefined) continue
@@ -71,7 +71,7 @@ function checkValue(key: Key, value: unknown, toSettingText: (text: string) => S
         if (typeof rule !== 'string' || rule.trim() === '')
           throw new SetupError(
             source,
-            `"${key}" takes paths or globs, and ${show(rule)} is neither. For example: ["state.json", "data/**"]`,
+            `"${key}" takes paths or globs, and ${quoted(rule)} is neither. For example: ["state.json", "data/**"]`,
           )
         return toSettingText(rule)
       })
@@ -80,7 +80,7 @@ function checkValue(key: Key, value: unknown, toSettingText: (text: string) => S
     case 'log':
       if (value === null || value === false) return null
       if (typeof value !== 'string' || value.trim() === '')
-        throw new SetupError(source, `"log" takes a file's path, not ${show(value)}. For example: "writefence.ndjson"`)
+        throw new SetupError(source, `"log" takes a file's path, not ${quoted(value)}. For example: "writefence.ndjson"`)
       return toSettingText(value.trim())
     case 'redirect':
       return checkRedirects(value, toSettingText, source)
@@ -92,9 +92,9 @@ function checkValue(key: Key, value: unknown, toSettingText: (text: string) => S
 export function checkChoice<Choice extends string>(key: string, choices: readonly Choice[], value: unknown, source: string): Choice {
   const choice = choices.find(known => typeof value === 'string' && known === value.trim().toLowerCase())
   if (choice !== undefined) return choice
-  const guess = typeof value === 'string' ? nearest(value, choices) : undefined
+  const guess = typeof value === 'string' ? closestWord(value, choices) : undefined
   const fix = guess && guess.distance <= 3 ? ` Did you mean "${guess.word}"?` : ''
-  throw new SetupError(source, `"${key}" can't be ${show(value)}. Use one of: ${choices.join(', ')}.${fix}`)
+  throw new SetupError(source, `"${key}" can't be ${quoted(value)}. Use one of: ${choices.join(', ')}.${fix}`)
 }
 
 function checkDefaults(value: unknown, source: string): boolean | 'wide' {
@@ -102,26 +102,26 @@ function checkDefaults(value: unknown, source: string): boolean | 'wide' {
   if (word === 'wide') return word
   if (YES.includes(word)) return true
   if (NO.includes(word)) return false
-  throw new SetupError(source, `"defaults" can't be ${show(value)}. Use "wide", true or false.`)
+  throw new SetupError(source, `"defaults" can't be ${quoted(value)}. Use "wide", true or false.`)
 }
 
 function checkRedirects(value: unknown, toSettingText: (text: string) => SettingText, source: string): Map<string, SettingText> {
   const example = 'For example: { "STATE_FILE": "state.json" }'
-  if (!isObject(value)) throw new SetupError(source, `"redirect" maps variables to paths, and can't be ${show(value)}. ${example}`)
+  if (!isObject(value)) throw new SetupError(source, `"redirect" maps variables to paths, and can't be ${quoted(value)}. ${example}`)
   return new Map(
     Object.entries(value).map(([name, target]) => {
       if (!/^[^\s=\0]+$/.test(name) || /^(?:NODE_OPTIONS$|WRITEFENCE_)/i.test(name))
-        throw new SetupError(source, `"redirect" can't set a variable called ${show(name)}. ${example}`)
+        throw new SetupError(source, `"redirect" can't set a variable called ${quoted(name)}. ${example}`)
       if (typeof target !== 'string' || target.trim() === '')
-        throw new SetupError(source, `"redirect" needs a path for ${name}, not ${show(target)}. ${example}`)
+        throw new SetupError(source, `"redirect" needs a path for ${name}, not ${quoted(target)}. ${example}`)
       return [name, toSettingText(target.trim())]
     }),
   )
 }
 
 function unknownKey(key: string, source: string): SetupError {
-  const fix = key === 'writefence' ? 'In this file the settings stand at the top level.' : `Did you mean "${nearest(key, KEYS).word}"?`
-  return new SetupError(source, `unknown key ${show(key)}. ${fix} The keys are: ${KEYS.join(', ')}.`)
+  const fix = key === 'writefence' ? 'In this file the settings stand at the top level.' : `Did you mean "${closestWord(key, KEYS).word}"?`
+  return new SetupError(source, `unknown key ${quoted(key)}. ${fix} The keys are: ${KEYS.join(', ')}.`)
 }
 
 const variableOf = (key = ''): string => `WRITEFENCE_${key.toUpperCase()}`
@@ -150,7 +150,7 @@ function rejectMisspeltVariables(env: Environment): void {
     const key = name.slice('WRITEFENCE_'.length).toLowerCase()
     if (key === 'redirect')
       throw new SetupError(name, 'there is no such variable. Use "redirect" in the settings file, or --redirect NAME=PATH.')
-    const guess = known.includes(key) ? undefined : nearest(key, [...KEYS, 'config'])
+    const guess = known.includes(key) ? undefined : closestWord(key, [...KEYS, 'config'])
     if (guess && guess.distance <= 1 + Number(key.length > 4))
       throw new SetupError(name, `there is no such variable. Did you mean ${variableOf(guess.word)}?`)
   }

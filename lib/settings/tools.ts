@@ -143,7 +143,7 @@ export const TOOL_PATHS: Record<string, string[]> = {
 }
 
 /** Sockets that belong to the system, which any run may connect to. */
-export const PLUMBING = [
+export const SYSTEM_SOCKETS = [
   '/run/nscd',
   '/run/systemd/resolve',
   '/run/systemd/userdb',

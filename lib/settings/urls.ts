@@ -1,9 +1,9 @@
 // Reads a rule that is a URL.
 import { isUrl, parseEndpoint, type Scheme, type UrlPattern } from '../policy/urls.js'
-import { SetupError, show } from './error.js'
+import { quoted, SetupError } from './error.js'
 import { expand } from './expand.js'
 import { LIMITS } from './limits.js'
-import type { StartingPoint } from './settings.js'
+import type { LaunchContext } from './settings.js'
 import type { SettingText } from './source.js'
 
 const SCHEMES: Record<string, Scheme> = {
@@ -49,23 +49,23 @@ export function parseUrl(url: string): UrlPattern[] | undefined {
 const unescapeUrl = (text: string): string =>
   text.replace(/(?:%[\da-f]{2})+/gi, bytes => Buffer.from(bytes.replaceAll('%', ''), 'hex').toString())
 
-export const isUrlRule = ({ text }: SettingText, { env }: StartingPoint): boolean =>
+export const isUrlRule = ({ text }: SettingText, { env }: LaunchContext): boolean =>
   isUrl(text.trim().replace(/^\$\{(\w+)\}/, (_, name: string) => env[name] ?? ''))
 
 /** Gives undefined for a rule that is a path. */
-export function parseUrlRule(rule: SettingText, launch: StartingPoint): UrlPattern[] | undefined {
+export function parseUrlRule(rule: SettingText, launch: LaunchContext): UrlPattern[] | undefined {
   if (!isUrlRule(rule, launch)) return undefined
   const text = withoutSecrets(rule.text.trim())
   const url = expand({ ...rule, text }, launch)
   const refuse = (problem: string): never => {
-    throw new SetupError(rule.source, `the rule ${show(text)} ${problem}`)
+    throw new SetupError(rule.source, `the rule ${quoted(text)} ${problem}`)
   }
   if (text.length > LIMITS.ruleLength) refuse(`is too long: the limit is ${LIMITS.ruleLength} characters.`)
   if (text.split('/**').length > 4) refuse('has too many wildcards: the limit for a URL is 3 of **.')
   const patterns =
     parseUrl(url) ??
     refuse(
-      `has the unknown scheme ${show(url.split(':', 1).join())}. Use postgres, mysql, mongodb, redis, http or https, or tcp for any other server. A file is named by its plain path.`,
+      `has the unknown scheme ${quoted(url.split(':', 1).join())}. Use postgres, mysql, mongodb, redis, http or https, or tcp for any other server. A file is named by its plain path.`,
     )
   if (patterns.some(({ host = '', port = 0 }) => port > 65_535 || /\s|^[^:]*:[^:]*$/.test(host)))
     refuse('has a host or a port that no server can have. Write it as scheme://host:port/name.')

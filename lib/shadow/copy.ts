@@ -1,11 +1,10 @@
 // Copies and compares files a piece at a time, with their modes, times, holes and extended attributes.
 import type { Libc } from '../layers/linux/libc.js'
 import { toC } from '../layers/linux/spawn.js'
+import { constants, fs, quietly } from '../system/builtins.js'
 import { decodePath, encodePath } from '../system/bytes.js'
 import { isFile, isFolder, isLink, lstat, readlink, withOpen } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
-import { quietly } from '../system/intrinsics.js'
-import { constants, fs } from '../system/modules.js'
 
 const PIECE = 1024 * 1024
 const SEEK_DATA = 3

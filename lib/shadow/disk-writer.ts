@@ -2,11 +2,10 @@
 // before any is removed. So whenever this process is killed, what an older file held is still there under some name.
 import { appendEvent } from '../journal/events.js'
 import type { RunHeader } from '../protocol/run.js'
+import { errorCode, fs, quietly } from '../system/builtins.js'
 import { encodePath, fingerprint } from '../system/bytes.js'
 import { isFile, isFolder, lstat } from '../system/disk.js'
 import { calls, type Entry } from '../system/internals/calls.js'
-import { errorCode, quietly } from '../system/intrinsics.js'
-import { fs } from '../system/modules.js'
 import { basename, dirname, join } from '../system/paths.js'
 import { isAppended } from './compare.js'
 import { appendRest, type Copier } from './copy.js'

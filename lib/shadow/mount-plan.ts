@@ -4,7 +4,7 @@ import { resolve } from '../policy/resolve.js'
 import { baseOf, isUsers, type Rule } from '../policy/rules.js'
 import type { RunSettings } from '../protocol/run.js'
 import { isFolder, isSocket, list, lstat, mayWrite, readText } from '../system/disk.js'
-import { execPath } from '../system/intrinsics.js'
+import { execPath } from '../system/builtins.js'
 import { dirname, isWithin, upwards } from '../system/paths.js'
 
 export interface Step {

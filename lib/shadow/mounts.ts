@@ -6,13 +6,12 @@ import { toC } from '../layers/linux/spawn.js'
 import { WRITE_FLAGS } from '../policy/attempt.js'
 import { resolve } from '../policy/resolve.js'
 import { isShadowed, mountOf, type RunSettings, type ShadowMounts } from '../protocol/run.js'
-import { SetupError, show } from '../settings/error.js'
+import { quoted, SetupError } from '../settings/error.js'
+import { fs, quietly, realEnv } from '../system/builtins.js'
 import { encodePath } from '../system/bytes.js'
 import { fstat, isFile, isFolder, list, lstat, readlink, readText, withOpen } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
-import { quietly, realEnv } from '../system/intrinsics.js'
 import { O_PATH } from '../system/long-paths.js'
-import { fs } from '../system/modules.js'
 import { isWithin, join } from '../system/paths.js'
 import { mounts } from '../system/processes.js'
 import { Emulator } from './emulate.js'
@@ -78,7 +77,7 @@ function canCopyUp({ copied }: ShadowMounts, outer: string): boolean {
 function mountStore(libc: Libc, path: string): number {
   const size = realEnv[SIZE_VARIABLE]?.trim() || '50%'
   if (!/^[1-9]\d*[kmg%]$/i.test(size))
-    throw new SetupError(SIZE_VARIABLE, `it can't be ${show(size)}. Give a size such as 512m, 2g or 25%.`)
+    throw new SetupError(SIZE_VARIABLE, `it can't be ${quoted(size)}. Give a size such as 512m, 2g or 25%.`)
   calls.mkdir(encodePath(path), 0o700)
   if (libc.call.mount('writefence', toC(path), 'tmpfs', 0, `mode=700,size=${size}`) !== 0)
     throw new Unavailable(`the kernel refused a mount (${libc.error()}). ${remedy()}`)

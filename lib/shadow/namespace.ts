@@ -5,7 +5,7 @@ import { fenceVariables } from '../layers/hooks.js'
 import { F_SETFD, Unavailable, type Libc } from '../layers/linux/libc.js'
 import { toC } from '../layers/linux/spawn.js'
 import { lstat, readText } from '../system/disk.js'
-import { errorCode, execPath, pid, realEnv } from '../system/intrinsics.js'
+import { errorCode, execPath, pid, realEnv } from '../system/builtins.js'
 import { toPairs } from '../system/pairs.js'
 import { runProgram } from '../system/programs.js'
 

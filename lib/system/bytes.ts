@@ -1,7 +1,6 @@
 // A POSIX path is bytes. Here it is a string in which each byte that is not UTF-8 stands as a lone
 // surrogate, U+DC80 to U+DCFF, so that no two paths share a spelling and every path can be opened again.
-import { windows } from './intrinsics.js'
-import { url } from './modules.js'
+import { url, windows } from './builtins.js'
 
 const ESCAPED_BYTE = /([\udc80-\udcff])/u
 

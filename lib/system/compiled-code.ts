@@ -1,7 +1,7 @@
 // Leaves V8's compiled code for later processes. entry/code-cache.ts reads it.
 import type * as Vm from 'node:vm'
 import { writeWholeFile } from './disk.js'
-import { quietly } from './intrinsics.js'
+import { quietly } from './builtins.js'
 
 /** One of the bundles in dist, as this thread has compiled it. */
 export interface Bundle {

@@ -1,9 +1,8 @@
 // Looking at the disk. Most of these answer "nothing there" when they fail, since the operation that is being judged will meet the same error.
+import { constants, errorCode, pid, quietly } from './builtins.js'
 import { decodePath, encodePath } from './bytes.js'
 import { calls, type Entry } from './internals/calls.js'
-import { errorCode, pid, quietly } from './intrinsics.js'
 import { withPath } from './long-paths.js'
-import { constants } from './modules.js'
 import { isWithin, join } from './paths.js'
 
 const TYPE = 0o170000

@@ -1,6 +1,6 @@
 import { decodePath, encodePath } from './bytes.js'
 import { isFile, lstat, readText } from './disk.js'
-import { realEnv } from './intrinsics.js'
+import { realEnv } from './builtins.js'
 import { absolute, isWithin, join } from './paths.js'
 import { runProgram } from './programs.js'
 

@@ -1,9 +1,8 @@
 // Lists the TCP ports that something on this machine listens on.
 import type * as Os from 'node:os'
+import { builtin, constants, platform, quietly, realEnv, windows } from './builtins.js'
 import { readText, withOpen } from './disk.js'
 import { calls } from './internals/calls.js'
-import { builtin, platform, quietly, realEnv, windows } from './intrinsics.js'
-import { constants } from './modules.js'
 import { runProgram } from './programs.js'
 
 /** Each port, with the inode of its socket where the system tells it. Undefined if they can't be listed. */

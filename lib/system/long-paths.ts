@@ -1,7 +1,7 @@
 // A file may lie deeper than the longest path that Linux accepts. Such a path is reached a stretch at a time, through descriptors.
 import { encodePath } from './bytes.js'
 import { calls } from './internals/calls.js'
-import { platform } from './intrinsics.js'
+import { platform } from './builtins.js'
 
 /** Linux's flag for a descriptor that only points at a file. */
 export const O_PATH = 0o10000000

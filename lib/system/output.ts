@@ -1,7 +1,7 @@
 // Straight to the descriptor: `process.stderr` may be stubbed, and may queue what an exiting process never sends.
 import { fstat } from './disk.js'
 import { calls } from './internals/calls.js'
-import { errorCode, pause, windows } from './intrinsics.js'
+import { errorCode, pause, windows } from './builtins.js'
 
 const RETRY_MS = 2
 const PATIENCE_MS = 60_000

@@ -1,4 +1,4 @@
-import { apply, bare, type Members } from './intrinsics.js'
+import { apply, noPrototype, type Members } from './builtins.js'
 
 export type Callable = (this: unknown, ...args: unknown[]) => unknown
 
@@ -12,9 +12,9 @@ export function patch(owner: object, name: string, wrap: (original: Callable) =>
   const wrapper = wrap(original as Callable)
   for (const key of Reflect.ownKeys(original)) {
     if (key === 'prototype' || key === 'arguments' || key === 'caller') continue
-    Reflect.defineProperty(wrapper, key, bare(Reflect.getOwnPropertyDescriptor(original, key) as PropertyDescriptor))
+    Reflect.defineProperty(wrapper, key, noPrototype(Reflect.getOwnPropertyDescriptor(original, key) as PropertyDescriptor))
   }
-  Reflect.defineProperty(wrapper, ORIGINAL, bare({ value: original }))
+  Reflect.defineProperty(wrapper, ORIGINAL, noPrototype({ value: original }))
   Reflect.set(owner, name, wrapper)
 }
 
@@ -24,7 +24,7 @@ export function patchClass(owner: object, name: string, wrap: (args: unknown[], 
   if (typeof original !== 'function') return
   const construct = (target: Callable, args: unknown[], newTarget: Callable): object =>
     wrap(args, given => Reflect.construct(target, given, newTarget) as object)
-  const proxy = new Proxy(original as Callable, bare({ construct }))
+  const proxy = new Proxy(original as Callable, noPrototype({ construct }))
   Reflect.set(original.prototype as object, 'constructor', proxy)
   Reflect.set(owner, name, proxy)
 }

@@ -1,6 +1,5 @@
 // Path arithmetic. Nothing here touches the disk.
-import { platform, windows } from './intrinsics.js'
-import { path } from './modules.js'
+import { path, platform, windows } from './builtins.js'
 
 export const { sep, dirname, basename, isAbsolute, relative, resolve: absolute } = path
 

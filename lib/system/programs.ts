@@ -1,6 +1,6 @@
 // Runs the programs that writefence asks questions of, such as git.
 import type * as ChildProcess from 'node:child_process'
-import { builtin, quietly } from './intrinsics.js'
+import { builtin, quietly } from './builtins.js'
 import { unfenced } from './unfenced.js'
 
 let spawnSync: typeof ChildProcess.spawnSync | undefined

@@ -1,5 +1,5 @@
 // Finds the lines worth naming in a stack.
-import { url } from './modules.js'
+import { url } from './builtins.js'
 
 const FRAME = /^\s*at (?:async )?(?:.*? \((.*:\d+:\d+)\)|(.*:\d+:\d+))$/
 const TEST_FILE = /(?:[\\/]test_[^\\/]*|_test)\.py$|[.\-_](?:test|spec)\.[cm]?[jt]sx?$|[\\/]test(?:-[^\\/]*)?\.[cm]?[jt]sx?$/

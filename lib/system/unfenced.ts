@@ -1,6 +1,5 @@
 // A switch that tells the hook to leave a spawn alone. It hangs on the fs module, so that every bundle and jest's sandbox share it.
-import { bare, type Members } from './intrinsics.js'
-import { fs } from './modules.js'
+import { fs, noPrototype, type Members } from './builtins.js'
 
 const KEY = Symbol.for('writefence.spawnsLeftAlone')
 
@@ -10,7 +9,7 @@ type Reason = 'ours' | 'asked'
 export const spawnsLeftAlone = (): Reason | undefined => (fs as unknown as Members)[KEY] as Reason | undefined
 
 export function unfenced<Result>(spawn: () => Result, reason: Reason = 'ours'): Result {
-  const set = (value: Reason | undefined): unknown => Reflect.defineProperty(fs, KEY, bare({ value, configurable: true }))
+  const set = (value: Reason | undefined): unknown => Reflect.defineProperty(fs, KEY, noPrototype({ value, configurable: true }))
   const before = spawnsLeftAlone()
   set(reason)
   try {

@@ -3,7 +3,7 @@ import { emptyScratch, executable, FOLDER, symlink } from '../support/project.mj
 import { source } from '../support/source.mjs'
 import { table, throws } from '../support/table.mjs'
 
-const { findProgram, NotStarted } = await source('launch/find')
+const { findProgram, StartError } = await source('launch/find')
 
 const project = emptyScratch(t, {
   'a/tool': executable('exit'),
@@ -33,4 +33,4 @@ const STATUSES = [
   [127, 'ENOTDIR'],
   [126, 'EACCES'],
 ]
-table(t, "the status is a shell's", STATUSES, code => new NotStarted('tool', code).status)
+table(t, "the status is a shell's", STATUSES, code => new StartError('tool', code).status)

@@ -27,7 +27,7 @@ const CASES = [
   ['protected older-socket', CONNECT, { rule: deny('home'), isOlder: true }],
   ['protected home', { ...CONNECT, action: 'remove' }, { rule: deny('home'), isOlder: true }],
   ['free no-rule', CONNECT, { rule: deny('home'), isOlder: false }],
-  ['free no-rule', CONNECT, { rule: allow('plumbing'), isOlder: true }],
+  ['free no-rule', CONNECT, { rule: allow('system-socket'), isOlder: true }],
   ['protected older-process', PROCESS, { rule: allow('device'), isOlder: true }],
   ['free no-rule', PROCESS, { rule: allow('user'), isOlder: true }],
   ['free no-rule', PROCESS, { isOlder: true, defaults: false }],

@@ -4,7 +4,7 @@ import { anyText, holds } from '../support/property.mjs'
 import { source } from '../support/source.mjs'
 import { table } from '../support/table.mjs'
 
-const { isTerminal, plain, plainJson, wantsColour } = await source('report/escape')
+const { isTerminal, printable, printableJson, wantsColour } = await source('report/escape')
 
 const TEXTS = [
   ['données/日本 😀', 'données/日本 😀'],
@@ -18,15 +18,15 @@ const TEXTS = [
   ['a::b ## c', 'a::b ## c'],
   ['a #\\x23[error] #\\x23vso[b]', 'a ##[error] ##vso[b]'],
 ]
-table(t, 'no text can act on a terminal or a CI runner', TEXTS, plain)
+table(t, 'no text can act on a terminal or a CI runner', TEXTS, printable)
 
 const VALUES = [
   ['"\\u009b\\u202e"', '\x9b\u202e'],
   ['"#\\u0023[error]"', '##[error]'],
   ['[\n  "a\\n"\n]', ['a\n'], 2],
 ]
-table(t, 'nor can JSON', VALUES, plainJson)
-holds(t, 'JSON keeps its value', [anyText], text => JSON.parse(plainJson(text)) === text)
+table(t, 'nor can JSON', VALUES, printableJson)
+holds(t, 'JSON keeps its value', [anyText], text => JSON.parse(printableJson(text)) === text)
 
 const fd = fs.openSync('/dev/null', 'r')
 t.strictSame(

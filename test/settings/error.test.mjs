@@ -2,7 +2,7 @@ import t from 'tap'
 import { source } from '../support/source.mjs'
 import { table } from '../support/table.mjs'
 
-const { nearest, SetupError, show } = await source('settings/error')
+const { closestWord, SetupError, quoted } = await source('settings/error')
 
 const KNOWN = ['mode', 'deny', 'allow', 'redirect']
 
@@ -13,7 +13,7 @@ const QUOTED = [
   [`"${'a'.repeat(118)}"`, 'a'.repeat(118)],
   [`"${'a'.repeat(119)}…`, 'a'.repeat(119)],
 ]
-table(t, 'a value is quoted as JSON, of 120 characters at most', QUOTED, show)
+table(t, 'a value is quoted as JSON, of 120 characters at most', QUOTED, quoted)
 
 const GUESSES = [
   [{ word: 'deny', distance: 0 }, ' DENY '],
@@ -22,7 +22,7 @@ const GUESSES = [
   [{ word: 'deny', distance: 3 }, 'my-long-denylist'],
   [{ word: 'mode', distance: 4 }, ''],
 ]
-table(t, 'the nearest known word is found', GUESSES, word => nearest(word, KNOWN))
+table(t, 'the nearest known word is found', GUESSES, word => closestWord(word, KNOWN))
 
 t.match(
   new SetupError('a.json', 'it is empty'),

@@ -128,10 +128,10 @@ for (const via of ['hook', 'run']) {
 }
 
 t.test('the manual lists every built-in path', async t => {
-  const { TOOL_PATHS, PLUMBING, BUSES, PROTECTED_VARIABLES } = await source('settings/tools', 'settings/defaults')
+  const { TOOL_PATHS, SYSTEM_SOCKETS, BUSES, PROTECTED_VARIABLES } = await source('settings/tools', 'settings/defaults')
   const manual = fs.readFileSync(`${REPOSITORY}/docs/built-in-rules.md`, 'utf8')
   t.strictSame(
-    [...PROTECTED_VARIABLES.map(name => `$${name}`), ...Object.values(TOOL_PATHS).flat(), ...PLUMBING, ...BUSES].filter(
+    [...PROTECTED_VARIABLES.map(name => `$${name}`), ...Object.values(TOOL_PATHS).flat(), ...SYSTEM_SOCKETS, ...BUSES].filter(
       path => !manual.includes(`\`${path}\``),
     ),
     [],

@@ -1,4 +1,4 @@
-import { windows } from '../../system/intrinsics.js'
+import { windows } from '../../system/builtins.js'
 import { basename, join } from '../../system/paths.js'
 import { setOrDelete, type Layer } from '../layer.js'
 

@@ -1,5 +1,5 @@
 // The git commands that are known to change nothing, from git's manual. Every other command, alias or option counts as a write.
-import { bare } from '../../system/intrinsics.js'
+import { noPrototype } from '../../system/builtins.js'
 
 /** These only read, whatever their options are. One may be told to put its output in a file, which is judged by itself. */
 const READING = `annotate archive blame cat-file check-attr check-ignore check-mailmap check-ref-format cherry column count-objects describe
@@ -89,7 +89,7 @@ const wordsOf = (list = ''): string[] => list.split(/\s+/)
 
 export function changesNothing(command: string, args: string[]): boolean {
   if (wordsOf(READING).includes(command) || (args.length === 1 && /^(?:-h|--help)$/.test(args.join()))) return true
-  const form = Object.hasOwn(FORMS, command) ? bare({ ...FORMS[command] }) : undefined
+  const form = Object.hasOwn(FORMS, command) ? noPrototype({ ...FORMS[command] }) : undefined
   if (!form) return false
   const [known, harmless] = [wordsOf(form.options), wordsOf(form.harmlessWith)]
   const takesValue = (option: string): boolean => [...known, ...harmless].includes(`${option}=`)

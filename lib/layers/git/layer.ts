@@ -1,12 +1,12 @@
 // With no kernel layer nothing sees what git writes. So a git command is judged before it starts: unless it is known
 // to change nothing, it is a write to its repository.
-import { commandsOf, locate, programOfCommand, type ShellCommand } from '../../launch/shell-commands.js'
+import { absoluteIfKnown, commandsOf, programOfCommand, type ShellCommand } from '../../launch/shell-commands.js'
 import type { PathAttempt, PathEffect } from '../../policy/attempt.js'
 import { resolve } from '../../policy/resolve.js'
 import type { Environment } from '../../protocol/environment.js'
+import { noPrototype, windows } from '../../system/builtins.js'
 import { lstat } from '../../system/disk.js'
 import { changesIndex, operandsOf } from '../../system/git.js'
-import { bare, windows } from '../../system/intrinsics.js'
 import { basename, dirname, isAbsolute, isWithin, join } from '../../system/paths.js'
 import type { Launch, Layer } from '../layer.js'
 import { changesNothing } from './commands.js'
@@ -41,7 +41,7 @@ function gitAttempts({ file, args, env, cwd }: Launch): PathAttempt[] {
   const earlier: Earlier = { repositories: [], folders: [], unknown: false }
   return commandsOf(file, args, env, cwd).flatMap(command => {
     const program = programOfCommand(command).toLowerCase()
-    if (program === 'mkdir') earlier.folders.push(...command.words.slice(1).flatMap(word => locate(word, command.cwd) ?? []))
+    if (program === 'mkdir') earlier.folders.push(...command.words.slice(1).flatMap(word => absoluteIfKnown(word, command.cwd) ?? []))
     else earlier.unknown ||= !/^(?:git|touch|echo|printf|cat|ls|test|\[|)$/.test(program)
     const invocation = program === 'git' ? invocationOf(command) : undefined
     return invocation ? attemptsOf(invocation, earlier) : []
@@ -49,13 +49,13 @@ function gitAttempts({ file, args, env, cwd }: Launch): PathAttempt[] {
 }
 
 function invocationOf({ words, cwd, env: given }: ShellCommand): Invocation | undefined {
-  const env = bare({ ...given })
+  const env = noPrototype({ ...given })
   let [at, hasUnknownOption] = [1, false]
   for (; words[at]?.startsWith('-'); at++) {
     if (ONLY_PRINTS.test(words[at] ?? '')) return undefined
     const [option = '', attached] = (words[at] ?? '').split(/=(.*)/s)
     const value = GLOBAL_WITH_VALUE.test(option) ? (attached ?? words[++at] ?? '') : undefined
-    if (option === '-C') cwd = locate(value ?? '', cwd)
+    if (option === '-C') cwd = absoluteIfKnown(value ?? '', cwd)
     if (option === '--git-dir') env.GIT_DIR = value
     if (option === '--work-tree') env.GIT_WORK_TREE = value
     hasUnknownOption ||= value === undefined && !GLOBAL_FLAG.test(option)
@@ -67,7 +67,7 @@ function invocationOf({ words, cwd, env: given }: ShellCommand): Invocation | un
 function attemptsOf(invocation: Invocation, earlier: Earlier): PathAttempt[] {
   const { command, args, cwd, env } = invocation
   const to = (effect: PathEffect, name: string | undefined): PathAttempt[] => {
-    const path = name === undefined ? undefined : locate(name, cwd)
+    const path = name === undefined ? undefined : absoluteIfKnown(name, cwd)
     return path === undefined ? [] : [{ op: 'git', effect, path }]
   }
   if (!invocation.hasUnknownOption && changesNothing(command, args)) return to('open', outputOf(invocation))
@@ -75,18 +75,18 @@ function attemptsOf(invocation: Invocation, earlier: Earlier): PathAttempt[] {
   // `git init` makes a repository where it stands, unless it is told of another.
   if (command === 'clone' || (command === 'init' && !env.GIT_DIR)) {
     const named = command === 'init' ? (operands[0] ?? '.') : (operands[1] ?? basename(operands[0] ?? '').replace(/\.git$/, ''))
-    const folder = named === '' || operands.length > 2 ? undefined : locate(named, cwd)
+    const folder = named === '' || operands.length > 2 ? undefined : absoluteIfKnown(named, cwd)
     if (folder === undefined) return []
     if (!lstat(join(folder, '.git'))) earlier.repositories.push(resolve(folder, true).path)
     return to('repository', lstat(folder) && !args.includes('--bare') ? join(folder, '.git') : folder)
   }
-  const found = env.GIT_DIR ? locate(env.GIT_DIR, cwd) : cwd && discover(cwd, env, earlier)
+  const found = env.GIT_DIR ? absoluteIfKnown(env.GIT_DIR, cwd) : cwd && discover(cwd, env, earlier)
   const repository = found !== undefined && lstat(found) ? resolve(found, true).path : undefined
   if (command === 'config') return to('open', configFile(invocation, repository))
   // A git hook passes on GIT_INDEX_FILE, which makes a command in one repository replace the index of another.
   const index = env.GIT_INDEX_FILE ?? ''
   const isForeignIndex = isAbsolute(index) && changesIndex([command, ...args]) && !(repository !== undefined && isWithin(index, repository))
-  const isOwnWorkTree = repository !== undefined && locate(env.GIT_WORK_TREE ?? '', cwd) === dirname(repository)
+  const isOwnWorkTree = repository !== undefined && absoluteIfKnown(env.GIT_WORK_TREE ?? '', cwd) === dirname(repository)
   const isLfsSetUp = command === 'lfs' && /^(?:un)?install$/.test(args[0] ?? '') && !args.some(arg => /^--(?:local|worktree)$/.test(arg))
   return [
     ...to('repository', repository),

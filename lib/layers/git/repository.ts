@@ -1,10 +1,9 @@
 // Finds the repository and the settings files that git would use.
 import { resolve } from '../../policy/resolve.js'
 import type { Environment } from '../../protocol/environment.js'
+import { path, windows } from '../../system/builtins.js'
 import { list, lstat, readText } from '../../system/disk.js'
 import { gitFolders } from '../../system/git.js'
-import { windows } from '../../system/intrinsics.js'
-import { path } from '../../system/modules.js'
 import { absolute, isWithin, join, upwards } from '../../system/paths.js'
 
 /** What earlier commands of the same line will have done by the time git runs. */

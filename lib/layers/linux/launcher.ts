@@ -1,11 +1,11 @@
 // Starts a command under the filter and supervises it from this thread.
-import type { Command, Launcher, Outcome } from '../../launch/command.js'
-import { findProgram, NotStarted } from '../../launch/find.js'
+import type { Command, Launcher, Ending } from '../../launch/command.js'
+import { findProgram, StartError } from '../../launch/find.js'
 import { noteListeners } from '../../ownership/servers.js'
 import type { Environment } from '../../protocol/environment.js'
 import { innermostRun } from '../../protocol/token.js'
 import { lstat } from '../../system/disk.js'
-import { now, pause } from '../../system/intrinsics.js'
+import { now, pause } from '../../system/builtins.js'
 import { toPairs } from '../../system/pairs.js'
 import { processState } from '../../system/processes.js'
 import type { Watched } from './filter.js'
@@ -70,7 +70,7 @@ class KernelLayer implements Launcher {
     // As a shell would, for a script with no #! line.
     if (failure === 'ENOEXEC') failure = await spawn('/bin/sh', ['sh', file, ...args.slice(1)])
     for (const fd of inherited) libc.call.fcntl(fd, F_SETFD, FD_CLOEXEC)
-    if (failure) throw new NotStarted(args[0] ?? '', failure)
+    if (failure) throw new StartError(args[0] ?? '', failure)
     this.supervise(token)
     const command = this.watch(child[0] ?? -1)
     return { ...command, ended: command.ended.finally(() => this.supervisor?.finish()) }
@@ -117,7 +117,7 @@ class KernelLayer implements Launcher {
   private watch(pid: number): Command {
     let stopped = false
     let onStop: (() => void) | undefined
-    const ended = new Promise<Outcome>(resolve => {
+    const ended = new Promise<Ending>(resolve => {
       const reap = (): void => {
         const status = new Int32Array(1)
         for (let child; (child = this.libc.call.wait(-1, status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {

@@ -1,7 +1,7 @@
 // The C library, through koffi. Only `writefence run` and its standby load this.
 import type * as Koffi from 'koffi' with { 'resolution-mode': 'import' }
 import type * as Os from 'node:os'
-import { builtin } from '../../system/intrinsics.js'
+import { builtin } from '../../system/builtins.js'
 
 type Argument = number | bigint | string | Uint8Array | Int32Array | Array<string | Buffer | null> | null
 type Call = (...args: Argument[]) => number

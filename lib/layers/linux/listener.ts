@@ -1,6 +1,6 @@
 // The kernel's end of the conversation: https://man7.org/linux/man-pages/man2/seccomp_unotify.2.html
+import { constants } from '../../system/builtins.js'
 import { calls } from '../../system/internals/calls.js'
-import { constants } from '../../system/modules.js'
 import type { Libc, Memory } from './libc.js'
 
 const [RECEIVE, SEND, SET_FLAGS] = [0xc0502100, 0xc0182101, 0x40082104]

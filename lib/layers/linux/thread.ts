@@ -4,7 +4,7 @@
 import type * as Os from 'node:os'
 import { readText } from '../../system/disk.js'
 import { calls } from '../../system/internals/calls.js'
-import { builtin, pid, platform, realEnv } from '../../system/intrinsics.js'
+import { builtin, pid, platform, realEnv } from '../../system/builtins.js'
 import { buildFilter, type Watched } from './filter.js'
 import { Unavailable, type Libc } from './libc.js'
 import { ARCH, AUDIT_ARCH, numberOf, OTHER_SYSCALLS } from './syscalls.js'

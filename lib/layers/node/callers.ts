@@ -1,4 +1,4 @@
-import { bare, captureStackTrace, quietly } from '../../system/intrinsics.js'
+import { captureStackTrace, noPrototype, quietly } from '../../system/builtins.js'
 import { dirname, join } from '../../system/paths.js'
 import { isDependency, spawnSitesIn } from '../../system/sites.js'
 
@@ -12,7 +12,7 @@ export interface CallStack {
 }
 
 export function captureStack(): CallStack {
-  const callStack: CallStack = bare({})
+  const callStack: CallStack = noPrototype({})
   const limit = Error.stackTraceLimit
   Reflect.set(Error, 'stackTraceLimit', FRAMES)
   captureStackTrace(callStack, captureStack)

@@ -1,6 +1,6 @@
 // Gives the fence the last word on a process's exit status. An `exit` listener would not do, since later ones override it.
+import { apply, noPrototype } from '../../system/builtins.js'
 import { INTERNAL_METHODS, isExiting } from '../../system/internals/bindings.js'
-import { apply, bare } from '../../system/intrinsics.js'
 import type { Callable } from '../../system/patch.js'
 
 /** Only the low byte of a status reaches the parent. */
@@ -24,7 +24,7 @@ export function failExitIf(hasFailed: () => boolean): void {
       if (methods.emit !== emitLast) void afterThisTurn(settle)
     }
   }
-  Object.defineProperty(process, 'emit', bare({ value: emitLast, writable: true, configurable: true }))
+  Object.defineProperty(process, 'emit', noPrototype({ value: emitLast, writable: true, configurable: true }))
 
   methods[INTERNAL_METHODS.exit] = function (code) {
     return apply(reallyExit, this, [hasFailed() && isSuccess(code) ? 1 : code])

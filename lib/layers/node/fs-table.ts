@@ -1,9 +1,8 @@
 // What each of Node's fs calls does to which of its arguments. The native and the public functions take
 // their paths in the same positions, so one table serves both.
 import { CREATE_FLAGS, type Attempt, type PathAttempt, type PathEffect } from '../../policy/attempt.js'
+import { constants, platform } from '../../system/builtins.js'
 import { toPath } from '../../system/bytes.js'
-import { platform } from '../../system/intrinsics.js'
-import { constants } from '../../system/modules.js'
 import { dirname } from '../../system/paths.js'
 
 /** Undefined where the arguments name nothing, which leaves Node to raise its own error. */

@@ -9,8 +9,8 @@ import type { Attempt } from '../../policy/attempt.js'
 import { commandText } from '../../protocol/command-text.js'
 import type { RunHeader } from '../../protocol/run.js'
 import { encodeChain, extendChain, findChain, parseChain, testOf, type SpawnChain, type TestInfo } from '../../protocol/spawn-chain.js'
+import { builtin, captureStackTrace, execPath, noPrototype, pid, realEnv } from '../../system/builtins.js'
 import { keepCompiledCode } from '../../system/compiled-code.js'
-import { bare, builtin, captureStackTrace, execPath, pid, realEnv } from '../../system/intrinsics.js'
 import { basename, shorten } from '../../system/paths.js'
 import { captureStack, spawnSites, stackOf, type CallStack } from './callers.js'
 import { THREAD_DATA_KEY, type Inheritance } from './inheritance.js'
@@ -104,7 +104,7 @@ export class Host {
   }
 
   private writerAt(origin: Origin): Writer {
-    const { callStack, test, partOf, withoutRecorded } = bare(origin)
+    const { callStack, test, partOf, withoutRecorded } = noPrototype(origin)
     const stack = (): string => stackOf(callStack ?? captureStack())
     return {
       describe: () => ({ ...this.describe(stack(), test), partOf }),

@@ -4,7 +4,7 @@ import { CHAIN_VARIABLE, inheritedToken } from '../../protocol/environment.js'
 import { PROTOCOL_VERSION } from '../../protocol/token.js'
 import { hasNodeInternals, INTERNAL_MODULES } from '../../system/internals/bindings.js'
 import { isLoaded } from '../../system/internals/loads.js'
-import { builtin, realEnv } from '../../system/intrinsics.js'
+import { builtin, realEnv } from '../../system/builtins.js'
 
 export interface Inheritance {
   token: string

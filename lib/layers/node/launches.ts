@@ -1,5 +1,5 @@
 import { argumentsWithout, isEntryPoint, isHook } from '../../protocol/node-options.js'
-import { pid, realEnv } from '../../system/intrinsics.js'
+import { pid, realEnv } from '../../system/builtins.js'
 import { spawnsLeftAlone } from '../../system/unfenced.js'
 import { prepareLaunch, type PreparedLaunch } from '../children.js'
 import type { Launch } from '../layer.js'

@@ -1,5 +1,5 @@
 // A statement can open further files, with ATTACH or VACUUM INTO. The guards of all synchronous SQLite libraries share this check.
-import { apply, type Members } from '../../system/intrinsics.js'
+import { apply, type Members } from '../../system/builtins.js'
 import { afterCall, beforeCall } from '../../system/patch.js'
 import { attemptOnDatabase, fileExpressions, type Opening } from '../sql.js'
 import type { Host } from './host.js'

@@ -1,6 +1,6 @@
 // `PYTHONPATH=src python app.py` would replace the variable that loads the guard. So the guard is put into that assignment too.
 import { shellScript } from '../../launch/escapes.js'
-import { windows } from '../../system/intrinsics.js'
+import { windows } from '../../system/builtins.js'
 import { basename } from '../../system/paths.js'
 import type { Launch } from '../layer.js'
 

@@ -13,10 +13,10 @@ import { commandText } from '../../protocol/command-text.js'
 import { CHAIN_VARIABLE, inheritedToken } from '../../protocol/environment.js'
 import { extendChain, findChain, parseChain, pytestIn, testOf, type SpawnChain } from '../../protocol/spawn-chain.js'
 import { describeViolation } from '../../report/wording.js'
+import { noPrototype, platform, quietly, realEnv } from '../../system/builtins.js'
 import { decodePath, encodePath } from '../../system/bytes.js'
 import { keepCompiledCode } from '../../system/compiled-code.js'
 import { calls } from '../../system/internals/calls.js'
-import { bare, platform, quietly, realEnv } from '../../system/intrinsics.js'
 import { printOutput } from '../../system/output.js'
 import { parsePairs } from '../../system/pairs.js'
 import { basename, isAbsolute, join } from '../../system/paths.js'
@@ -78,7 +78,7 @@ class GuardServer {
   }
 
   private judge(question: Message): Message {
-    const fields = bare(Object.fromEntries(question))
+    const fields = noPrototype(Object.fromEntries(question))
     this.thread = Number(fields.thread)
     this.unfinished.settle(thread => thread === this.thread)
     // The system refuses such a path by itself.

@@ -1,7 +1,6 @@
 import type { Environment } from '../../protocol/environment.js'
 import type { RunHeader } from '../../protocol/run.js'
-import { windows } from '../../system/intrinsics.js'
-import { path } from '../../system/modules.js'
+import { path, windows } from '../../system/builtins.js'
 import { basename, isWithin, join } from '../../system/paths.js'
 import { setOrDelete, type Launch, type Layer } from '../layer.js'
 import { keepInAssignments } from './assignments.js'

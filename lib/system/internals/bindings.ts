@@ -1,6 +1,6 @@
 // Node's native bindings, and its other undocumented parts that writefence uses.
 // test/system/internals.test.mjs fails when a new Node changes any of them.
-import { apply, quietly, type Members } from '../intrinsics.js'
+import { apply, quietly, type Members } from '../builtins.js'
 
 const { binding } = process as { binding?: (name: string) => unknown }
 

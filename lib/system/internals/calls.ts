@@ -1,6 +1,5 @@
 // The few file calls that the fence itself makes, out of reach of stubs, spies and mocks.
-import { bare, errorName, nodeMajor, type Members } from '../intrinsics.js'
-import { fs } from '../modules.js'
+import { errorName, fs, nodeMajor, noPrototype, type Members } from '../builtins.js'
 import { unpatched, type Callable } from '../patch.js'
 import { fsBinding } from './bindings.js'
 
@@ -75,7 +74,7 @@ function bindingCalls(binding: Members): Calls {
     open: native('open') as Calls['open'],
     read: (fd, into, position) => read(fd, into, 0, into.length, position) as number,
     write: (fd, data) => {
-      const failure: { errno?: number } = bare({})
+      const failure: { errno?: number } = noPrototype({})
       const written = write(fd, data, 0, data.length, null, undefined, failure) as number
       if (failure.errno !== undefined) throw Object.assign(new Error('write failed'), { code: errorName(failure.errno) })
       return written
@@ -92,7 +91,7 @@ function bindingCalls(binding: Members): Calls {
 
 /** A native call that fails sets `errno` on a new error, and aborts the process if a setter on `Object.prototype` then throws. */
 function withPlainErrors(call: () => unknown): unknown {
-  Reflect.defineProperty(Error.prototype, 'errno', bare({ value: undefined, writable: true, configurable: true }))
+  Reflect.defineProperty(Error.prototype, 'errno', noPrototype({ value: undefined, writable: true, configurable: true }))
   try {
     return call()
   } finally {

@@ -1,9 +1,8 @@
 // Bun's own calls that write a file or use a Unix socket without going through `fs` or `net`.
 import { attemptOnRequest, fetchArguments } from '../../../network/attempts.js'
 import type { Attempt, PathEffect } from '../../../policy/attempt.js'
+import { apply, constants, type Members } from '../../../system/builtins.js'
 import { toPath } from '../../../system/bytes.js'
-import { apply, type Members } from '../../../system/intrinsics.js'
-import { constants } from '../../../system/modules.js'
 import { beforeCall, guardCall, patch, type Callable } from '../../../system/patch.js'
 import { absolute, basename, join } from '../../../system/paths.js'
 import { captureStack } from '../../node/callers.js'

@@ -1,7 +1,7 @@
 // The ways in which a Bun program starts other code. Bun's `child_process` ends in its two spawn functions.
 import type { Environment } from '../../../protocol/environment.js'
 import { toPath } from '../../../system/bytes.js'
-import { apply, builtin, pid, realEnv, type Members } from '../../../system/intrinsics.js'
+import { apply, builtin, pid, realEnv, type Members } from '../../../system/builtins.js'
 import { parsePairs, toPairs } from '../../../system/pairs.js'
 import { beforeCall, patch, patchClass, type Callable } from '../../../system/patch.js'
 import type { Guard, Host } from '../../node/host.js'

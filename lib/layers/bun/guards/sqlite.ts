@@ -1,5 +1,5 @@
 // bun:sqlite opens its files from native code.
-import type { Members } from '../../../system/intrinsics.js'
+import type { Members } from '../../../system/builtins.js'
 import { beforeCall, patch, patchClass, type Callable } from '../../../system/patch.js'
 import type { Guard, Host } from '../../node/host.js'
 import { guardStatements } from '../../node/sqlite-statements.js'

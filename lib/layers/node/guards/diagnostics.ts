@@ -1,9 +1,9 @@
 // Node writes heap snapshots and diagnostic reports from its native code.
 import { CREATE_FLAGS, type PathAttempt } from '../../../policy/attempt.js'
+import { builtin, noPrototype } from '../../../system/builtins.js'
 import { toPath } from '../../../system/bytes.js'
 import { INTERNAL_MODULES } from '../../../system/internals/bindings.js'
 import { whenLoaded } from '../../../system/internals/loads.js'
-import { bare, builtin } from '../../../system/intrinsics.js'
 import { beforeCall } from '../../../system/patch.js'
 import { join } from '../../../system/paths.js'
 import type { Guard } from '../host.js'
@@ -14,7 +14,7 @@ export const diagnosticsGuard: Guard = {
   install({ submitOrThrow, enforcer }) {
     const guard = (owner: object, op: string, fileOf: (argument: unknown) => OutputFile): void =>
       beforeCall(owner, op, args => {
-        const { path, unnamed } = bare(fileOf(args[0]))
+        const { path, unnamed } = noPrototype(fileOf(args[0]))
         if (unnamed) enforcer.expectUnseen()
         if (path !== undefined) submitOrThrow({ op, effect: 'open', path, unnamed, flags: CREATE_FLAGS })
       })

@@ -1,6 +1,6 @@
 // What a program does to other processes, and to its own privileges.
 import { keepFilesOpen } from '../../../journal/run-files.js'
-import { pid } from '../../../system/intrinsics.js'
+import { pid } from '../../../system/builtins.js'
 import { beforeCall } from '../../../system/patch.js'
 import type { Guard } from '../host.js'
 

@@ -4,7 +4,7 @@ import type { Attempt } from '../../../policy/attempt.js'
 import { toPath } from '../../../system/bytes.js'
 import { INTERNAL_METHODS } from '../../../system/internals/bindings.js'
 import { whenLoaded } from '../../../system/internals/loads.js'
-import { builtin, nextTick, windows } from '../../../system/intrinsics.js'
+import { builtin, nextTick, windows } from '../../../system/builtins.js'
 import { guardCall, patchClass } from '../../../system/patch.js'
 import type { Guard } from '../host.js'
 

@@ -3,11 +3,11 @@ import type * as ChildProcess from 'node:child_process'
 import type * as Channels from 'node:diagnostics_channel'
 import type * as Events from 'node:events'
 import type { Environment } from '../../../protocol/environment.js'
+import { apply, builtin, noPrototype, realEnv, windows, type Members } from '../../../system/builtins.js'
 import { toPath } from '../../../system/bytes.js'
 import { keepCompiledCode } from '../../../system/compiled-code.js'
 import { INTERNAL_MODULES, nativeBinding, ownerOfHandle } from '../../../system/internals/bindings.js'
 import { whenLoaded } from '../../../system/internals/loads.js'
-import { apply, bare, builtin, realEnv, windows, type Members } from '../../../system/intrinsics.js'
 import { parsePairs, toPairs } from '../../../system/pairs.js'
 import { patch, type Callable } from '../../../system/patch.js'
 import { keepSpawnSync } from '../../../system/programs.js'
@@ -32,7 +32,7 @@ export const spawnGuard: Guard = { install: guardSpawns }
 
 function guardSpawns(host: Host): void {
   const prepare = (given: NativeLaunch): Prepared | undefined => {
-    const { file, args, envPairs, cwd, uid } = bare({ ...given })
+    const { file, args, envPairs, cwd, uid } = noPrototype({ ...given })
     // Node takes numbers and the like as arguments too.
     const words = Array.from(args ?? [], String)
     const prepared = prepareSpawn(host, {
@@ -85,7 +85,7 @@ const SYNC: Style = {
     return Object.defineProperty(
       { status: null, signal: null, output: null, pid: 0 },
       'error',
-      bare({ enumerable: true, get, set: () => (converted = true) }),
+      noPrototype({ enumerable: true, get, set: () => (converted = true) }),
     )
   },
   run(_, start, onEnd) {

@@ -1,6 +1,6 @@
 // node:sqlite opens its files from C. A database is judged when it is opened, attached or made the target of a copy.
+import { builtin, nodeMajor, noPrototype, type Members } from '../../../system/builtins.js'
 import { whenLoaded } from '../../../system/internals/loads.js'
-import { bare, builtin, nodeMajor, type Members } from '../../../system/intrinsics.js'
 import { afterCall, beforeCall, guardCall, patchClass } from '../../../system/patch.js'
 import { attemptOnDatabase, type Opening } from '../../sql.js'
 import type { Guard, Host } from '../host.js'
@@ -32,7 +32,7 @@ function guardSqlite(host: Host): void {
     openings.set(database, opening)
     return database
   })
-  for (const alias of names) Reflect.defineProperty(sqlite, alias, bare({ value: sqlite[className] }))
+  for (const alias of names) Reflect.defineProperty(sqlite, alias, noPrototype({ value: sqlite[className] }))
   beforeCall(prototype, 'open', (_, database) => host.submitOrThrow(attemptOnDatabase(openings.get(database))))
   beforeCall(prototype, 'exec', ([sql], database) => checkSql(database, sql, []))
   afterCall(prototype, 'createTagStore', (store, _, database) => {

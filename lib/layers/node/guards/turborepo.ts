@@ -2,7 +2,7 @@
 // So the topmost fenced process of each task fails if it, or a process below it, had a violation that fails the run.
 import { ownViolations } from '../../../journal/own.js'
 import { fingerprint } from '../../../system/bytes.js'
-import { realEnv } from '../../../system/intrinsics.js'
+import { realEnv } from '../../../system/builtins.js'
 import { failExitIf } from '../exit-status.js'
 import type { Guard } from '../host.js'
 import { isMainThread } from '../inheritance.js'

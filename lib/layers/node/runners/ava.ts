@@ -1,6 +1,5 @@
 // ava runs each file in a worker that starts from lib/worker/base.js. There, tests and hooks alike are instances of lib/test.js.
-import { apply } from '../../../system/intrinsics.js'
-import { url } from '../../../system/modules.js'
+import { apply, url } from '../../../system/builtins.js'
 import type { Callable } from '../../../system/patch.js'
 import { dirname, join } from '../../../system/paths.js'
 import { whenSettled } from '../results.js'

@@ -3,7 +3,7 @@
 import type * as AsyncHooks from 'node:async_hooks'
 import type { TestFailures } from '../../../protocol/fence.js'
 import type { TestInfo } from '../../../protocol/spawn-chain.js'
-import { apply, bare, builtin, hrtime, pid } from '../../../system/intrinsics.js'
+import { apply, builtin, hrtime, noPrototype, pid } from '../../../system/builtins.js'
 import type { Callable } from '../../../system/patch.js'
 
 /** Says what is running. It is called only when there is something to record or to spawn. */
@@ -98,7 +98,7 @@ export class TestContext {
   wrap(given: Callable, describe: Describer): Callable {
     const original = this.originals.get(given) ?? given
     const storage = this.ownStorage()
-    const wrapper = new Proxy<Callable>(original, bare({ apply: (storage.run as Callable).bind(storage, describe, apply) }))
+    const wrapper = new Proxy<Callable>(original, noPrototype({ apply: (storage.run as Callable).bind(storage, describe, apply) }))
     this.originals.set(wrapper, original)
     return wrapper
   }
@@ -128,18 +128,22 @@ export function beforeMethod<Instance>(
     },
     set(this: object, value: Callable) {
       if (this === prototype) method = value
-      else Object.defineProperty(this, name, bare({ value, writable: true, configurable: true, enumerable: true }))
+      else Object.defineProperty(this, name, noPrototype({ value, writable: true, configurable: true, enumerable: true }))
     },
   }
-  Object.defineProperty(prototype, name, bare(descriptor))
+  Object.defineProperty(prototype, name, noPrototype(descriptor))
 }
 
 /** Calls `action` when the property is next set, and leaves an ordinary property behind. */
 export function onNextSet(owner: object, name: string, action: () => void): void {
   const before = Object.getOwnPropertyDescriptor(owner, name)
   const set = (value: unknown): void => {
-    Object.defineProperty(owner, name, bare({ value, writable: true, configurable: true, enumerable: true }))
+    Object.defineProperty(owner, name, noPrototype({ value, writable: true, configurable: true, enumerable: true }))
     action()
   }
-  Object.defineProperty(owner, name, bare({ configurable: true, enumerable: before !== undefined, get: (): unknown => before?.value, set }))
+  Object.defineProperty(
+    owner,
+    name,
+    noPrototype({ configurable: true, enumerable: before !== undefined, get: (): unknown => before?.value, set }),
+  )
 }

@@ -1,6 +1,6 @@
 // Before jest 30 no event handler can be added from outside. But jest-circus keeps its state on each test file's global object,
 // and the same events can be told from what it does to that state.
-import { bare, type Members } from '../../../system/intrinsics.js'
+import { noPrototype, type Members } from '../../../system/builtins.js'
 import type { Callable } from '../../../system/patch.js'
 
 export interface Block {
@@ -43,7 +43,7 @@ export function followState(state: JestState, onEvent: (event: JestEvent, state:
   const { unhandledErrors } = state
   const tell = (event: JestEvent): void => onEvent(event, { unhandledErrors })
   const define = (name: string, get: () => unknown, set: (value: never) => void): unknown =>
-    Object.defineProperty(state, name, bare({ configurable: true, enumerable: true, get, set }))
+    Object.defineProperty(state, name, noPrototype({ configurable: true, enumerable: true, get, set }))
   let hasStarted = false
   let current: JestTest | null = null
 

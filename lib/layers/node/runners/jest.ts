@@ -1,6 +1,6 @@
 // jest-circus 30 keeps its event handlers in a list on each test file's global object, where one more can be added.
 import type { TestInfo } from '../../../protocol/spawn-chain.js'
-import { quietly, sendSignal, type Members } from '../../../system/intrinsics.js'
+import { quietly, sendSignal, type Members } from '../../../system/builtins.js'
 import { printError } from '../../../system/output.js'
 import { namesUpFrom, titleFrom, type TestContext } from './context.js'
 import { followState, stateOn, type Block, type JestEvent, type JestState, type JestTest } from './jest-state.js'

@@ -1,7 +1,7 @@
 // In mocha every test and every hook is a Runnable, whose `run` calls its function.
 import { unsupported } from '../../../protocol/fence.js'
 import type { TestInfo } from '../../../protocol/spawn-chain.js'
-import { apply } from '../../../system/intrinsics.js'
+import { apply } from '../../../system/builtins.js'
 import { stop } from '../../../system/output.js'
 import type { Callable } from '../../../system/patch.js'
 import { beforeMethod, onNextSet, titleFrom, type TestContext } from './context.js'

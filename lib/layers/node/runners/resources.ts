@@ -3,7 +3,7 @@
 import type * as AsyncHooks from 'node:async_hooks'
 import { unsupported } from '../../../protocol/fence.js'
 import type { TestInfo } from '../../../protocol/spawn-chain.js'
-import { apply, builtin, realEnv } from '../../../system/intrinsics.js'
+import { apply, builtin, realEnv } from '../../../system/builtins.js'
 import { stop } from '../../../system/output.js'
 import { beforeCall, patch, unpatched, type Callable } from '../../../system/patch.js'
 import { namesUpFrom, titleFrom, type Describer, type TestContext } from './context.js'

@@ -1,8 +1,8 @@
 // vitest keeps its worker's state on the global object, and sets `current` there as each file, suite and test begins and ends.
-import { bare } from '../../../system/intrinsics.js'
+import { noPrototype } from '../../../system/builtins.js'
 import { namesUpFrom, onNextSet, titleFrom, type TestContext } from './context.js'
 
-interface Outcome {
+interface TaskResult {
   state: string
   errors?: unknown[]
 }
@@ -12,7 +12,7 @@ interface Task {
   name: string
   suite?: Task
   filepath?: string
-  result?: Outcome & { hooks?: Record<string, string>; attempts?: Outcome[] }
+  result?: TaskResult & { hooks?: Record<string, string>; attempts?: TaskResult[] }
 }
 
 interface WorkerState {
@@ -70,6 +70,6 @@ export function watchVitest(global: object, context: TestContext): boolean {
     failFile(context.failures?.afterFile(context.fileId))
     context.nextFile()
   }
-  Object.defineProperty(state, 'current', bare({ configurable: true, enumerable: true, get: () => current, set }))
+  Object.defineProperty(state, 'current', noPrototype({ configurable: true, enumerable: true, get: () => current, set }))
   return true
 }

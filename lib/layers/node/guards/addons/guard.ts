@@ -1,6 +1,6 @@
 // An addon can write from its native code, where the hook sees nothing. Only the SQLite addons are known well enough to be guarded.
 import { whenLoaded } from '../../../../system/internals/loads.js'
-import type { Members } from '../../../../system/intrinsics.js'
+import type { Members } from '../../../../system/builtins.js'
 import { afterCall } from '../../../../system/patch.js'
 import type { Guard } from '../../host.js'
 import { guardSqliteAddon } from './sqlite.js'

@@ -1,5 +1,5 @@
 // better-sqlite3 and sqlite3 open their files from C, like node:sqlite. Each is known by what its addon exports.
-import { apply, execPath, nextTick, type Members } from '../../../../system/intrinsics.js'
+import { apply, execPath, nextTick, type Members } from '../../../../system/builtins.js'
 import { beforeCall, guardCall, patchClass, type Callable } from '../../../../system/patch.js'
 import { attemptOnDatabase, fileExpressions, type Opening } from '../../../sql.js'
 import type { Host } from '../../host.js'

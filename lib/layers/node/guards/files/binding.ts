@@ -2,10 +2,9 @@
 import { INNOCENT } from '../../../../engine/enforcer.js'
 import type { PendingCall } from '../../../../ownership/history.js'
 import { CREATE_FLAGS, WRITE_FLAGS, type Attempt } from '../../../../policy/attempt.js'
+import { apply, captureStackTrace, fs, type Members } from '../../../../system/builtins.js'
 import { toPath } from '../../../../system/bytes.js'
 import { deliveryOf } from '../../../../system/internals/bindings.js'
-import { apply, captureStackTrace, type Members } from '../../../../system/intrinsics.js'
-import { fs } from '../../../../system/modules.js'
 import { guardCall, patch, patchClass, type Callable } from '../../../../system/patch.js'
 import { BINDING_OPENS, BINDING_WRITES, describeCpDirJob, fileFlags, open, type Describe } from '../../fs-table.js'
 import type { Host } from '../../host.js'
@@ -25,7 +24,7 @@ export function guardBinding(binding: Members, host: Host, trees: TreeOperations
           if (answer.refusal) return refuse(answer.refusal, args.at(-1))
           if (!answer.pending) return apply(original, this, args)
           const [after, delivery] = [reportTo(answer.pending), deliveryOf(binding, args.at(-1))]
-          if (delivery === 'callback') afterRequest(args.at(-1) as Request, after)
+          if (delivery === 'callback') afterRequest(args.at(-1) as FsRequest, after)
           // The call is made from this frame, so that an error's stack can be cut here.
           unfinished = delivery === 'sync' ? answer.pending : undefined
           const result = apply(original, this, args)
@@ -45,7 +44,7 @@ export function guardBinding(binding: Members, host: Host, trees: TreeOperations
     if (delivery === 'promise') return rejected(error)
     if (delivery === 'sync') throw error
     // A harmless real request gives the callback its usual turn and async context, whatever has become of the timers.
-    const pending = request as Request
+    const pending = request as FsRequest
     const { oncomplete } = pending
     pending.oncomplete = () => apply(oncomplete, pending, [error])
     return apply(access, binding, ['/', 0, pending])
@@ -63,11 +62,11 @@ export function reportTo(pending: PendingCall | undefined): AfterCall {
   return (failed, result) => pending?.end(failed, toPath(result) ?? toPath((result as { path?: unknown } | undefined)?.path))
 }
 
-interface Request {
+interface FsRequest {
   oncomplete: Callable
 }
 
-function afterRequest(request: Request, after: AfterCall): void {
+function afterRequest(request: FsRequest, after: AfterCall): void {
   const { oncomplete } = request
   request.oncomplete = function (...results) {
     after(Boolean(results[0]), results[1])

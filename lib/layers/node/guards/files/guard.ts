@@ -1,6 +1,5 @@
+import { apply, fs } from '../../../../system/builtins.js'
 import { fsBinding } from '../../../../system/internals/bindings.js'
-import { apply } from '../../../../system/intrinsics.js'
-import { fs } from '../../../../system/modules.js'
 import { afterCall, patch, type Callable } from '../../../../system/patch.js'
 import { captureStack, type CallStack } from '../../callers.js'
 import { unclassified } from '../../fs-table.js'

@@ -2,10 +2,9 @@
 // Everything else is wrapped only as a fallback, where the binding is refused or has members that we don't know.
 import { INNOCENT } from '../../../../engine/enforcer.js'
 import { isOnPath, WRITE_FLAGS, type Attempt } from '../../../../policy/attempt.js'
+import { apply, fs, nextTick } from '../../../../system/builtins.js'
 import { fsBinding, INTERNAL_MODULES } from '../../../../system/internals/bindings.js'
 import { whenLoaded } from '../../../../system/internals/loads.js'
-import { apply, nextTick } from '../../../../system/intrinsics.js'
-import { fs } from '../../../../system/modules.js'
 import { patch, type Callable } from '../../../../system/patch.js'
 import { changeOpen, hasFilter, PUBLIC_READS, PUBLIC_TREES, PUBLIC_WRITES, type Describe } from '../../fs-table.js'
 import type { Host } from '../../host.js'

@@ -2,7 +2,7 @@
 import type * as Net from 'node:net'
 import { toPath } from '../../../../system/bytes.js'
 import { INTERNAL_METHODS } from '../../../../system/internals/bindings.js'
-import { builtin, nextTick, type Members } from '../../../../system/intrinsics.js'
+import { builtin, nextTick, type Members } from '../../../../system/builtins.js'
 import { beforeCall, guardCall, type Callable } from '../../../../system/patch.js'
 import type { Host } from '../../host.js'
 import type { TestContext } from '../../runners/context.js'

@@ -2,8 +2,8 @@
 import type * as Net from 'node:net'
 import type { Enforcer } from '../../../../engine/enforcer.js'
 import { fetchArguments } from '../../../../network/attempts.js'
+import { apply, builtin, noPrototype, quietly, type Members } from '../../../../system/builtins.js'
 import { whenLoaded } from '../../../../system/internals/loads.js'
-import { apply, bare, builtin, quietly, type Members } from '../../../../system/intrinsics.js'
 import { afterCall, beforeCall, patch } from '../../../../system/patch.js'
 import type { Host } from '../../host.js'
 import type { Traffic } from './traffic.js'
@@ -41,7 +41,7 @@ function guardHttp2(enforcer: Enforcer, traffic: Traffic): void {
         const error = enforcer.watches.network && traffic.checkUrl(headerOf(args[0], ':method') ?? 'GET', url)
         if (!error) return apply(original, this, args)
         // A session that is connecting makes the stream and sends nothing.
-        Object.defineProperty(this, 'connecting', bare({ value: true, configurable: true }))
+        Object.defineProperty(this, 'connecting', noPrototype({ value: true, configurable: true }))
         try {
           return (apply(original, this, args) as Net.Socket).destroy(error)
         } finally {

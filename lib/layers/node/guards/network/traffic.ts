@@ -6,8 +6,8 @@ import type { ServiceAttempt } from '../../../../policy/attempt.js'
 import { endpointOf, isAddress, urlOf } from '../../../../policy/urls.js'
 import { watchesNetwork } from '../../../../protocol/run.js'
 import type { TestInfo } from '../../../../protocol/spawn-chain.js'
+import { apply, noPrototype, quietly, windows, type Members } from '../../../../system/builtins.js'
 import { keepCompiledCode } from '../../../../system/compiled-code.js'
-import { apply, bare, quietly, windows, type Members } from '../../../../system/intrinsics.js'
 import type { Callable } from '../../../../system/patch.js'
 import { RecentKeys, setRecent } from '../../../../system/recent.js'
 import { captureStack, orCurrent, type CallStack } from '../../callers.js'
@@ -139,13 +139,13 @@ function overhear(socket: Socket, connection: Connection<Error>): void {
     if (!connection.awaitsAnswer) Reflect.deleteProperty(socket, 'push')
     return apply((Object.getPrototypeOf(socket) as Socket).push, this, args)
   }
-  Object.defineProperty(socket, 'push', bare({ value: push, configurable: true, writable: true }))
+  Object.defineProperty(socket, 'push', noPrototype({ value: push, configurable: true, writable: true }))
 }
 
 /** It asks the native handle, since a mock makes up what the socket and its own methods say. */
 function addressOf({ _handle: handle }: Socket): string | undefined {
   const native = (handle?._parent ?? handle) as object | null | undefined
-  const found: Members = bare({})
+  const found: Members = noPrototype({})
   quietly(() => apply((Object.getPrototypeOf(native) as Members).getpeername as Callable, native, [found]))
   return found.address as string | undefined
 }

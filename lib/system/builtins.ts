@@ -1,4 +1,8 @@
-// Tests often stub these functions. The fence keeps its own references, taken before any test has run.
+// Node's own functions and modules. Tests often stub them, so the fence keeps references that it took before any test had run.
+import type Fs from 'node:fs'
+import type NodeModule from 'node:module'
+import type Path from 'node:path'
+import type Url from 'node:url'
 import type * as Util from 'node:util'
 
 export const { parse: parseJson, stringify: toJson } = JSON
@@ -17,10 +21,18 @@ export function builtin<Module>(id: string): Module {
   return (getBuiltinModule ? getBuiltinModule(`node:${id}`) : require(id)) as Module
 }
 
+export const fs = builtin<typeof Fs>('fs')
+export const path = builtin<typeof Path>('path')
+export const { constants } = fs
+
+// Most children need neither, and each costs them a fraction of a millisecond.
+export const nodeModule = (): typeof NodeModule => builtin('module')
+export const url = (): typeof Url => builtin('url')
+
 export type Members = Record<PropertyKey, unknown>
 
 /** Takes away an object's prototype, so that a field which it lacks is not found on a polluted `Object.prototype`. */
-export const bare = <Value extends object>(value: Value): Value => Object.setPrototypeOf(value, null) as Value
+export const noPrototype = <Value extends object>(value: Value): Value => Object.setPrototypeOf(value, null) as Value
 
 export function errorCode(error: unknown): string {
   const { code, message } = (error ?? {}) as NodeJS.ErrnoException
