@@ -1,6 +1,7 @@
 // What the readers of wire protocols share. A reader is a generator that takes the bytes a client sends, pauses whenever it needs more,
 // and tells what each message is about to do. It touches nothing else, so a message may be split at any byte.
-import type { Endpoint, Scheme, UrlSubject } from '../policy/urls.js'
+import type { Scheme } from '../policy/rules.js'
+import type { Endpoint, UrlSubject } from '../policy/urls.js'
 
 /** A reader holds at most this many bytes of a connection. Whatever is longer is read in pieces, or skipped. */
 export const MOST_HELD = 16 * 1024

@@ -76,6 +76,6 @@ export class History {
     // Only a name that the call itself is to bring about has to be taken back if the call fails.
     if (type === 'changed-older' || (before && !isFolder(before))) return undefined
     const hasHappened = (): boolean => lstat(path)?.ino !== before?.ino
-    return { hasHappened, end: failed => void (failed && !hasHappened() && appendEvent(run, { type: 'not-made', path })) }
+    return { hasHappened, end: failed => (failed && !hasHappened() ? appendEvent(run, { type: 'not-made', path }) : undefined) }
   }
 }

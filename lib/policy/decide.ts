@@ -2,8 +2,8 @@
 import type { Entry } from '../system/internals/calls.js'
 import type { Action } from './policy.js'
 import type { Place } from './resolve.js'
-import { isUsers, type Rule, type RuleKind } from './rules.js'
-import { isNamedForTests, urlOf, type Scheme, type UrlSubject } from './urls.js'
+import { isUsers, type Rule, type RuleKind, type Scheme } from './rules.js'
+import { isNamedForTests, urlOf, type UrlSubject } from './urls.js'
 
 /** One thing that an attempt touches. */
 export type Subject =

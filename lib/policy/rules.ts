@@ -1,5 +1,4 @@
 // Compiled rules. They are plain data: the root makes them and every process of the run gets a copy.
-import type { UrlPattern } from './urls.js'
 
 /** A real path, or a glob below one. */
 export type Pattern = string | Glob
@@ -13,6 +12,16 @@ export interface Glob {
   hint: string
   /** How many names deep it reaches, or 0 for any depth. */
   depth: number
+}
+
+export type Scheme = 'postgres' | 'mysql' | 'mongodb' | 'redis' | 'http' | 'https' | 'tcp'
+
+/** A part that is left out matches anything. The host and the name may hold `*`, and the name also `**`. */
+export interface UrlPattern {
+  scheme: Scheme
+  host?: string | undefined
+  port?: number | undefined
+  name?: string | undefined
 }
 
 /** What a rule is for. Code tells rules apart by this, and never by their text. */

@@ -1,7 +1,5 @@
 // Databases and services, and the rules that name them. All of it is plain data, and touches nothing.
-import type { Rule } from './rules.js'
-
-export type Scheme = 'postgres' | 'mysql' | 'mongodb' | 'redis' | 'http' | 'https' | 'tcp'
+import type { Rule, Scheme, UrlPattern } from './rules.js'
 
 /** Every loopback address and Unix socket has the host `localhost`. Only a Unix socket may have no port. */
 export interface Endpoint {
@@ -30,14 +28,6 @@ export interface UrlSubject {
   name: string | undefined
   /** `unread` is the use of a connection whose bytes can't be read. */
   action: 'connect' | 'unread' | 'read' | 'change' | 'create'
-}
-
-/** A part that is left out matches anything. The host and the name may hold `*`, and the name also `**`. */
-export interface UrlPattern {
-  scheme: Scheme
-  host?: string | undefined
-  port?: number | undefined
-  name?: string | undefined
 }
 
 export const USUAL_PORT: Record<Scheme, number> = { postgres: 5432, mysql: 3306, mongodb: 27017, redis: 6379, http: 80, https: 443, tcp: 0 }

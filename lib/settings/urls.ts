@@ -1,5 +1,6 @@
 // Reads a rule that is a URL.
-import { isUrl, parseEndpoint, type Scheme, type UrlPattern } from '../policy/urls.js'
+import type { Scheme, UrlPattern } from '../policy/rules.js'
+import { isUrl, parseEndpoint } from '../policy/urls.js'
 import { quoted, SetupError } from './error.js'
 import { expand } from './expand.js'
 import { LIMITS } from './limits.js'
