@@ -32,7 +32,6 @@ const FEW_HINTS = 4
 /** Rules filed under their fixed leading parts, so that a lookup costs by the path's depth and not by their number. */
 export class RuleIndex {
   private readonly buckets = new Map<string, Bucket>()
-  private readonly lengths = new Set<number>()
   readonly matchers: Matcher[] = []
 
   constructor(
@@ -52,8 +51,7 @@ export class RuleIndex {
   collect(path: string, found: Match[]): void {
     const key = this.key(path)
     for (let end = key.indexOf('/'), depth = 0; ; end = key.indexOf('/', end + 1), depth++) {
-      const length = end < 0 ? key.length : end
-      const bucket = this.lengths.has(length) ? this.buckets.get(key.slice(0, length)) : undefined
+      const bucket = this.buckets.get(end < 0 ? key : key.slice(0, end))
       if (bucket) {
         for (const matcher of bucket.plain) found.push({ matcher, depth, whole: end < 0 })
         if (end >= 0 && bucket.globs) this.collectGlobs(bucket, bucket.globs, key.slice(end + 1), depth, found)
@@ -81,7 +79,6 @@ export class RuleIndex {
   private add(matcher: Matcher): void {
     const bucket: Bucket = this.buckets.get(matcher.base) ?? { plain: [], globs: undefined, anyHint: undefined }
     this.buckets.set(matcher.base, bucket)
-    this.lengths.add(matcher.base.length)
     this.matchers.push(matcher)
     if (typeof matcher.pattern === 'string') return void bucket.plain.push(matcher)
     const hint = this.fold ? matcher.pattern.hint.toLowerCase() : matcher.pattern.hint

@@ -1,7 +1,7 @@
+import { platform, windows } from '../system/builtins.js'
 import { isLink, lstat, readlink, realpath } from '../system/disk.js'
 import type { Entry } from '../system/internals/calls.js'
-import { platform, windows } from '../system/builtins.js'
-import { absolute, basename, dirname, isAbsolute, isWithin, join, upwards } from '../system/paths.js'
+import { absolute, basename, dirname, isAbsolute, join, upwards } from '../system/paths.js'
 import { DELETED_MARK, folderBehind } from '../system/processes.js'
 
 /** Where a path really leads, and what is there now. */
@@ -68,28 +68,13 @@ function split(path: string): [above: string, name: string] {
 }
 
 function realFolder(folder: string, state: Walk): string {
-  if (isRealBelowCwd(folder)) return folder
   const real = realpath(folder)
   // For another process, a path with links in it may have passed through our /proc/self and not its own.
   if (real !== undefined && (state.caller === undefined || real === folder)) return real
   return folder === '.' ? workingFolder() : walk(folder, true, state).path
 }
 
-/** The working folder as it last was. It is only a guess, on which no answer rests. */
-let likelyCwd: string | undefined
-
-/**
- * `realpath` makes one system call for each name in a path, but for a relative path it gets all of the working folder's from one.
- * Its answer never has a link in it. So if it spells `folder`, then `folder` has none.
- */
-function isRealBelowCwd(folder: string): boolean {
-  if (windows || !isWithin(folder, (likelyCwd ??= realpath('.') ?? '/')) || likelyCwd === '/') return false
-  if (realpath(folder.slice(likelyCwd.length + 1) || '.') === folder) return true
-  likelyCwd = undefined
-  return false
-}
-
-/** For one that was removed, or is very deep. `..` still leads out of a removed folder. */
+/** For a working folder that was removed, or is too deep for `realpath`. `..` still leads out of a removed folder. */
 function workingFolder(): string {
   return (platform === 'linux' ? folderBehind('/proc/self/cwd') : undefined) ?? absolute('.')
 }

@@ -5,7 +5,7 @@ import { readOwnFile } from '../system/disk.js'
 import { join } from '../system/paths.js'
 import { addressIn, decodeAddress, type Address } from './address.js'
 import type { RunHeader } from './run.js'
-import { holdsRun, innermostId, VersionMismatch } from './token.js'
+import { holdsRun, VersionMismatch } from './token.js'
 
 export type Environment = Record<string, string | undefined>
 
@@ -21,8 +21,6 @@ const LONGEST_VARIABLE = windows ? 28_000 : 112 * 1024
 /** The token of the run that a process with this environment is part of. */
 export function inheritedToken(env: Environment): string | undefined {
   const token = env[RUN_VARIABLE] || undefined
-  // Nearly always the token is that of the run which the flag names, and nothing has to be parsed.
-  if (token !== undefined && env.NODE_OPTIONS?.includes(`/writefence~${innermostId(token)}.`)) return token
   const text = addressIn(env.NODE_OPTIONS)
   if (text === undefined) return token
   const address = decodeAddress(text)

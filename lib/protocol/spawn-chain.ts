@@ -1,5 +1,5 @@
 // Each spawn tells the new process who started it: the processes above it, the lines that spawned them, and the test.
-import { noPrototype, parseJson, toJson } from '../system/builtins.js'
+import { noPrototype, parseJson, quietly, toJson } from '../system/builtins.js'
 import { environmentOf, lineage, MAX_PARENTS } from '../system/processes.js'
 import type { LogRecord } from '../types.js'
 import { CHAIN_VARIABLE, type Environment } from './environment.js'
@@ -20,14 +20,10 @@ const FARTHEST_SITES = 8
 
 export const encodeChain = (chain: SpawnChain): string => toJson(noPrototype({ ...chain }))
 
+/** Undefined if something has rewritten the variable. The chain only names the culprit, so the fence holds without it. */
 export function parseChain(text: string | undefined): SpawnChain | undefined {
-  try {
-    const chain = text === undefined ? undefined : noPrototype(parseJson(text) as SpawnChain)
-    return Array.isArray(chain?.parents) && Array.isArray(chain.sites) ? chain : undefined
-  } catch {
-    // Something has rewritten the variable. The chain only names the culprit, so the fence holds without it.
-    return undefined
-  }
+  const chain = text === undefined ? undefined : quietly(() => noPrototype(parseJson(text) as SpawnChain))
+  return Array.isArray(chain?.parents) && Array.isArray(chain.sites) ? chain : undefined
 }
 
 /** The chain of a new process, or of a thread if there is no `parent`. */

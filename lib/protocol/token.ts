@@ -77,8 +77,6 @@ export const headersIn = (token: string): RunHeader[] => runsIn(token).map(run =
 /** The run that the token's holder belongs to directly. */
 export const innermostRun = (token: string): Run => runsIn(token)[runsIn(token).length - 1] as Run
 
-export const innermostId = (token: string): string => token.slice(token.lastIndexOf('~') + 1, token.indexOf('.', token.lastIndexOf('~')))
-
 export const holdsRun = (token: string, id: string): boolean => token.includes(`~${id}.`)
 
 /** Whether `token` holds all the runs of `outer`. */

@@ -1,7 +1,7 @@
 // Paths and commands are other people's text. None of it may act on a terminal, an XML parser or a CI runner.
 import type * as Tty from 'node:tty'
-import { fstat, lstat, sameInode } from '../system/disk.js'
 import { builtin, realEnv, toJson } from '../system/builtins.js'
+import { fstat, isCharacterDevice, lstat, sameInode } from '../system/disk.js'
 
 // These are control characters, line separators, direction overrides, bytes that are not UTF-8, and what XML can't hold.
 // oxlint-disable-next-line no-control-regex
@@ -28,9 +28,8 @@ export function printableJson(value: unknown, indent?: number): string {
 const unicodeEscape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`
 
 export function isTerminal(fd: number): boolean {
-  const CHARACTER_DEVICE = 0o020000
   // Loading node:tty takes milliseconds, so it is not asked about a pipe, a file or /dev/null.
-  return ((fstat(fd)?.mode ?? 0) & 0o170000) === CHARACTER_DEVICE && !isNullDevice(fd) && builtin<typeof Tty>('tty').isatty(fd)
+  return isCharacterDevice(fstat(fd)) && !isNullDevice(fd) && builtin<typeof Tty>('tty').isatty(fd)
 }
 
 const isNullDevice = (fd: number): boolean => sameInode(fstat(fd), lstat('/dev/null'))

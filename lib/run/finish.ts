@@ -13,6 +13,7 @@ import { wantsColour } from '../report/escape.js'
 import { RecordGroups } from '../report/groups.js'
 import { formatText, type TextOptions } from '../report/text.js'
 import { printError } from '../system/output.js'
+import { RecentKeys } from '../system/recent.js'
 import type { LogRecord } from '../types.js'
 import { PendingNotes } from './notes.js'
 import { changedOlderFiles } from './older-files.js'
@@ -30,7 +31,7 @@ export class RunFinisher {
   private readonly notes = new PendingNotes()
   private readonly suspects = new Suspects()
   /** The changes and losses that have been reported. */
-  private readonly reported = new Set<string>()
+  private readonly reported = new RecentKeys(Infinity)
   private grouped: RecordGroups | undefined
   private failed = false
   /** The kernel layer met a process that it could not see into. */
@@ -101,11 +102,11 @@ export class RunFinisher {
     const rules = innermostRun(token).rules
     const warn = (listing: Listing): void => this.warn(shortfallsOf(listing, header.project))
     const found = findChanges(baseline, () => usersPolicy(rules()), header.launch.homes, warn)
-    const changes = found.filter(({ path }) => !this.seen.has(path) && this.isNew(path))
+    const changes = found.filter(({ path }) => !this.seen.has(path) && this.reported.add(path))
     const policy = changes.length > 0 ? new Policy(rules()) : undefined
     return [
       ...changes.flatMap(change => this.recordFor(change, policy?.ruleFor(change.path)) ?? []),
-      ...changedOlderFiles(this.state, this.suspects, path => this.seen.has(path) || this.notes.has(path) || !this.isNew(path)),
+      ...changedOlderFiles(this.state, this.suspects, path => this.seen.has(path) || this.notes.has(path) || !this.reported.add(path)),
     ]
   }
 
@@ -121,16 +122,12 @@ export class RunFinisher {
   }
 
   private noteLosses(): void {
-    for (const [level, msg] of lossesOf(this.state.header, !this.isNew('the first summary')))
-      if (this.isNew(msg)) this.add({ ...warning('hook', msg), level, violation: false, op: 'record-lost' })
+    for (const [level, msg] of lossesOf(this.state.header, !this.reported.add('the first summary')))
+      if (this.reported.add(msg)) this.add({ ...warning('hook', msg), level, violation: false, op: 'record-lost' })
   }
 
   private warn(messages: string[]): void {
-    for (const msg of messages) if (this.isNew(msg)) this.add(warning('verify', msg))
-  }
-
-  private isNew(key: string): boolean {
-    return !this.reported.has(key) && Boolean(this.reported.add(key))
+    for (const msg of messages) if (this.reported.add(msg)) this.add(warning('verify', msg))
   }
 }
 

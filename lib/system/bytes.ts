@@ -1,6 +1,6 @@
 // A POSIX path is bytes. Here it is a string in which each byte that is not UTF-8 stands as a lone
 // surrogate, U+DC80 to U+DCFF, so that no two paths share a spelling and every path can be opened again.
-import { url, windows } from './builtins.js'
+import { quietly, url, windows } from './builtins.js'
 
 const ESCAPED_BYTE = /([\udc80-\udcff])/u
 
@@ -27,23 +27,18 @@ export function encodePath(path: string): string | Buffer {
   return Buffer.concat(parts.map((part, index) => (index % 2 ? Buffer.of(part.charCodeAt(0) - 0xdc00) : Buffer.from(part))))
 }
 
-/** The path that Node makes of a caller's string: it writes a lone surrogate as U+FFFD. */
-export function wellFormed(path: string): string {
-  return windows ? path : path.toWellFormed()
-}
-
 /** The path that one of Node's fs functions would take from this argument. Undefined if Node would refuse it. */
 export function toPath(value: unknown): string | undefined {
-  const path = typeof value === 'string' ? wellFormed(value) : ArrayBuffer.isView(value) ? decodePath(value as Uint8Array) : fromUrl(value)
+  const path = ArrayBuffer.isView(value) ? decodePath(value as Uint8Array) : textOf(value)
   return path?.includes('\0') ? undefined : path
 }
 
-function fromUrl(value: unknown): string | undefined {
-  try {
-    return typeof value === 'object' && value !== null && 'href' in value ? url().fileURLToPath(value as URL) : undefined
-  } catch {
-    return undefined
-  }
+function textOf(value: unknown): string | undefined {
+  // Except on Windows, Node writes a lone surrogate as U+FFFD.
+  if (typeof value === 'string') return windows ? value : value.toWellFormed()
+  return typeof value === 'object' && value !== null
+    ? quietly(() => ('href' in value ? url().fileURLToPath(value as URL) : undefined))
+    : undefined
 }
 
 export const toBase64 = (text: string): string => Buffer.from(text).toString('base64url')

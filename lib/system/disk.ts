@@ -5,51 +5,36 @@ import { calls, type Entry } from './internals/calls.js'
 import { withPath } from './long-paths.js'
 import { isWithin, join } from './paths.js'
 
-const TYPE = 0o170000
-export const isFolder = (entry: Entry | undefined): entry is Entry & { folder?: true } =>
-  entry !== undefined && (entry.mode & TYPE) === 0o040000
-export const isFile = (entry: Entry | undefined): entry is Entry & { file?: true } =>
-  entry !== undefined && (entry.mode & TYPE) === 0o100000
-export const isLink = (entry: Entry | undefined): entry is Entry & { link?: true } =>
-  entry !== undefined && (entry.mode & TYPE) === 0o120000
+/** The bits of an entry's mode that tell its type. */
+const typeOf = (entry: Entry | undefined): number => (entry?.mode ?? 0) & 0o170000
+
+// The made-up fields keep TypeScript from concluding that an entry of another type must be undefined.
+export const isFolder = (entry: Entry | undefined): entry is Entry & { folder?: true } => typeOf(entry) === 0o040000
+export const isFile = (entry: Entry | undefined): entry is Entry & { file?: true } => typeOf(entry) === 0o100000
+export const isLink = (entry: Entry | undefined): entry is Entry & { link?: true } => typeOf(entry) === 0o120000
+export const isSocket = (entry: Entry | undefined): entry is Entry & { socket?: true } => typeOf(entry) === 0o140000
+export const isCharacterDevice = (entry: Entry | undefined): boolean => typeOf(entry) === 0o020000
 export const sameInode = (a: Entry | undefined, b: Entry | undefined): boolean => a !== undefined && a.ino === b?.ino && a.dev === b.dev
-export const isSocket = (entry: Entry | undefined): entry is Entry & { socket?: true } =>
-  entry !== undefined && (entry.mode & TYPE) === 0o140000
 
 /** Mounts that this process must not look into, because their server may be waiting for it. */
 export const avoidedMounts: string[] = []
 const isAvoided = (path: string): boolean => avoidedMounts.some(mount => isWithin(path, mount))
 
-export function lstat(path: string): Entry | undefined {
-  try {
-    return isAvoided(path) ? undefined : withPath(path, calls.lstat)
-  } catch {
-    return undefined
-  }
-}
-
-export function fstat(fd: number): Entry | undefined {
-  try {
-    return calls.fstat(fd)
-  } catch {
-    return undefined
-  }
-}
+export const lstat = (path: string): Entry | undefined => (isAvoided(path) ? undefined : quietly(() => withPath(path, calls.lstat)))
+export const fstat = (fd: number): Entry | undefined => quietly(() => calls.fstat(fd))
 
 /** The system would follow a link into an avoided mount, so while there is one the caller has to go name by name. */
-export const realpath = (path: string): string | undefined => (avoidedMounts.length > 0 ? undefined : askForPath('realpath', path))
-export const readlink = (path: string): string | undefined => askForPath('readlink', path)
+export function realpath(path: string): string | undefined {
+  return avoidedMounts.length > 0 ? undefined : askForPath(encoding => calls.realpath(encodePath(path), encoding))
+}
 
-const askOnce = (call: 'realpath' | 'readlink', path: string, encoding: 'utf8' | 'buffer'): string | Buffer =>
-  call === 'realpath' ? calls.realpath(encodePath(path), encoding) : withPath(path, reachable => calls.readlink(reachable, encoding))
+export const readlink = (path: string): string | undefined =>
+  askForPath(encoding => withPath(path, short => calls.readlink(short, encoding)))
 
-function askForPath(call: 'realpath' | 'readlink', path: string): string | undefined {
-  try {
-    const answer = askOnce(call, path, 'utf8') as string
-    return answer.includes('\ufffd') ? decodePath(askOnce(call, path, 'buffer') as Buffer) : answer
-  } catch {
-    return undefined
-  }
+/** Text is quicker to get than bytes, and only a path that is not UTF-8 needs those. */
+function askForPath(ask: (encoding: 'utf8' | 'buffer') => string | Buffer): string | undefined {
+  const answer = quietly(() => ask('utf8') as string)
+  return answer?.includes('\ufffd') ? quietly(() => decodePath(ask('buffer') as Buffer)) : answer
 }
 
 /** The names in a folder. Throws if it is there but can't be listed, as when the process is out of descriptors. */
@@ -65,22 +50,11 @@ export function listOrThrow(folder: string): string[] {
   }
 }
 
-export function list(folder: string): string[] {
-  try {
-    return listOrThrow(folder)
-  } catch {
-    return []
-  }
-}
+export const list = (folder: string): string[] => quietly(() => listOrThrow(folder)) ?? []
 
 /** Whether the system would let this user write to the path. */
 export function mayWrite(path: string): boolean {
-  try {
-    withPath(path, reachable => calls.access(reachable, constants.W_OK))
-    return true
-  } catch {
-    return false
-  }
+  return quietly(() => withPath(path, reachable => (calls.access(reachable, constants.W_OK), true))) ?? false
 }
 
 /** Removes a tree as far as it can. Links are removed, and never followed. */

@@ -1,7 +1,7 @@
 // Straight to the descriptor: `process.stderr` may be stubbed, and may queue what an exiting process never sends.
-import { fstat } from './disk.js'
-import { calls } from './internals/calls.js'
 import { errorCode, pause, windows } from './builtins.js'
+import { fstat, isCharacterDevice } from './disk.js'
+import { calls } from './internals/calls.js'
 
 const RETRY_MS = 2
 const PATIENCE_MS = 60_000
@@ -18,7 +18,7 @@ export function stop(message: string): never {
 
 function writeAll(fd: number, text: string): void {
   // A Windows console reads what is written to a descriptor in its own code page.
-  const isConsole = windows && ((fstat(fd)?.mode ?? 0) & 0o170000) === 0o020000
+  const isConsole = windows && isCharacterDevice(fstat(fd))
   let rest = Buffer.from(isConsole ? text.replaceAll('›', '>').replaceAll('…', '...') : text)
   for (let waited = 0; rest.length > 0 && waited < PATIENCE_MS;) {
     try {

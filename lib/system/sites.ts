@@ -1,5 +1,5 @@
 // Finds the lines worth naming in a stack.
-import { url } from './builtins.js'
+import { quietly, url } from './builtins.js'
 
 const FRAME = /^\s*at (?:async )?(?:.*? \((.*:\d+:\d+)\)|(.*:\d+:\d+))$/
 const TEST_FILE = /(?:[\\/]test_[^\\/]*|_test)\.py$|[.\-_](?:test|spec)\.[cm]?[jt]sx?$|[\\/]test(?:-[^\\/]*)?\.[cm]?[jt]sx?$/
@@ -39,10 +39,6 @@ function inTests(sites: string[]): string | undefined {
 export const testSite = (sites: string[]): string | undefined => inTests(sites) ?? sites.at(-1)
 
 function asPath(site: string): string {
-  if (!site.startsWith('file:')) return site
-  try {
-    return url().fileURLToPath(fileOf(site)) + site.slice(fileOf(site).length)
-  } catch {
-    return site
-  }
+  const path = site.startsWith('file:') ? quietly(() => url().fileURLToPath(fileOf(site))) : undefined
+  return path === undefined ? site : path + site.slice(fileOf(site).length)
 }
