@@ -17,7 +17,7 @@ import { removeRunFolder } from '../run/folder.js'
 import { printLive } from '../run/live.js'
 import { settleShadow } from '../run/shadow.js'
 import type { RootState } from '../run/start.js'
-import { membersOf } from '../run/survivors.js'
+import { processesOf } from '../run/survivors.js'
 import { SetupError } from '../settings/error.js'
 import { pid, realEnv } from '../system/builtins.js'
 import { keepCompiledCode } from '../system/compiled-code.js'
@@ -65,7 +65,7 @@ ${RULE_HELP}
 
     const ending = await carryOut(command, inherited, state, launcher, relay)
     const finisher = new RunFinisher(state)
-    finisher.check(launcher.survivors() ?? membersOf(state.header))
+    finisher.check(launcher.survivors() ?? processesOf(state.header))
     const diff = state.header.shadow ? settleShadow(state, state.header.shadow, finisher, values.diff === true) : ''
     finisher.remember()
     if (diff) printError(`\n${diff}`)

@@ -32,7 +32,7 @@ export interface EnforcerOptions {
   /** The writer of the attempts that are submitted without one. */
   writer: Writer
   format?: Format
-  /** Hears of each attempt that may leave the root something to report or to remember. */
+  /** Called for each attempt that may leave the root something to report or to remember. */
   onActivity?: () => void
 }
 
@@ -107,7 +107,7 @@ export class Enforcer {
     for (const run of this.runs) appendEvent(run, event)
   }
 
-  /** Code is about to run that can make files without a word to the hook. */
+  /** Code is about to run that can make files out of the hook's sight. */
   expectUnseen(): void {
     const runs = this.expectsUnseen ? [] : this.runsWithoutKernelLayer.filter(run => run.defaults)
     this.expectsUnseen = true
@@ -135,7 +135,7 @@ export class Enforcer {
     return { hasHappened: () => calls.every(call => call.hasHappened()), end: failed => calls.forEach(call => call.end(failed)) }
   }
 
-  /** The folder's name is known only when the call has ended, and nobody else has heard it by then. */
+  /** The folder's name is known only when the call has ended, and no other process can know it by then. */
   private afterMkdtemp(attempt: Attempt, verdicts: RunVerdict[], writer: Writer): PendingCall {
     const end = (failed: boolean, made?: string): void => {
       if (failed || made === undefined) return

@@ -6,7 +6,7 @@ import { HANDOVER_VARIABLE } from '../protocol/environment.js'
 import { RunFinisher } from '../run/finish.js'
 import { removeRunFolder } from '../run/folder.js'
 import type { RootState } from '../run/start.js'
-import { membersOf } from '../run/survivors.js'
+import { processesOf } from '../run/survivors.js'
 import { keepCompiledCode } from '../system/compiled-code.js'
 import { apply, builtin, pid } from '../system/builtins.js'
 import type { Callable } from '../system/patch.js'
@@ -56,7 +56,7 @@ export class RootExit {
 
   /** Returns whether the run has failed. */
   end(): boolean {
-    if (!this.ended) this.finisher.check(this.dismissWatcher ? membersOf(this.state.header) : [])
+    if (!this.ended) this.finisher.check(this.dismissWatcher ? processesOf(this.state.header) : [])
     if (!this.ended) this.finisher.remember()
     this.ended = true
     this.dismissWatcher?.()
@@ -66,7 +66,7 @@ export class RootExit {
     return failed
   }
 
-  /** Another Node finishes the run for us. No other program can, so the run ends here, and if it has failed the program isn't started. */
+  /** The root is replacing itself. A Node can finish the run later. For any other program the run ends now, and if it has failed, so does the root. */
   private handOver(message: unknown): void {
     const { execPath: file, env } = message as { execPath: string; env: string[] }
     this.dismissWatcher?.()

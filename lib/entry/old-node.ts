@@ -9,7 +9,7 @@ import { realEnv } from '../system/builtins.js'
 /** Records that this Node runs without the hook. All that it calls must keep to what Node 10 has. */
 export function noteOldNode(): void {
   const token = inheritedToken(realEnv)
-  const draft: RecordFields = {
+  const fields: RecordFields = {
     level: LEVELS.warn,
     event: 'spawn',
     layer: 'hook',
@@ -20,5 +20,5 @@ export function noteOldNode(): void {
   }
   const runs = token === undefined ? [] : headersIn(token).filter(run => !run.hasKernelLayer)
   for (const run of runs) appendEvent(run, { type: 'events-missing' })
-  record(runs.map(run => [run, { ...draft, project: run.project }]))
+  record(runs.map(run => [run, { ...fields, project: run.project }]))
 }

@@ -4,7 +4,7 @@ import { hasFence } from '../protocol/fence.js'
 import { keepCompiledCode } from '../system/compiled-code.js'
 import { printError } from '../system/output.js'
 
-/** What our `--require` does in every descendant. */
+/** Every descendant of a root calls this, by way of our `--require`. */
 export function joinRun(): void {
   if (hasFence()) return
   const inheritance = findInheritance()

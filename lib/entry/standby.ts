@@ -5,13 +5,13 @@ import { readToken, RUN_VARIABLE } from '../protocol/environment.js'
 import { warning } from '../protocol/record.js'
 import { innermostRun } from '../protocol/token.js'
 import { keepRunFolder, removeRunFolder } from '../run/folder.js'
+import { movedFileWarnings } from '../run/moved-files.js'
 import { endTimeOf, rememberMade } from '../run/remember.js'
-import { strayWarnings } from '../run/strays.js'
 import { superviseCopies } from '../shadow/supervisor.js'
 import { writeBack } from '../shadow/write-back.js'
 import { pid, realEnv } from '../system/builtins.js'
 
-/** What the kernel layer's sleeping shell becomes when the supervisor is gone. */
+/** Answers the calls of the processes that are left when the supervisor is gone. The kernel layer's sleeping shell starts this. */
 export function serveSurvivors(addressText: string): void {
   const address = decodeAddress(addressText)
   const token = realEnv[RUN_VARIABLE] ?? (address && readToken(address))
@@ -22,7 +22,7 @@ export function serveSurvivors(addressText: string): void {
   takeOverListener(token, superviseCopies)
   // In shadow mode, what the last processes wrote to free paths has still to reach the disk.
   const warnings = header.shadow ? writeBack(innermostRun(token), header.shadow).warnings : []
-  for (const msg of [...warnings, ...strayWarnings(header)]) record([[header, warning('kernel', msg)]])
+  for (const msg of [...warnings, ...movedFileWarnings(header)]) record([[header, warning('kernel', msg)]])
   if (endTimeOf(folder) > 0) rememberMade(token, endTimeOf(folder))
   removeRunFolder(folder)
 }

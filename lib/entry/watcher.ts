@@ -56,7 +56,7 @@ export function startWatcher(state: RootState): () => void {
   return () => quietly(() => shell.pid !== undefined && shell.kill('SIGKILL'))
 }
 
-/** What the watcher runs. */
+/** The watcher runs this if the root has ended without a summary. */
 export function summariseKilledRun(folder: string): void {
   const state = loadState(folder)
   if (!state) return

@@ -5,13 +5,13 @@ import { formatLine, LEVELS, stamp, type Format } from '../protocol/record.js'
 export function pinoFormat(): Format {
   let line = ''
   let logger: Pino.Logger | undefined
-  return (draft, run) => {
-    const { level, msg, ...fields } = draft
+  return (given, run) => {
+    const { level, msg, ...fields } = given
     try {
       logger ??= (require('pino') as typeof Pino)({ base: null }, { write: text => void (line = text) })
     } catch {
       // The command under watch may have removed node_modules.
-      return formatLine(draft, run)
+      return formatLine(given, run)
     }
     const method = (Object.keys(LEVELS) as Array<keyof typeof LEVELS>).find(name => LEVELS[name] === level) ?? 'error'
     logger[method](stamp(fields, run), '%s', msg)

@@ -18,7 +18,7 @@ export class LineReader<Line> {
   private pending: Buffer = Buffer.alloc(0)
   private chunk: Buffer | undefined
 
-  /** A descriptor that is shared with no other reader, like a pipe, can be read `inOrder` from where it stands. */
+  /** With `inOrder` it reads from the descriptor's own position, as a pipe needs. Otherwise several readers can share the descriptor. */
   constructor(
     inOrder = false,
     private readonly isWanted = (value: Partial<LogRecord>): boolean => typeof value === 'object',

@@ -13,7 +13,7 @@ import { holdsOnlyOutputs, ownerOf, type Inventory, type Lookups } from './owner
 import { apply, emptyOwnership, isMade, keyOf, outermostMade, type Ownership } from './state.js'
 import { TrackedFiles } from './tracked-files.js'
 
-/** A call that has gone ahead, and whose end the ledger has to hear of. */
+/** A call that has gone ahead, and whose end has to be reported. */
 export interface PendingCall {
   /** Whether the disk shows that the call has done its work. */
   hasHappened(): boolean

@@ -1,4 +1,4 @@
-// A program that no layer sees into makes files without a word. So before the first one starts, the workspace's files are listed.
+// A program that no layer sees into makes files without entering them in the ledger. So before the first one starts, the workspace's files are listed.
 // A file in that list was not made by such a program, whatever its times say later.
 import { appendEvent, readEvents } from '../journal/events.js'
 import { reachRunFile } from '../journal/run-files.js'

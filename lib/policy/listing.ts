@@ -15,7 +15,7 @@ export interface Listing {
   unlisted: Array<{ folder: string; start: string; reason: string }>
 }
 
-/** How many entries the walk from one rule's folder may visit. Each rule has its own, so that a big one can't starve a small one. */
+/** How many entries the walk from one rule's folder may visit. Each rule has its own bound, so that a big folder can't use up that of a small one. */
 export const LISTING_BOUND = 20_000
 
 /** A `**` is not followed into these. A rule that names one still is. */

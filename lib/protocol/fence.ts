@@ -23,7 +23,7 @@ export interface Fence {
   watchTests(global: object, failures?: TestFailures): boolean
 }
 
-// The fence hangs on the fs module and not on a global, because jest gives each test file its own globals and `process`.
+// The fence is kept on the fs module and not on a global, because jest gives each test file its own globals and `process`.
 const KEY = Symbol.for('writefence.fence')
 const KEY_OF_FIRST_RELEASE = Symbol.for('writefence.fence.v1')
 

@@ -21,7 +21,7 @@ export interface Change {
   op: 'changed' | 'added' | 'removed'
 }
 
-/** A record before the journal has added its time and its run. */
+/** A record, without the fields that the journal adds. */
 export type RecordFields = Omit<LogRecord, 'time' | 'pid' | 'v' | 'run' | 'action'> & Partial<Pick<LogRecord, 'pid' | 'action'>>
 
 export const warning = (layer: LogRecord['layer'], msg: string): RecordFields => ({ level: LEVELS.warn, event: 'notice', layer, msg })

@@ -14,7 +14,7 @@ import { loadSettings, type Settings } from '../settings/settings.js'
 import { parseUrl, withoutSecrets } from '../settings/urls.js'
 import { noPrototype, now } from '../system/builtins.js'
 import type { Explanation } from '../types.js'
-import { factsOf } from './facts.js'
+import { runSettingsOf } from './run-settings.js'
 
 /** The judges of the run that this process is in, outermost first. Outside a run, one for the settings here. */
 export function judgesInForce(): Array<Judge<RunSettings>> {
@@ -27,7 +27,7 @@ export function runningJudges(): Array<Judge<RunSettings>> | undefined {
 }
 
 /** It judges as a run that began now would. */
-export const judgeFrom = (settings: Settings): Judge<RunSettings> => new Judge(factsOf(settings, now()), compileRules(settings).rules)
+export const judgeFrom = (settings: Settings): Judge<RunSettings> => new Judge(runSettingsOf(settings, now()), compileRules(settings).rules)
 
 /** A change to what the URL names. */
 function attemptOnUrl(url: string): ServiceAttempt {

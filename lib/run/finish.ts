@@ -15,11 +15,11 @@ import { formatText, type TextOptions } from '../report/text.js'
 import { printError } from '../system/output.js'
 import { RecentKeys } from '../system/recent.js'
 import type { LogRecord } from '../types.js'
+import { movedFileWarnings } from './moved-files.js'
 import { PendingNotes } from './notes.js'
 import { changedOlderFiles } from './older-files.js'
 import { rememberMade } from './remember.js'
 import type { RootState } from './start.js'
-import { strayWarnings } from './strays.js'
 import { survivorWarnings } from './survivors.js'
 import { Suspects } from './suspects.js'
 import { findChanges, shortfallsOf } from './verify.js'
@@ -52,7 +52,7 @@ export class RunFinisher {
     this.readMessages()
     for (const fields of [...this.notes.settle(header.start.gitTop), ...this.changes(), ...survivorWarnings(header, survivors)])
       this.add(fields)
-    this.warn(strayWarnings(header))
+    this.warn(movedFileWarnings(header))
   }
 
   /** Leaves a note of what the run made. In shadow mode that has to wait for write-back. */

@@ -2,13 +2,13 @@
 import { resolve } from '../policy/resolve.js'
 import { SetupError } from '../settings/error.js'
 import type { Settings } from '../settings/settings.js'
+import { errorCode, hrtime, isAlive, now, pid, platform, quietly, windows } from '../system/builtins.js'
 import { encodePath } from '../system/bytes.js'
 import { isFolder, list, lstat, removeTree } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
-import { errorCode, hrtime, isAlive, now, pid, platform, quietly, windows } from '../system/builtins.js'
 import { basename, dirname, isAbsolute, isWithin, join } from '../system/paths.js'
 import { pidNamespaceOf } from '../system/processes.js'
-import { holdsOlderFiles, keepOlderFiles } from './strays.js'
+import { holdsOlderFiles, keepOlderFiles } from './moved-files.js'
 
 export const PRIVATE_FOLDER = 0o700
 const TRIES = 5

@@ -42,7 +42,7 @@ export function makeCopies({ redirect, launch }: Settings, runFolder: string): R
   })
 }
 
-/** For each variable that holds a path at launch, that path and the text that would redirect it. Only these can be advised. */
+/** The summary can suggest `redirect` only for a variable that held a path at launch. This gives each one's path and setting. */
 export function possibleRedirects({ launch: { env, cwd, homes }, project, redirect }: Settings): AdviceContext['redirects'] {
   return Object.keys(env).flatMap(name => {
     const value = env[name] ?? ''
@@ -59,7 +59,7 @@ export function redirectTo(name: string, value: string, env: Environment): Redir
   return { name, value, replaces: old === undefined ? undefined : fingerprint(Buffer.from(old)) }
 }
 
-/** Links are followed, since a copied one could lead back to the real data. A folder that holds one of `above` is left out: that is a circle, or a home. */
+/** Links are followed, since a copied one could lead back to the real data. A folder that holds one of `above` is left out, since it is a home or would be copied for ever. */
 function copyTree(from: string, to: string, above: string[], runFolder: string): void {
   const { path, entry } = resolve(from, true)
   if (isFile(entry)) return calls.copyFile(encodePath(path), encodePath(to))

@@ -17,7 +17,7 @@ import type { Entry } from '../system/internals/calls.js'
 import { join, upwards } from '../system/paths.js'
 import { usableTempFolders } from './folder.js'
 
-/** The memory lies where git never looks. Outside a checkout only "wide" has any use for it. */
+/** The file in which runs remember what they made. git never lists it. Outside a checkout, only "wide" needs one. */
 export function memoryFile(settings: Settings): string | undefined {
   const {
     defaults,

@@ -26,9 +26,9 @@ import { isFile, lstat } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { printError } from '../system/output.js'
 import { basename, dirname } from '../system/paths.js'
-import { factsOf, lowersBirth } from './facts.js'
 import { createRunFolder, removeRunFolder } from './folder.js'
 import { makeCopies, possibleRedirects } from './redirect.js'
+import { lowersBirth, runSettingsOf } from './run-settings.js'
 import { makeScratchHome } from './scratch-home.js'
 import { shortfallsOf, takeBaseline, type Baseline } from './verify.js'
 
@@ -82,13 +82,13 @@ function prepare(settings: Settings, folder: string, { outer, hasKernelLayer = f
     const fd = createFile(runFilePath(folder, name))
     return [name, { fd, ino: calls.fstat(fd).ino }]
   })
-  const facts = factsOf(settings, calls.fstat(tokenFd).ctimeMs, isWorker, lowersBirth(tokenFd))
-  const compiled = compileRules(settings, [folder, codeCaches(), ...[log, facts.start.memory].filter(file => file !== undefined)])
+  const runSettings = runSettingsOf(settings, calls.fstat(tokenFd).ctimeMs, isWorker, lowersBirth(tokenFd))
+  const compiled = compileRules(settings, [folder, codeCaches(), ...[log, runSettings.start.memory].filter(file => file !== undefined)])
   if (settings.log && log !== undefined) openLog(log, settings.log, outer)
   const header: RunHeader = {
     id: basename(folder),
     mode,
-    ...facts,
+    ...runSettings,
     hasUrlRules: compiled.rules.some(rule => rule.urls),
     hasKernelLayer,
     project,
@@ -97,7 +97,7 @@ function prepare(settings: Settings, folder: string, { outer, hasKernelLayer = f
     root: { pid, tokenFd, files: Object.fromEntries(files) as RunHeader['root']['files'] },
     log,
     redirects: [...makeCopies(settings, folder), ...(settings.home === 'scratch' ? makeScratchHome(settings, folder) : [])],
-    shadow: mountCopies?.(new Judge(facts, compiled.rules), folder),
+    shadow: mountCopies?.(new Judge(runSettings, compiled.rules), folder),
   }
   const token = addRun(outer, header, compiled.rules)
   saveToken(token, header)

@@ -1,4 +1,4 @@
-// A process that outlives its run stays fenced, but no summary is left to tell of what it does. So the summary tells of the process.
+// A process that outlives its run stays fenced, but what it does comes too late for the summary. So the summary names the process.
 import { commandText } from '../protocol/command-text.js'
 import { warning, type RecordFields } from '../protocol/record.js'
 import type { RunHeader } from '../protocol/run.js'
@@ -17,28 +17,28 @@ const EXPECTED = [
 const GRACE_MS = 150
 const STEP_MS = 5
 
-/** The processes that carry this run in their environment, or are the root's own children. Only Linux can tell. */
-export function membersOf({ id, start: { first }, root }: RunHeader): number[] {
+/** The processes that carry this run in their environment, or are the root's own children. Only Linux can list them. */
+export function processesOf({ id, start: { first }, root }: RunHeader): number[] {
   if (!first) return []
   const lastPid = Number(readText('/proc/loadavg')?.split(' ')[4])
-  const isNewer = (member: number): boolean => member !== root.pid && (member > root.pid || lastPid < root.pid)
-  const carriesRun = (member: number): boolean => readText(`/proc/${member}/environ`)?.includes(`~${id}.`) === true
-  return allProcesses().filter(member => isNewer(member) && (carriesRun(member) || statusField(member, 'PPid') === root.pid))
+  const isNewer = (target: number): boolean => target !== root.pid && (target > root.pid || lastPid < root.pid)
+  const carriesRun = (target: number): boolean => readText(`/proc/${target}/environ`)?.includes(`~${id}.`) === true
+  return allProcesses().filter(target => isNewer(target) && (carriesRun(target) || statusField(target, 'PPid') === root.pid))
 }
 
 export function survivorWarnings(header: RunHeader, candidates: number[]): RecordFields[] {
-  const living = (members: number[]): number[] =>
-    members.filter(member => processState(member) && !EXPECTED.some(pattern => pattern.test(argumentsOf(member).join(' '))))
+  const living = (pids: number[]): number[] =>
+    pids.filter(target => processState(target) && !EXPECTED.some(pattern => pattern.test(argumentsOf(target).join(' '))))
   let left = living(candidates)
   for (let waited = 0; left.length > 0 && waited < GRACE_MS; waited += STEP_MS) {
     pause(STEP_MS)
     left = living(left)
   }
   const msg = `this process outlived the run. ${whatFollows(header)}. Have the test that started it stop it`
-  return left.map(member => {
-    const chain = findChain(member, header.root.pid)
-    const command = commandText(argumentsOf(member))
-    return { ...warning('hook', msg), op: 'outlived', pid: member, command, spawnedAt: chain.sites, ...testOf(chain) }
+  return left.map(target => {
+    const chain = findChain(target, header.root.pid)
+    const command = commandText(argumentsOf(target))
+    return { ...warning('hook', msg), op: 'outlived', pid: target, command, spawnedAt: chain.sites, ...testOf(chain) }
   })
 }
 

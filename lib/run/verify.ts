@@ -54,7 +54,7 @@ export function shortfallsOf(listing: Listing | undefined, project: string): str
 
 const inside = (folder: string): string[] => list(folder).map(name => join(folder, name))
 
-/** `warn` hears of folders that could be listed before the run, and can't now. */
+/** `warn` is called if a folder could be listed before the run, and can't be now. */
 export function findChanges(baseline: Baseline, policy: () => Policy, homes: string[], warn: (listing: Listing) => void): Change[] {
   const before = new Map<string, Entry | undefined>([...baseline.watched, ...baseline.entries])
   for (const path of baseline.hooks.flatMap(inside)) if (!before.has(path)) before.set(path, undefined)

@@ -1,4 +1,4 @@
-// A switch that tells the hook to leave a spawn alone. It hangs on the fs module, so that every bundle and jest's sandbox share it.
+// A switch that tells the hook to leave a spawn alone. It is kept on the fs module, so that every bundle and jest's sandbox share it.
 import { fs, noPrototype, type Members } from './builtins.js'
 
 const KEY = Symbol.for('writefence.spawnsLeftAlone')

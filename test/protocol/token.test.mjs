@@ -4,7 +4,7 @@ import { anyText, holds, sameJson } from '../support/property.mjs'
 import { source } from '../support/source.mjs'
 import { table, throws } from '../support/table.mjs'
 
-const { addRun, extendsToken, headersIn, holdsRun, innermostId, innermostRun, runsIn } = await source('protocol/token')
+const { addRun, extendsToken, headersIn, holdsRun, innermostRun, runsIn } = await source('protocol/token')
 
 const header = id => ({ id })
 const OUTER = addRun(undefined, header('1-a'), [])
@@ -27,8 +27,8 @@ holds(t, 'text that is no token is refused as another version', [anyText], given
 })
 
 const TOKENS = [
-  [['1-a', '1-a', '1-a'], OUTER],
-  [['1-a,2-b', '2-b', '2-b'], INNER],
+  [['1-a', '1-a'], OUTER],
+  [['1-a,2-b', '2-b'], INNER],
   [throws(/\(protocol 999\)/), 'abc.999~1-a.e30.jW10'],
   [throws(/\(0\.1\.0\)/), 'eyJhIjoxfQ'],
 ]
@@ -37,7 +37,6 @@ table(t, 'the runs come outermost first', TOKENS, token => [
     .map(({ id }) => id)
     .join(),
   innermostRun(token).header.id,
-  innermostId(token),
 ])
 
 t.strictSame(

@@ -32,7 +32,7 @@ export function keepOlderFiles(runFolder: string, lowersBirth: boolean, wasLost:
   return found
 }
 
-export function strayWarnings(run: RunHeader): string[] {
+export function movedFileWarnings(run: RunHeader): string[] {
   if (run.redirects.length === 0) return []
   const mark = ({ size, mtimeMs }: Pick<Entry, 'size' | 'mtimeMs'>): string => `${size} ${Math.round(mtimeMs)}`
   const before = [...readEvents(run, 'ledger').reduce(apply, emptyOwnership(run.start)).changedOlder, ...(readInventory(run)?.files ?? [])]

@@ -1,4 +1,4 @@
-// Notes what a run needs in order to tell, later, what is older than it.
+// Takes from the settings and the machine what every process needs in order to judge an attempt.
 import { isMainThread } from '../layers/node/inheritance.js'
 import { bornAt } from '../ownership/age.js'
 import type { RunSettings } from '../protocol/run.js'
@@ -20,7 +20,7 @@ export function lowersBirth(fd: number): boolean {
 }
 
 /** `started` is the time now. A runner's worker counts from the runner's own start, since what the runner has made belongs to the same tests. */
-export function factsOf(settings: Settings, started: number, isWorker = false, lowers = false): RunSettings {
+export function runSettingsOf(settings: Settings, started: number, isWorker = false, lowers = false): RunSettings {
   const { launch, defaults, reads, workspace } = settings
   const own = processState(pid)
   const first = (isWorker && isMainThread() ? processState(process.ppid) : undefined) ?? own
