@@ -30,7 +30,7 @@ export function culpritOf(record: LogRecord, project: string | undefined): Culpr
     test: asText(record.test),
     at: pickSites(ownSites.length > 0 ? ownSites : sites, ownSites.length > 0 ? 3 : 1).map(short),
     through: record.through && asTexts(record.through).map(short),
-    ancestry: record.ancestry && asTexts(record.ancestry).slice(0, 4),
+    ancestry: record.ancestry ? asTexts(record.ancestry).slice(0, 4) : undefined,
     spawnedAt: spawnSitesOf(record),
   }
 }

@@ -23,6 +23,7 @@ const FIELDS = [
   [undefined, 'test', 7],
   [undefined, 'op', ['open']],
   [['a', 'b', 'c', 'd'], 'ancestry', ['a', 'b', 'c', 'd', 'e']],
+  [undefined, 'ancestry', null],
   [['link', '/real'], 'through', ['/app/link', '/real']],
   [['a.js:1:1'], 'spawnedAt', '/app/a.js:1:1'],
 ]
