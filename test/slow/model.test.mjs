@@ -1,34 +1,80 @@
-// Plays seeded random sequences under each layer. MODEL_RUNS gives each property more of them, and FUZZ_SEED others.
-import assert from 'node:assert/strict'
+// Plays seeded random sequences under each layer, and checks every step against a model of who owns what: see ../support/model/.
+// MODEL_RUNS gives each property more sequences, and FUZZ_SEED others.
 import fc from 'fast-check'
 import t from 'tap'
 import { needs } from '../support/machine.mjs'
-import { ANY_SEQUENCES, OWN_SEQUENCES, play, WAYS } from '../support/model.mjs'
+import { ANY_SEQUENCES, EDIT_KINDS, OWN_SEQUENCES, STEP_KINDS } from '../support/model/commands.mjs'
+import { play, playWithTwin, WAYS } from '../support/model/play.mjs'
+import { Tally } from '../support/model/tally.mjs'
 
-const OPTIONS = { numRuns: Number(process.env.MODEL_RUNS ?? 10), seed: Number(process.env.FUZZ_SEED ?? 1) }
-const isBelow = (name, tops) => tops.some(top => name === `/${top}` || name === top || name.startsWith(`${top}/`))
-const entries = (snapshot, keep) => Object.fromEntries(Object.entries(snapshot).filter(([name]) => keep(name)))
+const RUNS = Number(process.env.MODEL_RUNS ?? 6)
+const SEED = Number(process.env.FUZZ_SEED ?? 1)
+const IS_DEFAULT = process.env.MODEL_RUNS === undefined && process.env.FUZZ_SEED === undefined
+/** Each try at a shorter failing sequence starts real runs, so there can't be many. */
+const MAX_SHRINKS = 40
 
-for (const [way, how] of Object.entries(WAYS)) {
-  for (const defaults of [true, 'wide']) {
-    t.test(`under ${way}, with "defaults": ${defaults}`, needs('linux'), async t => {
-      const harmless = fc.asyncProperty(ANY_SEQUENCES, async steps => {
-        const { before, after, edits } = await play(steps, how, defaults)
-        const inVault = snapshot => entries(snapshot, name => isBelow(name, ['vault']))
-        assert.deepEqual(inVault(after), inVault(before), 'what a rule protects is unchanged')
-        for (const name of defaults === 'wide' ? ['src/a', 'src/deep/b', 'notes', 'shortcut'] : [])
-          if (!edits.has(name)) assert.deepEqual(after[name], before[name], `the older ${name} is unchanged`)
-        // Outside shadow mode, a run may overwrite whatever is free.
-        const isSafe = name => how.mode === 'shadow' || (defaults === 'wide' && !isBelow(name, ['dist']))
-        for (const [name, text] of edits) if (isSafe(name)) assert.equal(after[name]?.[0], text, `the edit of ${name} stands`)
-      })
-      await t.resolves(fc.assert(harmless, OPTIONS), 'nothing protected changes, and no edit from outside is lost')
+let propertyCount = 0
 
-      const innocent = fc.asyncProperty(OWN_SEQUENCES, async steps => {
-        const [plain, fenced] = [await play(steps, {}, defaults), await play(steps, how, defaults)]
-        assert.deepEqual([fenced.status, fenced.stderr, fenced.results, fenced.shape], [0, '', plain.results, plain.shape])
-      })
-      await t.resolves(fc.assert(innocent, OPTIONS), 'a sequence on its own files ends as it does unfenced')
+/** Each property has a seed of its own, so that together they play more sequences. */
+async function check(t, title, sequences, numRuns, playSequence) {
+  let shrinks
+  const property = fc.asyncProperty(sequences, fc.constantFrom(true, true, true, false), async (commands, hasGit) => {
+    if (shrinks !== undefined && ++shrinks > MAX_SHRINKS) return
+    await playSequence(commands, hasGit).catch(error => {
+      shrinks ??= 0
+      throw error
     })
-  }
+  })
+  const { failed, errorInstance } = await fc.check(property, { numRuns, seed: SEED * 100 + propertyCount++, unbiased: true })
+  if (failed) t.comment(errorInstance.message)
+  t.notOk(failed, title)
+}
+
+function checkShare(t, tally) {
+  const [done, refused, idle] = ['done', 'refused', 'did nothing'].map(outcome => tally.count('any step', outcome))
+  t.ok(done + refused > idle, `most steps did something: ${done} went ahead, ${refused} were refused or shadowed, and ${idle} did nothing`)
+}
+
+for (const [title, way] of Object.entries(WAYS)) {
+  t.test(`under ${title}`, needs('linux', 'git'), async t => {
+    const [any, own] = [new Tally(), new Tally()]
+    for (const defaults of [true, 'wide']) {
+      await check(
+        t,
+        `with "defaults": ${defaults}, each step and each run ends as the model says`,
+        ANY_SEQUENCES,
+        RUNS,
+        (commands, hasGit) => play(commands, { way, defaults, hasGit }, any),
+      )
+      await check(
+        t,
+        `with "defaults": ${defaults}, a run on its own files ends as it does unfenced`,
+        OWN_SEQUENCES,
+        Math.ceil(RUNS / 3),
+        (commands, hasGit) => playWithTwin(commands, { way, defaults, hasGit }, own),
+      )
+    }
+    if (!IS_DEFAULT || !t.passing()) return
+    checkShare(t, any)
+    checkShare(t, own)
+    const everywhere = [...STEP_KINDS, 'a step in a second process']
+    const free = ['this run', 'an earlier run', 'output', 'allow', 'older-file'].map(reason => `reason ${reason}`)
+    const others = [
+      ...EDIT_KINDS.map(op => `the user's ${op}`),
+      'end',
+      'kill',
+      ...(way.mode === 'shadow' ? ["a version beside the user's"] : []),
+    ]
+    t.same(any.never('done', [...everywhere, ...free, ...others]), [], 'every kind of command has succeeded')
+    const protecting = ['user', 'home', 'project', 'older-file'].map(reason => `reason ${reason}`)
+    t.same(any.never('refused', [...everywhere, ...protecting]), [], 'every kind of step has been refused')
+    t.same(
+      own.never(
+        'done',
+        STEP_KINDS.filter(op => op !== 'connect'),
+      ),
+      [],
+      "every kind of step has succeeded on the run's own files",
+    )
+  })
 }

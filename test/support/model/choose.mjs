@@ -1,0 +1,94 @@
+// Turns a command's random number into a step, with names that suit the model's state at that moment.
+import { createHash } from 'node:crypto'
+import { NEW_NAMES, SOCKET } from './layout.mjs'
+import { isEditLeftOut, isLeftOut } from './limits.mjs'
+import { OPERATIONS, realNames } from './operations.mjs'
+import { companionsOf, isCompanion } from './ownership.mjs'
+import { dirname, join } from './tree.mjs'
+
+const TRIES = 12
+const MAX_DEPTH = 3
+
+/** Gives a function that picks from a list. The same seed makes the same picks. */
+function picker(seed) {
+  let count = 0
+  return list => list[createHash('sha256').update(`${seed} ${count++}`).digest().readUInt32BE() % list.length]
+}
+
+/** The names of each kind that an operation can take. */
+function candidates(model, tree) {
+  const ofKind = (...kinds) => tree.names().filter(name => kinds.includes(tree.kindOf(name)))
+  const parents = ['.', '~', ...ofKind('folder').filter(name => name.split('/').length < MAX_DEPTH)]
+  const databases = ofKind('file').filter(name => name.endsWith('.db'))
+  const fresh = [
+    ...parents.flatMap(folder => NEW_NAMES.map(name => join(folder, name))),
+    ...databases.flatMap(companionsOf),
+    ...model.lastEvents.keys(),
+  ]
+  return {
+    file: ofKind('file', 'symlink'),
+    folder: ofKind('folder'),
+    'empty folder': ofKind('folder').filter(name => tree.within(name).length === 1),
+    new: fresh.filter(name => tree.canCreate(name)),
+  }
+}
+
+/** Picks a situation first and a name second, so that a rare one, such as a run's file that the user has edited, is soon met. */
+function pickName(model, names, pick) {
+  const bySituation = new Map()
+  for (const name of names) {
+    const event = model.lastEvents.get(name)?.replace(/run \d+/, run => (run === `run ${model.run?.id}` ? 'this run' : 'a run'))
+    const { reason } = model.verdictOn(name)
+    const situation = ['user', 'home', 'project', 'allow'].includes(reason)
+      ? `${reason} ${reason === 'allow' && event}`
+      : `${reason} ${event} ${isCompanion(name)} ${model.tracked.has(name)} ${model.verdictOn(dirname(name)).reason}`
+    bySituation.set(situation, [...(bySituation.get(situation) ?? []), name])
+  }
+  return names.length > 0 ? pick(pick([...bySituation.values()])) : undefined
+}
+
+/** Now and then a name is spelled by way of a symlink to its folder. */
+function respell(tree, name, pick) {
+  const links = tree.names().filter(link => tree.kindOf(link) === 'symlink' && name.startsWith(`${tree.resolve(link, true)}/`))
+  return pick([name, name, ...links.map(link => link + name.slice(tree.resolve(link, true).length))])
+}
+
+const KEEPS_TO = {
+  anything: () => true,
+  'unprotected names': (_, { outcome }) => outcome === 'done' || outcome === 'failed',
+  'its own names': (model, { names, verdicts }) =>
+    names.length > 0 &&
+    [...names, ...verdicts.map(({ name }) => name)].every(name => ['nobody', 'this run'].includes(model.verdictOn(name).reason)),
+}
+
+/** A step for the run, or undefined if none fits. One in ten takes a name of the wrong kind, so that calls fail too. */
+export function chooseStep(model, op, seed) {
+  const { tree, keepsTo } = model.run
+  const [pick, byKind] = [picker(seed), candidates(model, tree)]
+  const isCareless = seed % 10 === 0
+  const draw = (kinds, index) => pickName(model, byKind[pick(isCareless && index === 0 ? Object.keys(byKind) : kinds.split(' or '))], pick)
+  for (let tries = 0; tries < TRIES; tries++) {
+    const names = op === 'connect' ? [SOCKET] : OPERATIONS[op].takes.map(draw)
+    if (names.includes(undefined)) continue
+    const step = { op, names: op === 'symlink' ? names : names.map(name => respell(tree, name, pick)), text: `<run ${seed}>` }
+    if (op === 'chmod') step.mode = tree.get(realNames(tree, step)[0])?.isExecutable ? 0o644 : 0o755
+    const prediction = model.predict(step)
+    if (KEEPS_TO[keepsTo](model, prediction) && !isLeftOut(model, step, prediction)) return step
+  }
+  return undefined
+}
+
+/** A change for the user to make, or undefined if none fits. */
+export function chooseEdit(model, op, seed) {
+  const [pick, byKind] = [picker(seed), candidates(model, model.disk)]
+  const files = byKind.file.filter(name => model.disk.kindOf(name) === 'file')
+  const names =
+    op === 'add' ? byKind.new : op === 'commit' ? files.filter(name => !name.startsWith('~') && !model.tracked.has(name)) : files
+  const editOf = name => ({ op, names: [name], text: `<user ${seed}>` })
+  const name = pickName(
+    model,
+    names.filter(name => !isEditLeftOut(model, editOf(name))),
+    pick,
+  )
+  return name && editOf(name)
+}
