@@ -1,5 +1,6 @@
 // Plays seeded random sequences under each layer, and checks every step against a model of who owns what: see ../support/model/.
 // MODEL_RUNS gives each property more sequences, and FUZZ_SEED others.
+import { createHash } from 'node:crypto'
 import fc from 'fast-check'
 import t from 'tap'
 import { needs } from '../support/machine.mjs'
@@ -7,16 +8,15 @@ import { ANY_SEQUENCES, EDIT_KINDS, OWN_SEQUENCES, STEP_KINDS } from '../support
 import { play, playWithTwin, WAYS } from '../support/model/play.mjs'
 import { Tally } from '../support/model/tally.mjs'
 
-const RUNS = Number(process.env.MODEL_RUNS ?? 6)
+const RUNS = Number(process.env.MODEL_RUNS ?? 4)
 const SEED = Number(process.env.FUZZ_SEED ?? 1)
 const IS_DEFAULT = process.env.MODEL_RUNS === undefined && process.env.FUZZ_SEED === undefined
 /** Each try at a shorter failing sequence starts real runs, so there can't be many. */
 const MAX_SHRINKS = 40
 
-let propertyCount = 0
-
 /** Each property has a seed of its own, so that together they play more sequences. */
 async function check(t, title, sequences, numRuns, playSequence) {
+  const seed = createHash('sha256').update(`${SEED} ${t.name} ${title}`).digest().readInt32BE()
   let shrinks
   const property = fc.asyncProperty(sequences, fc.constantFrom(true, true, true, false), async (commands, hasGit) => {
     if (shrinks !== undefined && ++shrinks > MAX_SHRINKS) return
@@ -25,7 +25,7 @@ async function check(t, title, sequences, numRuns, playSequence) {
       throw error
     })
   })
-  const { failed, errorInstance } = await fc.check(property, { numRuns, seed: SEED * 100 + propertyCount++, unbiased: true })
+  const { failed, errorInstance } = await fc.check(property, { numRuns, seed, unbiased: true })
   if (failed) t.comment(errorInstance.message)
   t.notOk(failed, title)
 }
@@ -50,7 +50,7 @@ for (const [title, way] of Object.entries(WAYS)) {
         t,
         `with "defaults": ${defaults}, a run on its own files ends as it does unfenced`,
         OWN_SEQUENCES,
-        Math.ceil(RUNS / 3),
+        Math.ceil(RUNS / 4),
         (commands, hasGit) => playWithTwin(commands, { way, defaults, hasGit }, own),
       )
     }

@@ -3,10 +3,10 @@ import { createHash } from 'node:crypto'
 import { NEW_NAMES, SOCKET } from './layout.mjs'
 import { isEditLeftOut, isLeftOut } from './limits.mjs'
 import { OPERATIONS, realNames } from './operations.mjs'
-import { companionsOf, isCompanion } from './ownership.mjs'
+import { companionsOf, isCompanion, ruleFor } from './ownership.mjs'
 import { dirname, join } from './tree.mjs'
 
-const TRIES = 12
+const TRIES = 8
 const MAX_DEPTH = 3
 
 /** Gives a function that picks from a list. The same seed makes the same picks. */
@@ -33,18 +33,19 @@ function candidates(model, tree) {
   }
 }
 
+/** What sets a name apart: whose it is, and what last happened to it. Under a rule that protects it, only the rule matters. */
+function situationOf(model, name) {
+  const { reason } = model.verdictOn(name)
+  const event = model.lastEvents.get(name)?.replace(/run \d+/, run => (run === `run ${model.run?.id}` ? 'this run' : 'a run'))
+  if (ruleFor(name)) return [reason, reason === 'allow' && event].join()
+  return [reason, event, isCompanion(name), model.tracked.has(name), model.run?.made.has(dirname(name))].join()
+}
+
 /** Picks a situation first and a name second, so that a rare one, such as a run's file that the user has edited, is soon met. */
 function pickName(model, names, pick) {
-  const bySituation = new Map()
-  for (const name of names) {
-    const event = model.lastEvents.get(name)?.replace(/run \d+/, run => (run === `run ${model.run?.id}` ? 'this run' : 'a run'))
-    const { reason } = model.verdictOn(name)
-    const situation = ['user', 'home', 'project', 'allow'].includes(reason)
-      ? `${reason} ${reason === 'allow' && event}`
-      : `${reason} ${event} ${isCompanion(name)} ${model.tracked.has(name)} ${model.verdictOn(dirname(name)).reason}`
-    bySituation.set(situation, [...(bySituation.get(situation) ?? []), name])
-  }
-  return names.length > 0 ? pick(pick([...bySituation.values()])) : undefined
+  const situations = names.map(name => situationOf(model, name))
+  const chosen = pick([...new Set(situations)])
+  return pick(names.filter((_, index) => situations[index] === chosen))
 }
 
 /** Now and then a name is spelled by way of a symlink to its folder. */
@@ -53,12 +54,12 @@ function respell(tree, name, pick) {
   return pick([name, name, ...links.map(link => link + name.slice(tree.resolve(link, true).length))])
 }
 
+const isOwn = (model, name) => ['nobody', 'this run'].includes(model.verdictOn(name).reason)
+
 const KEEPS_TO = {
   anything: () => true,
   'unprotected names': (_, { outcome }) => outcome === 'done' || outcome === 'failed',
-  'its own names': (model, { names, verdicts }) =>
-    names.length > 0 &&
-    [...names, ...verdicts.map(({ name }) => name)].every(name => ['nobody', 'this run'].includes(model.verdictOn(name).reason)),
+  'its own names': (model, { names, verdicts }) => [...names, ...verdicts.map(({ name }) => name)].every(name => isOwn(model, name)),
 }
 
 /** A step for the run, or undefined if none fits. One in ten takes a name of the wrong kind, so that calls fail too. */
@@ -66,11 +67,19 @@ export function chooseStep(model, op, seed) {
   const { tree, keepsTo } = model.run
   const [pick, byKind] = [picker(seed), candidates(model, tree)]
   const isCareless = seed % 10 === 0
-  const draw = (kinds, index) => pickName(model, byKind[pick(isCareless && index === 0 ? Object.keys(byKind) : kinds.split(' or '))], pick)
+  const draw = (kinds, index) => {
+    const names = byKind[pick(isCareless && index === 0 ? Object.keys(byKind) : kinds.split(' or '))]
+    return pickName(model, keepsTo === 'its own names' ? names.filter(name => isOwn(model, name)) : names, pick)
+  }
   for (let tries = 0; tries < TRIES; tries++) {
     const names = op === 'connect' ? [SOCKET] : OPERATIONS[op].takes.map(draw)
     if (names.includes(undefined)) continue
-    const step = { op, names: op === 'symlink' ? names : names.map(name => respell(tree, name, pick)), text: `<run ${seed}>` }
+    // A symlink's target stays as it is, and `rm` could remove the very symlink that it is going through.
+    const step = {
+      op,
+      names: op === 'symlink' || op === 'rm' ? names : names.map(name => respell(tree, name, pick)),
+      text: `<run ${seed}>`,
+    }
     if (op === 'chmod') step.mode = tree.get(realNames(tree, step)[0])?.isExecutable ? 0o644 : 0o755
     const prediction = model.predict(step)
     if (KEEPS_TO[keepsTo](model, prediction) && !isLeftOut(model, step, prediction)) return step

@@ -126,19 +126,18 @@ function checkSummary({ status, stderr, records }, expected) {
 const seeds = fc.noShrink(fc.nat(99_999))
 const inChild = fc.constantFrom(false, false, true)
 const weighted = (weight, arbitrary) => ({ weight, arbitrary })
-const steps = STEP_KINDS.map(op =>
+const stepsOf = op =>
   weighted(
     OPERATIONS[op]?.weight ?? 1,
     fc.tuple(seeds, inChild).map(values => takeStep(op, ...values)),
-  ),
-)
+  )
 
-export const OWN_SEQUENCES = fc.commands([fc.oneof(...steps)], { maxCommands: 120, size: 'max' })
+export const OWN_SEQUENCES = fc.commands([fc.oneof(...Object.keys(OPERATIONS).map(stepsOf))], { maxCommands: 300, size: 'max' })
 
 export const ANY_SEQUENCES = fc.commands(
   [
     fc.oneof(
-      ...steps,
+      ...STEP_KINDS.map(stepsOf),
       ...EDIT_KINDS.map(op =>
         weighted(
           op === 'add' ? 3 : 2,

@@ -22,7 +22,7 @@ export class Tree extends Map {
 
   /** The name, if it exists, and all that lies below it. */
   within(top) {
-    return this.names().filter(name => isWithin(name, top))
+    return [...this.keys()].filter(name => isWithin(name, top)).sort()
   }
 
   countNames(entry) {
@@ -46,7 +46,8 @@ export class Tree extends Map {
   }
 
   clone() {
-    return new Tree(structuredClone([...this]))
+    const copies = new Map([...this.values()].map(entry => [entry, { ...entry }]))
+    return new Tree([...this].map(([name, entry]) => [name, copies.get(entry)]))
   }
 
   /** One line for each name, to compare with the real disk. */
