@@ -8,7 +8,7 @@ import { ANY_SEQUENCES, EDIT_KINDS, OWN_SEQUENCES, STEP_KINDS } from '../support
 import { play, playWithTwin, WAYS } from '../support/model/play.mjs'
 import { Tally } from '../support/model/tally.mjs'
 
-const RUNS = Number(process.env.MODEL_RUNS ?? 4)
+const RUNS = Number(process.env.MODEL_RUNS ?? 6)
 const SEED = Number(process.env.FUZZ_SEED ?? 1)
 const IS_DEFAULT = process.env.MODEL_RUNS === undefined && process.env.FUZZ_SEED === undefined
 /** Each try at a shorter failing sequence starts real runs, so there can't be many. */

@@ -7,6 +7,7 @@ import { companionsOf, isCompanion, ruleFor } from './ownership.mjs'
 import { dirname, join } from './tree.mjs'
 
 const TRIES = 8
+const RECENT = 6
 const MAX_DEPTH = 3
 
 /** Gives a function that picks from a list. The same seed makes the same picks. */
@@ -41,8 +42,13 @@ function situationOf(model, name) {
   return [reason, event, isCompanion(name), model.tracked.has(name), model.run?.made.has(dirname(name))].join()
 }
 
-/** Picks a situation first and a name second, so that a rare one, such as a run's file that the user has edited, is soon met. */
+/**
+ * Often picks a name that was just used, so that steps build on each other. Otherwise it picks a situation first and a name second,
+ * so that a rare one, such as a run's file that the user has edited, is soon met.
+ */
 function pickName(model, names, pick) {
+  const recent = [...model.lastEvents.keys()].slice(-RECENT).filter(name => names.includes(name) && !ruleFor(name))
+  if (recent.length > 0 && pick([true, false])) return pick(recent)
   const situations = names.map(name => situationOf(model, name))
   const chosen = pick([...new Set(situations)])
   return pick(names.filter((_, index) => situations[index] === chosen))
@@ -60,6 +66,11 @@ const KEEPS_TO = {
   anything: () => true,
   'unprotected names': (_, { outcome }) => outcome === 'done' || outcome === 'failed',
   'its own names': (model, { names, verdicts }) => [...names, ...verdicts.map(({ name }) => name)].every(name => isOwn(model, name)),
+}
+
+function fits(model, step) {
+  const prediction = model.predict(step)
+  return KEEPS_TO[model.run.keepsTo](model, prediction) && !isLeftOut(model, step, prediction)
 }
 
 /** A step for the run, or undefined if none fits. One in ten takes a name of the wrong kind, so that calls fail too. */
@@ -81,10 +92,17 @@ export function chooseStep(model, op, seed) {
       text: `<run ${seed}>`,
     }
     if (op === 'chmod') step.mode = tree.get(realNames(tree, step)[0])?.isExecutable ? 0o644 : 0o755
-    const prediction = model.predict(step)
-    if (KEEPS_TO[keepsTo](model, prediction) && !isLeftOut(model, step, prediction)) return step
+    if (fits(model, step)) return step
   }
   return undefined
+}
+
+/** An append to each file of the workspace to which something has happened, other than this run's own use of it. */
+export function* stepsToRevisit(model) {
+  for (const [name, event] of new Map(model.lastEvents)) {
+    const step = { op: 'append', names: [name], text: '<again>' }
+    if (event !== `run ${model.run.id} used it` && !ruleFor(name) && model.run.tree.kindOf(name) === 'file' && fits(model, step)) yield step
+  }
 }
 
 /** A change for the user to make, or undefined if none fits. */

@@ -1,14 +1,14 @@
 // The commands of a sequence. Each does one thing to both the model and the real project, and checks that they agree.
 import assert from 'node:assert/strict'
 import fc from 'fast-check'
-import { DENIED } from '../project.mjs'
-import { chooseEdit, chooseStep } from './choose.mjs'
+import { checkAnswer, checkDisk, checkRecords, checkSummary } from './checks.mjs'
+import { chooseEdit, chooseStep, stepsToRevisit } from './choose.mjs'
 import { OPERATIONS } from './operations.mjs'
 
 export const STEP_KINDS = [...Object.keys(OPERATIONS), 'connect']
 export const EDIT_KINDS = ['add', 'overwrite', 'save', 'chmod', 'delete', 'commit']
 
-/** A command's `run` gets the model, and `{ real, tally }`. The story says what it did, since that depends on the model's state. */
+/** A command's `run` gets the model, and the world: `{ real, tally, steps }`. The story says what it did, since that depends on the model's state. */
 const command = (title, check, run) => ({ check, run, toString: () => title })
 
 export const startRun = keepsTo =>
@@ -27,39 +27,39 @@ export const startRun = keepsTo =>
     },
   )
 
+async function take(step, model, { real, tally, steps }) {
+  const expected = model.predict(step)
+  const reasons = [...new Set(expected.verdicts.map(({ reason }) => reason))]
+  const [who, why] = [step.inChild ? 'its child' : 'the run', reasons.length > 0 ? `: ${reasons.join(', ')}` : '']
+  real.story.push(`  ${who}: ${step.op} ${step.names.join(' ')} (should be ${expected.outcome}${why})`)
+  const answer = await real.take(step)
+  checkAnswer(answer, expected, real.way)
+  checkRecords(real.newRecords(), expected)
+  model.take(step)
+  steps.push({ step, answer })
+  tally.addStep(step, expected)
+}
+
 const takeStep = (op, seed, inChild) =>
   command(
     op,
     model => model.run !== undefined,
-    async (model, { real, tally, steps }) => {
-      const chosen = chooseStep(model, op, seed)
-      if (!chosen) return tally.add(op, 'found no name')
-      const step = { ...chosen, inChild }
-      const expected = model.predict(step)
-      const why = expected.verdicts
-        .map(({ reason }) => reason)
-        .slice(0, 4)
-        .join(', ')
-      real.story.push(`  ${inChild ? 'its child' : 'the run'}: ${op} ${step.names.join(' ')} (should be ${expected.outcome}: ${why})`)
-      const answer = await real.take(step)
-      checkAnswer(answer, expected, real.way)
-      checkRecords(real.newRecords(), expected)
-      model.take(step)
-      steps.push({ step, answer })
-      tally.addStep(step, expected)
+    async (model, world) => {
+      const step = chooseStep(model, op, seed)
+      if (step) await take({ ...step, inChild }, model, world)
+      else world.tally.add('any step', 'did nothing')
     },
   )
 
-function checkAnswer(answer, { outcome }, { refusal }) {
-  if (outcome === 'failed') assert.ok(!['done', DENIED, 'EACCES', 'EXDEV'].includes(answer), `the system should fail the call: ${answer}`)
-  else assert.equal(answer, { done: 'done', shadowed: 'done', blocked: refusal, 'not linked': 'EXDEV' }[outcome])
-}
-
-function checkRecords(records, { outcome, objections }) {
-  const found = records.map(({ action, violation, name, reason, msg }) => ({ action, violation, name: name ?? msg, reason }))
-  const { name, reason } = objections.find(objection => objection.name === found[0]?.name) ?? objections[0] ?? {}
-  assert.deepEqual(found, name ? [{ action: outcome, violation: true, name, reason }] : [])
-}
+/** A wrong owner shows only at a write. This tries one on each file with a past, which random steps would seldom come back to. */
+const revisit = inChild =>
+  command(
+    'revisit',
+    model => model.run !== undefined,
+    async (model, world) => {
+      for (const step of stepsToRevisit(model)) await take({ ...step, inChild }, model, world)
+    },
+  )
 
 const edit = (op, seed) =>
   command(
@@ -106,23 +106,6 @@ export const endRun = isKilled =>
     },
   )
 
-export function checkDisk(found, expected) {
-  const names = Object.keys({ ...found, ...expected }).filter(name => found[name] !== expected[name])
-  const differences = names.map(name => `${name} is ${found[name] ?? 'absent'}, and should be ${expected[name] ?? 'absent'}`)
-  assert.ok(differences.length === 0, differences.join('\n'))
-}
-
-function checkSummary({ status, stderr, records }, expected) {
-  assert.equal(status, expected.status, 'the exit status is wrong')
-  if (expected.isSilent) assert.equal(stderr, '')
-  const { needed, possible } = expected.notes
-  const noted = records.filter(({ unprotected }) => unprotected).map(({ name }) => name)
-  const missing = needed.filter(name => !noted.includes(name))
-  const needless = noted.filter(name => !possible.includes(name))
-  const lateViolations = records.filter(({ violation }) => violation).map(({ msg }) => msg)
-  assert.deepEqual({ missing, needless, lateViolations }, { missing: [], needless: [], lateViolations: [] })
-}
-
 const seeds = fc.noShrink(fc.nat(99_999))
 const inChild = fc.constantFrom(false, false, true)
 const weighted = (weight, arbitrary) => ({ weight, arbitrary })
@@ -140,10 +123,11 @@ export const ANY_SEQUENCES = fc.commands(
       ...STEP_KINDS.map(stepsOf),
       ...EDIT_KINDS.map(op =>
         weighted(
-          op === 'add' ? 3 : 2,
+          op === 'commit' ? 1 : 3,
           seeds.map(seed => edit(op, seed)),
         ),
       ),
+      weighted(3, inChild.map(revisit)),
       weighted(5, fc.constantFrom('anything', 'anything', 'unprotected names').map(startRun)),
       weighted(2, fc.constantFrom(false, false, false, true).map(endRun)),
     ),

@@ -9,7 +9,7 @@ export const IGNORED = ['state.json', 'app.db']
 const UNTRACKED = ['notes', 'docs/draft', 'dist/map', 'tmp/junk', 'debug.log', '.env']
 const UNDER_RULES = ['vault/deep/key', 'vault/open/a', 'shared/a', 'shared/live.db', '~/.tool/settings', '~/allowed/a']
 
-/** The names from which new files and folders are called. There are few, so that steps meet each other's work. */
+/** What new files and folders are called. There are few, so that steps meet each other's work. */
 export const NEW_NAMES = ['x', 'y', 'z', 'new.db']
 
 /** A Unix socket that is older than every run. It lies in a temp folder, beside the project. */

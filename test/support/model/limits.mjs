@@ -45,7 +45,7 @@ const RUN_LIMITS = [
     (op === 'symlink' || (op.startsWith('rename') && tree.within(names[0]).some(name => tree.kindOf(name) === 'symlink'))) &&
     verdicts.some(({ name }) => [...RULES.allow, ...RULES.deny, '.env'].includes(name) || ruleFor(name) === 'user'),
 
-  // A file that a run rotated to a backup or hard-linked may be a false alarm on the next run.
+  // A file that a run rotated to a backup or hard-linked may be a false alarm on the next run. model.mjs marks a few more as uncertain.
   ({ run, uncertain }, _, { names, verdicts }) =>
     [...names, ...verdicts.map(({ name }) => name)]
       .flatMap(name => [name, databaseOrSelf(name, run.tree)])

@@ -6,15 +6,15 @@ import { writeBack } from './shadow.mjs'
 import { describeEntry, isWithin } from './tree.mjs'
 
 /**
- * Entries gain three marks here. `madeIn` is the run that made one, `isRemembered` says that later runs may take it for their own,
- * and `wasLinked` that it has had a second name.
+ * Entries gain marks here. `madeIn` is the run that made one, and `addedIn` the run during which the user did. `isRemembered` says
+ * that later runs may take it for their own, and `wasLinked` that it has had a second name.
  */
 export class Model {
   disk = firstTree()
   /** The run that is going on, if one is. */
   run = undefined
   runCount = 0
-  /** The last thing that happened to each name, in words. It only guides the choice of names. */
+  /** The last thing that happened to each name, in words, with the latest last. It only guides the choice of names. */
   lastEvents = new Map()
   /** The names whose owner the fence may get wrong, by a limit that limits.mjs describes. */
   uncertain = new Set()
@@ -43,9 +43,11 @@ export class Model {
       noted: new Map(),
       /** The names to which it moved something older. */
       movedTo: new Set(),
+      /** The names of someone else's files that it changed or removed. A new file there is not the run's either. */
+      replaced: new Set(),
+      /** The protected names that it wrote to in shadow mode, and all the names of a rename or a removal that did so. */
       shadowed: new Set(),
       shadowedTrees: new Set(),
-      replaced: new Set(),
       editedOutside: new Set(),
       hasFailed: false,
       usedSocket: false,
@@ -83,7 +85,7 @@ export class Model {
   take(step) {
     const { run } = this
     const { outcome, names, verdicts, objections } = this.predict(step)
-    for (const name of names) this.lastEvents.set(name, outcome === 'failed' ? 'a call failed' : `run ${run.id} used it`)
+    for (const name of names) this.noteEvent(name, outcome === 'failed' ? 'a call failed' : `run ${run.id} used it`)
     run.hasFailed ||= outcome === 'blocked'
     run.usedSocket ||= step.op === 'connect' && outcome === 'done'
     if (step.op === 'connect' || (outcome !== 'done' && outcome !== 'shadowed')) return
@@ -110,6 +112,11 @@ export class Model {
     if (step.op.startsWith('rename') && (isOlder || outcome === 'shadowed')) run.movedTo.add(names[1])
   }
 
+  noteEvent(name, event) {
+    this.lastEvents.delete(name)
+    this.lastEvents.set(name, event)
+  }
+
   /** A change by the user, during a run or between two. */
   edit({ op, names: [name], text }) {
     const entry = this.disk.get(name)
@@ -117,7 +124,7 @@ export class Model {
     if (op === 'delete') this.disk.delete(name)
     else if (op === 'save' || !entry) this.disk.set(name, { kind: 'file', text, addedIn: this.run?.id })
     else Object.assign(entry, op === 'chmod' ? { isExecutable: !entry.isExecutable } : { text }, { isRemembered: false })
-    this.lastEvents.set(name, `the user changed it after ${this.lastEvents.get(name)?.replace(/^the user changed it after /, '')}`)
+    this.noteEvent(name, 'the user changed it')
     this.run?.editedOutside.add(name)
     if (!this.run) this.uncertain.delete(name)
   }
@@ -128,6 +135,7 @@ export class Model {
     const notes = this.notes()
     const { arrived, beside } = this.isShadow ? writeBack(this) : { arrived: this.disk.names(), beside: {} }
     for (const name of arrived) this.remember(name)
+    // What is written back after a kill is not remembered.
     if (isKilled) for (const name of this.isShadow ? arrived : []) if (!ruleFor(name) && !isOutput(name)) this.uncertain.add(name)
     this.run = undefined
     const isSilent = !run.hasFailed && run.shadowed.size + run.editedOutside.size + notes.possible.length === 0
@@ -149,6 +157,7 @@ export class Model {
     const entry = this.disk.get(name)
     if (entry.kind === 'folder' || ruleFor(name) || isOutput(name) || ![...made].some(top => isWithin(name, top))) return
     const wasMoved = [...movedTo].some(top => isWithin(name, top))
+    // What a run moves may be a false alarm if an earlier run made it. It may become the run's if it is new, or was moved in shadow mode.
     if (wasMoved && (this.isShadow || entry.madeIn || entry.addedIn)) this.uncertain.add(name)
     // An older file that a run replaced or moved never becomes a run's own. Only "wide" keeps a memory outside a checkout.
     entry.isRemembered = !wasMoved && !noted.has(name) && !this.tracked.has(name) && (this.hasGit || this.defaults === 'wide')

@@ -52,9 +52,10 @@ export const OPERATIONS = {
   rm: { weight: 4, takes: ['folder'], apply: (tree, [name]) => remove(tree, name) },
   rename: { weight: 7, takes: ['file', 'file or new'], apply: (tree, [from, to]) => rename(tree, from, to) },
   'rename folder': { weight: 4, takes: ['folder', 'empty folder or new'], apply: (tree, [from, to]) => rename(tree, from, to) },
+  // A link from a name that is absent is the simplest call that fails to make a name which the user can then make.
   link: {
-    weight: 4,
-    takes: ['file', 'new'],
+    weight: 8,
+    takes: ['file or new', 'new'],
     apply: (tree, [from, to]) => tree.kindOf(from) === 'file' && create(tree, to, tree.get(from)),
   },
   symlink: {

@@ -12,7 +12,10 @@ export const databaseOrSelf = (name, tree) => (tree.kindOf(withoutSuffix(name)) 
 
 export const isOutput = name => /^(dist|tmp)(\/|$)|\.log$/.test(name)
 
-/** "Whose a file is", for a name in the workspace that no rule covers. Only 'someone else' keeps a run from writing. */
+/**
+ * "Whose a file is", for a name in the workspace that no rule covers. Only 'someone else' keeps a run from writing.
+ * Today a folder is nobody's, and a name stays in `made` after the run has removed it.
+ */
 export function ownerOf(name, { tree, tracked, made, replaced }) {
   const entry = tree.get(name)
   if (!entry || entry.kind === 'folder') return 'nobody'

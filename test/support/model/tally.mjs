@@ -4,7 +4,6 @@ export class Tally {
 
   add(kind, outcome) {
     this.counts.set(`${kind}: ${outcome}`, this.count(kind, outcome) + 1)
-    if (outcome === 'found no name') this.add('any step', 'did nothing')
   }
 
   addStep({ op, inChild }, { outcome, verdicts }) {
