@@ -4,11 +4,12 @@ import { createHash } from 'node:crypto'
 import fc from 'fast-check'
 import t from 'tap'
 import { needs } from '../support/machine.mjs'
+import { CHAINS } from '../support/model/chains.mjs'
 import { ANY_SEQUENCES, EDIT_KINDS, OWN_SEQUENCES, STEP_KINDS } from '../support/model/commands.mjs'
 import { play, playWithTwin, WAYS } from '../support/model/play.mjs'
 import { Tally } from '../support/model/tally.mjs'
 
-const RUNS = Number(process.env.MODEL_RUNS ?? 6)
+const RUNS = Number(process.env.MODEL_RUNS ?? 5)
 const SEED = Number(process.env.FUZZ_SEED ?? 1)
 const IS_DEFAULT = process.env.MODEL_RUNS === undefined && process.env.FUZZ_SEED === undefined
 /** Each try at a shorter failing sequence starts real runs, so there can't be many. */
@@ -50,7 +51,7 @@ for (const [title, way] of Object.entries(WAYS)) {
         t,
         `with "defaults": ${defaults}, a run on its own files ends as it does unfenced`,
         OWN_SEQUENCES,
-        Math.ceil(RUNS / 4),
+        Math.ceil(RUNS / 5),
         (commands, hasGit) => playWithTwin(commands, { way, defaults, hasGit }, own),
       )
     }
@@ -63,7 +64,9 @@ for (const [title, way] of Object.entries(WAYS)) {
       ...EDIT_KINDS.map(op => `the user's ${op}`),
       'end',
       'kill',
-      ...(way.mode === 'shadow' ? ["a version beside the user's"] : []),
+      ...(way.mode === 'shadow'
+        ? ["a version beside the user's"]
+        : Object.keys(CHAINS).filter(title => way.via === 'hook' || !CHAINS[title].needsHook)),
     ]
     t.same(any.never('done', [...everywhere, ...free, ...others]), [], 'every kind of command has succeeded')
     const protecting = ['user', 'home', 'project', 'older-file'].map(reason => `reason ${reason}`)

@@ -68,7 +68,7 @@ const KEEPS_TO = {
   'its own names': (model, { names, verdicts }) => [...names, ...verdicts.map(({ name }) => name)].every(name => isOwn(model, name)),
 }
 
-function fits(model, step) {
+export function fits(model, step) {
   const prediction = model.predict(step)
   return KEEPS_TO[model.run.keepsTo](model, prediction) && !isLeftOut(model, step, prediction)
 }
@@ -103,6 +103,13 @@ export function* stepsToRevisit(model) {
     const step = { op: 'append', names: [name], text: '<again>' }
     if (event !== `run ${model.run.id} used it` && !ruleFor(name) && model.run.tree.kindOf(name) === 'file' && fits(model, step)) yield step
   }
+}
+
+/** The events of a chain, on a name that suits it. There are none if no name does. */
+export function chooseChain(model, { takes, suits, events }, seed) {
+  const isPlain = name => !isCompanion(name) && [undefined, 'file'].includes(model.run.tree.kindOf(name))
+  const names = candidates(model, model.run.tree)[takes].filter(name => isPlain(name) && suits(model, name))
+  return names.length > 0 ? events(picker(seed)(names)) : []
 }
 
 /** A change for the user to make, or undefined if none fits. */

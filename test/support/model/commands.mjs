@@ -1,8 +1,10 @@
 // The commands of a sequence. Each does one thing to both the model and the real project, and checks that they agree.
 import assert from 'node:assert/strict'
 import fc from 'fast-check'
+import { CHAINS } from './chains.mjs'
 import { checkAnswer, checkDisk, checkRecords, checkSummary } from './checks.mjs'
-import { chooseEdit, chooseStep, stepsToRevisit } from './choose.mjs'
+import { chooseChain, chooseEdit, chooseStep, fits, stepsToRevisit } from './choose.mjs'
+import { isEditLeftOut } from './limits.mjs'
 import { OPERATIONS } from './operations.mjs'
 
 export const STEP_KINDS = [...Object.keys(OPERATIONS), 'connect']
@@ -61,18 +63,39 @@ const revisit = inChild =>
     },
   )
 
+function applyEdit(change, model, { real, tally }) {
+  real.story.push(`${model.run ? '  ' : ''}the user: ${change.op} ${change.names[0]}`)
+  real.edit(change)
+  model.edit(change)
+  tally.add(`the user's ${change.op}`, 'done')
+}
+
 const edit = (op, seed) =>
   command(
     `the user's ${op}`,
     // The fence reads git's index once, so a commit waits for the run's end.
     model => op !== 'commit' || (model.hasGit && !model.run),
-    (model, { real, tally }) => {
-      const chosen = chooseEdit(model, op, seed)
-      if (!chosen) return
-      real.story.push(`${model.run ? '  ' : ''}the user: ${op} ${chosen.names[0]}`)
-      real.edit(chosen)
-      model.edit(chosen)
-      tally.add(`the user's ${op}`, 'done')
+    (model, world) => {
+      const change = chooseEdit(model, op, seed)
+      if (change) applyEdit(change, model, world)
+    },
+  )
+
+const playChain = (title, seed) =>
+  command(
+    title,
+    // In shadow mode a run may not see the user's edits, on which each chain turns.
+    model => model.run?.keepsTo === 'anything' && !model.isShadow,
+    async (model, world) => {
+      const events = chooseChain(model, CHAINS[title], seed)
+      for (const event of events) {
+        const step = { op: event.user ?? event.run, names: event.names, text: `<chain ${seed}>` }
+        if (event === 'a new run') for (const next of [endRun(false), startRun('anything')]) await next.run(model, world)
+        else if (event.user ? isEditLeftOut(model, step) : !fits(model, step)) return
+        else if (event.user) applyEdit(step, model, world)
+        else await take(step, model, world)
+      }
+      if (events.length > 0) world.tally.add(title, 'done')
     },
   )
 
@@ -102,7 +125,7 @@ export const endRun = isKilled =>
       checkDisk(real.describe(), model.disk.describe())
       if (!isKilled) checkSummary({ status, stderr, records: real.newRecords() }, expected)
       tally.add(isKilled ? 'kill' : 'end', 'done')
-      for (const _ of Object.keys(expected.beside)) tally.add("a version beside the user's", 'done')
+      if (Object.keys(expected.beside).length > 0) tally.add("a version beside the user's", 'done')
     },
   )
 
@@ -128,6 +151,10 @@ export const ANY_SEQUENCES = fc.commands(
         ),
       ),
       weighted(3, inChild.map(revisit)),
+      weighted(
+        3,
+        fc.tuple(fc.constantFrom(...Object.keys(CHAINS)), seeds).map(values => playChain(...values)),
+      ),
       weighted(5, fc.constantFrom('anything', 'anything', 'unprotected names').map(startRun)),
       weighted(2, fc.constantFrom(false, false, false, true).map(endRun)),
     ),

@@ -21,5 +21,6 @@ export function firstTree() {
     tree.set(name, { kind: 'file', text: name })
     for (let folder = dirname(name); !tree.has(folder); folder = dirname(folder)) tree.set(folder, { kind: 'folder' })
   }
-  return tree.set('empty', { kind: 'folder' }).set('shortcut', { kind: 'symlink', target: 'vault' })
+  for (const name of ['empty', 'vault/empty']) tree.set(name, { kind: 'folder' })
+  return tree.set('shortcut', { kind: 'symlink', target: 'vault' })
 }

@@ -37,8 +37,9 @@ const RUN_LIMITS = [
     (names.some(name => isCompanion(name) && disk.kindOf(withoutSuffix(name)) === 'folder') ||
       (/^(rename|rm|unlink)/.test(op) && verdicts.some(({ name }) => companionsOf(name).some(other => disk.has(other))))),
 
-  // No folder is called like a companion.
-  ({ run: { tree } }, { op }, { names }) => isCompanion(names.at(-1) ?? '') && (op === 'mkdir' || tree.kindOf(names[0]) === 'folder'),
+  // No folder is called like a companion. What a run makes in a folder that is called like a log is not remembered.
+  ({ run: { tree } }, { op }, { names }) =>
+    (isCompanion(names.at(-1)) || names.at(-1)?.endsWith('.log')) && (op === 'mkdir' || tree.kindOf(names[0]) === 'folder'),
 
   // A rule that names a symlink covers its target too, from the next run on. The model's rules stay where they are.
   ({ run: { tree } }, { op }, { names, verdicts }) =>
@@ -86,6 +87,9 @@ const RUN_LIMITS = [
 const USER_LIMITS = [
   // A committed file that a run once made stays free.
   (model, { op, names: [name] }) => op === 'commit' && (model.everRemembered.has(name) || model.uncertain.has(name) || isCompanion(name)),
+
+  // The kernel layer learns whether a call made a name by looking later. If the user has made it by then, it is taken for the run's.
+  ({ run, hasKernelLayer, disk }, { names: [name] }) => hasKernelLayer && run?.failedNames.has(name) && !disk.has(name),
 
   // The hook alone can't tell who changed what `deny` covers, and fails the run for it.
   ({ run, hasKernelLayer }, { names: [name] }) => run && !hasKernelLayer && ruleFor(name) === 'user',

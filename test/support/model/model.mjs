@@ -39,6 +39,7 @@ export class Model {
       tree: this.isShadow ? this.disk.clone() : this.disk,
       made: new Set(),
       written: new Set(),
+      failedNames: new Set(),
       /** The names of someone else's files that it changed under `"defaults": true`, each with how the file was. */
       noted: new Map(),
       /** The names to which it moved something older. */
@@ -86,6 +87,9 @@ export class Model {
     const { run } = this
     const { outcome, names, verdicts, objections } = this.predict(step)
     for (const name of names) this.noteEvent(name, outcome === 'failed' ? 'a call failed' : `run ${run.id} used it`)
+    // A limit: the fence takes a name for the target of a move even if the move failed.
+    if (outcome === 'failed' && step.op.startsWith('rename')) run.movedTo.add(names[1])
+    if (outcome === 'failed') for (const name of names) run.failedNames.add(name)
     run.hasFailed ||= outcome === 'blocked'
     run.usedSocket ||= step.op === 'connect' && outcome === 'done'
     if (step.op === 'connect' || (outcome !== 'done' && outcome !== 'shadowed')) return
@@ -153,12 +157,14 @@ export class Model {
   }
 
   remember(name) {
-    const { made, noted, movedTo } = this.run
+    const { made, noted, movedTo, replaced } = this.run
     const entry = this.disk.get(name)
     if (entry.kind === 'folder' || ruleFor(name) || isOutput(name) || ![...made].some(top => isWithin(name, top))) return
     const wasMoved = [...movedTo].some(top => isWithin(name, top))
     // What a run moves may be a false alarm if an earlier run made it. It may become the run's if it is new, or was moved in shadow mode.
     if (wasMoved && (this.isShadow || entry.madeIn || entry.addedIn)) this.uncertain.add(name)
+    // What lies in a folder that took the place of an older file is not remembered.
+    if ([...replaced].some(top => top !== name && isWithin(name, top))) this.uncertain.add(name)
     // An older file that a run replaced or moved never becomes a run's own. Only "wide" keeps a memory outside a checkout.
     entry.isRemembered = !wasMoved && !noted.has(name) && !this.tracked.has(name) && (this.hasGit || this.defaults === 'wide')
     if (entry.isRemembered) this.everRemembered.add(name)

@@ -1,6 +1,6 @@
 // What reaches the disk when a run in shadow mode ends, as docs/isolation.md has it.
 import { databaseOrSelf, isOutput, ruleFor } from './ownership.mjs'
-import { describeEntry, dirname, isWithin } from './tree.mjs'
+import { byName, describeEntry, dirname, isWithin } from './tree.mjs'
 
 /** Changes the model's disk. Gives the names that arrived there, and the run's versions that were put beside the user's. */
 export function writeBack(model) {
@@ -16,7 +16,7 @@ export function writeBack(model) {
   // Once anything was shadowed, the other older files stay as they are. A new companion would change its database.
   const isHeldBack = name => run.shadowed.size > 0 && before.has(databaseOrSelf(name, before)) && !isMeantToChange(name)
   const isFolder = (tree, name) => tree.kindOf(name) === 'folder'
-  const written = [...run.written].sort()
+  const written = [...run.written].sort(byName)
 
   // A tree is removed whole or not at all.
   const isRemoved = name => before.has(name) && (!run.tree.has(name) || isFolder(before, name) !== isFolder(run.tree, name))

@@ -4,6 +4,9 @@ import path from 'node:path'
 export const { basename, dirname, join } = path.posix
 export const isWithin = (name, top) => name === top || name.startsWith(`${top}/`)
 
+/** By this order a folder comes before what it holds. */
+export const byName = (one, other) => (one < other ? -1 : 1)
+
 const MAX_LINKS = 8
 
 /**
@@ -17,12 +20,12 @@ export class Tree extends Map {
 
   /** Every name but those of the project and the home themselves. A folder comes before what it holds. */
   names() {
-    return [...this.keys()].filter(name => name !== '.' && name !== '~').sort()
+    return [...this.keys()].filter(name => name !== '.' && name !== '~').sort(byName)
   }
 
   /** The name, if it exists, and all that lies below it. */
   within(top) {
-    return [...this.keys()].filter(name => isWithin(name, top)).sort()
+    return [...this.keys()].filter(name => isWithin(name, top)).sort(byName)
   }
 
   countNames(entry) {
