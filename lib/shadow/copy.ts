@@ -1,6 +1,5 @@
 // Copies and compares files a piece at a time, with their modes, times, holes and extended attributes.
-import type { Libc } from '../layers/linux/libc.js'
-import { toC } from '../layers/linux/spawn.js'
+import { toC, type Libc } from '../layers/linux/libc.js'
 import { constants, fs, quietly } from '../system/builtins.js'
 import { decodePath, encodePath } from '../system/bytes.js'
 import { isFile, isFolder, isLink, lstat, readlink, withOpen } from '../system/disk.js'

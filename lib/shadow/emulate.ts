@@ -1,6 +1,5 @@
 // Does in the kernel's place what an overlay would refuse, though the real file system would not.
-import type { Libc } from '../layers/linux/libc.js'
-import { toC } from '../layers/linux/spawn.js'
+import { toC, type Libc } from '../layers/linux/libc.js'
 import type { Place } from '../policy/resolve.js'
 import { isShadowed, mountOf, type ShadowMounts } from '../protocol/run.js'
 import { errorCode, fs, pid, quietly } from '../system/builtins.js'

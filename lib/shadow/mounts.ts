@@ -1,8 +1,7 @@
 // Lays an overlay over each chosen folder. Reads come from the real folder, and changes go to a file system in memory.
 // That one is detached from every path, so nothing in the run can reach it, and it vanishes with the last process.
 import type { Judge } from '../engine/judge.js'
-import { Unavailable, type Libc } from '../layers/linux/libc.js'
-import { toC } from '../layers/linux/spawn.js'
+import { toC, Unavailable, type Libc } from '../layers/linux/libc.js'
 import { WRITE_FLAGS } from '../policy/attempt.js'
 import { resolve } from '../policy/resolve.js'
 import { isShadowed, mountOf, type RunSettings, type ShadowMounts } from '../protocol/run.js'

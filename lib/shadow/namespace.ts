@@ -2,8 +2,7 @@
 // Without root that takes a user namespace too, which a process with threads can't enter. The `unshare` program has none.
 import { findProgram } from '../launch/find.js'
 import { fenceVariables } from '../layers/hooks.js'
-import { F_SETFD, Unavailable, type Libc } from '../layers/linux/libc.js'
-import { toC } from '../layers/linux/spawn.js'
+import { F_SETFD, toC, Unavailable, type Libc } from '../layers/linux/libc.js'
 import { lstat, readText } from '../system/disk.js'
 import { errorCode, execPath, pid, realEnv } from '../system/builtins.js'
 import { toPairs } from '../system/pairs.js'

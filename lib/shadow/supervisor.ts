@@ -94,7 +94,7 @@ class ShadowSupervisor implements PrivateCopies {
   }
 
   /** The rules go by paths, which say that this write lands in a copy. This finds the cases where it would not. */
-  private missesCopy({ effect, path, from, follow, caller, literal }: KernelAttempt): boolean {
+  private missesCopy({ effect, path, from, follow, caller, reachable }: KernelAttempt): boolean {
     const misses = (named: string | undefined, asPassed: string | undefined): boolean => {
       if (named === undefined || asPassed === undefined) return false
       const { path: real, entry } = resolve(named, effect === 'open' || (effect === 'change' && follow === true), caller)
@@ -103,7 +103,7 @@ class ShadowSupervisor implements PrivateCopies {
       // One side of a rename may be real. An old file that was moved from there into a copy would be lost.
       return this.isOld(entry) || isProtected(this.judge.verdictOnPath(real)) || this.judge.policy.subtrees.mayDenyBelow(real)
     }
-    return misses(path, literal.path) || misses(from, literal.from)
+    return misses(path, reachable.path) || misses(from, reachable.from)
   }
 
   /** An overlay hides the inodes of the files under it, so there is no telling whether a hard link outside it is another name of one. */

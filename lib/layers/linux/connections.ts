@@ -1,4 +1,4 @@
-// Gives what other programs send on their connections to the same readers as the hook uses. It sees `sendto`, which is what
+// Passes what other programs send on their connections to the same readers as the hook uses. This file sees `sendto`, which is what
 // C libraries call. Node calls `write`, and its hook reads that.
 import type { Answer, Enforcer } from '../../engine/enforcer.js'
 import type { RunVerdict } from '../../engine/judge.js'
@@ -15,7 +15,7 @@ import type { Decoder } from './decode.js'
 import type { Libc } from './libc.js'
 import { EACCES, type Notification, type Reply } from './listener.js'
 
-const [AF_UNIX, AF_INET, AF_INET6] = [1, 2, 10]
+const [AF_INET, AF_INET6] = [2, 10]
 const [PIDFD_OPEN, PIDFD_GETFD] = [434, 438]
 const [MSG_PEEK, MSG_DONTWAIT, MSG_NOSIGNAL] = [0x2, 0x40, 0x4000]
 const [POLLIN, SHUT_RDWR] = [1, 2]
@@ -26,18 +26,18 @@ const ANSWER_MS = 30_000
 
 const REFUSED: Reply = { errno: EACCES }
 
-interface Dialled {
+interface UnusedConnection {
   peer: Peer
-  /** The call that opened it, if it leads to a database's port and no hook will read it. */
-  unread: WriterFields | undefined
+  /** The process that opened the connection, if it leads to a database's port and no hook will read it. */
+  writer: WriterFields | undefined
 }
 
 export class Connections {
-  /** By their sockets, until something is sent. Most are Node's and never get further here, so they must not crowd out the others. */
-  private readonly dialled = new Map<string, Dialled>()
+  /** Connections on which nothing has been sent, by socket. Most are Node's and stay so, and must not crowd out those in use. */
+  private readonly unused = new Map<string, UnusedConnection>()
   private readonly inUse = new Map<string, Connection<RunVerdict>>()
 
-  /** `submit` takes the writer of an earlier call, if the attempt is not that of the call that is waiting. */
+  /** `submit` takes a writer if the attempt belongs to an earlier call, and not to the one that is waiting. */
   constructor(
     private readonly libc: Libc,
     private readonly call: Notification,
@@ -47,22 +47,23 @@ export class Connections {
     private readonly describeWriter: () => WriterFields,
   ) {}
 
-  /** For a `connect` that is about to go ahead. */
+  /** Handles a `connect` that the rules for paths have let through. */
   connect(socketPath: string | undefined): Reply {
     const peer = socketPath === undefined ? this.inetPeer() : unixPeer(socketPath)
     if (!peer) return undefined
     const addressMatters = peer.socket === undefined && (this.enforcer.watches.urlRules || isDatabasePort(peer.port))
     if (addressMatters && !this.isStream()) return undefined
     if (addressMatters && this.submit(attemptToConnect(peer, 'connect')).refusal) return REFUSED
-    if (this.dialled.size >= MAX_CONNECTIONS) this.finish(1)
-    // A program that sends with `write` is never heard from again, so a rule for the address has to hold now. Node has its hook.
+    if (this.unused.size >= MAX_CONNECTIONS) this.finish(1)
+    // The filter does not catch `write`, so this may be the last chance to apply a rule for the address. Node has the hook for that.
     const mayGoUnread = addressMatters && !/\/(?:node|nodejs)$/.test(readlink(`/proc/${this.call.thread}/exe`) ?? '')
-    this.dialled.set(this.socket(), { peer, unread: mayGoUnread && isDatabasePort(peer.port) ? this.describeWriter() : undefined })
+    const socket = readlink(this.socketLink()) ?? ''
+    this.unused.set(socket, { peer, writer: mayGoUnread && isDatabasePort(peer.port) ? this.describeWriter() : undefined })
     return mayGoUnread && !this.mayBeAllowed(peer) && this.submit(attemptToConnect(peer, 'unread')).refusal ? REFUSED : undefined
   }
 
   send(): Reply {
-    const connection = this.dialled.size + this.inUse.size > 0 ? this.connectionOn(this.socket()) : undefined
+    const connection = this.unused.size + this.inUse.size > 0 ? this.connectionOn(readlink(this.socketLink()) ?? '') : undefined
     if (!connection) return undefined
     const [start, size] = [this.call.pointer(1), this.call.pointer(2)]
     for (let at = 0; at < size && connection.isReading; at += PIECE)
@@ -72,40 +73,40 @@ export class Connections {
       this.withSocket(fd => this.libc.call.shutdown(fd, SHUT_RDWR))
       return REFUSED
     }
-    return connection.awaitsAnswer && size <= PIECE ? this.sendAndOverhear(connection, this.decoder.read(start, size)) : undefined
+    return connection.awaitsAnswer && size <= PIECE ? this.sendAndPeekAtAnswer(connection, this.decoder.read(start, size)) : undefined
   }
 
-  /** Tells of the connections to a database's port on which nothing could be seen, and forgets the oldest `count`. */
+  /** Forgets the oldest `count` unused connections. Those to a database's port get a warning, since nothing sent on them was seen. */
   finish(count = Infinity): void {
     let left = count
-    for (const [socket, { peer, unread }] of this.dialled) {
+    for (const [socket, { peer, writer }] of this.unused) {
       if (left-- <= 0) break
-      this.dialled.delete(socket)
-      if (unread) new Connection(peer, this.enforcer, attempt => this.submit(attempt, unread)).cannotRead({ describe: () => unread })
+      this.unused.delete(socket)
+      if (writer) new Connection(peer, this.enforcer, attempt => this.submit(attempt, writer)).cannotRead({ describe: () => writer })
     }
   }
 
-  /** The one that has been idle longest is forgotten first. */
+  /** When there are too many connections, the one that has been idle longest is forgotten. */
   private connectionOn(socket: string): Connection<RunVerdict> | undefined {
-    const peer = this.dialled.get(socket)?.peer
+    const peer = this.unused.get(socket)?.peer
     const isNew = peer && (peer.socket !== undefined || this.isStream())
     const connection = isNew ? new Connection(peer, this.enforcer, this.submit) : this.inUse.get(socket)
-    this.dialled.delete(socket)
+    this.unused.delete(socket)
     return connection && setRecent(this.inUse, socket, connection, MAX_CONNECTIONS)
   }
 
-  /** Whether an `allow` may fit what is going to be sent. */
+  /** Whether an `allow` rule may match what is going to be sent. */
   private mayBeAllowed(peer: Peer): boolean {
     const attempt = attemptToConnect(peer, 'connect')
     return this.enforcer.judges.some(judge => judge.verdictOn(attempt.subject, attempt).rule?.effect === 'allow')
   }
 
-  /** Only the server's answer tells whether it created the database. So the bytes are sent from here, and the answer is looked at but left unread. */
-  private sendAndOverhear(connection: Connection<RunVerdict>, bytes: Buffer): Reply {
+  /** Only the server's answer shows whether it created a database. So this sends the bytes itself, and peeks at the answer. */
+  private sendAndPeekAtAnswer(connection: Connection<RunVerdict>, bytes: Buffer): Reply {
     const { send, receive, poll } = this.libc.call
-    // A server of the run's own may need this supervisor in order to answer.
+    // A server that the run started may need this supervisor in order to answer, so only an older one is waited for.
     const isOlderServer = runsThatCannotJudge(this.enforcer, attemptToConnect(connection.peer, 'unread')).length > 0
-    const overhear = (fd: number): number => {
+    const sendAndPeek = (fd: number): number => {
       const sent = send(fd, bytes, bytes.length, MSG_DONTWAIT | MSG_NOSIGNAL)
       const [polled, answer] = [this.libc.allocate(8), Buffer.alloc(PIECE)]
       polled.bytes.writeInt32LE(fd)
@@ -114,12 +115,12 @@ export class Connections {
         connection.receive(answer.subarray(0, Math.max(0, receive(fd, answer, answer.length, MSG_PEEK | MSG_DONTWAIT))))
       return sent
     }
-    const sent = isOlderServer ? this.withSocket(overhear) : -1
+    const sent = isOlderServer ? this.withSocket(sendAndPeek) : -1
     connection.stopAwaiting()
     return sent < 0 ? undefined : { errno: 0, result: sent }
   }
 
-  /** Runs `action` on a copy of the caller's descriptor. Gives -1 if the system hands out none. */
+  /** Runs `action` on a copy of the caller's descriptor. Returns -1 if the system refuses the copy. */
   private withSocket(action: (fd: number) => number): number {
     const { syscall } = this.libc.call
     const process = syscall(PIDFD_OPEN, processOf(this.call.thread), 0, 0)
@@ -129,27 +130,22 @@ export class Connections {
     return result
   }
 
-  private socket(): string {
-    return readlink(`/proc/${this.call.thread}/fd/${this.call.integer(0)}`) ?? ''
+  private socketLink(): string {
+    return `/proc/${this.call.thread}/fd/${this.call.integer(0)}`
   }
 
   private inetPeer(): Peer | undefined {
     const bytes = this.decoder.read(this.call.pointer(1), Math.min(Math.max(this.call.integer(2), 0), 28))
-    const family = bytes.length >= 8 ? bytes.readUInt16LE(0) : AF_UNIX
+    const family = bytes.length >= 8 ? bytes.readUInt16LE(0) : undefined
     const raw = family === AF_INET ? bytes.subarray(4, 8) : family === AF_INET6 && bytes.length >= 24 ? bytes.subarray(8, 24) : undefined
     const address = raw && addressText(raw)
     return address === undefined ? undefined : { ...endpointOf(address, bytes.readUInt16BE(2)), address }
   }
 
-  /** Resolvers connect sockets for datagrams, also merely to learn a route. */
+  /** Datagram sockets are left out, since DNS resolvers connect them, sometimes merely to learn a route. */
   private isStream(): boolean {
     const name = Buffer.alloc(32)
-    const size = this.libc.call.followAttribute(
-      `/proc/${this.call.thread}/fd/${this.call.integer(0)}`,
-      'system.sockprotoname',
-      name,
-      name.length,
-    )
+    const size = this.libc.call.followAttribute(this.socketLink(), 'system.sockprotoname', name, name.length)
     return size < 0 || name.includes('TCP')
   }
 }

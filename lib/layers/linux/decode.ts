@@ -23,25 +23,25 @@ export interface KernelAttempt extends PathAttempt {
   caller: number
   /** The paths as they were passed. */
   passed: { path: string; from?: string }
-  /** The paths in a form by which this process reaches the very entries that the caller would. */
-  literal: { path: string; from?: string }
-  /** It goes through a descriptor that is already open. */
+  /** The paths in a form by which the supervisor reaches the same entries as the caller. */
+  reachable: { path: string; from?: string }
+  /** The call goes through a descriptor that is already open. */
   byDescriptor: boolean
-  /** Its path is relative to an open folder, as in a program that walks a tree. */
+  /** The path is relative to an open folder, as in a program that walks a tree. */
   inOpenFolder: boolean
 }
 
-interface Named {
+interface DecodedPath {
   path: string
   passed: string
-  literal?: string
+  reachable: string
   byDescriptor: boolean
 }
 
 export class Decoder {
   private readonly table = new Map(Object.values(SYSCALLS).map(syscall => [numberOf(syscall.numbers), syscall]))
   private readonly scratch: Memory
-  /** Two `struct iovec`: ours, then the caller's. */
+  /** Two `struct iovec` for `process_vm_readv`: the first points to `scratch`, and the second into the caller's memory. */
   private readonly vectors: Memory
 
   constructor(
@@ -50,10 +50,10 @@ export class Decoder {
   ) {
     this.scratch = libc.allocate(PATH_MAX)
     this.vectors = libc.allocate(32)
-    this.setWord(0, this.scratch.address)
+    this.vectors.bytes.writeBigUInt64LE(BigInt(this.scratch.address))
   }
 
-  /** Undefined for a call that writes to no path, or that the kernel is going to refuse. */
+  /** Returns undefined for a call that writes to no path, or that the kernel is going to refuse. */
   decode(): KernelAttempt | SignalAttempt | undefined {
     const { call } = this
     if (call.number < 0) return undefined
@@ -71,8 +71,8 @@ export class Decoder {
     const inRoot = how !== undefined && (how.readInt32LE(16) & RESOLVE_IN_ROOT) !== 0
     const target = syscall.socket
       ? this.socketPath(Number(syscall.path))
-      : this.name(syscall.path, syscall.from === undefined ? atFlags : 0, inRoot)
-    const source = syscall.from === undefined ? undefined : this.name(syscall.from, atFlags, false)
+      : this.pathArgument(syscall.path, syscall.from === undefined ? atFlags : 0, inRoot)
+    const source = syscall.from === undefined ? undefined : this.pathArgument(syscall.from, atFlags, false)
     if (!target || (syscall.from !== undefined && !source)) return undefined
 
     const renameFlags = syscall.renameFlags === undefined ? 0 : call.integer(syscall.renameFlags)
@@ -86,13 +86,13 @@ export class Decoder {
       follow: (source ?? target).byDescriptor || follows(syscall, atFlags),
       caller: call.thread,
       passed: { path: target.passed, from: source?.passed },
-      literal: { path: target.literal ?? target.path, from: source?.literal ?? source?.path },
+      reachable: { path: target.reachable, from: source?.reachable },
       byDescriptor: target.byDescriptor,
       inOpenFolder: Array.isArray(syscall.path) && call.integer(syscall.path[0]) !== AT_FDCWD,
     }
   }
 
-  private name(target: PathArgument, atFlags: number, inRoot: boolean): Named | undefined {
+  private pathArgument(target: PathArgument, atFlags: number, inRoot: boolean): DecodedPath | undefined {
     const { call } = this
     if (typeof target === 'object' && 'fd' in target) return this.descriptor(call.integer(target.fd))
     const folder = typeof target === 'number' ? AT_FDCWD : call.integer(target[0])
@@ -104,24 +104,23 @@ export class Decoder {
     return passed ? this.inFolder(folder, passed, inRoot) : undefined
   }
 
-  private descriptor(fd: number): Named {
+  private descriptor(fd: number): DecodedPath {
     const path = this.procLink(fd)
-    return { path, passed: path, byDescriptor: true }
+    return { path, passed: path, reachable: path, byDescriptor: true }
   }
 
   private procLink(fd: number): string {
     return `/proc/${this.call.thread}/${fd === AT_FDCWD ? 'cwd' : `fd/${fd}`}`
   }
 
-  private inFolder(fd: number, passed: string, inRoot: boolean): Named | undefined {
-    if (passed.startsWith('/') && !inRoot) return { path: passed, passed, literal: this.asCaller(passed), byDescriptor: false }
+  private inFolder(fd: number, passed: string, inRoot: boolean): DecodedPath | undefined {
+    if (passed.startsWith('/') && !inRoot) return { path: passed, passed, reachable: this.withCallersProc(passed), byDescriptor: false }
     const folder = folderBehind(this.procLink(fd))
-    return folder === undefined
-      ? undefined
-      : { path: join(folder, passed), passed, literal: `${this.procLink(fd)}/${passed}`, byDescriptor: false }
+    if (folder === undefined) return undefined
+    return { path: join(folder, passed), passed, reachable: `${this.procLink(fd)}/${passed}`, byDescriptor: false }
   }
 
-  private asCaller(path: string): string {
+  private withCallersProc(path: string): string {
     return path
       .replace(/^\/(?:proc\/(?:thread-)?self(?=\/)|dev(?=\/fd\/))/, `/proc/${this.call.thread}`)
       .replace(/^\/dev\/stdin$/, this.procLink(0))
@@ -129,14 +128,14 @@ export class Decoder {
 
   private signal(target: PathArgument): SignalAttempt | undefined {
     const { call } = this
-    const described = (fd: number): string | undefined =>
+    const pidBehind = (fd: number): string | undefined =>
       /^Pid:\s*(\d+)/m.exec(readText(`/proc/${call.thread}/fdinfo/${fd}`) ?? '')?.[1] ??
       /^\/proc\/(\d+)$/.exec(readlink(this.procLink(fd)) ?? '')?.[1]
-    const pid = typeof target === 'object' && 'fd' in target ? described(call.integer(target.fd)) : call.integer(Number(target))
+    const pid = typeof target === 'object' && 'fd' in target ? pidBehind(call.integer(target.fd)) : call.integer(Number(target))
     return pid === undefined ? undefined : { op: 'kill', effect: 'signal', pid: Number(pid), caller: call.thread }
   }
 
-  private socketPath(position: number): Named | undefined {
+  private socketPath(position: number): DecodedPath | undefined {
     const address = this.read(this.call.pointer(position), Math.min(Math.max(this.call.integer(position + 1), 0), USUAL_PATH))
     // An address that begins with NUL is abstract, and makes no file.
     if (address.length < 3 || address.readUInt16LE(0) !== AF_UNIX || address[2] === 0) return undefined
@@ -149,10 +148,7 @@ export class Decoder {
     for (let size = USUAL_PATH; ; size = PATH_MAX) {
       const count = this.copy(pointer, size)
       const end = bytes.indexOf(0)
-      if (end >= 0 && end < count) {
-        const text = bytes.toString('utf8', 0, end)
-        return text.includes('\ufffd') ? decodePath(bytes.subarray(0, end)) : text
-      }
+      if (end >= 0 && end < count) return decodePath(bytes.subarray(0, end))
       if (count < size || size === PATH_MAX) return undefined
     }
   }
@@ -161,22 +157,17 @@ export class Decoder {
     return Buffer.from(this.scratch.bytes.subarray(0, this.copy(pointer, size)))
   }
 
-  /** Gives how many bytes arrived: fewer than `size` where the caller's memory ends. */
+  /** Copies the caller's memory into `scratch`. Returns the number of bytes, which is less than `size` where that memory ends. */
   private copy(pointer: number, size: number): number {
-    const { address } = this.vectors
-    this.setWord(8, size)
-    this.setWord(16, pointer)
-    this.setWord(24, size)
+    const { bytes, address } = this.vectors
+    bytes.writeUInt32LE(size, 8)
+    bytes.writeBigUInt64LE(BigInt(pointer), 16)
+    bytes.writeUInt32LE(size, 24)
     const count = this.libc.call.readMemory(this.call.thread, address, 1, address + 16, 1, 0)
     if (count >= 0) return count
     const error = this.libc.error()
     if (error === 'EFAULT' || error === 'ESRCH') return 0
     throw new Unreadable(`its memory can't be read (${error}), as when it has made itself non-dumpable`)
-  }
-
-  private setWord(offset: number, value: number): void {
-    this.vectors.bytes.writeUInt32LE(value % 2 ** 32, offset)
-    this.vectors.bytes.writeUInt32LE(Math.floor(value / 2 ** 32), offset + 4)
   }
 }
 

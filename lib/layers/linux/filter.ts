@@ -1,6 +1,6 @@
-// The BPF program that picks the calls which the supervisor is asked about. The rest never leave the kernel.
+// Builds the BPF program that picks the calls which go to the supervisor. The rest never leave the kernel.
 import { WRITE_FLAGS } from '../../policy/attempt.js'
-import { AUDIT_ARCH, numberOf, OTHER_SYSCALLS, SYSCALLS, X32_BIT, type Arch } from './syscalls.js'
+import { ARCH, AUDIT_ARCH, numberOf, OTHER_SYSCALLS, SYSCALLS, X32_BIT, type Syscall } from './syscalls.js'
 
 type Instruction = [code: number, ifTrue: number, ifFalse: number, operand: number]
 
@@ -13,18 +13,18 @@ const [NUMBER, ARCHITECTURE, ARGUMENTS] = [0, 4, 16]
 const load = (offset: number): Instruction => [LOAD, 0, 0, offset]
 const answer = (action: number): Instruction => [RETURN, 0, 0, action]
 
-/** What the supervisor is asked about besides writes. Each costs time, so it is left out where no run needs it. */
+/** The calls that go to the supervisor besides writes. Each kind costs time, so it is left out if no run needs it. */
 export interface Watched {
   reads: boolean
-  /** Connections and signals. */
+  /** Connections and signals, which are judged by who owns the socket or the process. */
   owners: boolean
   /** What is sent on connections. */
   network: boolean
 }
 
-export function buildFilter(arch: Arch, watched: Watched): Buffer {
-  const on = (numbers: Parameters<typeof numberOf>[0], body: Instruction[]): Instruction[] => {
-    const number = numberOf(numbers, arch)
+export function buildFilter(watched: Watched): Buffer {
+  const on = (numbers: Syscall['numbers'], body: Instruction[]): Instruction[] => {
+    const number = numberOf(numbers)
     return number === undefined ? [] : [[IF_EQUAL, 0, body.length, number], ...body]
   }
   const ifAnyBit = (position: number, bits: number): Instruction[] => [
@@ -36,7 +36,7 @@ export function buildFilter(arch: Arch, watched: Watched): Buffer {
   const program: Instruction[] = [
     // Another ABI numbers its calls differently, so all of them are reported.
     load(ARCHITECTURE),
-    [IF_EQUAL, 1, 0, AUDIT_ARCH[arch]],
+    [IF_EQUAL, 1, 0, AUDIT_ARCH[ARCH]],
     answer(NOTIFY),
     load(NUMBER),
     [IF_AT_LEAST, 0, 1, X32_BIT],
@@ -47,7 +47,7 @@ export function buildFilter(arch: Arch, watched: Watched): Buffer {
       if (unlessZero !== undefined) return on(numbers, ifAnyBit(unlessZero, 0xffffffff))
       return on(numbers, openFlags === undefined || watched.reads ? [answer(NOTIFY)] : ifAnyBit(openFlags, WRITE_FLAGS))
     }),
-    // A ring's operations pass no filter. Programs fall back to plain calls, as on a kernel without it.
+    // Operations through io_uring would bypass the filter. Programs fall back to plain calls, as on a kernel without io_uring.
     ...on(OTHER_SYSCALLS.io_uring_setup, [answer(FAIL_WITH | ENOSYS)]),
     ...on(OTHER_SYSCALLS.open_by_handle_at, ifAnyBit(2, WRITE_FLAGS)),
     answer(ALLOW),

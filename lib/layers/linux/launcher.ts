@@ -2,7 +2,6 @@
 import type { Command, Launcher, Ending } from '../../launch/command.js'
 import { findProgram, StartError } from '../../launch/find.js'
 import { noteListeners } from '../../ownership/servers.js'
-import type { Environment } from '../../protocol/environment.js'
 import { innermostRun } from '../../protocol/token.js'
 import { lstat } from '../../system/disk.js'
 import { now, pause } from '../../system/builtins.js'
@@ -22,126 +21,109 @@ const [FD_CLOEXEC, MFD_CLOEXEC] = [1, 1]
 /** How long the run's last helpers, such as a Python's judge, get to end by themselves. */
 const HELPERS_MS = 100
 const [WNOHANG, WUNTRACED, WCONTINUED] = [1, 2, 8]
-/** Calls come in bursts, and a turn of the event loop costs more than one of them. Signals wait for about this long at most. */
+/** Calls come in bursts, and a turn of the event loop costs more than a call. So the loop, and any signal, waits up to this long. */
 const BURST_MS = 20
-/** The pause that ends a burst. */
+/** A pause of this length ends a burst. */
 const LINGER_MS = 5
-const TIDY_MS = 5
+const IDLE_CHECK_MS = 5
 
-/** Throws `Unavailable`, before anything has been started, if the layer can't be had here. */
+/** Throws `Unavailable`, before anything has been started, if the layer can't be used on this machine. */
 export async function openKernelLayer(libc: Libc, watched: Watched, copiesOf: CopiesOf): Promise<Launcher> {
   const shared = libc.call.memfd('writefence', MFD_CLOEXEC)
   if (shared < 0 || libc.call.truncate(shared, NOTIFICATION_SIZE) !== 0)
     throw new Unavailable(`shared memory was refused (${libc.error()})`)
   const memory = libc.share(shared, NOTIFICATION_SIZE)
   if (!lstat('/bin/sh')) throw new Unavailable('its standby needs /bin/sh')
-  return new KernelLayer(libc, new Listener(libc, await filterOneThread(libc, watched), memory), shared, copiesOf)
-}
-
-class KernelLayer implements Launcher {
-  readonly hasKernelLayer = true
-  private standby: Standby | undefined
-  private supervisor: Supervisor | undefined
-  /** No process of the run is left, so none can come. */
-  private isOver = false
-
-  constructor(
-    private readonly libc: Libc,
-    private readonly listener: Listener,
-    private readonly shared: number,
-    private readonly copiesOf: CopiesOf,
-  ) {}
-
-  async launch(args: string[], env: Environment, inherited: number[], token: string): Promise<Command> {
-    const { libc } = this
-    const file = findProgram(args[0] ?? '', env)
-    for (const fd of inherited) libc.call.fcntl(fd, F_SETFD, FD_CLOEXEC)
-    this.standby = startStandby(libc, this.listener.fd, this.shared, token)
-    // Orphans become our children: Yama lets only an ancestor read their memory, and the list tells who is left at the end.
-    libc.call.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    for (const fd of [0, 1, 2, ...inherited]) libc.call.fcntl(fd, F_SETFD, 0)
-
-    const child = new Int32Array(1)
-    const spawn = async (program: string, words: string[]): Promise<string | undefined> => {
-      const { result } = await libc.onPool('spawn', ...spawnArguments(libc, child, { file: program, args: words, env: toPairs(env) }))
-      return result === 0 ? undefined : libc.error(result)
-    }
-    let failure = await spawn(file, args)
-    // As a shell would, for a script with no #! line.
-    if (failure === 'ENOEXEC') failure = await spawn('/bin/sh', ['sh', file, ...args.slice(1)])
-    for (const fd of inherited) libc.call.fcntl(fd, F_SETFD, FD_CLOEXEC)
-    if (failure) throw new StartError(args[0] ?? '', failure)
-    this.supervise(token)
-    const command = this.watch(child[0] ?? -1)
-    return { ...command, ended: command.ended.finally(() => this.supervisor?.finish()) }
-  }
+  const listener = new Listener(libc, await filterOneThread(libc, watched), memory)
+  let standby: Standby | undefined
+  /** No process of the run is left, so no new one can be started. */
+  let isOver = false
 
   /** Orphans become our children, so every process of the run that is left descends from one of these. */
-  survivors(): number[] | undefined {
-    const left = this.isOver ? [] : ownChildren()?.filter(child => child !== this.standby?.pid && processState(child))
-    this.isOver = left?.length === 0
+  const survivors = (): number[] | undefined => {
+    const left = isOver ? [] : ownChildren()?.filter(child => child !== standby?.pid && processState(child))
+    isOver = left?.length === 0
     return left
   }
 
-  /** Hands over to the standby if any process of the run is left. Returns whether it did. */
-  close(): boolean {
-    let left = this.survivors()
-    for (let waited = 0; waited < HELPERS_MS && left?.length; waited++, left = this.survivors()) pause(1)
-    const staysOn = left?.length !== 0 && this.standby !== undefined
-    if (staysOn) this.standby?.handOver()
-    else this.standby?.dismiss()
-    return staysOn
-  }
+  return {
+    hasKernelLayer: true,
+    survivors,
+    async launch(args, env, inherited, token) {
+      const file = findProgram(args[0] ?? '', env)
+      for (const fd of inherited) libc.call.fcntl(fd, F_SETFD, FD_CLOEXEC)
+      standby = startStandby(libc, listener.fd, shared, token)
+      // This makes orphans our children. Yama lets only an ancestor read their memory, and the list of children shows who is left.
+      libc.call.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+      for (const fd of [0, 1, 2, ...inherited]) libc.call.fcntl(fd, F_SETFD, 0)
 
-  /** Without Node's own way out, which would put the terminal's modes back as it found them. */
-  exit(status: number): void {
-    this.libc.call.exit(status)
-  }
-
-  private supervise(token: string): void {
-    const { libc, listener } = this
-    // The command is starting meanwhile, and can bind no port until this thread answers.
-    noteListeners(innermostRun(token).header)
-    const supervisor = (this.supervisor = new Supervisor(libc, listener, token, this.copiesOf))
-    let timer: NodeJS.Timeout | undefined
-    const tidy = (): void => {
-      clearTimeout(timer)
-      if (supervisor.tidy()) timer = setTimeout(tidy, TIDY_MS).unref()
-    }
-    libc.whenReadable(listener.fd, () => {
-      for (let wait = 0, end = now() + BURST_MS; now() < end && listener.wait(wait) === 'ready'; wait = LINGER_MS) supervisor.serveNext()
-      tidy()
-    })
-  }
-
-  private watch(pid: number): Command {
-    let stopped = false
-    let onStop: (() => void) | undefined
-    const ended = new Promise<Ending>(resolve => {
-      const reap = (): void => {
-        const status = new Int32Array(1)
-        for (let child; (child = this.libc.call.wait(-1, status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
-          const [word = 0] = status
-          if (child !== pid) continue
-          stopped = (word & 0xff) === 0x7f
-          if (!stopped && word !== 0xffff) resolve(word & 0x7f ? { signal: word & 0x7f } : { status: (word >> 8) & 0xff })
-        }
-        if (stopped) onStop?.()
+      const child = new Int32Array(1)
+      const spawn = async (program: string, words: string[]): Promise<string | undefined> => {
+        const { result } = await libc.onPool('spawn', ...spawnArguments(libc, child, { file: program, args: words, env: toPairs(env) }))
+        return result === 0 ? undefined : libc.error(result)
       }
-      process.on('SIGCHLD', reap)
-      reap()
-    })
-    return {
-      pid,
-      ended,
-      whenStopped(action) {
-        onStop = () => {
-          onStop = undefined
-          stopped = false
-          action()
-        }
-        if (stopped) onStop()
-      },
-    }
+      let failure = await spawn(file, args)
+      // A script with no #! line is run by /bin/sh, as a shell would do.
+      if (failure === 'ENOEXEC') failure = await spawn('/bin/sh', ['sh', file, ...args.slice(1)])
+      for (const fd of inherited) libc.call.fcntl(fd, F_SETFD, FD_CLOEXEC)
+      if (failure) throw new StartError(args[0] ?? '', failure)
+      // The command is starting meanwhile, but it can bind no port until this thread answers.
+      noteListeners(innermostRun(token).header)
+      const supervisor = new Supervisor(libc, listener, token, copiesOf)
+      serveInBursts(libc, listener, supervisor)
+      const command = watchCommand(libc, child[0] ?? -1)
+      return { ...command, ended: command.ended.finally(() => supervisor.finish()) }
+    },
+    /** Hands over to the standby if any process of the run is left. Returns whether it did. */
+    close() {
+      let left = survivors()
+      for (let waited = 0; waited < HELPERS_MS && left?.length; waited++, left = survivors()) pause(1)
+      const staysOn = left?.length !== 0 && standby !== undefined
+      if (staysOn) standby?.handOver()
+      else standby?.dismiss()
+      return staysOn
+    },
+    /** This avoids `process.exit`, which would put the terminal's modes back as Node found them. */
+    exit: status => libc.call.exit(status),
   }
+}
+
+function serveInBursts(libc: Libc, listener: Listener, supervisor: Supervisor): void {
+  let timer: NodeJS.Timeout | undefined
+  const onIdle = (): void => {
+    clearTimeout(timer)
+    if (supervisor.checkWhileIdle()) timer = setTimeout(onIdle, IDLE_CHECK_MS).unref()
+  }
+  libc.whenReadable(listener.fd, () => {
+    for (let wait = 0, end = now() + BURST_MS; now() < end && listener.wait(wait) === 'ready'; wait = LINGER_MS) supervisor.serveNext()
+    onIdle()
+  })
+}
+
+function watchCommand(libc: Libc, pid: number): Command {
+  let stopped = false
+  let onStop: (() => void) | undefined
+  const ended = new Promise<Ending>(resolve => {
+    const reap = (): void => {
+      const status = new Int32Array(1)
+      for (let child; (child = libc.call.wait(-1, status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+        const [word = 0] = status
+        if (child !== pid) continue
+        stopped = (word & 0xff) === 0x7f
+        if (!stopped && word !== 0xffff) resolve(word & 0x7f ? { signal: word & 0x7f } : { status: (word >> 8) & 0xff })
+      }
+      if (stopped) onStop?.()
+    }
+    process.on('SIGCHLD', reap)
+    reap()
+  })
+  const whenStopped = (action: () => void): void => {
+    onStop = () => {
+      onStop = undefined
+      stopped = false
+      action()
+    }
+    if (stopped) onStop()
+  }
+  return { pid, ended, whenStopped }
 }

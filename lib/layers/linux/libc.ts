@@ -1,7 +1,8 @@
-// The C library, through koffi. Only `writefence run` and its standby load this.
+// Calls the C library through koffi. Only `writefence run` and its standby load this file.
 import type * as Koffi from 'koffi' with { 'resolution-mode': 'import' }
 import type * as Os from 'node:os'
-import { builtin } from '../../system/builtins.js'
+import { builtin, errorCode } from '../../system/builtins.js'
+import { encodePath } from '../../system/bytes.js'
 
 type Argument = number | bigint | string | Uint8Array | Int32Array | Array<string | Buffer | null> | null
 type Call = (...args: Argument[]) => number
@@ -43,22 +44,22 @@ const SIGNATURES = {
   exit: 'void _exit(int)',
 } as const
 
-export type Name = keyof typeof SIGNATURES
+type FunctionName = keyof typeof SIGNATURES
 
-/** The layer, or shadow mode, can't be used here. The message completes "… is unavailable: ". */
+/** The kernel layer or shadow mode can't be used on this machine. The message completes "… is unavailable: ". */
 export class Unavailable extends Error {}
 
 export class Libc {
-  readonly call: Record<Name, Call>
+  readonly call: Record<FunctionName, Call>
   private readonly koffi: typeof Koffi
-  /** A poll stops when its handle is collected. */
+  /** The handles are kept because koffi stops a poll when its handle is garbage-collected. */
   private readonly polls: unknown[] = []
 
   constructor() {
     try {
       this.koffi = require('koffi') as typeof Koffi
     } catch (error) {
-      const missing = (error as NodeJS.ErrnoException).code === 'MODULE_NOT_FOUND'
+      const missing = errorCode(error) === 'MODULE_NOT_FOUND'
       throw new Unavailable(
         `its optional dependency koffi ${missing ? 'is not installed' : `can't be loaded (${(error as Error).message.split('\n', 1).join()})`}`,
       )
@@ -67,20 +68,20 @@ export class Libc {
     // Each function is bound when it is first used, since a run needs only some of them.
     const bind = (name: string, signature: string): PropertyDescriptor => ({
       configurable: true,
-      get: () => Object.defineProperty(this.call, name, { value: library.func(signature) })[name as Name],
+      get: () => Object.defineProperty(this.call, name, { value: library.func(signature) })[name as FunctionName],
     })
     const descriptors = Object.entries(SIGNATURES).map(([name, signature]) => [name, bind(name, signature)])
-    this.call = Object.create(null, Object.fromEntries(descriptors) as PropertyDescriptorMap) as Record<Name, Call>
+    this.call = Object.create(null, Object.fromEntries(descriptors) as PropertyDescriptorMap) as Record<FunctionName, Call>
   }
 
-  /** The name of the last call's error, like `EBUSY`. */
+  /** Returns the name of an error, like `EBUSY`. The default is the error of the last call. */
   error(code = this.koffi.errno()): string {
-    // libuv has no names for some, like ENOEXEC.
+    // Node's `getSystemErrorName` won't do, since libuv has no names for some errors, like ENOEXEC.
     return Object.entries(builtin<typeof Os>('os').constants.errno).find(([, number]) => number === code)?.[0] ?? `errno ${code}`
   }
 
   /** Makes the call on Node's thread pool. */
-  onPool(name: Name, ...args: Argument[]): Promise<{ result: number; errno: number }> {
+  onPool(name: FunctionName, ...args: Argument[]): Promise<{ result: number; errno: number }> {
     const { async: start } = this.call[name] as unknown as { async: (...given: unknown[]) => void }
     return new Promise((resolve, reject) => {
       start(...args, (error: Error | null, result: number) =>
@@ -89,13 +90,13 @@ export class Libc {
     })
   }
 
-  /** Zeroed memory that never moves. The caller keeps `bytes` for as long as the address is in use. */
+  /** Allocates zeroed memory that never moves. The caller has to keep `bytes` for as long as the address is in use. */
   allocate(size: number): Memory {
     const bytes = Buffer.from(new ArrayBuffer(size))
     return { bytes, address: Number(this.koffi.address(bytes)) }
   }
 
-  /** A descriptor's memory, shared with every other process that maps it. */
+  /** Maps a descriptor into memory, which is shared with every other process that maps it. */
   share(fd: number, size: number): Memory {
     const [READ_WRITE, MAP_SHARED] = [3, 1]
     const pointer: unknown = this.call.mmap(null, size, READ_WRITE, MAP_SHARED, fd, 0)
@@ -122,3 +123,9 @@ export interface Memory {
 
 export const F_SETFD = 2
 const O_CLOEXEC = 0o2000000
+
+/** Makes a C string of a path or an argument. koffi ends a JavaScript string with NUL by itself, but not a buffer. */
+export function toC(text: string): string | Buffer {
+  const encoded = encodePath(text)
+  return typeof encoded === 'string' ? encoded : Buffer.concat([encoded, Buffer.of(0)])
+}

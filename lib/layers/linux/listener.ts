@@ -1,4 +1,4 @@
-// The kernel's end of the conversation: https://man7.org/linux/man-pages/man2/seccomp_unotify.2.html
+// Receives the filtered calls from the kernel, and answers them: https://man7.org/linux/man-pages/man2/seccomp_unotify.2.html
 import { constants } from '../../system/builtins.js'
 import { calls } from '../../system/internals/calls.js'
 import type { Libc, Memory } from './libc.js'
@@ -13,12 +13,12 @@ const [POLLIN, POLLPRI, POLLHUP] = [0x1, 0x2, 0x10]
 /** The size of `struct seccomp_notif`. */
 export const NOTIFICATION_SIZE = 80
 
-/** How a waiting call is to end. Undefined lets it go ahead. Otherwise it is not carried out, and gets `errno`, or for 0 `result`. */
+/** Undefined lets a waiting call go ahead. Otherwise the call is skipped: it fails with `errno`, or returns `result` if `errno` is 0. */
 export type Reply = { errno: number; result?: number } | undefined
 
 export const [EACCES, EXDEV] = [13, 18]
 
-/** A call that is waiting for an answer. It reads the listener's memory, so it holds only until the next one. */
+/** A call that is waiting for an answer. It reads the listener's memory, so it is valid only until the next call is received. */
 export class Notification {
   constructor(private readonly bytes: Buffer) {}
 
@@ -38,7 +38,7 @@ export class Notification {
     return this.bytes.readInt32LE(32 + 8 * position)
   }
 
-  /** Without the top byte, in which arm64 lets a pointer carry a tag. */
+  /** The top byte is left out, since arm64 lets a pointer carry a tag there. */
   pointer(position: number): number {
     return this.bytes.readUIntLE(32 + 8 * position, 6) + this.bytes.readUInt8(38 + 8 * position) * 2 ** 48
   }
@@ -46,12 +46,12 @@ export class Notification {
 
 export class Listener {
   readonly notification: Notification
-  /** Set when something has been mounted or unmounted. The reader clears it. */
+  /** This is set when something has been mounted or unmounted. The supervisor clears it. */
   mountsChanged = false
   private readonly response: Memory
   private readonly polled: Memory
 
-  /** `shared` is seen by the standby too. If this process is killed before it answers, the call is still there to be answered. */
+  /** The standby maps `shared` too, so it can still answer a call that this process had received when it was killed. */
   constructor(
     private readonly libc: Libc,
     readonly fd: number,
@@ -77,22 +77,22 @@ export class Listener {
     return events & POLLIN ? 'ready' : events & POLLHUP ? 'over' : 'quiet'
   }
 
-  /** False if the caller was interrupted meanwhile. */
+  /** Returns false if the caller was interrupted meanwhile. */
   receive(): boolean {
     this.shared.bytes.fill(0)
     return this.libc.call.ioctl(this.fd, RECEIVE, this.shared.address) === 0
   }
 
-  /** Whether the call is still waiting, so that what was read of its process was not of another with the same pid. */
+  /** Whether the call is still waiting. If not, what was read about its process may belong to another one with the same pid. */
   isWaiting(): boolean {
     return this.libc.call.ioctl(this.fd, IS_VALID, this.shared.address) === 0
   }
 
   answer(reply: Reply): void {
     const { bytes, address } = this.response
+    // Both structures begin with the call's id.
+    this.shared.bytes.copy(bytes, 0, 0, 8)
     bytes.writeInt32LE(reply?.result ?? 0, 8)
-    bytes.writeInt32LE(this.shared.bytes.readInt32LE(0), 0)
-    bytes.writeInt32LE(this.shared.bytes.readInt32LE(4), 4)
     bytes.writeInt32LE(-(reply?.errno ?? 0), 16)
     bytes.writeUInt32LE(reply ? 0 : CONTINUE, 20)
     this.libc.call.ioctl(this.fd, SEND, address)

@@ -1,4 +1,4 @@
-// What /proc tells of a writer.
+// Reads from /proc what the kernel layer needs to know about the run's processes.
 import type { WriterFields } from '../../engine/writer.js'
 import { commandText } from '../../protocol/command-text.js'
 import { findChain, testOf } from '../../protocol/spawn-chain.js'
@@ -25,7 +25,7 @@ export function describeWriter(thread: number, root: number): WriterFields {
   }
 }
 
-/** Whether the thread is known to be out of the system call with this number. One that is on a CPU may still be in it. */
+/** Whether the thread is known to have left the system call with this number. A thread that is running may still be in it. */
 export function hasLeftCall(thread: number, number: number | undefined): boolean {
   const state = readText(`/proc/${thread}/syscall`)
   return state === undefined || (!state.startsWith('running') && parseInt(state, 10) !== number)
@@ -35,7 +35,7 @@ export function openPaths(thread: number): string[] {
   return list(`/proc/${thread}/fd`).flatMap(fd => readlink(`/proc/${thread}/fd/${fd}`) ?? [])
 }
 
-/** Undefined where the kernel keeps no such lists. */
+/** Returns undefined if the kernel keeps no lists of children. */
 export function ownChildren(): number[] | undefined {
   if (readText('/proc/thread-self/children') === undefined) return undefined
   return list('/proc/self/task').flatMap(thread => readText(`/proc/self/task/${thread}/children`)?.match(/\d+/g)?.map(Number) ?? [])

@@ -1,5 +1,5 @@
-// The kernel layer sees a tree's removal one entry at a time, and by the first protected one it may be too late for the free ones around it.
-// This file refuses the whole where it can tell what the whole is, and otherwise the rest of the tree after the first refusal.
+// The kernel layer sees a tree's removal one entry at a time, so free entries may be gone before it meets the first protected one.
+// This file refuses the whole removal if the command line names the tree. Otherwise it refuses what follows the first refusal.
 import { refusalAmong } from '../../engine/actions.js'
 import type { Answer, Enforcer } from '../../engine/enforcer.js'
 import type { Writer } from '../../engine/writer.js'
@@ -17,7 +17,7 @@ import { openPaths } from './process.js'
 const MAX_PROCESSES = 1000
 
 interface Remover {
-  /** The trees that a recursive `rm` was told to remove, and has not begun on. */
+  /** The trees on the command line of a recursive `rm` that it has not begun to remove. */
   operands: string[]
   refusedTrees: string[]
   /** The trees in which an entry was refused. What is left of them stays. */
@@ -65,7 +65,7 @@ function newRemover(thread: number): Remover {
   return { operands, refusedTrees: [], interruptedTrees: [] }
 }
 
-/** A program that removes a tree holds its folders open, from the top down. `find` keeps only the last few, but it has no other work. */
+/** A program that removes a tree holds its folders open, from the top down. `find` holds only the last few, so all it removes counts. */
 function treeBeingRemoved({ path, caller }: KernelAttempt): string {
   if (basename(argumentsOf(caller)[0] ?? '') === 'find') return '/'
   const open = openPaths(caller)

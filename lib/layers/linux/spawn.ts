@@ -1,13 +1,13 @@
-import { encodePath } from '../../system/bytes.js'
-import type { Libc } from './libc.js'
+// Builds the arguments of `posix_spawn`, with which the kernel layer starts the command and the standby.
+import { toC, type Libc } from './libc.js'
 
 const [SET_SIGNAL_DEFAULTS, SET_SIGNAL_MASK, NEW_SESSION] = [0x04, 0x08, 0x80]
-/** An ignored signal stays so in the child. Node ignores SIGPIPE and SIGXFSZ, and glibc's spawn its own two. */
+/** A child inherits ignored signals, so these are reset. Node ignores SIGPIPE and SIGXFSZ, and glibc's spawn two of its own. */
 const IGNORED_SIGNALS = [13n, 25n, 32n, 33n]
-/** More than either C library needs for its opaque structures. */
-const STRUCTURE_SIZE = 512
+/** This is more than glibc or musl needs for the attributes or the file actions of a spawn. */
+export const STRUCTURE_SIZE = 512
 
-export interface Program {
+interface Program {
   file: string
   args: string[]
   env: string[]
@@ -15,12 +15,9 @@ export interface Program {
   ownSession?: boolean
 }
 
-/** The arguments of `posix_spawn`. It leaves the pid in `child`. */
-export function spawnArguments(
-  libc: Libc,
-  child: Int32Array,
-  { file, args, env, actions, ownSession }: Program,
-): Parameters<Libc['call']['spawn']> {
+/** `posix_spawn` will put the new pid into `child`. */
+export function spawnArguments(libc: Libc, child: Int32Array, program: Program): Parameters<Libc['call']['spawn']> {
+  const { file, args, env, actions, ownSession } = program
   const attributes = Buffer.alloc(STRUCTURE_SIZE)
   libc.call.attributesInit(attributes)
   const signals = Buffer.alloc(128)
@@ -28,15 +25,4 @@ export function spawnArguments(
   libc.call.attributesDefaults(attributes, signals)
   libc.call.attributesFlags(attributes, SET_SIGNAL_DEFAULTS | SET_SIGNAL_MASK | (ownSession ? NEW_SESSION : 0))
   return [child, file, actions ?? null, attributes, [...args.map(toC), null], [...env.map(toC), null]]
-}
-
-export function toC(text: string): string | Buffer {
-  const encoded = encodePath(text)
-  return typeof encoded === 'string' ? encoded : Buffer.concat([encoded, Buffer.of(0)])
-}
-
-export function fileActions(libc: Libc): Buffer {
-  const actions = Buffer.alloc(STRUCTURE_SIZE)
-  libc.call.actionsInit(actions)
-  return actions
 }

@@ -1,5 +1,5 @@
-// With nobody listening, every filtered call fails, even a write to /dev/null. So a sleeping shell holds the
-// listener too. If the supervisor dies, or ends while a daemon lives on, the shell's pipe closes and it becomes a supervisor.
+// If no process holds the listener, every filtered call fails, even a write to /dev/null. So a sleeping shell, the standby, holds it
+// too. If the supervisor dies, or ends while a daemon lives on, the shell's pipe closes and the shell becomes a supervisor.
 import { encodeAddress } from '../../protocol/address.js'
 import { tokenVariable } from '../../protocol/environment.js'
 import { isYarnPreload, optionsWithout } from '../../protocol/node-options.js'
@@ -9,7 +9,7 @@ import { calls } from '../../system/internals/calls.js'
 import { toPairs } from '../../system/pairs.js'
 import { Libc, Unavailable } from './libc.js'
 import { Listener, NOTIFICATION_SIZE } from './listener.js'
-import { fileActions, spawnArguments } from './spawn.js'
+import { spawnArguments, STRUCTURE_SIZE } from './spawn.js'
 import { Supervisor, type CopiesOf } from './supervisor.js'
 
 const SCRIPT = 'cd /; read -r word; [ "$word" = done ] && exit; [ "$word" = serve ] || true > "$1/ended"; shift; exec "$@"'
@@ -18,26 +18,27 @@ const F_DUPFD_CLOEXEC = 1030
 
 export interface Standby {
   pid: number
-  /** Tells it that nobody is left to serve, and waits for it to go. */
+  /** Ends the standby and waits for it. This is for when no process of the run is left. */
   dismiss(): void
-  /** Tells it to serve the processes that are left, and that the root has finished the run. */
+  /** Makes the standby serve the processes that are left, after the root has finished the run. */
   handOver(): void
 }
 
 export function startStandby(libc: Libc, listener: number, shared: number, token: string): Standby {
-  const [hears, tells] = libc.pipe()
-  const actions = fileActions(libc)
-  // By way of high numbers, in case a source is another's destination.
-  const moves = [
-    [hears, 0],
-    [listener, LISTENER_FD],
-    [shared, SHARED_FD],
-  ].map(([from = -1, to = -1]) => [libc.call.fcntl(from, F_DUPFD_CLOEXEC, 10), to] as const)
-  for (const [from, to] of moves) libc.call.actionsDup(actions, from, to)
+  const [readEnd, writeEnd] = libc.pipe()
+  const actions = Buffer.alloc(STRUCTURE_SIZE)
+  libc.call.actionsInit(actions)
+  // Each descriptor is first copied to a high number, since its own number may be the destination of another.
+  const passAs = (fd: number, destination: number): number => {
+    const copy = libc.call.fcntl(fd, F_DUPFD_CLOEXEC, 10)
+    libc.call.actionsDup(actions, copy, destination)
+    return copy
+  }
+  const copies = [passAs(readEnd, 0), passAs(listener, LISTENER_FD), passAs(shared, SHARED_FD)]
   const { header } = innermostRun(token)
   const { shadow } = header
   for (const fd of shadow ? [shadow.storeFd, ...shadow.copied.map(({ realFd }) => realFd)] : []) libc.call.actionsDup(actions, fd, fd)
-  // It must not hold the run's output open: whoever reads that would wait for it.
+  // The standby must not hold the run's output open, or whoever reads that output would wait for it.
   for (const fd of [1, 2]) libc.call.actionsOpen(actions, fd, '/dev/null', constants.O_WRONLY, 0)
 
   const yarnOnly = optionsWithout(realEnv.NODE_OPTIONS, module => !isYarnPreload(module))
@@ -49,16 +50,16 @@ export function startStandby(libc: Libc, listener: number, shared: number, token
   const child = new Int32Array(1)
   const args = ['sh', '-c', SCRIPT, 'writefence-standby', header.folder, execPath, `${__dirname}/standby.cjs`, encodeAddress(header)]
   const failure = libc.call.spawn(...spawnArguments(libc, child, { file: '/bin/sh', args, env, actions, ownSession: true }))
-  for (const fd of [hears, ...moves.map(([from]) => from)]) calls.close(fd)
+  for (const fd of [readEnd, ...copies]) calls.close(fd)
   if (failure !== 0) throw new Unavailable(`its standby, /bin/sh, could not be started (${libc.error(failure)})`)
   const [standby = -1] = child
   return {
     pid: standby,
-    handOver: () => quietly(() => calls.write(tells, Buffer.from('serve\n'))),
-    // Somebody may have killed it.
+    handOver: () => quietly(() => calls.write(writeEnd, Buffer.from('serve\n'))),
+    // The write fails if the standby has been killed.
     dismiss: () =>
       quietly(() => {
-        calls.write(tells, Buffer.from('done\n'))
+        calls.write(writeEnd, Buffer.from('done\n'))
         libc.call.wait(standby, null, 0)
       }),
   }

@@ -31,12 +31,12 @@ const fuseMounts = (): string[] =>
 /** What shadow mode does around each call on a path. */
 export interface PrivateCopies {
   correct(attempt: KernelAttempt, verdicts: RunVerdict[]): RunVerdict[]
-  /** For a call that is going ahead. If it is carried out in the kernel's place, this gives its errno or 0. */
+  /** Prepares for a call that is going ahead. If this carries out the call itself, it returns the errno, or 0. */
   beforeCall(attempt: KernelAttempt): number | undefined
   hasBeenFull(): boolean
 }
 
-/** Gives undefined for a run that is not in shadow mode. */
+/** Returns undefined for a run that is not in shadow mode. */
 export type CopiesOf = (libc: Libc, run: Run) => PrivateCopies | undefined
 
 /** Answers the filtered calls of a run, by the same rules and into the same journal as the hook. */
@@ -46,15 +46,15 @@ export class Supervisor {
   private readonly connections: Connections | undefined
   private readonly removals: TreeRemovals
   private readonly copies: PrivateCopies | undefined
-  /** FUSE mounts from before the run, whose servers can't be waiting for us. */
+  /** The FUSE mounts from before the run. Their servers are not filtered, so they can't be waiting for the supervisor. */
   private readonly oldMounts = fuseMounts()
   private readonly unfinished = new UnfinishedCalls()
-  /** The number of the call that each of those threads was last in. */
+  /** For each thread in `unfinished`, the number of the system call that it was last in. */
   private readonly callNumbers = new Map<number, number>()
   private readonly repeats: Repeats
-  /** `pid path` of each write that has been recorded, and the threads that can't be seen into. */
+  /** Holds `pid path` for each write that has been recorded. */
   private readonly written = new RecentKeys(50_000)
-  private readonly opaque = new Set<number>()
+  private readonly unreadableThreads = new Set<number>()
 
   constructor(
     libc: Libc,
@@ -76,13 +76,13 @@ export class Supervisor {
     if (this.listener.receive()) this.serve()
   }
 
-  /** For the end of the run. */
+  /** Call this at the end of the run. */
   finish(): void {
     this.connections?.finish()
   }
 
-  /** For when no call is waiting. Returns whether there will be more to do. */
-  tidy(): boolean {
+  /** Looks at the unfinished calls, and at the room left in the copies. Returns whether it has to be called again. */
+  checkWhileIdle(): boolean {
     this.unfinished.settle(thread => hasLeftCall(thread, this.callNumbers.get(thread)))
     if (this.unfinished.size === 0) this.callNumbers.clear()
     return this.copies?.hasBeenFull() === false || this.unfinished.size > 0
@@ -100,7 +100,7 @@ export class Supervisor {
     } catch (error) {
       // A call that can't be read goes ahead, with a warning. One that we have failed to judge does not.
       if (!(error instanceof Unreadable)) reply = { errno: EACCES }
-      this.noteUnreadable(error instanceof Unreadable ? error.message : `writefence failed (${String(error)}), so the call was refused`)
+      this.warnUnreadable(error instanceof Unreadable ? error.message : `writefence failed (${String(error)}), so the call was refused`)
     } finally {
       this.listener.answer(reply)
     }
@@ -120,7 +120,7 @@ export class Supervisor {
     })
   }
 
-  /** Gives the errno that the call is to end with, or undefined if the kernel is to carry it out. */
+  /** Returns the errno that the call is to end with, or undefined if the kernel is to carry it out. */
   private submit(attempt: KernelAttempt | SignalAttempt): number | undefined {
     if (attempt.effect === 'signal') return this.enforcer.submit(attempt, this.writerOf(attempt)).refusal && EACCES
     const answer = (attempt.effect === 'remove' ? this.removals : this.enforcer).submit(attempt, this.writerOf(attempt))
@@ -145,15 +145,15 @@ export class Supervisor {
         const pid = processOf(attempt.caller)
         const keyOf = ({ subject }: RunVerdict): string => `${pid} ${nameOf(subject)}`
         // A change through a descriptor belongs to the opening that was recorded.
-        const isFresh = (verdict: RunVerdict): boolean => !(onPath?.byDescriptor && this.written.has(keyOf(verdict)))
-        const fresh = isRefused ? verdicts : this.repeats.withoutRecorded(verdicts, pid).filter(isFresh)
+        const isNew = (verdict: RunVerdict): boolean => !(onPath?.byDescriptor && this.written.has(keyOf(verdict)))
+        const unrecorded = isRefused ? verdicts : this.repeats.withoutRecorded(verdicts, pid).filter(isNew)
         for (const verdict of verdicts) if (accessOf(verdict) === 'write') this.written.add(keyOf(verdict))
-        return fresh
+        return unrecorded
       },
     }
   }
 
-  /** To look into a FUSE mount is to wait for its server. If the run started that server, it may be waiting for us. */
+  /** A look into a FUSE mount waits for its server. If the run started that server, it may in turn be waiting for the supervisor. */
   private avoidNewMounts(): void {
     this.listener.mountsChanged = false
     avoidedMounts.splice(0, Infinity, ...fuseMounts().filter(path => !this.oldMounts.includes(path)))
@@ -174,14 +174,14 @@ export class Supervisor {
     return !this.written.has(`${processOf(caller)} ${database}`) && openPaths(caller).includes(database)
   }
 
-  private noteUnreadable(reason: string): void {
+  private warnUnreadable(reason: string): void {
     const { thread } = this.listener.notification
-    if (this.opaque.has(thread)) return
-    this.opaque.add(thread)
+    if (this.unreadableThreads.has(thread)) return
+    this.unreadableThreads.add(thread)
     this.enforcer.tell({ type: 'events-missing' })
-    const { script: _script, env: _env, inheritsTest: _inherits, ...who } = this.describeCaller()
+    const { script: _script, env: _env, inheritsTest: _inherits, ...writer } = this.describeCaller()
     const notice = warning('kernel', `the kernel layer could not see what this program wrote: ${reason}`)
-    this.enforcer.recorder.notice(this.enforcer.runs, { ...notice, op: UNINSPECTED, ...who })
+    this.enforcer.recorder.notice(this.enforcer.runs, { ...notice, op: UNINSPECTED, ...writer })
   }
 
   private describeCaller(): WriterFields {

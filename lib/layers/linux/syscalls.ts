@@ -1,7 +1,5 @@
-// Every system call that changes a file, reaches a Unix socket or sends a signal, and which of its arguments say what.
+// Every system call that changes a file, reaches a Unix socket or sends a signal, with the positions of its arguments.
 import type { PathEffect } from '../../policy/attempt.js'
-
-export type Arch = 'x64' | 'arm64'
 
 /** A path by its argument's position, `[folder, path]` for an `at` form, or `{ fd }` for a descriptor. */
 export type PathArgument = number | [folder: number, path: number] | { fd: number }
@@ -18,7 +16,7 @@ export interface Syscall {
   atFlags?: number
   renameFlags?: number
   how?: number
-  /** It acts on a link itself. */
+  /** The call acts on a symbolic link itself, and not on the link's target. */
   noFollow?: true
   /** The path is in a `sockaddr_un`, whose length is the next argument. */
   socket?: true
@@ -97,10 +95,10 @@ export const OTHER_SYSCALLS = {
   open_by_handle_at: [304, 265],
 } satisfies Record<string, Syscall['numbers']>
 
-export const AUDIT_ARCH: Record<Arch, number> = { x64: 0xc000003e, arm64: 0xc00000b7 }
+export const AUDIT_ARCH = { x64: 0xc000003e, arm64: 0xc00000b7 }
 /** x32 programs share x64's architecture, and set this bit in the call's number. */
 export const X32_BIT = 0x40000000
 
-export const ARCH = process.arch as Arch
+export const ARCH = process.arch as keyof typeof AUDIT_ARCH
 
 export const numberOf = (numbers: Syscall['numbers'], arch = ARCH): number | undefined => numbers[arch === 'x64' ? 0 : 1]

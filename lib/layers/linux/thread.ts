@@ -12,7 +12,7 @@ import { ARCH, AUDIT_ARCH, numberOf, OTHER_SYSCALLS } from './syscalls.js'
 const SET_MODE_FILTER = 1
 const [SPEC_ALLOW, NEW_LISTENER, WAIT_KILLABLE_RECV] = [4, 8, 32]
 const PR_SET_NO_NEW_PRIVS = 38
-/** koffi's limit on calls in flight. */
+/** koffi allows no more asynchronous calls than this at a time. */
 const LARGEST_POOL = 256
 
 export function checkSystem(): void {
@@ -27,9 +27,10 @@ export function checkSystem(): void {
     throw new Unavailable(`kernel.yama.ptrace_scope is ${scope}, so no process's memory can be read`)
 }
 
-/** Gives the listener. From then on every call on the pool lands on the filtered thread, and the process can end only by `_exit`. */
+/** Returns the listener's descriptor. From then on the pool has only the filtered thread, and the process can end only by `_exit`. */
 export async function filterOneThread(libc: Libc, watched: Watched): Promise<number> {
-  checkMemoryAccess(libc)
+  // A container's own filter may refuse this call altogether.
+  if (libc.call.readMemory(pid, 0, 0, 0, 0, 0) < 0) throw new Unavailable(`process_vm_readv is refused (${libc.error()})`)
   const release = occupyOtherThreads(libc)
   try {
     const threadId = async (): Promise<number> => (await libc.onPool('syscall', numberOf(OTHER_SYSCALLS.gettid) ?? -1, 0, 0, 0)).result
@@ -43,11 +44,7 @@ export async function filterOneThread(libc: Libc, watched: Watched): Promise<num
   }
 }
 
-/** A container's own filter may refuse the call altogether. */
-function checkMemoryAccess(libc: Libc): void {
-  if (libc.call.readMemory(pid, 0, 0, 0, 0, 0) < 0) throw new Unavailable(`process_vm_readv is refused (${libc.error()})`)
-}
-
+/** Returns a function that frees the threads again. */
 function occupyOtherThreads(libc: Libc): () => void {
   const size = realEnv.UV_THREADPOOL_SIZE === undefined ? 4 : parseInt(realEnv.UV_THREADPOOL_SIZE, 10) || 1
   if (size < 0 || size >= LARGEST_POOL) throw new Unavailable(`UV_THREADPOOL_SIZE must be below ${LARGEST_POOL}`)
@@ -57,8 +54,8 @@ function occupyOtherThreads(libc: Libc): () => void {
 }
 
 async function install(libc: Libc, watched: Watched): Promise<number> {
-  const instructions = buildFilter(ARCH, watched)
-  // A `struct sock_fprog`, then the instructions that it points to.
+  const instructions = buildFilter(watched)
+  // This memory holds a `struct sock_fprog`, and then the instructions that it points to.
   const program = libc.allocate(16 + instructions.length)
   program.bytes.writeUInt16LE(instructions.length / 8)
   program.bytes.writeBigUInt64LE(BigInt(program.address + 16), 8)
