@@ -17,6 +17,7 @@ import { join, shorten } from '../system/paths.js'
 import { print, settingsFrom } from './usage.js'
 
 const MAX_ROUNDS = 5
+const LIST_BY_ANSWER: Record<string, 'allow' | 'quiet'> = { a: 'allow', q: 'quiet' }
 
 interface Round {
   status: number | null
@@ -24,7 +25,7 @@ interface Round {
   groups: Group[]
 }
 
-/** `file` holds the settings that the cures go into. Gives the exit status. */
+/** The cures go into the settings file `file`. Returns the exit status. */
 export async function adopt(command: string[], file: string): Promise<number> {
   const asked = new Set<string>()
   for (let count = 1; ; count++) {
@@ -32,11 +33,8 @@ export async function adopt(command: string[], file: string): Promise<number> {
     print(['', `Round ${count} of at most ${MAX_ROUNDS}: ${printable(commandText(command))}`])
     const { status, groups } = runOnce(command)
     if (groups.length === 0) {
-      print([
-        status === 0
-          ? 'The run is clean.'
-          : `The command failed (status ${status ?? 'none'}) with nothing blocked. Make it pass, and run this again.`,
-      ])
+      const failure = `The command failed (status ${status ?? 'none'}) with nothing blocked. Make it pass, and run this again.`
+      print([status === 0 ? 'The run is clean.' : failure])
       return Number(status !== 0)
     }
     const { cwd, homes } = settings.launch
@@ -68,13 +66,13 @@ function runOnce(command: string[]): Round {
   }
 }
 
-/** Returns whether there were any. */
+/** Returns whether any cure was applied. */
 function applyCures(groups: Group[], settings: Settings, file: string): boolean {
   const { env, homes } = settings.launch
   const redirects = redirectsFor(groups, possibleRedirects(settings))
   const cures = Object.entries(redirects).map(([name, text]): [keys: string[], value: string] => [['redirect', name], text])
   const isLeftInHome = (group: Group): boolean => isInHome(group, homes[0]) && !Object.hasOwn(redirects, group.variable ?? '')
-  // The variable would beat the file.
+  // WRITEFENCE_HOME would override the setting in the file.
   if (settings.home !== 'scratch' && !env.WRITEFENCE_HOME && groups.some(isLeftInHome)) cures.push([['home'], 'scratch'])
   for (const [keys, value] of cures) {
     setInFile(file, keys, value)
@@ -83,7 +81,7 @@ function applyCures(groups: Group[], settings: Settings, file: string): boolean 
   return cures.length > 0
 }
 
-/** Returns whether the user chose a rule. Away from a terminal nobody is asked. */
+/** Returns whether the user chose a rule. Without a terminal it asks nothing. */
 async function askAbout(rules: string[], file: string): Promise<boolean> {
   if (!isTerminal(0) || !isTerminal(1)) return false
   const terminal = builtin<typeof Readline>('readline/promises').createInterface({ input: process.stdin, output: process.stdout })
@@ -92,7 +90,7 @@ async function askAbout(rules: string[], file: string): Promise<boolean> {
   for (const rule of rules) {
     const question = `${printableJson(rule)}: [a]llow it, block it [q]uietly, or [l]eave it protected? (l) `
     const answer = await Promise.race([closed, terminal.question(question).catch(() => '')])
-    const key = ({ a: 'allow', q: 'quiet' } as const)[answer.trim().charAt(0).toLowerCase() as 'a' | 'q'] as 'allow' | 'quiet' | undefined
+    const key = LIST_BY_ANSWER[answer.trim().charAt(0).toLowerCase()]
     if (key) addToList(file, key, rule)
     chosen ||= key !== undefined
   }

@@ -1,6 +1,6 @@
 import { listProtected } from '../policy/listing.js'
 import { Policy } from '../policy/policy.js'
-import { baseOf, isUsers } from '../policy/rules.js'
+import { baseOf, isUsers, type Rule } from '../policy/rules.js'
 import { printable } from '../report/escape.js'
 import { plural } from '../report/wording.js'
 import { compileRules } from '../settings/compile.js'
@@ -31,61 +31,50 @@ ${RULE_HELP}`,
 
 function checkMachine(): { lines: string[]; broken: boolean } {
   const [control, hook, kernel, shadow] = [tryProbes('none'), tryProbes('hook'), tryProbes('kernel'), tryProbes('shadow')]
-  const unavailable =
+  const noKernel =
     platform !== 'linux' ? 'the kernel layer needs Linux' : /the kernel layer is unavailable: .*(?=\. Going on)/.exec(kernel.stderr)?.[0]
   const noShadow = /shadow mode is unavailable: .*(?=\. Going on)/.exec(shadow.stderr)?.[0]
-  const cell = (trial: Trial, index: number, sees: boolean): string => {
+  const cell = (trial: Trial, index: number, shouldSee: boolean): string => {
     if (!control.written[index]) return 'not tried'
     // In shadow mode the run must pass.
     const [status, verdict] = trial === shadow ? [0, 'shadowed'] : [1, 'fenced']
     if (!trial.written[index] && trial.recorded[index] && trial.status === status) return verdict
-    return sees ? 'BROKEN' : 'not fenced'
+    return shouldSee ? 'BROKEN' : 'not fenced'
   }
-  const rows = PROBES.map(({ title, foreign }, index) => [
+  const rows = PROBES.map(({ title, isUnseenByHook }, index) => [
     title,
-    cell(hook, index, !foreign),
-    cell(kernel, index, !foreign || unavailable === undefined),
+    cell(hook, index, !isUnseenByHook),
+    cell(kernel, index, !isUnseenByHook || noKernel === undefined),
     noShadow === undefined ? cell(shadow, index, true) : 'unavailable',
   ])
   const broken = rows.flat().includes('BROKEN') || !control.written[0]
   const table = [['A write from', 'the hook', 'writefence run', 'shadow mode'], ...rows].map(
     ([title = '', first = '', second = '', third]) => `  ${title.padEnd(35)}${first.padEnd(13)}${second.padEnd(17)}${third}`,
   )
-  const notes = [
-    ...(rows.flat().includes('not tried')
-      ? ['"not tried" could not write here even without the fence: it is not installed, or not in this Node.']
-      : []),
-    unavailable === undefined ? 'The kernel layer is available.' : `Note: ${unavailable}.`,
-    noShadow === undefined ? 'Shadow mode is available.' : `Note: ${noShadow}.`,
-    ...(broken
-      ? [
-          'A layer is broken. The probes printed:',
-          ...[control, hook, kernel, shadow].flatMap(trial => (trial.stderr ?? '').split('\n').slice(0, 12)).map(line => `  ${line}`),
-        ]
-      : []),
-  ]
+  const notes: string[] = []
+  if (rows.flat().includes('not tried'))
+    notes.push('"not tried" could not write here even without the fence: it is not installed, or not in this Node.')
+  notes.push(noKernel === undefined ? 'The kernel layer is available.' : `Note: ${noKernel}.`)
+  notes.push(noShadow === undefined ? 'Shadow mode is available.' : `Note: ${noShadow}.`)
+  if (broken) {
+    const printed = [control, hook, kernel, shadow].flatMap(trial => (trial.stderr ?? '').split('\n').slice(0, 12))
+    notes.push('A layer is broken. The probes printed:', ...printed.map(line => `  ${line}`))
+  }
   return { lines: [`Node ${process.version} on ${process.platform} ${process.arch}`, '', ...table, '', ...notes], broken }
 }
 
 function checkProject(settings: Settings): string[] {
   const { launch, files, deny, allow, mode, defaults } = settings
   const { rules, warnings } = compileRules(settings)
-  const inHome = rules.filter(
-    rule =>
-      isUsers(rule) && rule.effect === 'deny' && rule.patterns.some(pattern => launch.homes.some(home => isWithin(home, baseOf(pattern)))),
-  )
-  const leaked = ['GIT_DIR', 'GIT_WORK_TREE', 'GIT_INDEX_FILE'].filter(name => launch.env[name])
-  const found = [
-    ...warnings,
-    ...[...deny, ...allow].flatMap(rule => onlyDeeper(rule, settings)),
-    ...inHome.map(
-      rule => `${quoted(rule.text)} begins at or above your home, which "verify" never walks. Writes that a layer sees are still blocked.`,
-    ),
-    ...leaked.map(
-      name =>
-        `${name} is set, as it is inside a git hook. A test that runs git in a scratch folder would change your real repository. Unset it before the tests.`,
-    ),
-  ]
+  const beginsAboveHome = ({ patterns }: Rule): boolean =>
+    patterns.some(pattern => launch.homes.some(home => isWithin(home, baseOf(pattern))))
+  const found = [...warnings, ...[...deny, ...allow].flatMap(rule => warnIfMatchesOnlyDeeper(rule, settings))]
+  for (const { text } of rules.filter(rule => isUsers(rule) && rule.effect === 'deny' && beginsAboveHome(rule)))
+    found.push(`${quoted(text)} begins at or above your home, which "verify" never walks. Writes that a layer sees are still blocked.`)
+  for (const name of ['GIT_DIR', 'GIT_WORK_TREE', 'GIT_INDEX_FILE'].filter(name => launch.env[name]))
+    found.push(
+      `${name} is set, as it is inside a git hook. A test that runs git in a scratch folder would change your real repository. Unset it before the tests.`,
+    )
   return [
     `Settings: ${files.length === 0 ? 'no file' : files.map(file => shorten(file, launch.cwd)).join(', ')}`,
     `  ${mode} mode, ${plural(deny.length, 'deny rule')}, ${plural(allow.length, 'allow rule')}, built-in rules ${defaults === 'wide' ? defaults : defaults ? 'on' : 'off'}, ${settings.home} home`,
@@ -94,7 +83,7 @@ function checkProject(settings: Settings): string[] {
 }
 
 /** Unlike in .gitignore, a rule with no slash holds only in its own folder. */
-function onlyDeeper(rule: SettingText, settings: Settings): string[] {
+function warnIfMatchesOnlyDeeper(rule: SettingText, settings: Settings): string[] {
   if (/[/\\~$:]/.test(rule.text.replace(/\/+(?:\*\*)?$/, ''))) return []
   const firstMatch = (text: string): string | undefined => {
     const compiled = compileRules({ ...settings, defaults: false, allow: [], deny: [{ ...rule, text }] })
@@ -102,9 +91,7 @@ function onlyDeeper(rule: SettingText, settings: Settings): string[] {
   }
   const anywhere = `**/${rule.text.trim()}`
   const deeper = firstMatch(rule.text) === undefined ? firstMatch(anywhere) : undefined
-  return deeper === undefined
-    ? []
-    : [
-        `${quoted(rule.text)} (${rule.source}) matches nothing here, but ${quoted(anywhere)} would match ${shorten(deeper, settings.launch.cwd)}.`,
-      ]
+  if (deeper === undefined) return []
+  const example = shorten(deeper, settings.launch.cwd)
+  return [`${quoted(rule.text)} (${rule.source}) matches nothing here, but ${quoted(anywhere)} would match ${example}.`]
 }

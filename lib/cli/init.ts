@@ -58,20 +58,13 @@ function settingsStep(settings: Settings, dryRun: boolean, addsCures: boolean): 
   )
   const [existing] = settingsIn(cwd, cwd)
   if (existing) {
-    const more =
-      deny.length === 0
-        ? []
-        : [
-            'These look like live state, and no rule covers them. Consider adding them to "deny":',
-            ...deny.map(rule => `  ${printableJson(rule)}`),
-          ]
-    const wider = settings.defaults === true ? ['Add "defaults": "wide" to protect all that a run did not make itself.'] : []
-    if (settings.network === 'report') wider.push('Add "network": "block" to protect databases and services.')
-    return [
+    const lines = [
       `${printable(shorten(existing.path, cwd))} already has settings, ${addsCures ? 'which are kept' : 'and was left as it is'}.`,
-      ...wider,
-      ...more,
     ]
+    if (settings.defaults === true) lines.push('Add "defaults": "wide" to protect all that a run did not make itself.')
+    if (settings.network === 'report') lines.push('Add "network": "block" to protect databases and services.')
+    if (deny.length > 0) lines.push('These look like live state, and no rule covers them. Consider adding them to "deny":')
+    return [...lines, ...deny.map(rule => `  ${printableJson(rule)}`)]
   }
   const schema = lstat(join(cwd, 'node_modules/writefence')) ? { $schema: './node_modules/writefence/schema.json' } : {}
   const text = printableJson({ ...schema, defaults: 'wide', network: 'block', deny }, 2)

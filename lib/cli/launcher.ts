@@ -1,38 +1,37 @@
 // Sets up the strongest fence that the settings ask for and this machine allows.
-import type { Judge } from '../engine/judge.js'
 import type { Launcher } from '../launch/command.js'
 import { plainLauncher } from '../launch/plain.js'
 import { openKernelLayer } from '../layers/linux/launcher.js'
 import { Libc, Unavailable } from '../layers/linux/libc.js'
 import { checkSystem } from '../layers/linux/thread.js'
-import { readsOtherPrograms, type RunSettings, type ShadowMounts } from '../protocol/run.js'
+import { readsOtherPrograms } from '../protocol/run.js'
 import { headersIn } from '../protocol/token.js'
 import { printable } from '../report/escape.js'
 import { startRun, withoutShadow, type RootState } from '../run/start.js'
 import { SetupError } from '../settings/error.js'
 import type { Settings } from '../settings/settings.js'
 import { isUrlRule } from '../settings/urls.js'
-import { mountCopies, reopenInCopies } from '../shadow/mounts.js'
+import { mountCopies } from '../shadow/mounts.js'
 import { enterNamespace } from '../shadow/namespace.js'
 import { superviseCopies } from '../shadow/supervisor.js'
 import { platform } from '../system/builtins.js'
 import { printError } from '../system/output.js'
 
-export interface PreparedRun {
+interface PreparedRun {
   launcher: Launcher
   /** Begins the run. It throws if the settings are broken. */
   begin(): RootState
 }
 
 export async function prepareRun(asked: Settings, outer: string | undefined, inherited: number[]): Promise<PreparedRun> {
-  const around = outer === undefined ? [] : headersIn(outer)
+  const outerRuns = outer === undefined ? [] : headersIn(outer)
   const watched = {
-    reads: [asked, ...around].some(({ reads }) => reads !== 'ignore'),
-    owners: [asked, ...around].some(({ defaults }) => defaults !== false),
+    reads: [asked, ...outerRuns].some(({ reads }) => reads !== 'ignore'),
+    owners: [asked, ...outerRuns].some(({ defaults }) => defaults !== false),
     network:
       asked.network === 'block' ||
       [...asked.deny, ...asked.quiet].some(rule => isUrlRule(rule, asked.launch)) ||
-      around.some(readsOtherPrograms),
+      outerRuns.some(readsOtherPrograms),
   }
   let settings = asked
   let launcher = plainLauncher
@@ -43,7 +42,7 @@ export async function prepareRun(asked: Settings, outer: string | undefined, inh
     if (!(error instanceof Unavailable)) throw error
     if (asked.kernel === 'require')
       throw new SetupError('"kernel" is "require"', `${what} is unavailable: ${error.message}. Use "auto" to go on without it.`)
-    // On other systems this is the normal state, and nothing that the user could put right.
+    // On other systems this is the normal state, and nothing that the user could fix.
     if (what === 'the kernel layer' && platform === 'linux')
       printError(`writefence: ${what} is unavailable: ${printable(error.message)}. Going on with the hook alone.\n`)
     if (settings.mode === 'shadow') settings = withoutShadow(settings, what === 'shadow mode' ? error.message : 'it needs the kernel layer')
@@ -55,7 +54,7 @@ export async function prepareRun(asked: Settings, outer: string | undefined, inh
     if (asked.kernel !== 'off') checkSystem()
     libc = asked.kernel === 'off' ? undefined : new Libc()
     try {
-      if (libc && settings.mode === 'shadow' && !around.some(run => run.hasKernelLayer)) enterNamespace(libc, inherited, outer)
+      if (libc && settings.mode === 'shadow' && !outerRuns.some(run => run.hasKernelLayer)) enterNamespace(libc, inherited, outer)
     } catch (error) {
       doWithout('shadow mode', error)
     }
@@ -66,15 +65,9 @@ export async function prepareRun(asked: Settings, outer: string | undefined, inh
 
   const begin = (): RootState => {
     const options = { outer, hasKernelLayer: launcher.hasKernelLayer }
-    const system = libc
-    if (!system || settings.mode !== 'shadow') return startRun(settings, options)
-    const mount = (judge: Judge<RunSettings>, folder: string): ShadowMounts => {
-      const shadow = mountCopies(system, judge, folder)
-      reopenInCopies(system, shadow, judge, inherited)
-      return shadow
-    }
+    if (!libc || settings.mode !== 'shadow') return startRun(settings, options)
     try {
-      return startRun(settings, { ...options, mountCopies: mount })
+      return startRun(settings, { ...options, mountCopies: (judge, folder) => mountCopies(libc, judge, folder, inherited) })
     } catch (error) {
       doWithout('shadow mode', error)
       return startRun(settings, options)

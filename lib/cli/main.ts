@@ -29,16 +29,16 @@ export async function main([name = '', ...args]: string[]): Promise<number> {
     return await dispatch(name, args)
   } catch (error) {
     if (!(error instanceof SetupError || error instanceof VersionMismatch || error instanceof UsageError)) throw error
-    const pointer = error instanceof UsageError ? `See \`writefence ${SUBCOMMANDS.has(name) ? `${name} ` : ''}--help\`.\n` : ''
-    printError(`writefence: ${printable(error.message)}\n${pointer}`)
+    const seeHelp = error instanceof UsageError ? `See \`writefence ${SUBCOMMANDS.has(name) ? `${name} ` : ''}--help\`.\n` : ''
+    printError(`writefence: ${printable(error.message)}\n${seeHelp}`)
     return 2
   }
 }
 
 function dispatch(name: string, args: string[]): number | Promise<number> {
-  if (['--help', '-h', 'help'].includes(name)) return done(SUBCOMMANDS.get(args[0] ?? '')?.help ?? HELP)
+  if (['--help', '-h', 'help'].includes(name)) return printAndSucceed(SUBCOMMANDS.get(args[0] ?? '')?.help ?? HELP)
   if (name === '--version' || name === '-v')
-    return done((JSON.parse(readText(`${__dirname}/../package.json`) ?? '{}') as { version: string }).version)
+    return printAndSucceed((JSON.parse(readText(`${__dirname}/../package.json`) ?? '{}') as { version: string }).version)
   const subcommand = SUBCOMMANDS.get(name)
   if (!subcommand)
     throw new UsageError(
@@ -47,10 +47,10 @@ function dispatch(name: string, args: string[]): number | Promise<number> {
         : `unknown command "${name}". Did you mean "${closestWord(name, [...SUBCOMMANDS.keys()]).word}"?`,
     )
   const { values, operands } = parseCommandLine(args, subcommand)
-  return values.help ? done(subcommand.help) : subcommand.run(values, operands)
+  return values.help ? printAndSucceed(subcommand.help) : subcommand.run(values, operands)
 }
 
-function done(text: string): number {
+function printAndSucceed(text: string): number {
   print([text])
   return 0
 }

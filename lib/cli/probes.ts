@@ -1,4 +1,4 @@
-// Real writes in a scratch project, with the fence and without, judged by what is on disk.
+// Makes real writes in a scratch project, with the fence and without, and looks at the disk to see which got through.
 import type * as ChildProcess from 'node:child_process'
 import type * as Os from 'node:os'
 import { HOOK_LAYERS } from '../layers/hooks.js'
@@ -6,17 +6,18 @@ import { quote } from '../protocol/node-options.js'
 import { builtin, execPath, fs, realEnv, toJson } from '../system/builtins.js'
 import { join } from '../system/paths.js'
 
-export type Fencing = 'none' | 'hook' | 'kernel' | 'shadow'
+type Fencing = 'none' | 'hook' | 'kernel' | 'shadow'
 
-export interface Probe {
+interface Probe {
   title: string
-  /** Runs in the scratch project, with `file` for the path to make and `cp` for child_process. */
+  /** This runs in the scratch project, where `file` is the path to make and `cp` is child_process. */
   code: string
-  /** The hook can't see it. */
-  foreign?: true
+  /** Only the kernel layer can see this write. */
+  isUnseenByHook?: true
 }
 
-const WRITE = (file: string): string => `'require("fs").writeFileSync(' + JSON.stringify(${file}) + ', "x")'`
+/** An expression that gives the code with which a child or a Worker writes `file`. */
+const WRITE_FILE = `'require("fs").writeFileSync(' + JSON.stringify(file) + ', "x")'`
 
 export const PROBES: Probe[] = [
   { title: 'fs in the first process', code: "fs.writeFileSync(file, 'x')" },
@@ -27,15 +28,15 @@ export const PROBES: Probe[] = [
   },
   {
     title: 'a Node child with no environment',
-    code: `cp.spawnSync(process.execPath, ['-e', ${WRITE('file')}], { env: { SystemRoot: process.env.SystemRoot } })`,
+    code: `cp.spawnSync(process.execPath, ['-e', ${WRITE_FILE}], { env: { SystemRoot: process.env.SystemRoot } })`,
   },
   {
     title: 'a Worker',
-    code: `await require('events').once(new (require('worker_threads').Worker)(${WRITE('file')}, { eval: true }), 'exit')`,
+    code: `await require('events').once(new (require('worker_threads').Worker)(${WRITE_FILE}, { eval: true }), 'exit')`,
   },
   { title: 'node:sqlite', code: "new (require('node:sqlite').DatabaseSync)(file).close()" },
   ...HOOK_LAYERS.flatMap(({ probe }) => probe ?? []),
-  { title: 'a shell', code: `cp.execSync('echo x > "' + file + '"', { stdio: 'ignore' })`, foreign: true },
+  { title: 'a shell', code: `cp.execSync('echo x > "' + file + '"', { stdio: 'ignore' })`, isUnseenByHook: true },
 ]
 
 export interface Trial {

@@ -11,7 +11,7 @@ import { plural, type Viewpoint } from '../report/wording.js'
 import { SetupError } from '../settings/error.js'
 import { checkChoice } from '../settings/source.js'
 import { builtin, constants, errorCode } from '../system/builtins.js'
-import { calls } from '../system/internals/calls.js'
+import { withOpen } from '../system/disk.js'
 import { printError } from '../system/output.js'
 import type { LogRecord } from '../types.js'
 import { print, UsageError, type Subcommand } from './usage.js'
@@ -40,7 +40,7 @@ log it suggests the narrowest "allow" rules. Exits 1 if they hold violations.
   },
 }
 
-/** Gives what was wrong with the log, short of being unreadable. */
+/** Adds the log's records to `grouped`, and returns notes on the lines that were skipped. Throws if the log can't be used at all. */
 function readLog(log: string, grouped: RecordGroups): string[] {
   const reader = recordReader(true)
   const before = grouped.records
@@ -53,9 +53,7 @@ function readLog(log: string, grouped: RecordGroups): string[] {
     grouped.add(record)
   }
   try {
-    const fd = calls.open(log, constants.O_RDONLY, 0)
-    reader.drain(fd, take)
-    calls.close(fd)
+    withOpen(log, constants.O_RDONLY, fd => reader.drain(fd, take))
   } catch (error) {
     throw error instanceof SetupError ? error : new SetupError(log, `the log can't be read (${errorCode(error)}). Check its path.`)
   }
@@ -71,19 +69,13 @@ function readLog(log: string, grouped: RecordGroups): string[] {
 function formatReport(grouped: RecordGroups, view: Viewpoint, problems: string[]): string {
   const logged = [...grouped.groups.values()].filter(group => group.violation && group.blocked < group.count)
   const rules = suggestAllow(logged, view.cwd, view.home).map(rule => `    ${printableJson(rule)}`)
-  return [
-    formatText(grouped, { ...view, brief: false, colour: wantsColour(1) }),
-    rules.length === 0
-      ? ''
-      : `If all of these writes are meant, the narrowest rules that permit them are:\n\n  "allow": [\n${rules.join(',\n')}\n  ]\n`,
-    grouped.ungrouped === 0
-      ? ''
-      : `There were too many paths to keep: only the rule is given for ${plural(grouped.ungrouped, 'record')}.\n`,
-    [
-      ...problems.map(problem => `writefence: ${printable(problem)}`),
-      `${grouped.violations === 0 ? 'No violations' : plural(grouped.violations, 'violation')} in ${plural(grouped.records, 'record')}.`,
-    ].join('\n'),
-  ]
-    .filter(Boolean)
-    .join('\n')
+  const parts = [formatText(grouped, { ...view, brief: false, colour: wantsColour(1) })]
+  if (rules.length > 0)
+    parts.push(`If all of these writes are meant, the narrowest rules that permit them are:\n\n  "allow": [\n${rules.join(',\n')}\n  ]\n`)
+  if (grouped.ungrouped > 0)
+    parts.push(`There were too many paths to keep: only the rule is given for ${plural(grouped.ungrouped, 'record')}.\n`)
+  for (const problem of problems) parts.push(`writefence: ${printable(problem)}`)
+  const violations = grouped.violations === 0 ? 'No violations' : plural(grouped.violations, 'violation')
+  parts.push(`${violations} in ${plural(grouped.records, 'record')}.`)
+  return parts.filter(Boolean).join('\n')
 }

@@ -60,10 +60,10 @@ ${RULE_HELP}
       state = begin()
     } catch (error) {
       printError(`writefence: ${printable(error instanceof SetupError ? error.message : String(error))}\n`)
-      return leave(launcher, { status: 2 })
+      return exitWith(launcher, { status: 2 })
     }
 
-    const ending = await carryOut(command, inherited, state, launcher, relay)
+    const ending = await runCommand(command, inherited, state, launcher, relay)
     const finisher = new RunFinisher(state)
     finisher.check(launcher.survivors() ?? processesOf(state.header))
     const diff = state.header.shadow ? settleShadow(state, state.header.shadow, finisher, values.diff === true) : ''
@@ -72,21 +72,21 @@ ${RULE_HELP}
     const failed = finisher.summarise()
     if (!launcher.close()) removeRunFolder(state.header.folder)
     keepCompiledCode(launcher.hasKernelLayer ? 'ended a busy run' : 'started')
-    return leave(launcher, failed && 'status' in ending && ending.status === 0 ? { status: 1 } : ending)
+    return exitWith(launcher, failed && 'status' in ending && ending.status === 0 ? { status: 1 } : ending)
   },
 }
 
-async function carryOut(args: string[], inherited: number[], state: RootState, launcher: Launcher, relay: SignalRelay): Promise<Ending> {
+async function runCommand(args: string[], inherited: number[], state: RootState, launcher: Launcher, relay: SignalRelay): Promise<Ending> {
   const { token } = state
   const outermost = headersIn(token)[0]?.root.pid ?? pid
   const chain = extendChain(outermost === pid ? { parents: [], sites: [] } : findChain(pid, outermost), pid, [])
   const launch = { file: args[0] ?? '', args, env: realEnv, cwd: '.', uid: undefined }
   const enforcer = new Enforcer(token, { layer: 'hook', writer: { describe: () => ({ command: commandText(args) }) } })
-  const { args: guarded, env, refusal, onEnd } = prepareLaunch(enforcer, launch, chain, attempt => enforcer.submit(attempt).refusal)
+  const { args: guardedArgs, env, refusal, onEnd } = prepareLaunch(enforcer, launch, chain, attempt => enforcer.submit(attempt).refusal)
   if (refusal) return { status: 1 }
   if (!launcher.hasKernelLayer) noteListeners(state.header)
   try {
-    const command = await unfenced(() => launcher.launch(withCallersLimit(guarded, env), env, inherited, token))
+    const command = await unfenced(() => launcher.launch(withCallersLimit(guardedArgs, env), env, inherited, token))
     unfenced(() => relay.attach(command))
     printLive(state)
     return await command.ended
@@ -99,9 +99,9 @@ async function carryOut(args: string[], inherited: number[], state: RootState, l
   }
 }
 
-function leave(launcher: Launcher, ending: Ending): number {
+function exitWith(launcher: Launcher, ending: Ending): number {
   if ('signal' in ending) signalSelf(ending.signal)
-  // A process that is a container's first survives its own signals.
+  // A container's first process survives its own signals, so it needs an exit status too.
   const status = 'signal' in ending ? 128 + ending.signal : ending.status
   launcher.exit(status)
   return status

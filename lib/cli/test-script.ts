@@ -1,12 +1,11 @@
+// The part of `init` that shows how to start the fence from this project's test script.
 import { printableJson } from '../report/escape.js'
 import { readManifest } from '../settings/files.js'
 import { list, readText } from '../system/disk.js'
 import { windows, type Members } from '../system/builtins.js'
 import { join } from '../system/paths.js'
 
-// The part of `init` that shows how to start the fence from this project's test script.
-
-/** Each runner that has an adapter: how to tell it from a script, and the line that sets the adapter up. */
+/** The runners that have an adapter, each with the pattern that finds it in a script and the line that sets up the adapter. */
 const ADAPTERS = [
   { runner: 'vitest', inScript: /\bvitest\b/, where: 'in its settings, under "test"', line: "setupFiles: ['writefence/vitest']" },
   { runner: 'jest', inScript: /\bjest\b/, where: 'in its settings', line: "setupFilesAfterEnv: ['writefence/jest']" },
@@ -29,9 +28,14 @@ const scriptLine = (command: string, name = 'test'): string => `  "${name}": ${p
 
 export function scriptSteps(cwd: string): string[][] {
   const scripts = manifestPart(cwd, 'scripts')
-  const script = typeof scripts.test === 'string' && !scripts.test.includes('no test specified') ? scripts.test : undefined
-  if (script === undefined && usesPytest(cwd)) return [['Run the tests inside the fence:', '', '  npx writefence run -- pytest']]
-  return stepsFor(script ?? 'node --test', scripts, cwd)
+  const given = typeof scripts.test === 'string' && !scripts.test.includes('no test specified') ? scripts.test : undefined
+  if (given === undefined && usesPytest(cwd)) return [['Run the tests inside the fence:', '', '  npx writefence run -- pytest']]
+  const script = given ?? 'node --test'
+  return [
+    fenceStep(script, Object.hasOwn(scripts, 'test:all') ? 'test:fenced' : 'test:all'),
+    adapterStep(script, Object.values(scripts).join('\n'), cwd),
+    /\bturbo\b/.test(script) ? ['Turborepo keeps WRITEFENCE_* variables from its tasks, so put your settings in the settings file.'] : [],
+  ]
 }
 
 function usesPytest(cwd: string): boolean {
@@ -41,14 +45,6 @@ function usesPytest(cwd: string): boolean {
     names.some(name => /^(?:pytest\.ini|conftest\.py|test_.*\.py|.*_test\.py)$/.test(name)) ||
     ['pyproject.toml', 'setup.cfg', 'tox.ini'].some(mentions)
   )
-}
-
-function stepsFor(script: string, scripts: Members, cwd: string): string[][] {
-  return [
-    fenceStep(script, Object.hasOwn(scripts, 'test:all') ? 'test:fenced' : 'test:all'),
-    adapterStep(script, Object.values(scripts).join('\n'), cwd),
-    turborepoStep(script),
-  ]
 }
 
 /** `spareName` is for a second script, if one is needed. */
@@ -74,7 +70,7 @@ function fenceStep(script: string, spareName: string): string[] {
   ]
 }
 
-/** Takes the steps that are no tests off both ends of a script like `tsc && ava && tsd`. */
+/** Splits a script like `tsc && ava && tsd` into the tests and the other steps before and after them. */
 function splitScript(script: string): { before: string[]; tests: string; after: string[] } {
   // With other operators, or with `&&` in quotes or after `cd`, the steps can't be moved apart.
   const steps = /[;|(]|["'].*&&.*["']|\bcd /.test(script) ? [script] : script.split('&&').map(step => step.trim())
@@ -90,10 +86,4 @@ function adapterStep(script: string, allScripts: string, cwd: string): string[] 
     ADAPTERS.find(({ inScript }) => inScript.test(script)) ??
     ADAPTERS.find(({ inScript, runner }) => inScript.test(allScripts) || Object.hasOwn(installed, runner))
   return adapter ? [`To have ${adapter.runner} fail the guilty test itself, use this ${adapter.where}:`, '', `  ${adapter.line}`] : []
-}
-
-function turborepoStep(script: string): string[] {
-  return /\bturbo\b/.test(script)
-    ? ['Turborepo keeps WRITEFENCE_* variables from its tasks, so put your settings in the settings file.']
-    : []
 }

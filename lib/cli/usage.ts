@@ -5,13 +5,13 @@ import { loadSettings, type Settings } from '../settings/settings.js'
 import { checkSource } from '../settings/source.js'
 import { printOutput } from '../system/output.js'
 
-export type Options = NonNullable<ParseArgsConfig['options']>
-export type Values = Record<string, string | boolean | Array<string | boolean> | undefined>
+type Options = NonNullable<ParseArgsConfig['options']>
+type Values = Record<string, string | boolean | Array<string | boolean> | undefined>
 
 export interface Subcommand {
   help: string
   options: Options
-  /** Its options end where a command begins. */
+  /** The subcommand takes a command to run, and its own options end where that begins. */
   takesCommand?: true
   run(values: Values, operands: string[]): number | Promise<number>
 }
@@ -65,25 +65,16 @@ export function parseCommandLine(args: string[], subcommand: Subcommand): { valu
   }
 }
 
+/** The settings whose value is that of a flag, as it was given. */
+const PLAIN_SETTINGS = ['mode', 'network', 'deny', 'allow', 'quiet', 'home', 'log', 'reads', 'verify', 'kernel']
+const flagOf = (setting = ''): string => (setting === 'quiet' ? 'quiet-rule' : setting)
+
 export function settingsFrom(values: Values): Settings {
-  const { mode, network, deny, allow, home, 'quiet-rule': quiet, log, reads, verify, kernel, config } = values
+  const plain = Object.fromEntries(PLAIN_SETTINGS.map(setting => [setting, values[flagOf(setting)]]))
   const redirect = values.redirect === undefined ? undefined : Object.fromEntries((values.redirect as string[]).map(splitRedirect))
-  const given = {
-    mode,
-    network,
-    deny,
-    allow,
-    quiet,
-    home,
-    log,
-    reads,
-    verify,
-    kernel,
-    redirect,
-    defaults: values['no-defaults'] ? false : values.defaults,
-  }
-  const flags = checkSource(given, resolve('.', true).path, key => (key === 'quiet' ? '--quiet-rule' : `--${key}`))
-  return loadSettings({ ...process.env }, { values: flags, config: config as string | undefined })
+  const defaults = values['no-defaults'] ? false : values.defaults
+  const flags = checkSource({ ...plain, redirect, defaults }, resolve('.', true).path, setting => `--${flagOf(setting)}`)
+  return loadSettings({ ...process.env }, { values: flags, config: values.config as string | undefined })
 }
 
 function splitRedirect(pair: string): [string, string] {

@@ -19,13 +19,13 @@ export function findDifferences(shadow: ShadowMounts, disk: RealDisk, touches: T
     return entry ? [{ path, entry }, ...(isFolder(entry) ? disk.at(path, list) : []).flatMap(name => realTree(join(path, name)))] : []
   }
   const add = (difference: Pick<Difference, 'path' | 'real' | 'copy'> & Partial<Difference>): void => {
-    // A process that has outlived the run brings about a second look, which must not repeat what the first one did.
+    // Write-back runs again if a process has outlived the run, and must not repeat what it did the first time.
     if (touches.settled.get(difference.path)?.copy !== versionOf(difference.copy))
       found.push({ tree: [], onlyAttributes: false, ...difference })
   }
 
   const visit = (path: string, mayBeReal: boolean): void => {
-    const upper = disk.upperPath(path) ?? ''
+    const upper = disk.upperPath(path)
     const copy = lstat(upper)
     if (!copy || NOT_FILES.includes(copy.mode & TYPE_BITS)) return
     let real = mayBeReal ? disk.entry(path) : undefined
@@ -41,10 +41,10 @@ export function findDifferences(shadow: ShadowMounts, disk: RealDisk, touches: T
 
   const visitFolder = (folder: string, isReal: boolean): void => {
     const visible = new Set(list(folder))
-    // What the run has removed is missing from its view. So may be what was added from outside, which the run never touched.
+    // An entry is missing from the run's view if the run removed it. One that was added from outside may be too, but was never touched.
     for (const path of (isReal ? disk.at(folder, list) : []).filter(name => !visible.has(name)).map(name => join(folder, name)))
       if (touches.firstInodes.has(path)) add({ path, real: disk.entry(path), copy: undefined, tree: realTree(path) })
-    for (const name of list(disk.upperPath(folder) ?? '')) if (visible.has(name)) visit(join(folder, name), isReal)
+    for (const name of list(disk.upperPath(folder))) if (visible.has(name)) visit(join(folder, name), isReal)
   }
 
   for (const { path } of shadow.copied) visitFolder(path, true)
@@ -53,5 +53,5 @@ export function findDifferences(shadow: ShadowMounts, disk: RealDisk, touches: T
 
 /** Whether the run has only added to the end of the file. */
 export function isAppended({ path, real, copy }: Difference, disk: RealDisk): boolean {
-  return isFile(real) && isFile(copy) && disk.at(path, reachable => beginsWith(disk.upperPath(path) ?? '', reachable))
+  return isFile(real) && isFile(copy) && disk.at(path, reachable => beginsWith(disk.upperPath(path), reachable))
 }

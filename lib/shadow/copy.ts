@@ -28,7 +28,7 @@ export function beginsWith(longer: string, start: string): boolean {
   return withOpen(longer, READ, longerFd => withOpen(start, READ, startFd => compare(longerFd, startFd)))
 }
 
-/** Merely opening a file for writing copies it, so many copies are no change. */
+/** An overlay copies a file as soon as it is opened for writing, so many copies hold no change. */
 export function hasSameContents(one: string, other: string): boolean {
   const [first, second] = [lstat(one), lstat(other)]
   if (isLink(first) && isLink(second)) return readlink(one) === readlink(other)
@@ -52,7 +52,7 @@ export class Copier {
 
   constructor(private readonly libc: Libc) {}
 
-  /** Makes `to` like `from`, but a folder empty and open to its owner. Gives the names of what could not be kept. */
+  /** Copies one entry. A folder's copy is empty, and its owner may write to it. Returns the names of what could not be kept. */
   copy(from: string, to: string): string[] {
     const entry = lstat(from)
     if (isFolder(entry)) calls.mkdir(encodePath(to), (entry.mode & 0o7777) | 0o700)
@@ -79,7 +79,7 @@ export class Copier {
     ]
   }
 
-  /** A folder's times move with its entries, so they don't count. */
+  /** A folder's times change with its entries, so they don't count. */
   attributesDiffer(one: string, other: string): boolean {
     const describe = (path: string): string => {
       const entry = lstat(path)
@@ -91,16 +91,12 @@ export class Copier {
 
   /** The kernel refuses a read lease on a file that any process has open for writing. */
   isOpenForWriting(path: string): boolean {
-    const ask = (fd: number): boolean => {
-      // Whoever opens the file in this moment sends us a signal. This one is ignored.
+    const isLeaseRefused = (fd: number): boolean => {
+      // If another process opens the file while we hold the lease, we get a signal. SIGURG is chosen because it is ignored.
       this.libc.call.fcntl(fd, F_SETSIG, SIGURG)
       return this.libc.call.fcntl(fd, F_SETLEASE, F_RDLCK) !== 0 && this.libc.error() === 'EAGAIN'
     }
-    try {
-      return isFile(lstat(path)) && withOpen(path, READ, ask)
-    } catch {
-      return false
-    }
+    return isFile(lstat(path)) && quietly(() => withOpen(path, READ, isLeaseRefused)) === true
   }
 
   private copyContents(source: number, target: number): void {
@@ -110,7 +106,7 @@ export class Copier {
     fs.ftruncateSync(target, calls.fstat(source).size)
   }
 
-  /** Without the overlay's own marks, and the labels that the system gives each new file. */
+  /** This leaves out the overlay's own attributes, and the SELinux label that the system gives each new file. */
   private extendedAttributes(path: string): Map<string, Buffer> {
     const { attribute, libc } = this
     const size = libc.call.listAttributes(toC(path), attribute, attribute.length)

@@ -15,40 +15,41 @@ import { versionOf } from './touches.js'
 
 export class DiskWriter {
   failed = false
-  /** The drafts that wait to replace an older file, and the first real name of each file that has several in the copy. */
+  /** The drafts that wait to replace an older file. */
   private readonly drafts = new Map<Difference, string>()
+  /** By inode, the first real name of each file that has several names in the copy. */
   private readonly firstNames = new Map<number, string>()
   private readonly setAside = new Map<string, string>()
-  private readonly ending: string
+  private readonly suffix: string
 
-  /** `warnings` gets what the user has to be told. */
+  /** Warnings for the user are added to `warnings`. */
   constructor(
     private readonly run: RunHeader,
     private readonly disk: RealDisk,
     private readonly copier: Copier,
     private readonly warnings: string[],
   ) {
-    this.ending = `.writefence-${run.root.pid}`
+    this.suffix = `.writefence-${run.root.pid}`
   }
 
-  /** Gives the changes to older files that were left undone because something new could not be written. */
+  /** Returns the changes to older files that were left undone because something new could not be written. */
   write(free: Difference[], inConflict: Difference[]): Difference[] {
     const [removals, changes] = [free.filter(({ copy }) => !copy), free.filter(({ copy }) => copy)]
     const replaced = new Set(changes.map(({ path }) => path))
-    for (const removal of removals.filter(({ path }) => replaced.has(path))) this.attempt(removal, () => this.moveAside(removal))
-    for (const change of changes.filter(({ onlyAttributes }) => !onlyAttributes)) this.attempt(change, () => this.add(change))
-    for (const change of inConflict) this.attempt(change, () => this.putBeside(change, this.draft(change)))
+    for (const removal of removals.filter(({ path }) => replaced.has(path))) this.tryOrWarn(removal, () => this.moveAside(removal))
+    for (const change of changes.filter(({ onlyAttributes }) => !onlyAttributes)) this.tryOrWarn(change, () => this.add(change))
+    for (const change of inConflict) this.tryOrWarn(change, () => this.putBeside(change, this.draft(change)))
     const undone = this.failed ? [...this.drafts.keys(), ...removals] : []
     for (const [change, draft] of this.drafts)
-      this.attempt(change, () => (undone.length > 0 ? this.remove(draft) : this.commit(change, draft)))
-    for (const removal of this.failed ? [] : removals) this.attempt(removal, () => this.removeTree(removal))
+      this.tryOrWarn(change, () => (undone.length > 0 ? this.remove(draft) : this.commit(change, draft)))
+    for (const removal of this.failed ? [] : removals) this.tryOrWarn(removal, () => this.removeTree(removal))
     // A folder may be made read-only, so its own mode comes after all that it holds.
     for (const change of changes.filter(({ copy, onlyAttributes }) => onlyAttributes || isFolder(copy)).reverse())
-      this.attempt(change, () => this.setAttributes(change))
+      this.tryOrWarn(change, () => this.setAttributes(change))
     return undone
   }
 
-  /** Tells a later write-back that this difference is dealt with. `real` is empty if the real entry is not of the run's making. */
+  /** Notes for a later write-back that this difference is dealt with. `real` is empty if the run did not make the real entry. */
   settle({ path, copy }: Difference, real = versionOf(this.disk.entry(path))): void {
     appendEvent(this.run, { type: 'settled', path, copy: versionOf(copy), real })
   }
@@ -58,27 +59,27 @@ export class DiskWriter {
     const { path, real, copy } = change
     if (isFolder(copy))
       return disk.at(path, target => {
-        if (!isFolder(lstat(target))) copier.copy(this.upper(path), target)
+        if (!isFolder(lstat(target))) copier.copy(disk.upperPath(path), target)
       })
-    // A file that is replaced would leave a running app writing to one with no name.
+    // If the file were replaced, an app that has it open would go on writing to a file with no name. So the new part is appended.
     if (real && disk.at(path, target => copier.isOpenForWriting(target)) && this.isAsFound(path, real) && isAppended(change, disk)) {
-      disk.at(path, target => appendRest(this.upper(path), target, real.size))
+      disk.at(path, target => appendRest(disk.upperPath(path), target, real.size))
       return this.settle(change)
     }
     if (real) this.drafts.set(change, this.draft(change))
     else this.commit(change, this.draft(change))
   }
 
-  /** A whole copy beside the real entry. Its name is always the same, so a second try replaces what a killed one left. */
+  /** Makes a whole copy beside the real entry. Its name is always the same, so a second try replaces what a killed one left. */
   private draft({ path, copy }: Difference): string {
     const { disk, copier } = this
-    const draft = join(dirname(path), `${this.ending}-draft-${fingerprint(Buffer.from(path))}-${copy?.ino}`)
+    const draft = join(dirname(path), `${this.suffix}-draft-${fingerprint(Buffer.from(path))}-${copy?.ino}`)
     const first = copy && copy.nlink > 1 ? this.firstNames.get(copy.ino) : undefined
     try {
       disk.at(draft, target => {
         quietly(() => calls.unlink(encodePath(target)))
         if (first !== undefined) disk.at(first, source => fs.linkSync(encodePath(source), encodePath(target)))
-        else this.tellDropped(path, copier.copy(this.upper(path), target))
+        else this.warnOfDropped(path, copier.copy(disk.upperPath(path), target))
       })
     } catch (error) {
       quietly(() => this.remove(draft))
@@ -93,13 +94,13 @@ export class DiskWriter {
     if (!this.isAsFound(path, real)) return this.putBeside(change, draft)
     this.rename(draft, path, change.copy)
     const lostGroup = real && real.gid !== change.copy?.gid && real.gid !== this.disk.entry(path)?.gid
-    this.tellDropped(path, [...(real && real.nlink > 1 ? ['other hard links'] : []), ...(lostGroup ? ['group'] : [])])
+    this.warnOfDropped(path, [...(real && real.nlink > 1 ? ['other hard links'] : []), ...(lostGroup ? ['group'] : [])])
     this.settle(change)
   }
 
   private putBeside(change: Difference, draft: string): void {
     const { path, copy } = change
-    const beside = this.unusedName(path + this.ending)
+    const beside = this.unusedName(path + this.suffix)
     this.rename(draft, beside, copy)
     this.settle(change, '')
     this.warnings.push(
@@ -110,7 +111,7 @@ export class DiskWriter {
   /** Makes room for a folder where a file was, or the other way round. */
   private moveAside({ path, real }: Difference): void {
     if (!this.isAsFound(path, real)) throw new Error('it was changed from outside the run')
-    this.setAside.set(path, this.unusedName(`${path}${this.ending}-old`))
+    this.setAside.set(path, this.unusedName(`${path}${this.suffix}-old`))
     this.rename(path, this.setAside.get(path) ?? '')
   }
 
@@ -130,14 +131,11 @@ export class DiskWriter {
     if (real ? !this.isAsFound(path, real) : !isFolder(disk.entry(path))) return
     // Another name of the file may be protected.
     if (isFile(real) && real.nlink > 1) return this.commit(change, this.draft(change))
-    this.tellDropped(
-      path,
-      disk.at(path, target => copier.copyAttributes(this.upper(path), target)),
-    )
+    disk.at(path, target => this.warnOfDropped(path, copier.copyAttributes(disk.upperPath(path), target)))
     this.settle(change)
   }
 
-  /** Whether nobody has changed the real entry since it was compared. Removing a file's other name moves its time of change. */
+  /** Whether the real entry is unchanged since it was compared. With hard links ctime is ignored, since removing one changes it. */
   private isAsFound(path: string, found: Entry | undefined): boolean {
     const current = this.disk.entry(path)
     return versionOf(current && found && found.nlink > 1 ? { ...current, ctimeMs: found.ctimeMs } : current) === versionOf(found)
@@ -158,15 +156,11 @@ export class DiskWriter {
     return this.disk.entry(name) ? this.unusedName(wanted, tries + 1) : name
   }
 
-  private upper(path: string): string {
-    return this.disk.upperPath(path) ?? ''
-  }
-
-  private tellDropped(path: string, dropped: string[]): void {
+  private warnOfDropped(path: string, dropped: string[]): void {
     if (dropped.length > 0) this.warnings.push(`${path} was written to the disk without its ${dropped.join(', ')}`)
   }
 
-  private attempt({ path }: Difference, action: () => void): void {
+  private tryOrWarn({ path }: Difference, action: () => void): void {
     try {
       action()
     } catch (error) {

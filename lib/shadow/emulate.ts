@@ -1,4 +1,4 @@
-// Does in the kernel's place what an overlay would refuse, though the real file system would not.
+// Carries out the calls that an overlay would refuse, though the real file system would not.
 import { toC, type Libc } from '../layers/linux/libc.js'
 import type { Place } from '../policy/resolve.js'
 import { isShadowed, mountOf, type ShadowMounts } from '../protocol/run.js'
@@ -9,20 +9,18 @@ import { calls } from '../system/internals/calls.js'
 import { dirname, isWithin, join, upwards } from '../system/paths.js'
 import { mounts } from '../system/processes.js'
 import { Copier } from './copy.js'
-import { RealDisk } from './real-disk.js'
+import { copyOver, RealDisk } from './real-disk.js'
 
-const [EBUSY, EXDEV, ENOTEMPTY] = [16, 18, 39]
+const [EIO, EBUSY, EXDEV, ENOTEMPTY] = [5, 16, 18, 39]
 const MS_REMOUNT = 32
 /** A group that is not mapped into the user namespace shows as this one. */
 const UNMAPPED_GROUP = 65534
-
-const errnoOf = (error: unknown): number => -((error as NodeJS.ErrnoException).errno ?? -5)
 
 export class Emulator {
   private readonly disk: RealDisk
   private readonly copier: Copier
 
-  /** `beforeChange` hears of each path that is about to be changed here. */
+  /** `beforeChange` is called with each path that this class is about to change. */
   constructor(
     private readonly libc: Libc,
     private readonly shadow: ShadowMounts,
@@ -38,27 +36,28 @@ export class Emulator {
    */
   copyUnmapped(path: string): void {
     const uid = process.geteuid?.()
-    const top = uid !== 0 && isShadowed(this.shadow, path) ? mountOf(this.shadow, path) : undefined
+    const top = uid === 0 ? undefined : copyOver(this.shadow, path)?.path
+    if (top === undefined) return
+    // Setting the mode that an entry already has makes the overlay copy it.
     const copyUp = (part: string): void => calls.chmod(encodePath(part), (lstat(part)?.mode ?? 0) & 0o7777)
-    for (const part of upwards(path)
-      .filter(above => above.length > (top?.length ?? Infinity))
-      .reverse()) {
-      const [entry, upper = ''] = [lstat(part), this.disk.upperPath(part)]
+    const belowTop = upwards(path).filter(above => above.length > top.length)
+    for (const part of belowTop.reverse()) {
+      const [entry, upper] = [lstat(part), this.disk.upperPath(part)]
       if (entry?.gid !== UNMAPPED_GROUP || entry.uid !== uid || lstat(upper)) continue
       if (!isLink(entry)) quietly(() => copyUp(part))
       if (lstat(upper)) continue
       quietly(() => {
         copyUp(dirname(part))
         this.copier.copy(part, upper)
-        this.libc.call.mount(null, toC(top ?? ''), null, MS_REMOUNT, null)
+        this.libc.call.mount(null, toC(top), null, MS_REMOUNT, null)
       })
     }
   }
 
-  /** Gives the call's errno, or 0. Undefined leaves it to the kernel. */
+  /** Returns the call's errno or 0, or undefined if the kernel is to carry out the call. */
   rename(source: Place, target: Place): number | undefined {
     const [sourceMount, targetMount] = [source, target].map(place => mountOf(this.shadow, dirname(place.path)))
-    // An overlay can't move a folder that is in the real one. And it splits what was one file system into several.
+    // An overlay can't move a folder that exists on the real disk. The mounts also split what was one file system into several.
     const isSplit = sourceMount !== targetMount && this.realDevice(source.path) === this.realDevice(target.path)
     if (!source.entry || !(isSplit || (sourceMount === targetMount && isFolder(source.entry) && isShadowed(this.shadow, source.path))))
       return undefined
@@ -68,7 +67,7 @@ export class Emulator {
     try {
       return this.move(source.path, target.path)
     } catch (error) {
-      return errnoOf(error)
+      return -((error as NodeJS.ErrnoException).errno ?? -EIO)
     }
   }
 
@@ -95,7 +94,7 @@ export class Emulator {
   }
 
   private moveByCopy(from: string, to: string): number {
-    // Whoever has it open would go on writing to the original, and a socket has no contents to copy.
+    // A process that has the file open would go on writing to the original, and a socket has no contents to copy.
     if (isSocket(lstat(from)) || this.copier.isOpenForWriting(from)) return EXDEV
     const draft = join(dirname(to), `.writefence-${pid}-draft`)
     try {
@@ -109,7 +108,7 @@ export class Emulator {
   }
 
   private realDevice(path: string): number | undefined {
-    const copy = this.shadow.copied.find(one => one.path === mountOf(this.shadow, dirname(path)))
+    const copy = copyOver(this.shadow, dirname(path))
     return (copy ? fstat(copy.realFd) : lstat(dirname(path)))?.dev
   }
 }

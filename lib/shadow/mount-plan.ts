@@ -7,7 +7,7 @@ import { isFolder, isSocket, list, lstat, mayWrite, readText } from '../system/d
 import { execPath } from '../system/builtins.js'
 import { dirname, isWithin, upwards } from '../system/paths.js'
 
-export interface Step {
+interface Step {
   path: string
   copy: boolean
 }
@@ -21,23 +21,16 @@ export function planMounts(policy: Policy, { defaults, start }: RunSettings): St
   const isMine = (folder: string): boolean => uid === 0 || lstat(folder)?.uid === uid
   const bases = (keep: (rule: Rule) => boolean): string[] => policy.rules.filter(keep).flatMap(rule => rule.patterns.map(baseOf))
 
-  // The copy is of the folder above a user's path, so that the path itself can be removed or renamed.
+  // The folder above a user's path is the one that is copied, so that the path itself can be removed or renamed.
   const usersPlaces = policy.rules
     .filter(rule => rule.effect === 'deny' && isUsers(rule))
     .flatMap(rule =>
       rule.patterns.map(pattern => (typeof pattern === 'string' && dirname(pattern) !== '/' ? dirname(pattern) : baseOf(pattern))),
     )
-  // Under "wide" all is protected. A user other than root can copy only what that user owns.
-  const around = [start.workspace ?? '/', execPath].flatMap(start => upwards(start).filter(isMine))
-  const everything =
-    defaults === 'wide'
-      ? [
-          ...list('/')
-            .map(name => `/${name}`)
-            .filter(isMine),
-          ...around,
-        ].filter(path => !NEVER_COPIED.some(never => isWithin(path, never)))
-      : []
+  // Under "wide" everything is protected. A user other than root can copy only what that user owns.
+  const topFolders = defaults === 'wide' ? list('/').map(name => `/${name}`) : []
+  const around = defaults === 'wide' ? [start.workspace ?? '/', execPath].flatMap(path => upwards(path)) : []
+  const everything = [...topFolders, ...around].filter(path => isMine(path) && !NEVER_COPIED.some(never => isWithin(path, never)))
   const copies = [...usersPlaces, ...bases(rule => rule.effect === 'deny' && !isUsers(rule))]
     .map(path => upwards(path).find(folder => isFolder(lstat(folder))) ?? '/')
     .concat(everything)

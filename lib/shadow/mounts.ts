@@ -1,10 +1,10 @@
 // Lays an overlay over each chosen folder. Reads come from the real folder, and changes go to a file system in memory.
-// That one is detached from every path, so nothing in the run can reach it, and it vanishes with the last process.
+// That file system, the store, is detached from every path, so nothing in the run can reach it. It vanishes with the last process.
 import type { Judge } from '../engine/judge.js'
 import { toC, Unavailable, type Libc } from '../layers/linux/libc.js'
 import { WRITE_FLAGS } from '../policy/attempt.js'
 import { resolve } from '../policy/resolve.js'
-import { isShadowed, mountOf, type RunSettings, type ShadowMounts } from '../protocol/run.js'
+import { isShadowed, type RunSettings, type ShadowMounts } from '../protocol/run.js'
 import { quoted, SetupError } from '../settings/error.js'
 import { fs, quietly, realEnv } from '../system/builtins.js'
 import { encodePath } from '../system/bytes.js'
@@ -15,21 +15,21 @@ import { isWithin, join } from '../system/paths.js'
 import { mounts } from '../system/processes.js'
 import { Emulator } from './emulate.js'
 import { planMounts } from './mount-plan.js'
-import { remedy } from './namespace.js'
-import { behind, upperOf } from './real-disk.js'
+import { howToAllowMounts } from './namespace.js'
+import { behind, copyOver, upperOf } from './real-disk.js'
 
 const [MS_BIND, MS_REC, MNT_DETACH] = [0x1000, 0x4000, 2]
 const SIZE_VARIABLE = 'WRITEFENCE_SHADOW_SIZE'
 
 /** Throws `Unavailable` if no copy can be made at all. A folder that can't have one is left as it is, and writes to it are blocked. */
-export function mountCopies(libc: Libc, judge: Judge<RunSettings>, runFolder: string): ShadowMounts {
+export function mountCopies(libc: Libc, judge: Judge<RunSettings>, runFolder: string, inherited: number[]): ShadowMounts {
   const cwd = resolve('.', true).path
   const mountPoints = mounts().map(({ path }) => path)
   const steps = planMounts(judge.policy, judge.run)
   const storePath = join(runFolder, 'store')
   const shadow: ShadowMounts = { copied: [], real: [], storeFd: mountStore(libc, storePath) }
   // Once an overlay is on top, a path no longer leads to the real thing, but a descriptor still does.
-  const pins = new Map(steps.map(({ path }) => [path, pin(path)]))
+  const opened = steps.map(step => ({ ...step, fd: openPath(step.path) }))
   let failure: string | undefined
 
   const keepReal = (path: string, fd: number): void => {
@@ -47,31 +47,29 @@ export function mountCopies(libc: Libc, judge: Judge<RunSettings>, runFolder: st
     failure = libc.error()
     // Without root, the kernel refuses a folder that has mounts below it. Its subfolders can still be copied one by one.
     for (const name of below.length > 0 ? list(path) : [])
-      if (isFolder(lstat(join(path, name)))) cover(join(path, name), pin(join(path, name)))
+      if (isFolder(lstat(join(path, name)))) cover(join(path, name), openPath(join(path, name)))
   }
 
-  for (const { path, copy } of steps) {
-    const fd = pins.get(path) ?? -1
-    const outer = isShadowed(shadow, path) ? mountOf(shadow, path) : undefined
-    if (!copy && outer !== undefined) keepReal(path, fd)
-    if (copy && (outer === undefined || !canCopyUp(shadow, outer))) cover(path, fd)
+  for (const { path, copy, fd } of opened) {
+    const outer = copyOver(shadow, path)
+    if (!copy && outer) keepReal(path, fd)
+    if (copy && !(outer && canCopyUp(outer.realFd))) cover(path, fd)
     if (!shadow.copied.some(({ realFd }) => realFd === fd)) calls.close(fd)
   }
   detachStore(libc, shadow, storePath)
-  if (failure !== undefined && shadow.copied.length === 0) throw new Unavailable(`the kernel refused an overlay (${failure}). ${remedy()}`)
+  if (failure !== undefined && shadow.copied.length === 0)
+    throw new Unavailable(`the kernel refused an overlay (${failure}). ${howToAllowMounts()}`)
   new Emulator(libc, shadow).copyUnmapped(cwd)
   // The working folder is still the real one until it is entered again.
   process.chdir(cwd)
+  reopenInCopies(libc, shadow, judge, inherited)
   return shadow
 }
 
-const pin = (path: string): number => calls.open(encodePath(path), O_PATH, 0)
+const openPath = (path: string): number => calls.open(encodePath(path), O_PATH, 0)
 
-/** A write copies the folders on its way, which only root can do for those of another user. */
-function canCopyUp({ copied }: ShadowMounts, outer: string): boolean {
-  const owner = fstat(copied.find(({ path }) => path === outer)?.realFd ?? -1)?.uid
-  return [0, owner].includes(process.geteuid?.())
-}
+/** On a write, an overlay copies the folders above the file. Only root can do that for another user's folders. */
+const canCopyUp = (realFd: number): boolean => [0, fstat(realFd)?.uid].includes(process.geteuid?.())
 
 function mountStore(libc: Libc, path: string): number {
   const size = realEnv[SIZE_VARIABLE]?.trim() || '50%'
@@ -79,12 +77,12 @@ function mountStore(libc: Libc, path: string): number {
     throw new SetupError(SIZE_VARIABLE, `it can't be ${quoted(size)}. Give a size such as 512m, 2g or 25%.`)
   calls.mkdir(encodePath(path), 0o700)
   if (libc.call.mount('writefence', toC(path), 'tmpfs', 0, `mode=700,size=${size}`) !== 0)
-    throw new Unavailable(`the kernel refused a mount (${libc.error()}). ${remedy()}`)
-  return pin(path)
+    throw new Unavailable(`the kernel refused a mount (${libc.error()}). ${howToAllowMounts()}`)
+  return openPath(path)
 }
 
 function detachStore(libc: Libc, { storeFd }: ShadowMounts, path: string): void {
-  // A copy of it came along if the temp folder was mounted again.
+  // If the temp folder was mounted again to keep it real, the store is mounted twice.
   libc.call.unmount(toC(path), MNT_DETACH)
   libc.call.unmount(behind(storeFd), MNT_DETACH)
   quietly(() => calls.rmdir(encodePath(path)))
@@ -102,7 +100,7 @@ function overlay(libc: Libc, shadow: ShadowMounts, path: string, realFd: number)
 }
 
 /** A protected file that the run inherits open for writing is opened again, in the copy. */
-export function reopenInCopies(libc: Libc, shadow: ShadowMounts, judge: Judge<RunSettings>, inherited: number[]): void {
+function reopenInCopies(libc: Libc, shadow: ShadowMounts, judge: Judge<RunSettings>, inherited: number[]): void {
   for (const fd of inherited) {
     const path = readlink(behind(fd)) ?? ''
     const [, position = '0', octal = '0'] = /pos:\s*(\d+)\nflags:\s*(\d+)/.exec(readText(`/proc/self/fdinfo/${fd}`) ?? '') ?? []

@@ -9,6 +9,12 @@ import { basename, dirname } from '../system/paths.js'
 export const behind = (fd: number): string => `/proc/self/fd/${fd}`
 export const upperOf = ({ storeFd }: ShadowMounts, index: number): string => `${behind(storeFd)}/upper-${index}`
 
+/** The private copy that a write to this real path lands in, if there is one. */
+export function copyOver(shadow: ShadowMounts, path: string): ShadowMounts['copied'][number] | undefined {
+  const mount = mountOf(shadow, path)
+  return shadow.copied.find(copy => copy.path === mount)
+}
+
 export function isFull({ storeFd }: ShadowMounts): boolean {
   const { bavail, ffree } = fs.statfsSync(behind(storeFd))
   return bavail === 0 || ffree === 0
@@ -17,21 +23,21 @@ export function isFull({ storeFd }: ShadowMounts): boolean {
 export class RealDisk {
   constructor(private readonly shadow: ShadowMounts) {}
 
-  /** Where the run's version of a path is kept, if it has one. */
-  upperPath(path: string): string | undefined {
-    const copy = this.copyOver(path)
-    return copy && upperOf(this.shadow, this.shadow.copied.indexOf(copy)) + path.slice(copy.path.length)
+  /** Where the overlay keeps the run's version of a path. The result is empty if the path is in no copy. */
+  upperPath(path: string): string {
+    const copy = copyOver(this.shadow, path)
+    return copy ? upperOf(this.shadow, this.shadow.copied.indexOf(copy)) + path.slice(copy.path.length) : ''
   }
 
-  /** A path to the real entry, for reading only: links on the way are followed. */
+  /** Returns a path to the real entry. It is for reading only, since links on the way are followed. */
   readablePath(path: string): string {
-    const copy = this.copyOver(path)
+    const copy = copyOver(this.shadow, path)
     return copy ? `${behind(copy.realFd)}${path.slice(copy.path.length) || '/.'}` : path
   }
 
-  /** Gives `use` a path to the real entry whose folder is held open. Throws if that folder is gone, or is reached through a link. */
+  /** Calls `use` with a path to the real entry, while its folder is held open. Throws if that folder is gone or is behind a link. */
   at<Result>(path: string, use: (reachable: string) => Result): Result {
-    const copy = this.copyOver(path)
+    const copy = copyOver(this.shadow, path)
     if (!copy || copy.path === path) return use(this.readablePath(path))
     const inside = dirname(path).slice(copy.path.length)
     return withOpen(`${behind(copy.realFd)}${inside}/.`, O_PATH, fd => {
@@ -42,10 +48,5 @@ export class RealDisk {
 
   entry(path: string): Entry | undefined {
     return quietly(() => this.at(path, lstat))
-  }
-
-  private copyOver(path: string): ShadowMounts['copied'][number] | undefined {
-    const mount = mountOf(this.shadow, path)
-    return this.shadow.copied.find(copy => copy.path === mount)
   }
 }

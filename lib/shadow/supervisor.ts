@@ -93,20 +93,20 @@ class ShadowSupervisor implements PrivateCopies {
     return entry !== undefined && isOlderThan(entry, this.run.header.start)
   }
 
-  /** The rules go by paths, which say that this write lands in a copy. This finds the cases where it would not. */
+  /** Judged by its paths, this write lands in a copy. This finds the cases in which it would reach a real file all the same. */
   private missesCopy({ effect, path, from, follow, caller, reachable }: KernelAttempt): boolean {
-    const misses = (named: string | undefined, asPassed: string | undefined): boolean => {
-      if (named === undefined || asPassed === undefined) return false
-      const { path: real, entry } = resolve(named, effect === 'open' || (effect === 'change' && follow === true), caller)
+    const missesAt = (given: string | undefined, asReached: string | undefined): boolean => {
+      if (given === undefined || asReached === undefined) return false
+      const { path: real, entry } = resolve(given, effect === 'open' || (effect === 'change' && follow === true), caller)
       // A descriptor from before the run, or another process's entry in /proc, leads to the real folder.
-      if (isShadowed(this.shadow, real)) return deviceAt(asPassed) !== deviceAt(/^\/(?:proc|dev)\//.test(named) ? real : named)
+      if (isShadowed(this.shadow, real)) return deviceAt(asReached) !== deviceAt(/^\/(?:proc|dev)\//.test(given) ? real : given)
       // One side of a rename may be real. An old file that was moved from there into a copy would be lost.
       return this.isOld(entry) || isProtected(this.judge.verdictOnPath(real)) || this.judge.policy.subtrees.mayDenyBelow(real)
     }
-    return misses(path, reachable.path) || misses(from, reachable.from)
+    return missesAt(path, reachable.path) || missesAt(from, reachable.from)
   }
 
-  /** An overlay hides the inodes of the files under it, so there is no telling whether a hard link outside it is another name of one. */
+  /** An overlay hides the inodes of the files under it, so a hard link outside it may be another name of one. Returns its path. */
   private uncoveredLink({ effect, path, flags = 0, follow, caller }: KernelAttempt): string | undefined {
     if (effect !== 'change' && !(effect === 'open' && flags & WRITE_FLAGS)) return undefined
     const { path: real, entry } = resolve(path, follow ?? true, caller)

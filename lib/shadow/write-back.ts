@@ -1,4 +1,4 @@
-// The end of a run in shadow mode. Free changes are written to the disk, and those to protected paths are only listed.
+// Ends a run in shadow mode. Free changes are written to the disk, and those to protected paths are only listed.
 import { Judge } from '../engine/judge.js'
 import { readEvents } from '../journal/events.js'
 import { recordReader } from '../journal/reader.js'
@@ -22,14 +22,14 @@ import { isFull, RealDisk } from './real-disk.js'
 import type { Difference, Situation } from './sort.js'
 import { touchesIn, wasWrittenBack } from './touches.js'
 
-export interface ShadowedChange extends Change {
+interface ShadowedChange extends Change {
   verdict: Verdict
   /** Where the real file and the run's version can be read. */
   before: string | undefined
   after: string | undefined
 }
 
-export interface WriteBackResult {
+interface WriteBackResult {
   changes: ShadowedChange[]
   warnings: string[]
   /** Some of the run's output could not be kept as it should have been. */
@@ -41,7 +41,7 @@ const RAN_OUT = 'the private copy ran out of room, so writes failed that would h
 const NO_LEDGER = "the run's folder was removed, so nothing in the private copy was written to the disk"
 
 export function writeBack({ header: run, rules }: Run, shadow: ShadowMounts): WriteBackResult {
-  // Without the ledger there is no telling the run's changes from anyone else's.
+  // Without the ledger, the run's changes can't be told from anyone else's.
   if (reachRunFile(run, 'ledger') === undefined) return { changes: [], warnings: [NO_LEDGER], failed: true }
   const events = readEvents(run, 'ledger')
   const [disk, copier, touches] = [new RealDisk(shadow), new Copier(new Libc()), touchesIn(events)]
@@ -65,7 +65,7 @@ export function writeBack({ header: run, rules }: Run, shadow: ShadowMounts): Wr
     realEntry: path => disk.entry(path),
     isInUse: path => disk.at(path, reachable => copier.isOpenForWriting(reachable)),
     isAppended: difference => isAppended(difference, disk),
-    isEmptyInCopy: folder => list(disk.upperPath(folder) ?? '').length === 0,
+    isEmptyInCopy: folder => list(disk.upperPath(folder)).length === 0,
     verdictOn: (path, real, action) => judge.verdictOnPath(path, real, action),
     leadsToFreePath: (folder, deny) => judge.policy.subtrees.leadsToFree(folder, deny),
     isUntrackedOutput: path =>
@@ -73,16 +73,19 @@ export function writeBack({ header: run, rules }: Run, shadow: ShadowMounts): Wr
   })
   const writer = new DiskWriter(run, disk, copier, warnings)
   const undone = writer.write(plan.free, plan.inConflict)
-  const tell = (leftOut: Difference[], text: string): void => {
+  const warnAbout = (leftOut: Difference[], text: string): void => {
     const paths = leftOut.map(({ path }) => shorten(path, run.project, run.launch.homes[0]))
     if (paths.length > 0) warnings.push(`${text}: ${firstFew(paths, MAX_NAMED)}`)
     for (const difference of leftOut) writer.settle(difference, '')
   }
   const heldBack = plan.heldBack.filter(({ path, copy }) => !isMadeByReading(path, copy?.size))
-  tell(heldBack, `${plan.reason}, so the run's changes to these older files were held back`)
-  tell(undone, "something new could not be written, so the run's changes to these older files were held back")
-  tell(plan.leftAlone, 'the run removed these, but they were changed from outside it or are in use there, so they were left as they are')
-  tell(
+  warnAbout(heldBack, `${plan.reason}, so the run's changes to these older files were held back`)
+  warnAbout(undone, "something new could not be written, so the run's changes to these older files were held back")
+  warnAbout(
+    plan.leftAlone,
+    'the run removed these, but they were changed from outside it or are in use there, so they were left as they are',
+  )
+  warnAbout(
     plan.withoutFolder,
     'the run wrote these, but their folder was held back or was moved from outside the run, so they are not on the disk',
   )
