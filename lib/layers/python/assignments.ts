@@ -12,7 +12,7 @@ const MAY_BE_EMPTY = /^(?:["']|\$(?!\{?PWD\b)\{?\w+\}?)*$/
 /** After one of these, a text that looks like an assignment may be part of a quotation or a here-document. */
 const QUOTING = /["'`\\<#]/
 
-/** The launch's arguments, with the guard in each assignment that is certain to be one. */
+/** Returns the launch's arguments, with the guard added wherever a text is certain to be an assignment. */
 export function keepInAssignments({ file, args }: Launch, entries: string[]): string[] {
   if (windows || !args.some(arg => arg.includes(NAME))) return args
   const guard = `${entries.join(':')}:`

@@ -39,8 +39,8 @@ def above_standard(fd: int) -> int:
     return higher
 
 
-def say_unfenced(failure: BaseException) -> None:
-    """It goes to the run's journal, since a test may swallow stderr. The run's folder is the last part of the address in NODE_OPTIONS."""
+def warn_unfenced(failure: BaseException) -> None:
+    """Warns in the run's journal, since a test may swallow stderr. The run's folder ends the address in NODE_OPTIONS."""
     message = f"a Python ran unfenced, since its judge could not be started ({type(failure).__name__})"
     letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
     try:
@@ -83,13 +83,13 @@ class Connection:
                     raise
                 failure = error
             except BaseException:
-                # An interruption leaves an answer unread.
+                # An interruption leaves an answer unread, so the connection can't be used again.
                 self.close()
                 raise
         if getattr(failure, "errno", None) in OUT_OF_DESCRIPTORS:
             raise failure
         self.is_broken = True
-        say_unfenced(failure)
+        warn_unfenced(failure)
         return []
 
     def send(self, fields: "Fields") -> "Fields":
@@ -147,13 +147,14 @@ class Connection:
 class Connections:
     """A signal's handler or a finalizer may write while its thread waits for an answer. Its question goes to a second judge."""
 
-    def __init__(self) -> None:
+    def __init__(self, describe_caller: "Callable[[], Fields]") -> None:
+        self.describe_caller = describe_caller
         self.owner, self.all = system.getpid(), [Connection()]
 
-    def ask(self, fields: "Fields", describe_caller: "Callable[[], Fields]") -> "Fields":
-        """Gives the answer's fields, and raises the error if the answer is a refusal."""
+    def ask(self, fields: "Fields") -> "Fields":
+        """Returns the answer's fields, or raises the error if the answer is a refusal."""
         if self.owner != system.getpid():
-            # After a fork, the parent's judges are not ours to use.
+            # A forked child must not use its parent's judges.
             for inherited in self.all:
                 inherited.close()
             self.owner, self.all = system.getpid(), [Connection()]
@@ -166,10 +167,10 @@ class Connections:
         connection.asking.add(thread)
         try:
             with connection.lock:
-                answer = connection.exchange([("thread", str(thread)), *fields], describe_caller)
+                answer = connection.exchange([("thread", str(thread)), *fields], self.describe_caller)
         finally:
             connection.asking.discard(thread)
-        named = dict(answer)
-        if "errno" in named:
-            raise OSError(int(named["errno"]), named["message"], named["path"])
+        by_name = dict(answer)
+        if "errno" in by_name:
+            raise OSError(int(by_name["errno"]), by_name["message"], by_name["path"])
         return answer

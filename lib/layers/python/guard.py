@@ -38,16 +38,11 @@ FILE_EVENTS: "dict[str, Arguments]" = {
     "_winapi.CreateJunction": ("symlink", "create", 1, None),
 }
 
-# Under the kernel layer: the temp folder, and then the folders in it that are no temp folders, such as the project.
+# Under the kernel layer, these are the temp folder and the folders in it that don't count as temp folders, such as the project.
 TEMP, *NOT_TEMP = (folder + "/" for folder in ENVIRON["WRITEFENCE_SEEN"].split("\n"))
 
 # The name, the first argument and the keyword arguments of the wrapped call that each thread is in.
 calls_by_thread: "dict[int, tuple[str, Any, dict[str, Any]]]" = {}
-connections = Connections()
-
-
-def ask(fields: "Fields") -> "Fields":
-    return connections.ask(fields, describe_caller)
 
 
 def describe_caller() -> "Fields":
@@ -64,6 +59,9 @@ def describe_caller() -> "Fields":
     return fields
 
 
+ask = Connections(describe_caller).ask
+
+
 def is_absolute(path: str) -> bool:
     return (path[1:2] == ":" or path[:2] in ("\\\\", "//")) if WINDOWS else path.startswith("/")
 
@@ -76,7 +74,7 @@ def path_of_descriptor(fd: int) -> str:
 
 
 def locate(given: "Any", folder: "Any" = None) -> str:
-    """A path by which the judge reaches the same place. Links and `..` are left for it to follow."""
+    """Returns a path by which the judge reaches the same place. Links and `..` are left for the judge to follow."""
     if isinstance(given, int):
         return path_of_descriptor(given)
     path = to_text(given)
@@ -102,7 +100,7 @@ def is_left_to_kernel(path: "Any", folder: "Any") -> bool:
     return (text + "/").startswith(TEMP) and not (text + "/").startswith(tuple(NOT_TEMP))
 
 
-def attempt(op: str, effect: str, path: "Any", folder: "Any" = None, **more: str) -> None:
+def ask_about_path(op: str, effect: str, path: "Any", folder: "Any" = None, **more: str) -> None:
     if "from" in more or not is_left_to_kernel(path, folder):
         requested = str(path) if isinstance(path, int) else path
         ask([("op", op), ("effect", effect), ("path", locate(path, folder)), ("requested", requested), *more.items()])
@@ -126,13 +124,13 @@ def on_file_event(event: str, args: "Arguments") -> None:
     more = {"flags": str(args[2])} if event == "open" else {"from": locate(*source)} if source else {}
     if effect == "change":
         more["follow"] = "yes" if options.get("follow_symlinks", True) else ""
-    attempt(op, effect, path, options.get("dir_fd", folder), **more)
+    ask_about_path(op, effect, path, options.get("dir_fd", folder), **more)
 
 
 def on_socket_event(event: str, connection: "Any", address: "Any") -> None:
     if connection.family == 1 and isinstance(address, (str, bytes)) and address[:1] not in ("", b"", "\0", b"\0"):
         op, effect = ("bind", "create") if event == "socket.bind" else ("connect", "connect")
-        attempt(op, effect, address)
+        ask_about_path(op, effect, address)
 
 
 def on_request(connection: "Any", data: "Any") -> None:
@@ -176,7 +174,7 @@ def on_call(original: "Callable[..., Any]", args: "Arguments", options: "dict[st
     elif name == "system" and len(args) + len(options) == 1 and (args or "command" in options):
         args = prepare_child("sh", ["sh", "-c", args[0] if args else options.pop("command")], None, None)[0][2:]
     elif name in ("mkfifo", "mknod") and args:
-        attempt("mknod", "create", args[0], options.get("dir_fd"))
+        ask_about_path("mknod", "create", args[0], options.get("dir_fd"))
     outer = calls_by_thread.get(thread)
     calls_by_thread[thread] = name, args[0] if args else None, {"follow_symlinks": False} if name == "lchown" else options
     try:
@@ -188,7 +186,7 @@ def on_call(original: "Callable[..., Any]", args: "Arguments", options: "dict[st
 
 
 def prepare_child(file: "Any", args: "Any", cwd: "Any", env: "Any") -> "tuple[Any, dict[str, str] | None]":
-    """Gives a child's arguments and environment. An `env` of None means this process's own, and that one is changed instead."""
+    """Returns a child's arguments and environment. An `env` of None means this process's own, which is then changed instead."""
     given = {to_text(name): to_text(value) for name, value in (system.environ if env is None else env).items()}
     fields = [("spawn", str(file) if isinstance(file, int) else file), ("cwd", locate(cwd or "."))]
     answer = ask(fields + [("arg", arg) for arg in args] + [("env", name + "=" + value) for name, value in given.items()])

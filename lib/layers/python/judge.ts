@@ -1,4 +1,4 @@
-// The process that answers one Python's guard. connection.py describes the messages.
+// The judge is the Node process that answers the guard of one Python. connection.py describes the messages.
 import { Enforcer } from '../../engine/enforcer.js'
 import { describeRefusal, type Refusal } from '../../engine/refusal.js'
 import { Repeats } from '../../engine/repeats.js'
@@ -28,7 +28,7 @@ import { UnfinishedCalls } from '../unfinished.js'
 
 type Message = Array<[name: string, value: string]>
 
-const all = (message: Message, name: string): string[] => message.flatMap(([key, value]) => (key === name ? value : []))
+const valuesOf = (message: Message, name: string): string[] => message.flatMap(([key, value]) => (key === name ? value : []))
 
 /** Answers until the Python, whose pid is `python`, has ended. */
 export function serveGuard(python: number): void {
@@ -59,7 +59,7 @@ class GuardServer {
   ) {
     this.enforcer = new Enforcer(token, { layer: 'hook', writer: { describe: () => this.describeWriter() } })
     this.repeats = new Repeats(this.enforcer.runs, ({ op }) => op === 'rm')
-    // It may have been started by a shell, which adds nothing to the chain.
+    // The Python may have been started by a shell, which adds nothing to the chain.
     this.chain =
       platform === 'linux'
         ? findChain(python, this.enforcer.runs[0]?.root.pid ?? 1)
@@ -84,24 +84,15 @@ class GuardServer {
     // The system refuses such a path by itself.
     if ((fields.requested?.length ?? 0) > LONGEST_PATH) return []
     if (fields.blocked !== undefined) return this.blockedIn(fields.blocked)
-    if (fields.spawn !== undefined)
-      return this.spawn({
-        file: fields.spawn,
-        args: all(question, 'arg'),
-        env: parsePairs(all(question, 'env')),
-        cwd: resolve(fields.cwd ?? '.', true).path,
-        uid: undefined,
-      })
-    const attempt =
-      fields.url !== undefined
-        ? attemptOnRequest(fields.method, fields.url)
-        : fields.database === undefined
-          ? toAttempt(fields)
-          : toDatabaseAttempt(fields.database, fields.cwd ?? '.')
+    if (fields.spawn !== undefined) {
+      const [args, env] = [valuesOf(question, 'arg'), parsePairs(valuesOf(question, 'env'))]
+      return this.spawn({ file: fields.spawn, args, env, cwd: resolve(fields.cwd ?? '.', true).path, uid: undefined })
+    }
+    const attempt = toAttempt(fields)
     return (attempt && this.check(attempt, fields.requested ?? fields.database)) ?? []
   }
 
-  /** A line for each blocked write of a test that has not been told of before. */
+  /** Returns a line for each blocked write of the test that no earlier answer has listed. */
   private blockedIn(test: string): Message {
     const blocked = this.violations.readNew(this.enforcer.token, this.python).filter(one => one.action === 'blocked' && one.test === test)
     return blocked.map(one => ['line', describeViolation(one)])
@@ -131,7 +122,7 @@ class GuardServer {
     return refusal && refusalMessage(describeRefusal(attempt, refusal))
   }
 
-  /** Gives the variables that have to be set for the child, and its arguments if one of them has to change. */
+  /** Returns the variables that have to be set for the child, and its arguments if one of them has to change. */
   private spawn(launch: Launch): Message {
     const writer = this.describeWriter()
     const chain = extendChain(this.chain, this.python, spawnSitesIn(writer.stack ?? ''), writer)
@@ -147,19 +138,19 @@ class GuardServer {
   private describeWriter(): WriterFields {
     this.send([['who', '']])
     const answer = this.receive() ?? []
-    const [program = '', ...args] = all(answer, 'arg')
-    const env = parsePairs(all(answer, 'env'))
+    const [program = '', ...args] = valuesOf(answer, 'arg')
+    const env = parsePairs(valuesOf(answer, 'env'))
     const { chain } = this
     // A child that is given its parent's environment keeps the title that pytest had set then.
-    const test = testOf(chain, pytestIn(env))
+    const test = pytestIn(env)
     return {
       pid: this.python,
       command: commandText([basename(program), ...args]),
-      stack: all(answer, 'frame').join('\n'),
+      stack: valuesOf(answer, 'frame').join('\n'),
       spawnedAt: chain.sites,
       parents: chain.parents,
-      ...test,
-      inheritsTest: pytestIn(env) === undefined,
+      ...testOf(chain, test),
+      inheritsTest: test === undefined,
       env,
     }
   }
@@ -171,7 +162,10 @@ const refusalMessage = ({ errno, message, path }: Pick<Refusal, 'errno' | 'messa
   ['path', path],
 ]
 
-function toAttempt({ op = '', effect, path = '', from, flags, follow }: Record<string, string>): Attempt | undefined {
+function toAttempt(fields: Record<string, string>): Attempt | undefined {
+  if (fields.url !== undefined) return attemptOnRequest(fields.method, fields.url)
+  if (fields.database !== undefined) return toDatabaseAttempt(fields.database, fields.cwd ?? '.')
+  const { op = '', effect, path = '', from, flags, follow } = fields
   if (effect === 'signal') return { op: 'kill', effect, pid: Number(path) }
   // Python itself refuses a path with a NUL in it.
   if (`${path}${from}`.includes('\0')) return undefined

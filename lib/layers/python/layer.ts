@@ -5,9 +5,9 @@ import { basename, isWithin, join } from '../../system/paths.js'
 import { setOrDelete, type Launch, type Layer } from '../layer.js'
 import { keepInAssignments } from './assignments.js'
 
-/** The Node that runs a Python's judge. */
+/** This variable holds the path of the Node that runs a Python's judge. */
 const JUDGE_VARIABLE = 'WRITEFENCE_JUDGE'
-/** Under the kernel layer, where the guard need not ask about each write. */
+/** Under the kernel layer, this variable holds the folder in which the guard need not ask about each write. */
 const SEEN_VARIABLE = 'WRITEFENCE_SEEN'
 /** The guard is in a zip file, since Python would write a __pycache__ beside a plain one. */
 const GUARD = 'writefence-python.zip'
@@ -18,13 +18,13 @@ const withoutGuard = (env: Environment): string[] =>
 /** The first of these holds the compiled guard, once a Python has made it. */
 const guardEntries = (): string[] => [join(join(__dirname, 'writefence-cache'), GUARD), join(__dirname, GUARD)]
 
-/** The run's temp folder, and then the folders that may lie in it and are no temp folders. */
+/** Returns the run's temp folder, and then the workspace and the homes if they lie in it, since they don't count as temp folders. */
 function tempFolderOf({ folder, start, launch }: RunHeader): string[] {
   const temp = folder.slice(0, folder.lastIndexOf('/writefence-'))
   return [temp, ...[start.workspace ?? [], launch.homes].flat().filter(other => isWithin(other, temp))]
 }
 
-/** Python loads the guard unless it is told to ignore its environment or its site. */
+/** Python loads the guard unless -I, -E or -S makes it ignore its environment or its `site` module. */
 function guards({ file, args: [, ...args] }: Launch): boolean {
   const script = args.findIndex(arg => !arg.startsWith('-'))
   const options = script < 0 ? args : args.slice(0, script)

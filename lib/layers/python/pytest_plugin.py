@@ -11,7 +11,7 @@ import pytest
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     report = (yield).get_result()
     blocked: list[str] = []
-    # The guard answers by adding a line for each write that it has not told of before.
+    # The guard answers by adding a line for each blocked write that it has not listed before.
     sys.audit("writefence.blocked", item.nodeid, blocked)
     if blocked and not report.failed:
         report.outcome = "failed"

@@ -1,7 +1,7 @@
 """Python imports this module by itself, from PYTHONPATH.
 
 Most Pythons never write, so the work is in guard.py, which is run when it is first needed. By then a test may have mocked anything,
-so all that the guard uses is put aside here.
+so this file keeps copies of all that the guard uses.
 """
 
 import _thread
@@ -43,7 +43,7 @@ def _install(names: "dict[str, Any]", get_code: "Callable[[], Any]") -> None:
             except OSError as error:
                 raise error.with_traceback(None)
 
-    # Like the function that it stands for, and unlike one written in Python, it binds to no instance. It pickles by its name.
+    # This wraps a function of `os`. Like a built-in, and unlike a Python function, it binds to no instance. It pickles by its name.
     class Call:
         __module__ = "os"
 
@@ -71,7 +71,7 @@ def _install(names: "dict[str, Any]", get_code: "Callable[[], Any]") -> None:
 
 
 def _keep_compiled(cache: str) -> None:
-    """Compiling would add a fifth to each start. The cache serves one version of Python, and changes hands at most once a day."""
+    """Compiling would add a fifth to each start. The cache serves one version of Python, and another may replace it once a day."""
     import time
 
     if not os.access(os.path.dirname(cache), os.W_OK) or (os.path.exists(cache) and time.time() - os.stat(cache).st_mtime < 86400):
@@ -90,7 +90,7 @@ def _keep_compiled(cache: str) -> None:
 
 
 def _start(entries: "list[str]") -> None:
-    is_compiled, load, translate = __file__.endswith(".pyc"), sys.modules["marshal"].loads, compile
+    is_compiled, unmarshal, compile_source = __file__.endswith(".pyc"), sys.modules["marshal"].loads, compile
     files = [__file__.replace("sitecustomize.", f"writefence_{name}.") for name in ("connection", "guard")]
     sources = [(file, __loader__.get_data(file)) for file in files]
     if not is_compiled:
@@ -107,7 +107,7 @@ def _start(entries: "list[str]") -> None:
         "HERE": os.path.dirname(entries[-1]),
         "ENVIRON": {name: os.environ.get(name, "") for name in needed},
     }
-    _install(names, lambda: [load(data[16:]) if is_compiled else translate(data, file, "exec") for file, data in sources])
+    _install(names, lambda: [unmarshal(data[16:]) if is_compiled else compile_source(data, file, "exec") for file, data in sources])
 
 
 _ours = [entry for entry in sys.path if entry.endswith("writefence-python.zip")]
