@@ -17,9 +17,9 @@ export const init: Subcommand = {
   help: `Usage: writefence init [--dry-run | -- COMMAND…]
 
 Writes ${SETTINGS_FILE} with "defaults": "wide" and "network": "block", and
-with the git-ignored state files and databases found here as rules.
- Then it shows the test script to
-use, and the runner's adapter. An existing file is left as it is.
+with the git-ignored state files and databases found here as rules. Then it
+shows the test script to use, and the runner's adapter. An existing file is
+left as it is.
 
 With a command, it then runs that in strict mode, up to five times, and adds the
 cures that do no harm ("home" and "redirect") to the settings. It lists what is

@@ -54,7 +54,7 @@ export class Supervisor {
   private readonly repeats: Repeats
   /** Holds `pid path` for each write that has been recorded. */
   private readonly written = new RecentKeys(50_000)
-  private readonly unreadableThreads = new Set<number>()
+  private readonly unreadableThreads = new RecentKeys(1000)
 
   constructor(
     libc: Libc,
@@ -176,8 +176,7 @@ export class Supervisor {
 
   private warnUnreadable(reason: string): void {
     const { thread } = this.listener.notification
-    if (this.unreadableThreads.has(thread)) return
-    this.unreadableThreads.add(thread)
+    if (!this.unreadableThreads.add(String(thread))) return
     this.enforcer.tell({ type: 'events-missing' })
     const { script: _script, env: _env, inheritsTest: _inherits, ...writer } = this.describeCaller()
     const notice = warning('kernel', `the kernel layer could not see what this program wrote: ${reason}`)
