@@ -92,7 +92,8 @@ export function eventFor(start: RunStart, { subject, reason }: Verdict, isEmptyF
   if (action === 'remove' || action === 'rmdir') return undefined
   const mayBeOthers = reason === 'made-unseen' || (arriving !== undefined && isOlderThan(arriving, start))
   const becomesOurs =
-    reason === 'absent' ||
+    // An absent companion has its database's owner. It needs an entry of its own, since the database may be removed before it.
+    (!entry && (reason === 'absent' || reason === 'made' || reason === 'output')) ||
     reason === 'remembered' ||
     reason === 'made-unseen' ||
     (reason === 'made' && mayBeOthers) ||

@@ -21,16 +21,6 @@ const RUN_LIMITS = [
     (['copy', 'chmod'].includes(op) && tree.kindOf(first) === 'folder') ||
     (op === 'link' && tree.kindOf(first) === 'symlink'),
 
-  // A companion whose database is gone is taken for someone else's, even if the run made both.
-  ({ run: { tree } }, _, { names, verdicts }) =>
-    [
-      ...names.flatMap(name => [name, ...companionsOf(name).filter(other => tree.has(other))]),
-      ...verdicts.map(({ name }) => name).filter(name => tree.has(name)),
-    ].some(name => isCompanion(name) && databaseOrSelf(name, tree) === name),
-
-  // A tree's removal can come to the database first, and then meets the same limit.
-  (_, { op }, { verdicts }) => op === 'rm' && verdicts.slice(1).some(({ name }) => isCompanion(name) && !ruleFor(name)),
-
   // Shadow mode's write-back looks for the database in the copy, and for its owner on the disk, so the two have to agree.
   ({ isShadow, disk }, { op }, { names, verdicts }) =>
     isShadow &&
