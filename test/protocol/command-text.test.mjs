@@ -4,7 +4,7 @@ import { holds, madeOf } from '../support/property.mjs'
 import { source } from '../support/source.mjs'
 import { table } from '../support/table.mjs'
 
-const { commandText, endOfWord } = await source('protocol/command-text')
+const { commandText, endOfWord, programText } = await source('protocol/command-text')
 
 const COMMANDS = [
   ['node -e run() KEY=…', 'node', '--require=/dist/writefence~1/../hook.cjs', '-e', 'run()', 'KEY=two words'],
@@ -27,3 +27,11 @@ holds(t, 'a quoted value never shows in a command line', [madeOf(...' ;&|=$()', 
 
 const WORDS = ['a', 'a\\ b', "'a\\'", '"a \\" b"', '"(a"', '"$(a ")")"', '`a b`', '${a:-b c}'].map(word => [word, `${word} rest`])
 table(t, 'a word ends where sh ends it', WORDS, text => text.slice(0, endOfWord(text, 0)))
+
+const PROGRAMS = [
+  ['node node_modules/.bin/mocha', 'node node_modules/.bin/mocha a.js'],
+  ['python3 seed.py', 'python3 seed.py secret'],
+  ['redis-cli', 'redis-cli set a b'],
+  ['curl', 'curl http://a/bin/b.js'],
+]
+table(t, "a record of a connection keeps the program and its script, and none of a client's arguments", PROGRAMS, programText)

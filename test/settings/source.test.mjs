@@ -52,6 +52,9 @@ t.strictSame(
   [{ text: 'a', source: 'WRITEFENCE_DENY', anchor: '/app' }],
   'a rule keeps its source',
 )
+
+const RULES = ['a', 'postgres://u:p@db:5432/a', 'b/c', 'tcp://[::1]:80', 'redis://db', '${A}', 'https://a.invalid:8443']
+t.strictSame(splitRules(RULES.join(':'), ':'), RULES, "a URL's own colons don't split a variable")
 t.strictSame(splitRules('C:\\a;tcp://db:1', ';'), ['C:\\a', 'tcp://db:1'], 'on Windows only a semicolon splits')
 
 t.test('the schema has every key and value', async t => {
