@@ -34,4 +34,4 @@ jobs:
         run: npm run test:full
       # The other tests start their processes through a POSIX shell.
       - if: runner.os == 'Windows'
-        run: npx tap test/slow/windows.test.mjs test/policy/paths.test.mjs test/protocol/address.test.mjs test/protocol/command-text.test.mjs test/protocol/node-options.test.mjs test/protocol/token.test.mjs test/journal/reader.test.mjs test/layers/sql.test.mjs
+        run: npx tap test/slow/windows.test.mjs test/policy/match.test.mjs test/protocol/address.test.mjs test/protocol/command-text.test.mjs test/protocol/node-options.test.mjs test/protocol/token.test.mjs test/journal/reader.test.mjs test/layers/sql.test.mjs

@@ -84,6 +84,7 @@ function fitsPath(globs: string[], names: string[]): boolean {
   return names.length > 0 && fits(glob, names[0] ?? '') && fitsPath(rest, names.slice(1))
 }
 
+/** Matching `**` takes a step for each name, so only the start of a very deep path is looked at. */
 const namesIn = (path: string): string[] => path.split('/').filter(Boolean).slice(0, 64)
 
 const fitsName = ({ scheme, name }: UrlPattern, text: string): boolean =>

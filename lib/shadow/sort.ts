@@ -88,8 +88,7 @@ export function sortDifferences(differences: Difference[], situation: Situation)
   }
 
   /** A folder that was moved or replaced from outside is not the one that the run wrote in. One that both have made will do. */
-  const isSameFolder = (folder: string): boolean =>
-    !wasThere(touches, folder) || isUnchanged(folder, realEntry(folder)) || sorted.free.some(one => one.path === folder && !one.copy)
+  const isSameFolder = (folder: string): boolean => !wasThere(touches, folder) || isUnchanged(folder, realEntry(folder))
   const usableFolders = new Map<string, boolean>()
   const isUsable = (folder: string): boolean => {
     const isTop = dirname(folder) === folder

@@ -190,6 +190,9 @@ checkEvents("a name that was absent or remembered becomes the run's own", [
   [MADE, 'absent', doing('mkdir')],
   [MADE, 'absent', renamingOnto(undefined, newFile())],
   [MADE, 'remembered', doing('change', oldFile())],
+  // These two are new companions of a database.
+  [MADE, 'made', doing('change')],
+  [MADE, 'output', doing('change')],
   [undefined, 'made', doing('change', newFile())],
   [undefined, 'output', doing('change', oldFile())],
   [undefined, 'temp', doing('change')],
