@@ -8,7 +8,7 @@ import { urlOf, type Endpoint, type Peer } from '../policy/urls.js'
 import { programText } from '../protocol/command-text.js'
 import type { RunHeader } from '../protocol/run.js'
 import { quietly } from '../system/builtins.js'
-import { RecentKeys, setRecent } from '../system/recent.js'
+import { RecentKeys } from '../system/recent.js'
 import { attemptOn, attemptToConnect, isDatabasePort } from './attempts.js'
 import { Conversation } from './conversation.js'
 import { mysql } from './mysql.js'
@@ -34,7 +34,6 @@ export class Connection<Refusal> implements UseListener {
   target: Endpoint | undefined
   private readonly conversation = new Conversation(this)
   private readonly judged = new RecentKeys(MAX_REMEMBERED)
-  private readonly freeDatabases = new Map<string, boolean>()
   private awaited: Array<(answer: Buffer) => boolean> = []
   private hasSeenUse = false
 
@@ -53,15 +52,14 @@ export class Connection<Refusal> implements UseListener {
     return this.awaited.length > 0
   }
 
-  /** Gives the refusal if these bytes must not reach the server. */
-  send(chunk: Buffer): Refusal | undefined {
+  /** Reads bytes that the client is about to send. If they must not reach the server, `refusal` is set. */
+  send(chunk: Buffer): void {
     const { conversation } = this
-    if (this.refusal !== undefined || !this.isReading) return this.refusal
+    if (this.refusal !== undefined || !this.isReading) return
     conversation.feed(chunk)
     if (conversation.state === 'lost') this.giveUp(`writefence lost track of it (${conversation.why})`)
     // After a request that was read, the rest of an upgraded connection needs no word.
     else if (conversation.state === 'unknown' && !this.hasSeenUse) this.cannotRead()
-    return this.refusal
   }
 
   /** For a connection whose bytes no reader will get, or understands. `writer` opened it, if that is not who is calling now. */
@@ -96,9 +94,7 @@ export class Connection<Refusal> implements UseListener {
   }
 
   isFree(scheme: Scheme, name: string): boolean {
-    const ask = (): boolean =>
-      this.enforcer.preview(attemptOn(this.peer, { scheme, name, action: 'change', verb: '' }, this.target)).length === 0
-    return this.freeDatabases.get(name) ?? setRecent(this.freeDatabases, name, ask(), MAX_REMEMBERED)
+    return this.enforcer.preview(attemptOn(this.peer, { scheme, name, action: 'change', verb: '' }, this.target)).length === 0
   }
 
   tunnel(target: Endpoint): void {

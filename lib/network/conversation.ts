@@ -15,23 +15,17 @@ export class Conversation {
   why = ''
   /** The latest protocol that was recognised. */
   protocol: Protocol | undefined
-  private readonly input = new Input()
-  /** A protocol's reader, or between two of them the search for the next. */
-  private reading: Reading = this.recognise()
-  private isSearching = true
+  readonly input = new Input()
+  private readonly reading = this.readProtocols()
 
   constructor(private readonly listener: UseListener) {}
-
-  get heldBytes(): number {
-    return this.input.held
-  }
 
   /** It never throws. */
   feed(chunk: Buffer): void {
     if (this.state !== 'reading') return
     try {
       this.input.push(chunk)
-      while (this.state === 'reading' && this.reading.next().done) this.goOn()
+      if (this.reading.next().done) this.state = 'unknown'
     } catch (error) {
       this.state = 'lost'
       this.why = error instanceof RangeError ? 'a message is cut short' : (error as Error).message
@@ -39,19 +33,17 @@ export class Conversation {
     this.input.release(this.state === 'reading')
   }
 
-  private goOn(): void {
-    this.isSearching = !this.isSearching
-    this.reading = this.protocol && !this.isSearching ? this.protocol.read(this.input, this.listener) : this.recognise()
-  }
-
-  private *recognise(): Reading {
-    for (let needed = 1; this.state === 'reading';) {
+  /** Reads one protocol after another, as when HTTP follows SOCKS. It returns at the first bytes that no reader knows. */
+  private *readProtocols(): Reading {
+    for (let needed = 1; ;) {
       const start = yield* this.input.peek(needed)
       const answers = PROTOCOLS.map(protocol => protocol.recognise(start))
       const known = PROTOCOLS[answers.indexOf(true)]
-      if (known) return void (this.protocol = known)
-      if (!answers.includes(undefined)) this.state = 'unknown'
-      needed = start.length + 1
+      if (!known && !answers.includes(undefined)) return
+      needed = known ? 1 : start.length + 1
+      if (!known) continue
+      this.protocol = known
+      yield* known.read(this.input, this.listener)
     }
   }
 }

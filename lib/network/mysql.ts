@@ -64,12 +64,11 @@ function databaseAfterUser(bytes: Buffer): string {
 }
 
 /** Each statement before this one has an OK packet. With IF NOT EXISTS, a database that was there gets a warning. */
-function whenMade(earlier: number, onSuccess: () => void): (answer: Buffer) => boolean {
-  let left = earlier
+function whenMade(statementsBefore: number, onSuccess: () => void): (answer: Buffer) => boolean {
   return answer => {
     for (let at = 0; at < answer.length; at += 4 + answer.readUIntLE(at, 3)) {
       if (answer[at + 4] !== 0 || at + 11 > answer.length) return true
-      if (left-- > 0) continue
+      if (statementsBefore-- > 0) continue
       if (answer[at + 5] === 1 && answer.readUInt16LE(at + 9) === 0) onSuccess()
       return true
     }

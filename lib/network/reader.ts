@@ -78,7 +78,7 @@ export class Input {
   }
 
   *take(count: number): Reading<Buffer> {
-    if (count < 0 || this.held < count || count > MOST_HELD) yield* this.peek(count)
+    yield* this.peek(count)
     return this.bytes.subarray(this.at, (this.at += count))
   }
 

@@ -16,6 +16,7 @@ const LONGEST_WORD = 256
 /** Stands before a quoted name, in which it also stands for each space. */
 const QUOTED = '\x01'
 
+const WORD_CHARACTER = /[\w$\x80-\uffff]/
 const SESSION =
   /^(?:SET(?! (?:GLOBAL|PERSIST))|RESET|BEGIN|START TRANSACTION|COMMIT|END|ROLLBACK|SAVEPOINT|RELEASE|DISCARD|DEALLOCATE|(?:UN)?LISTEN|CLOSE)\b/i
 const READS = /^(?:SELECT|WITH|SHOW|EXPLAIN|DESC|DESCRIBE|VALUES|TABLE|FETCH|DECLARE|PREPARE|EXECUTE)$/
@@ -86,7 +87,7 @@ export class StatementSplitter {
     const isMysql = this.dialect === 'mysql'
     this.previous = character
     if (character === '$' && !isMysql && /^\$(?:[A-Za-z_]\w*)?$/.test(this.word)) return this.open(`${this.word}$`)
-    if (isWordCharacter(character)) {
+    if (WORD_CHARACTER.test(character)) {
       if (this.word.length < LONGEST_WORD) this.word += character
       return
     }
@@ -108,7 +109,7 @@ export class StatementSplitter {
     const { word } = this
     if (word === '') return
     // `FOR UPDATE` only locks.
-    if (word.length <= 6 && CHANGES.test(word) && !/^(?:FOR|KEY)$/i.test(this.lastWord)) this.changes = true
+    if (CHANGES.test(word) && !/^(?:FOR|KEY)$/i.test(this.lastWord)) this.changes = true
     if (this.words.length < FIRST_WORDS) this.words.push(word)
     this.lastWord = word
     this.word = ''
@@ -118,14 +119,10 @@ export class StatementSplitter {
     const head = words.join(' ')
     const isMysql = this.dialect === 'mysql'
     const verb = /^[a-z]{1,16}$/i.test(words[0] ?? '') ? (words[0] ?? '').toUpperCase() : 'SQL'
-    const nameOf = (word: string): string =>
-      asUtf8(
-        word.startsWith(QUOTED)
-          ? word.slice(1).replaceAll(QUOTED, ' ')
-          : isMysql
-            ? word
-            : word.replace(/[A-Z]/g, letter => letter.toLowerCase()),
-      )
+    const nameOf = (word: string): string => {
+      if (word.startsWith(QUOTED)) return asUtf8(word.slice(1).replaceAll(QUOTED, ' '))
+      return asUtf8(isMysql ? word : word.replace(/[A-Z]/g, letter => letter.toLowerCase()))
+    }
     const [, how, kind, named] = ON_DATABASE.exec(head) ?? []
     if (named !== undefined && (isMysql || kind?.toUpperCase() === 'DATABASE'))
       return { verb, action: how?.toUpperCase() === 'CREATE' ? 'create' : 'change', database: nameOf(named) }
@@ -133,11 +130,4 @@ export class StatementSplitter {
     if (owner !== undefined) return { verb, action: 'change', database: nameOf(owner) }
     return { verb, action: SESSION.test(head) || (READS.test(verb) && (!this.changes || verb === 'SHOW')) ? 'read' : 'change' }
   }
-}
-
-function isWordCharacter(character: string): boolean {
-  const code = character.charCodeAt(0)
-  return (
-    ((code | 0x20) >= 0x61 && (code | 0x20) <= 0x7a) || (code >= 0x30 && code <= 0x39) || code === 0x5f || code === 0x24 || code >= 0x80
-  )
 }

@@ -77,7 +77,7 @@ function listenTo(chunks, free) {
     const reused = Buffer.from(chunk)
     conversation.feed(reused)
     reused.fill(0xee)
-    assert.ok(conversation.heldBytes <= MOST_HELD)
+    assert.ok(conversation.input.held <= MOST_HELD)
   }
   return { told, state: conversation.state }
 }
