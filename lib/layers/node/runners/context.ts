@@ -3,11 +3,16 @@
 import type * as AsyncHooks from 'node:async_hooks'
 import type { TestFailures } from '../../../protocol/fence.js'
 import type { TestInfo } from '../../../protocol/spawn-chain.js'
-import { apply, builtin, hrtime, noPrototype, pid } from '../../../system/builtins.js'
+import { apply, builtin, hrtime, noPrototype, pid, quietly } from '../../../system/builtins.js'
 import type { Callable } from '../../../system/patch.js'
 
 /** Says what is running. It is called only when there is something to record or to spawn. */
 export type Describer = (stack: string) => TestInfo | undefined
+
+export interface Named {
+  name?: string
+  parent?: Named | null
+}
 
 const LONGEST_TITLE = 1000
 
@@ -17,16 +22,10 @@ export const titleFrom = (names: unknown[]): string =>
     .join(' › ')
     .slice(0, LONGEST_TITLE)
 
-/** The names of a test and of the suites around it, outermost first. */
-export function namesUpFrom<Node>(
-  start: Node | undefined,
-  parentOf: (node: Node) => Node | undefined | null,
-  nameOf: (node: Node) => unknown,
-): unknown[] {
-  const names: unknown[] = []
-  for (let node: Node | undefined | null = start; node; node = parentOf(node)) names.unshift(nameOf(node))
-  return names
-}
+/** The title of a test whose suites are linked by `parent`. The outermost suite stands for the file, and is left out. */
+export const titleOf = (test: Named): string => titleFrom(namesOf(test))
+
+const namesOf = ({ name, parent }: Named): unknown[] => (parent ? [...namesOf(parent), name] : [])
 
 export class TestContext {
   failures: TestFailures | undefined
@@ -86,12 +85,8 @@ export class TestContext {
   }
 
   current(stack: string): TestInfo | undefined {
-    try {
-      return (this.storage?.getStore() ?? this.otherwise)?.(stack)
-    } catch {
-      // A version of the runner that is laid out differently. The record still has the file and the line.
-      return undefined
-    }
+    // This throws in a version of the runner that is laid out differently. The record then still has the file and the line.
+    return quietly(() => (this.storage?.getStore() ?? this.otherwise)?.(stack))
   }
 
   /** A stand-in for a test's function that runs it in its context. It keeps the function's length and kind, and adds no frame of ours to a stack. */
@@ -119,31 +114,33 @@ export function beforeMethod<Instance>(
   name: string,
   before: (instance: Instance, original: Callable) => Callable | undefined,
 ): void {
-  let method = Object.getOwnPropertyDescriptor(prototype, name)?.value as Callable | undefined
+  const descriptor = Object.getOwnPropertyDescriptor(prototype, name)
+  let method = descriptor?.value as Callable | undefined
   if (typeof method !== 'function') return
-  const descriptor = {
-    configurable: true,
-    get(this: Instance) {
-      return (this !== prototype && method ? before(this, method) : undefined) ?? method
-    },
-    set(this: object, value: Callable) {
-      if (this === prototype) method = value
-      else Object.defineProperty(this, name, noPrototype({ value, writable: true, configurable: true, enumerable: true }))
-    },
+  function get(this: Instance): unknown {
+    return (this !== prototype && method ? before(this, method) : undefined) ?? method
   }
-  Object.defineProperty(prototype, name, noPrototype(descriptor))
+  function set(this: object, value: Callable): void {
+    if (this === prototype) method = value
+    else defineValue(this, name, value)
+  }
+  defineAccessor(prototype, name, get, set, descriptor?.enumerable)
 }
 
 /** Calls `action` when the property is next set, and leaves an ordinary property behind. */
 export function onNextSet(owner: object, name: string, action: () => void): void {
   const before = Object.getOwnPropertyDescriptor(owner, name)
   const set = (value: unknown): void => {
-    Object.defineProperty(owner, name, noPrototype({ value, writable: true, configurable: true, enumerable: true }))
+    defineValue(owner, name, value)
     action()
   }
-  Object.defineProperty(
-    owner,
-    name,
-    noPrototype({ configurable: true, enumerable: before !== undefined, get: (): unknown => before?.value, set }),
-  )
+  defineAccessor(owner, name, () => before?.value, set, before !== undefined)
+}
+
+function defineValue(owner: object, name: string, value: unknown): void {
+  Object.defineProperty(owner, name, noPrototype({ value, writable: true, configurable: true, enumerable: true }))
+}
+
+export function defineAccessor(owner: object, name: string, get: () => unknown, set: (value: never) => void, enumerable = true): void {
+  Object.defineProperty(owner, name, noPrototype({ configurable: true, enumerable, get, set }))
 }

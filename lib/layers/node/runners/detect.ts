@@ -4,7 +4,7 @@ import type * as Vm from 'node:vm'
 import { INTERNAL_MODULES } from '../../../system/internals/bindings.js'
 import { isLoaded, whenLoaded } from '../../../system/internals/loads.js'
 import { apply, builtin, realEnv } from '../../../system/builtins.js'
-import { beforeCall, patch } from '../../../system/patch.js'
+import { beforeCall } from '../../../system/patch.js'
 import { watchAva } from './ava.js'
 import type { TestContext } from './context.js'
 import { watchJest } from './jest.js'
@@ -34,23 +34,18 @@ export function detectRunners(script: string, context: TestContext): void {
   whenLoaded(INTERNAL_MODULES.testRunner, () => watchResources(context, hasBegun))
   // tap shows itself by making an async hook.
   whenLoaded('async_hooks', () => beforeCall(builtin<typeof AsyncHooks>('async_hooks'), 'createHook', () => watchResources(context)))
-  // The first use of a regular expression compiles it, which most processes can be spared.
-  if (script.includes('mocha') && /[\\/]_?mocha(?:\.c?js)?$|[\\/]mocha[\\/]lib[\\/]/.test(script)) watchMocha(context)
-  if (script.endsWith('base.js') && /[\\/]ava[\\/]lib[\\/]worker[\\/]base\.js$/.test(script)) watchAva(script, context)
+  if (/[\\/]_?mocha(?:\.c?js)?$|[\\/]mocha[\\/]lib[\\/]/.test(script)) watchMocha(context)
+  if (/[\\/]ava[\\/]lib[\\/]worker[\\/]base\.js$/.test(script)) watchAva(script, context)
 }
 
 /** Before version 30, jest runs each module as a script. Its state is under a symbol, which shows only on the global object inside the context. */
 function watchScripts(vm: typeof Vm, context: TestContext): void {
   const globals = new WeakMap<object, object>()
-  patch(vm.Script.prototype, 'runInContext', original => {
-    return function (...args) {
-      const [outer] = args as [object]
-      if (typeof outer === 'object' && outer !== null && vm.isContext(outer)) {
-        if (!globals.has(outer)) globals.set(outer, apply(original, new vm.Script('this'), [outer]) as object)
-        watchJest(globals.get(outer) ?? outer, context)
-      }
-      return apply(original, this, args)
-    }
+  const { runInContext } = vm.Script.prototype
+  beforeCall(vm.Script.prototype, 'runInContext', ([outer]) => {
+    if (typeof outer !== 'object' || outer === null || !vm.isContext(outer)) return
+    if (!globals.has(outer)) globals.set(outer, apply(runInContext, new vm.Script('this'), [outer]) as object)
+    watchJest(globals.get(outer) ?? outer, context)
   })
 }
 

@@ -1,7 +1,8 @@
 // Before jest 30 no event handler can be added from outside. But jest-circus keeps its state on each test file's global object,
 // and the same events can be told from what it does to that state.
-import { noPrototype, type Members } from '../../../system/builtins.js'
+import type { Members } from '../../../system/builtins.js'
 import type { Callable } from '../../../system/patch.js'
+import { defineAccessor } from './context.js'
 
 export interface Block {
   name: string
@@ -42,8 +43,6 @@ const allBelow = (block: Block): Block[] => [block, ...(block.children ?? []).fl
 export function followState(state: JestState, onEvent: (event: JestEvent, state: Pick<JestState, 'unhandledErrors'>) => void): void {
   const { unhandledErrors } = state
   const tell = (event: JestEvent): void => onEvent(event, { unhandledErrors })
-  const define = (name: string, get: () => unknown, set: (value: never) => void): unknown =>
-    Object.defineProperty(state, name, noPrototype({ configurable: true, enumerable: true, get, set }))
   let hasStarted = false
   let current: JestTest | null = null
 
@@ -64,12 +63,12 @@ export function followState(state: JestState, onEvent: (event: JestEvent, state:
     for (let block = test.parent; block; block = block.parent)
       for (const hook of block.hooks ?? []) if (hook.type.endsWith('Each')) tell({ name: 'hook_start', hook })
   }
-  define('hasStarted', () => hasStarted, start)
-  define('currentlyRunningTest', () => current, setCurrent)
-  // The file's result is made from this list, after its last hook.
-  define(
-    'unhandledErrors',
-    () => (hasStarted && tell({ name: 'run_finish' }), unhandledErrors),
-    (errors: unknown[]) => void unhandledErrors.splice(0, Infinity, ...errors),
-  )
+  const getErrors = (): unknown[] => {
+    // The file's result is made from this list, after its last hook.
+    if (hasStarted) tell({ name: 'run_finish' })
+    return unhandledErrors
+  }
+  defineAccessor(state, 'hasStarted', () => hasStarted, start)
+  defineAccessor(state, 'currentlyRunningTest', () => current, setCurrent)
+  defineAccessor(state, 'unhandledErrors', getErrors, (errors: unknown[]) => unhandledErrors.splice(0, Infinity, ...errors))
 }

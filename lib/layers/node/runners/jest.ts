@@ -2,8 +2,8 @@
 import type { TestInfo } from '../../../protocol/spawn-chain.js'
 import { quietly, sendSignal, type Members } from '../../../system/builtins.js'
 import { printError } from '../../../system/output.js'
-import { namesUpFrom, titleFrom, type TestContext } from './context.js'
-import { followState, stateOn, type Block, type JestEvent, type JestState, type JestTest } from './jest-state.js'
+import { titleOf, type TestContext } from './context.js'
+import { followState, stateOn, type JestEvent, type JestState, type JestTest } from './jest-state.js'
 
 const HANDLERS = Symbol.for('EVENT_HANDLERS')
 const watched = new WeakSet<object>()
@@ -12,7 +12,7 @@ const watched = new WeakSet<object>()
 export function watchJest(global: object, context: TestContext): boolean {
   const handlers = (global as Members)[HANDLERS]
   const state = Array.isArray(handlers) ? undefined : stateOn(global)
-  const shared = state ?? (Array.isArray(handlers) ? handlers : undefined)
+  const shared = Array.isArray(handlers) ? handlers : state
   if (!shared) return false
   if (watched.has(shared)) return true
   watched.add(shared)
@@ -22,17 +22,8 @@ export function watchJest(global: object, context: TestContext): boolean {
   const importing = context.outsideTests('import')
   context.otherwise = () => importing
 
-  const infoOf = (test: JestTest, phase?: 'hook'): TestInfo => ({
-    test: titleFrom(
-      namesUpFrom<Block>(
-        test,
-        block => block.parent,
-        block => block.parent && block.name,
-      ),
-    ),
-    phase,
-    testId: context.idOf(test),
-  })
+  const infoOf = (test: JestTest, phase?: 'hook'): TestInfo => ({ test: titleOf(test), phase, testId: context.idOf(test) })
+  const running = new Set<JestTest>()
 
   const onEvent = ({ name, test, hook }: JestEvent, { unhandledErrors }: Pick<JestState, 'unhandledErrors'>): void => {
     if (name === 'run_start') context.otherwise = undefined
@@ -48,7 +39,6 @@ export function watchJest(global: object, context: TestContext): boolean {
     if (name === 'test_done' && test && running.delete(test)) addError(test.errors, context.endTest(context.idOf(test)))
     if (name === 'run_finish') addError(unhandledErrors, context.failures?.afterFile(fileId))
   }
-  const running = new Set<JestTest>()
   // It goes ahead of the handlers that report a test's result.
   if (state) followState(state, onEvent)
   else (handlers as unknown[]).splice(1, 0, onEvent)

@@ -5,13 +5,11 @@ import { unsupported } from '../../../protocol/fence.js'
 import type { TestInfo } from '../../../protocol/spawn-chain.js'
 import { apply, builtin, realEnv } from '../../../system/builtins.js'
 import { stop } from '../../../system/output.js'
-import { beforeCall, patch, unpatched, type Callable } from '../../../system/patch.js'
-import { namesUpFrom, titleFrom, type Describer, type TestContext } from './context.js'
+import { beforeCall, unpatched, type Callable } from '../../../system/patch.js'
+import { titleOf, type Describer, type Named, type TestContext } from './context.js'
 import { Origins } from './origins.js'
 
-interface Resource {
-  name?: string
-  parent?: Resource | null
+interface Resource extends Named {
   /** tap's resource wraps its test. */
   test?: Resource
   fail?(error: Error): void
@@ -32,15 +30,9 @@ export function watchResources(context: TestContext, hasBegun = false): void {
     const resource = origins.get(executionAsyncId())
     const test = resource?.test ?? resource
     const kind = test?.constructor.name
-    if (test?.parent && kind === 'Test') {
-      const names = namesUpFrom(
-        test,
-        node => node.parent,
-        node => node.parent && node.name,
-      )
-      return { test: titleFrom(names), phase: TAP_HOOK.test(stack) ? 'hook' : undefined, testId: context.idOf(test) }
-    }
-    if (kind === 'TestHook' || TAP_HOOK.test(stack)) return context.outsideTests('hook')
+    const phase = TAP_HOOK.test(stack) ? 'hook' : undefined
+    if (test?.parent && kind === 'Test') return { test: titleOf(test), phase, testId: context.idOf(test) }
+    if (kind === 'TestHook' || phase === 'hook') return context.outsideTests('hook')
     // These two stand for a whole file, in the process that only starts the files.
     if (kind === 'FileTest' || kind === 'Spawn') return undefined
     return kind === 'Suite' ? context.outsideTests('import') : whileImporting(context, stack)
@@ -50,7 +42,7 @@ export function watchResources(context: TestContext, hasBegun = false): void {
     if (type === 'PROMISE' || (type !== 'Test' && !type.startsWith('tap.'))) return origins.inherit(id, executionAsyncId())
     context.otherwise = describe
     origins.set(id, resource)
-    if (type === 'tap.Test') endWithTapTest(resource, context)
+    if (type === 'tap.Test') endWithTapTest(Object.getPrototypeOf(resource) as object, context)
     if (type === 'Test' && resource.constructor.name === 'Test') failWhenGuilty(Object.getPrototypeOf(resource) as object, context)
   }
   const hook = unpatched(createHook)({ init })
@@ -69,21 +61,13 @@ export function whileImporting(context: TestContext, stack: string): TestInfo | 
 /** node:test calls `postRun` when a test and its hooks are done, and reports the result after it. */
 function failWhenGuilty(prototype: object, context: TestContext): void {
   if (!('postRun' in prototype) && context.failures) stop(unsupported('node:test'))
-  patch(prototype, 'postRun', original => {
-    return function (...args) {
-      const test = this as Resource
-      const error = test.parent && test.constructor.name === 'Test' ? context.endTest(context.idOf(test)) : undefined
-      if (error) test.fail?.(error)
-      return apply(original, this, args)
-    }
+  beforeCall(prototype, 'postRun', (_, test: Resource) => {
+    const error = test.parent && test.constructor.name === 'Test' ? context.endTest(context.idOf(test)) : undefined
+    if (error) test.fail?.(error)
   })
 }
 
-/** tap's resource is told of its test's end. */
-function endWithTapTest(resource: Resource, context: TestContext): void {
-  beforeCall(
-    Object.getPrototypeOf(resource) as object,
-    'emitDestroy',
-    (_, { test }: Resource) => test && context.endTest(context.idOf(test)),
-  )
+/** tap calls `emitDestroy` on a test's resource when the test ends. */
+function endWithTapTest(prototype: object, context: TestContext): void {
+  beforeCall(prototype, 'emitDestroy', (_, { test }: Resource) => test && context.endTest(context.idOf(test)))
 }

@@ -1,6 +1,5 @@
 // vitest keeps its worker's state on the global object, and sets `current` there as each file, suite and test begins and ends.
-import { noPrototype } from '../../../system/builtins.js'
-import { namesUpFrom, onNextSet, titleFrom, type TestContext } from './context.js'
+import { defineAccessor, onNextSet, titleFrom, type TestContext } from './context.js'
 
 interface TaskResult {
   state: string
@@ -24,6 +23,8 @@ interface WorkerState {
 const watched = new WeakSet<object>()
 
 const isInHook = (task: Task | undefined): boolean => Object.values(task?.result?.hooks ?? {}).includes('run')
+/** A task with a `filepath` is the file, which is no part of a title. */
+const namesOf = (task?: Task): unknown[] => (task ? [...namesOf(task.suite), task.filepath === undefined && task.name] : [])
 const asData = ({ name, message, stack }: Error): object => ({ name, message, stack })
 
 /** Returns whether this is the global object of a vitest worker. */
@@ -42,16 +43,8 @@ export function watchVitest(global: object, context: TestContext): boolean {
 
   const begin = (test: Task): void => {
     const testId = context.idOf(test)
-    const title = (): string =>
-      titleFrom(
-        namesUpFrom(
-          test,
-          task => task.suite,
-          task => task.filepath === undefined && task.name,
-        ),
-      )
     running.set(testId, test)
-    context.enter(() => ({ test: title(), phase: isInHook(test) ? 'hook' : undefined, testId }))
+    context.enter(() => ({ test: titleFrom(namesOf(test)), phase: isInHook(test) ? 'hook' : undefined, testId }))
   }
 
   const end = (testId: string | undefined): void => {
@@ -70,6 +63,6 @@ export function watchVitest(global: object, context: TestContext): boolean {
     failFile(context.failures?.afterFile(context.fileId))
     context.nextFile()
   }
-  Object.defineProperty(state, 'current', noPrototype({ configurable: true, enumerable: true, get: () => current, set }))
+  defineAccessor(state, 'current', () => current, set)
   return true
 }
