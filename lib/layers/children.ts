@@ -49,12 +49,10 @@ function withoutOurVariables(given: Environment): Environment {
 
 function childEnvironment(launch: Launch, token: string, chain: SpawnChain): Environment {
   const env: Environment = noPrototype({ ...launch.env })
-  if (windows)
-    for (const name of [
-      ...HOOK_LAYERS.flatMap(({ carrier }) => carrier ?? []),
-      ...headersIn(token).flatMap(run => run.redirects.map(({ name }) => name)),
-    ])
-      respell(env, name)
+  if (windows) {
+    for (const { carrier } of HOOK_LAYERS) if (carrier) respell(env, carrier)
+    for (const { name } of headersIn(token).flatMap(run => run.redirects)) respell(env, name)
+  }
   if (launch.args.some(arg => arg.includes('--env-file'))) takeOptionsFromEnvFile(launch, env)
   const forbidden = forbidsHook(launch.file, launch.args, env.NODE_OPTIONS)
   Object.assign(env, fenceVariables(env, token), { [CHAIN_VARIABLE]: encodeChain(chain) })

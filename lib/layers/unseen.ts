@@ -9,7 +9,7 @@ import type { PathAttempt } from '../policy/attempt.js'
 import { commandText } from '../protocol/command-text.js'
 import { LEVELS } from '../protocol/record.js'
 import { testOf, type SpawnChain } from '../protocol/spawn-chain.js'
-import { hrtime, now, pid, windows } from '../system/builtins.js'
+import { hrtime, now, pid, quietly, windows } from '../system/builtins.js'
 import { readBytes } from '../system/disk.js'
 import { operandsOf } from '../system/git.js'
 import { absolute, basename } from '../system/paths.js'
@@ -59,21 +59,12 @@ export function noteIfUnseen(enforcer: Enforcer, launch: Launch, chain: SpawnCha
 }
 
 /** Whether the command is Node, a script that starts Node, or writes nothing. `npm test` starts most runners through a shell. */
-function isSeen(command: ShellCommand): boolean {
-  const {
-    words: [program = ''],
-    env,
-    cwd,
-    outputs,
-  } = command
+function isSeen({ words, env, cwd, outputs }: ShellCommand): boolean {
+  const [program = ''] = words
   if (outputs.length > 0 || program.includes(UNKNOWN) || cwd === undefined) return false
   if (isNode(program) || /^(?:echo|printf|sleep|test|\[|pwd|ls|cat|grep)$/.test(program)) return true
-  try {
-    const script = windows ? undefined : absolute(cwd, findProgram(program, env))
-    return script !== undefined && /^#!\s*\S*\/(?:env +)?node\s/.test(readBytes(script, 0).toString('latin1', 0, 200))
-  } catch {
-    return false
-  }
+  const start = windows ? undefined : quietly(() => readBytes(absolute(cwd, findProgram(program, env)), 0).toString('latin1', 0, 200))
+  return /^#!\s*\S*\/(?:env +)?node\s/.test(start ?? '')
 }
 
 /** The files that a command line plainly says it will make. A name that is absent now is then the run's own, as if the hook had seen it made. */

@@ -7,8 +7,7 @@ const GUARD = /(?:^| )"--preload=[^"]*[\\/]dist[\\/]writefence-bun\.cjs"/g
 
 const flag = (): string => `"--preload=${windows ? bunPreload().replaceAll('\\', '/') : bunPreload()}"`
 
-/** Every child comes by here, and most have only our own flag. That spares them the regular expression. */
-const withoutGuard = (options = ''): string => (options === '' || options === flag() ? '' : options.replace(GUARD, '').trim())
+const withoutGuard = (options = ''): string => options.replace(GUARD, '').trim()
 
 export const bunPreload = (): string => join(__dirname, 'writefence-bun.cjs')
 

@@ -2,6 +2,7 @@
 import { apply, noPrototype } from '../../system/builtins.js'
 import { INTERNAL_METHODS, isExiting } from '../../system/internals/bindings.js'
 import type { Callable } from '../../system/patch.js'
+import { whenSettled } from './results.js'
 
 /** Only the low byte of a status reaches the parent. */
 const isSuccess = (code: unknown): boolean => Number(code ?? 0) % 256 === 0
@@ -21,7 +22,8 @@ export function failExitIf(hasFailed: () => boolean): void {
     } finally {
       settle()
       // signal-exit and its like wrap `emit` after us, and run their handlers when ours has returned.
-      if (methods.emit !== emitLast) void afterThisTurn(settle)
+      // So the status is set again in a microtask, by a plain `await`, since the global Promise and queueMicrotask may be fakes.
+      if (methods.emit !== emitLast) void whenSettled(undefined, settle)
     }
   }
   Object.defineProperty(process, 'emit', noPrototype({ value: emitLast, writable: true, configurable: true }))
@@ -29,10 +31,4 @@ export function failExitIf(hasFailed: () => boolean): void {
   methods[INTERNAL_METHODS.exit] = function (code) {
     return apply(reallyExit, this, [hasFailed() && isSuccess(code) ? 1 : code])
   }
-}
-
-async function afterThisTurn(action: () => void): Promise<void> {
-  // oxlint-disable-next-line await-thenable, no-unnecessary-await -- the global Promise and queueMicrotask may be fakes
-  await undefined
-  action()
 }

@@ -6,7 +6,7 @@ import { toPath } from '../../system/bytes.js'
 import { dirname } from '../../system/paths.js'
 
 /** Undefined where the arguments name nothing, which leaves Node to raise its own error. */
-export type Describe = (args: unknown[]) => Attempt | undefined
+export type Describe = (args: unknown[], self?: unknown) => Attempt | undefined
 
 const { O_RDONLY, O_RDWR, O_EXCL, COPYFILE_EXCL } = constants
 
@@ -20,10 +20,8 @@ function two(op: string, effect: PathEffect, args: unknown[], more?: Partial<Pat
   return from === undefined ? undefined : one(op, effect, args[1], { from, ...more })
 }
 
-export function open(value: unknown, flags: unknown): Attempt | undefined {
-  const path = toPath(value)
-  return path === undefined || typeof flags !== 'number' ? undefined : { op: 'open', effect: 'open', path, flags }
-}
+export const open = (path: unknown, flags: unknown): Attempt | undefined =>
+  typeof flags === 'number' ? one('open', 'open', path, { flags }) : undefined
 
 const change =
   (op: string, follow: boolean): Describe =>

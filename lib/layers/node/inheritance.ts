@@ -19,16 +19,11 @@ export const THREAD_DATA_KEY = `writefence.v${PROTOCOL_VERSION}`
 
 /** The run that this thread is part of, if any. */
 export function findInheritance(): Inheritance | undefined {
-  const fromThread = threadInheritance()
-  const token = fromThread ? undefined : inheritedToken(realEnv)
-  return token === undefined ? fromThread : { token, chain: realEnv[CHAIN_VARIABLE] }
-}
-
-/** What the thread that started this one left for it. Unlike the environment, the program can't empty it. */
-function threadInheritance(): Inheritance | undefined {
-  return isMainThread()
-    ? undefined
-    : (builtin<typeof Threads>('worker_threads').getEnvironmentData(THREAD_DATA_KEY) as Inheritance | undefined)
+  // What the starting thread left for this one comes first. Unlike the environment, the program can't empty it.
+  const fromThread = isMainThread() ? undefined : builtin<typeof Threads>('worker_threads').getEnvironmentData(THREAD_DATA_KEY)
+  if (fromThread) return fromThread as Inheritance
+  const token = inheritedToken(realEnv)
+  return token === undefined ? undefined : { token, chain: realEnv[CHAIN_VARIABLE] }
 }
 
 /** Every Worker has loaded the module that this would otherwise have to load. */

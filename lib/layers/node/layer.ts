@@ -4,9 +4,5 @@ import type { Layer } from '../layer.js'
 
 export const nodeLayer = {
   carrier: 'NODE_OPTIONS',
-  variables(env, run) {
-    const flag = hookFlag(__dirname, encodeAddress(run))
-    // Most environments are inherited, and need no parsing.
-    return { NODE_OPTIONS: env.NODE_OPTIONS === flag ? flag : withHook(env.NODE_OPTIONS, flag) }
-  },
+  variables: (env, run) => ({ NODE_OPTIONS: withHook(env.NODE_OPTIONS, hookFlag(__dirname, encodeAddress(run))) }),
 } satisfies Layer

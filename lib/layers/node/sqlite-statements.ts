@@ -4,17 +4,26 @@ import { afterCall, beforeCall } from '../../system/patch.js'
 import { attemptOnDatabase, fileExpressions, type Opening } from '../sql.js'
 import type { Host } from './host.js'
 
-interface Database {
-  prepare(sql: string, ...more: unknown[]): { get(...parameters: unknown[]): Members }
-}
+type Prepare = (sql: string, ...more: unknown[]) => { get(...parameters: unknown[]): Members }
+
+/** How each database was opened. */
+export const openings = new WeakMap<object, Opening>()
 
 export const STATEMENT_METHODS = ['run', 'get', 'all', 'iterate', 'values', 'raw']
 
 type SqlCheck = (database: object, sql: unknown, parameters: unknown[]) => void
 
-/** Guards the statements that a database class prepares. Gives the check, for its other ways of running SQL. */
-export function guardStatements(host: Host, prototype: object, openings: WeakMap<object, Opening>, prepareWith: unknown[] = []): SqlCheck {
-  const prepare = Reflect.get(prototype, 'prepare') as Database['prepare']
+/** Checks a database's file, unless it is only opened later, and then calls `build` to make the database. */
+export function openDatabase(host: Host, opening: Opening, build: () => object, opensLater = false): object {
+  if (!opensLater) host.submitOrThrow(attemptOnDatabase(opening))
+  const database = build()
+  openings.set(database, opening)
+  return database
+}
+
+/** Guards the statements that a database class prepares. It returns the check, for the class's other ways of running SQL. */
+export function guardStatements(host: Host, prototype: object, prepareWith: unknown[] = []): SqlCheck {
+  const prepare = Reflect.get(prototype, 'prepare') as Prepare
   // SQLite works out a file's name itself, from the statement's own expression and parameters.
   const checkSql: SqlCheck = (database, sql, parameters) => {
     for (const { expression, attaches } of fileExpressions(sql)) {

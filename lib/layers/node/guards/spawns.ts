@@ -24,14 +24,14 @@ interface NativeLaunch {
   uid?: number
 }
 
-type Prepared = PreparedLaunch<Error>
+type Prepare = (launch: NativeLaunch) => PreparedLaunch<Error> | undefined
 
 const UV_EACCES = windows ? -4092 : -13
 
 export const spawnGuard: Guard = { install: guardSpawns }
 
 function guardSpawns(host: Host): void {
-  const prepare = (given: NativeLaunch): Prepared | undefined => {
+  const prepare: Prepare = given => {
     const { file, args, envPairs, cwd, uid } = noPrototype({ ...given })
     // Node takes numbers and the like as arguments too.
     const words = Array.from(args ?? [], String)
@@ -120,7 +120,7 @@ const PUBLIC: Style = {
   run: (_, start) => start(),
 }
 
-function wrapping(prepare: (launch: NativeLaunch) => Prepared | undefined, style: Style): (original: Callable) => Callable {
+function wrapping(prepare: Prepare, style: Style): (original: Callable) => Callable {
   return original =>
     function (...given) {
       // Node 26 passes the options by position.
@@ -142,7 +142,7 @@ function wrapping(prepare: (launch: NativeLaunch) => Prepared | undefined, style
 }
 
 /** For a Node without the bindings. All the asynchronous functions share one method, but the synchronous ones share nothing public. */
-function guardPublicSpawns(prepare: (launch: NativeLaunch) => Prepared | undefined): void {
+function guardPublicSpawns(prepare: Prepare): void {
   const childProcess = builtin<typeof ChildProcess>('child_process')
   patch(childProcess.ChildProcess.prototype, 'spawn', wrapping(prepare, PUBLIC))
   for (const name of ['spawnSync', 'execFileSync', 'execSync']) {

@@ -2,10 +2,10 @@
 import { builtin, nodeMajor, noPrototype, type Members } from '../../../system/builtins.js'
 import { whenLoaded } from '../../../system/internals/loads.js'
 import { afterCall, beforeCall, guardCall, patchClass } from '../../../system/patch.js'
-import { attemptOnDatabase, type Opening } from '../../sql.js'
+import { attemptOnDatabase } from '../../sql.js'
 import type { Guard, Host } from '../host.js'
 import { rejected } from '../results.js'
-import { guardStatements, STATEMENT_METHODS } from '../sqlite-statements.js'
+import { guardStatements, openDatabase, openings, STATEMENT_METHODS } from '../sqlite-statements.js'
 
 export const sqliteGuard: Guard = {
   install(host) {
@@ -21,16 +21,12 @@ function guardSqlite(host: Host): void {
   if (className === undefined)
     return host.enforcer.warn("this Node's node:sqlite has no class that writefence knows, so the hook can't see its writes")
   const { prototype } = sqlite[className] as typeof Object
-  const openings = new WeakMap<object, Opening>()
-  const checkSql = guardStatements(host, prototype, openings)
+  const checkSql = guardStatements(host, prototype)
 
   patchClass(sqlite, className, (args, build) => {
     const options = args[1] as { open?: unknown; readOnly?: unknown } | undefined
     const opening = { location: args[0], readOnly: options?.readOnly === true }
-    if (options?.open !== false) host.submitOrThrow(attemptOnDatabase(opening))
-    const database = build(args)
-    openings.set(database, opening)
-    return database
+    return openDatabase(host, opening, () => build(args), options?.open === false)
   })
   for (const alias of names) Reflect.defineProperty(sqlite, alias, noPrototype({ value: sqlite[className] }))
   beforeCall(prototype, 'open', (_, database) => host.submitOrThrow(attemptOnDatabase(openings.get(database))))

@@ -23,20 +23,23 @@ export const threadGuard: Guard = {
 
 /** A new thread inherits our `--require`, unless it is given options of its own. */
 function guardWorkers(host: Host, mayBeCaptured: boolean): void {
+  const { enforcer } = host
   let building = false
   patchClass(builtin('worker_threads'), 'Worker', ([filename, given = {}, ...rest], build) => {
     if (typeof given !== 'object' || given === null) return build([filename, given, ...rest])
     const options = given as Threads.WorkerOptions
-    const start = (changes: Threads.WorkerOptions): object => build([filename, Object.create(options, writable(changes)), ...rest])
-    host.passToThread(options.eval ? '' : (toPath(filename) ?? ''), typeof options.env === 'object' && options.env !== null)
+    // The changes are defined, not assigned, since the caller's options may be frozen and assigning over a frozen prototype fails.
+    const start = (changes: Threads.WorkerOptions): object =>
+      build([filename, Object.create(options, Object.getOwnPropertyDescriptors(changes)), ...rest])
+    const { env, execArgv } = options
+    const hasOwnVariables = typeof env === 'object' && env !== null
+    host.passToThread(options.eval ? '' : (toPath(filename) ?? ''), hasOwnVariables)
     building = true
     try {
-      const { env, execArgv } = options
-      if (typeof env === 'object' && env !== null)
-        return start({ env: { ...env, NODE_OPTIONS: fenceVariables(env, host.enforcer.token).NODE_OPTIONS } })
+      if (hasOwnVariables) return start({ env: { ...env, NODE_OPTIONS: fenceVariables(env, enforcer.token).NODE_OPTIONS } })
       if (!execArgv && host.isPreloaded) return start({})
       // Given an `execArgv`, Node reads NODE_OPTIONS anew.
-      return withNodeOptions(fenceVariables(realEnv, host.enforcer.token), () => (execArgv ? start({}) : withOwnArguments(start)))
+      return withNodeOptions(fenceVariables(realEnv, enforcer.token), () => (execArgv ? start({}) : withOwnArguments(start)))
     } finally {
       building = false
     }
@@ -48,19 +51,10 @@ function guardWorkers(host: Host, mayBeCaptured: boolean): void {
     if (spawnedAt.length === 0 || registering) return
     const msg =
       'this Worker was started through a reference taken before the hook loaded, so it may run without it; use --require or `writefence run`'
-    host.enforcer.expectUnseen()
-    host.enforcer.recorder.notice(host.enforcer.runsWithoutKernelLayer, {
-      level: LEVELS.warn,
-      event: 'spawn',
-      op: 'worker',
-      spawnedAt,
-      msg,
-    })
+    enforcer.expectUnseen()
+    enforcer.recorder.notice(enforcer.runsWithoutKernelLayer, { level: LEVELS.warn, event: 'spawn', op: 'worker', spawnedAt, msg })
   })
 }
-
-/** Descriptors, since the caller's options may be frozen, and assigning over a frozen prototype fails. */
-const writable = (changes: object): PropertyDescriptorMap => Object.getOwnPropertyDescriptors(changes)
 
 function withNodeOptions(fenced: Environment, start: () => object): object {
   const before = realEnv.NODE_OPTIONS

@@ -1,9 +1,9 @@
 // better-sqlite3 and sqlite3 open their files from C, like node:sqlite. Each is known by what its addon exports.
 import { apply, execPath, nextTick, type Members } from '../../../../system/builtins.js'
 import { beforeCall, guardCall, patchClass, type Callable } from '../../../../system/patch.js'
-import { attemptOnDatabase, fileExpressions, type Opening } from '../../../sql.js'
+import { attemptOnDatabase, fileExpressions } from '../../../sql.js'
 import type { Host } from '../../host.js'
-import { guardStatements, warnOfUnknownFile } from '../../sqlite-statements.js'
+import { guardStatements, openDatabase, warnOfUnknownFile } from '../../sqlite-statements.js'
 
 const SQLITE_OPEN_READWRITE = 2
 /** No database can be opened here, on any system. */
@@ -17,16 +17,9 @@ export function guardSqliteAddon(host: Host, addon: Members | null | undefined):
 
 function guardBetterSqlite(host: Host, addon: Members): void {
   const { prototype } = addon.Database as typeof Object
-  const openings = new WeakMap<object, Opening>()
   // Its native `prepare` also takes the JavaScript database, and whether the statement is a pragma.
-  const checkSql = guardStatements(host, prototype, openings, [{}, false])
-  patchClass(addon, 'Database', (args, build) => {
-    const opening = { location: args[0], readOnly: args[3] === true }
-    host.submitOrThrow(attemptOnDatabase(opening))
-    const database = build(args)
-    openings.set(database, opening)
-    return database
-  })
+  const checkSql = guardStatements(host, prototype, [{}, false])
+  patchClass(addon, 'Database', (args, build) => openDatabase(host, { location: args[0], readOnly: args[3] === true }, () => build(args)))
   beforeCall(prototype, 'exec', ([sql], database) => checkSql(database, sql, []))
   beforeCall(prototype, 'backup', ([, , location]) => host.submitOrThrow(attemptOnDatabase({ location, readOnly: false })))
 }

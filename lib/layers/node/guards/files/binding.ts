@@ -21,10 +21,11 @@ export function guardBinding(binding: Members, host: Host, trees: TreeOperations
         try {
           const plainRead = isOpen && ((args[1] as number) & WRITE_FLAGS) === 0 && !host.enforcer.watches.reads
           const answer = plainRead || isMocked(binding, name) ? INNOCENT : trees.submit(describe(args), ArrayBuffer.isView(args[0]))
-          if (answer.refusal) return refuse(answer.refusal, args.at(-1))
+          if (answer.refusal) return refuse(answer.refusal, args.at(-1) as FsRequest)
           if (!answer.pending) return apply(original, this, args)
-          const [after, delivery] = [reportTo(answer.pending), deliveryOf(binding, args.at(-1))]
-          if (delivery === 'callback') afterRequest(args.at(-1) as FsRequest, after)
+          const request = args.at(-1) as FsRequest
+          const [after, delivery] = [reportTo(answer.pending), deliveryOf(binding, request)]
+          if (delivery === 'callback') request.oncomplete = reportingCallback(request.oncomplete, after)
           // The call is made from this frame, so that an error's stack can be cut here.
           unfinished = delivery === 'sync' ? answer.pending : undefined
           const result = apply(original, this, args)
@@ -39,15 +40,14 @@ export function guardBinding(binding: Members, host: Host, trees: TreeOperations
     })
 
   /** Throwing from an asynchronous call would crash the process, so the error goes the way that the result would have. */
-  function refuse(error: Error, request: unknown): unknown {
+  function refuse(error: Error, request: FsRequest): unknown {
     const delivery = deliveryOf(binding, request)
     if (delivery === 'promise') return rejected(error)
     if (delivery === 'sync') throw error
     // A harmless real request gives the callback its usual turn and async context, whatever has become of the timers.
-    const pending = request as FsRequest
-    const { oncomplete } = pending
-    pending.oncomplete = () => apply(oncomplete, pending, [error])
-    return apply(access, binding, ['/', 0, pending])
+    const { oncomplete } = request
+    request.oncomplete = () => apply(oncomplete, request, [error])
+    return apply(access, binding, ['/', 0, request])
   }
 
   for (const name of BINDING_OPENS) guard(name, args => open(args[0], args[1]), true)
@@ -66,11 +66,11 @@ interface FsRequest {
   oncomplete: Callable
 }
 
-function afterRequest(request: FsRequest, after: AfterCall): void {
-  const { oncomplete } = request
-  request.oncomplete = function (...results) {
+/** Wraps a Node-style callback, so that `after` hears the outcome first. */
+export function reportingCallback(callback: Callable, after: AfterCall): Callable {
+  return function (...results) {
     after(Boolean(results[0]), results[1])
-    return apply(oncomplete, this, results)
+    return apply(callback, this, results)
   }
 }
 

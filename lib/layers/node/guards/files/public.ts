@@ -9,7 +9,7 @@ import { patch, type Callable } from '../../../../system/patch.js'
 import { changeOpen, hasFilter, PUBLIC_READS, PUBLIC_TREES, PUBLIC_WRITES, type Describe } from '../../fs-table.js'
 import type { Host } from '../../host.js'
 import { rejected, whenSettled } from '../../results.js'
-import { isMocked, reportTo, type AfterCall } from './binding.js'
+import { isMocked, reportingCallback, reportTo, type AfterCall } from './binding.js'
 import type { TreeOperations } from './trees.js'
 
 type Form = 'sync' | 'callback' | 'promise'
@@ -40,7 +40,7 @@ export function guardPublic(host: Host, trees: TreeOperations, isFallback: boole
 function guarding(host: Host, trees: TreeOperations, describe: Describe, form: Form, refuses: boolean): ReturnType<Wrap> {
   return original =>
     function (...args) {
-      const attempt = isMocked(fsBinding, 'open') ? undefined : describe(args)
+      const attempt = isMocked(fsBinding, 'open') ? undefined : describe(args, this)
       const callback = args.at(-1) as Callable
       if (!attempt || isPlainRead(attempt, host) || (form === 'callback' && typeof callback !== 'function'))
         return apply(original, this, args)
@@ -68,15 +68,10 @@ const isPlainRead = (attempt: Attempt, host: Host): boolean =>
 
 /** Makes the call, and tells `after` how it has ended. */
 function carryOut(form: Form, call: (args: unknown[]) => unknown, args: unknown[], after: AfterCall): unknown {
-  const callback = args.at(-1) as Callable
-  const ending: Callable = function (...results) {
-    after(Boolean(results[0]), results[1])
-    return apply(callback, this, results)
-  }
   let result: unknown
   let threw = true
   try {
-    result = call(form === 'callback' ? [...args.slice(0, -1), ending] : args)
+    result = call(form === 'callback' ? args.with(-1, reportingCallback(args.at(-1) as Callable, after)) : args)
     threw = false
   } finally {
     if (threw || form === 'sync') after(threw, result)
@@ -92,16 +87,12 @@ async function afterwards(promise: unknown, after: AfterCall): Promise<unknown> 
 
 /** FileHandle isn't exported, so its methods are reached through the first one that is opened. */
 function guardingHandles(wrap: Wrap, open: Callable): Callable {
-  const wrapper: Callable = async function (...args) {
+  return async function (...args) {
     const handle = (await apply(open, this, args)) as object
     for (const [name, op] of Object.entries({ chmod: 'fchmod', chown: 'fchown', utimes: 'futime' })) {
-      patch(Object.getPrototypeOf(handle) as object, name, original => {
-        return function (...given) {
-          return apply(wrap(() => changeOpen(op)([(this as { fd: number }).fd]), 'promise')(original), this, given)
-        }
-      })
+      const describe: Describe = (_, self) => changeOpen(op)([(self as { fd: number }).fd])
+      patch(Object.getPrototypeOf(handle) as object, name, wrap(describe, 'promise'))
     }
     return handle
   }
-  return wrapper
 }

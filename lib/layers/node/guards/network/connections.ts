@@ -2,7 +2,7 @@
 import type * as Net from 'node:net'
 import { toPath } from '../../../../system/bytes.js'
 import { INTERNAL_METHODS } from '../../../../system/internals/bindings.js'
-import { builtin, nextTick, type Members } from '../../../../system/builtins.js'
+import { builtin, nextTick, noPrototype, type Members } from '../../../../system/builtins.js'
 import { beforeCall, guardCall, type Callable } from '../../../../system/patch.js'
 import type { Host } from '../../host.js'
 import type { TestContext } from '../../runners/context.js'
@@ -44,12 +44,8 @@ function keepTitlesApart(server: Net.Server, tests: TestContext): void {
 function destinationOf(args: unknown[]): Destination {
   // `net.connect` passes its arguments on as one array.
   const [first, second] = (Array.isArray(args[0]) ? args[0] : args) as unknown[]
-  const { host, port, path } =
-    typeof first === 'object' && first !== null
-      ? (first as Members)
-      : Number(first) >= 0
-        ? { port: first, host: second, path: undefined }
-        : { path: first, host: undefined, port: undefined }
+  const byPosition = (): Members => noPrototype(Number(first) >= 0 ? { port: first, host: second } : { path: first })
+  const { host, port, path } = typeof first === 'object' && first !== null ? (first as Members) : byPosition()
   const socket = typeof path === 'string' && path !== '' ? toPath(path) : undefined
   return {
     host: typeof host === 'string' && host !== '' && !socket ? host : 'localhost',

@@ -8,16 +8,12 @@ export class OwnServers {
   /** Those that this thread has told to listen, the latest last. */
   private servers: Net.Server[] = []
   /** The ports of those that the engine has found other processes of the run to hold. */
-  private readonly ports = new Set<number | undefined>()
+  readonly ports = new Set<number | undefined>()
 
   add(server: Net.Server): void {
     if (this.servers.length % MAX_REMEMBERED === MAX_REMEMBERED - 1)
       this.servers = this.servers.filter((old, index, all) => old.listening || index > all.length - MAX_REMEMBERED / 2)
     this.servers.push(server)
-  }
-
-  addPort(port: number | undefined): void {
-    this.ports.add(port)
   }
 
   has(address: string, port: number | undefined): boolean {

@@ -9,7 +9,7 @@ import type { TestInfo } from '../../../../protocol/spawn-chain.js'
 import { apply, noPrototype, quietly, windows, type Members } from '../../../../system/builtins.js'
 import { keepCompiledCode } from '../../../../system/compiled-code.js'
 import type { Callable } from '../../../../system/patch.js'
-import { RecentKeys, setRecent } from '../../../../system/recent.js'
+import { setRecent } from '../../../../system/recent.js'
 import { captureStack, orCurrent, type CallStack } from '../../callers.js'
 import type { HookAnswer, Host } from '../../host.js'
 import { OwnServers } from './own-servers.js'
@@ -26,7 +26,6 @@ export type Socket = Net.Socket & { _parent?: Socket | null; _handle?: Members |
 
 /** An HTTP request is written long after the user's call, often on a connection that another test opened. */
 interface Requester {
-  url: string
   callStack: CallStack
   test: TestInfo | undefined
 }
@@ -41,8 +40,6 @@ export class Traffic {
   /** By the request of `node:http`, or by the URL that `fetch` was given. */
   private readonly byRequest = new WeakMap<object, Requester>()
   private readonly byUrl = new Map<string, Requester>()
-  /** Requests to these have been free, so no time is spent on who makes the next. */
-  private readonly freeUrls = new RecentKeys(MAX_REMEMBERED)
 
   constructor(private readonly host: Host) {}
 
@@ -88,9 +85,9 @@ export class Traffic {
   /** Notes who is making a request. `request` is that of `node:http`, if it is one. */
   remember(method: unknown, given: string, request?: object): void {
     const [url = ''] = given.split('?', 1)
-    const attempt = this.freeUrls.has(url) ? undefined : attemptOnRequest(method, url)
+    const attempt = attemptOnRequest(method, url)
     if (!attempt) return
-    const requester = { url, callStack: captureStack(), test: this.host.tests.current('') }
+    const requester = { callStack: captureStack(), test: this.host.tests.current('') }
     if (request) this.byRequest.set(request, requester)
     else setRecent(this.byUrl, urlOf(attempt.subject), requester, MAX_REMEMBERED)
   }
@@ -119,10 +116,9 @@ export class Traffic {
     // A pool connects by itself, and then the line that sends says more.
     const answer = this.host.submit(attempt, requester ?? { callStack: orCurrent(connected) })
     if (!answer.isInnocent || !attempt.subject.scheme.startsWith('http') || attempt.subject.action !== 'change') return answer
-    if (requester) this.freeUrls.add(requester.url)
     if (enforcer.watches.urlRules || !enforcer.judges.every(({ run, servers }) => !watchesNetwork(run) || servers.isOwn(attempt.peer)))
       return answer
-    this.ownServers.addPort(attempt.peer.port)
+    this.ownServers.ports.add(attempt.peer.port)
     this.connections.set(socket, null)
     return answer
   }
