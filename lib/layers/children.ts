@@ -23,22 +23,22 @@ export interface PreparedLaunch<Refusal> {
   onEnd: (() => void) | undefined
 }
 
-/** `check` judges an attempt in the caller's own way. `hookless` says that the program has asked for a child with none of our variables. */
+/** `check` judges an attempt in the caller's own way. `withoutHook` says that the program has asked for a child with none of our variables. */
 export function prepareLaunch<Refusal>(
   enforcer: Enforcer,
   launch: Launch,
   chain: SpawnChain,
   check: (attempt: Attempt) => Refusal | undefined,
-  hookless = false,
+  withoutHook = false,
 ): PreparedLaunch<Refusal> {
-  const env = hookless ? withoutOurVariables(launch.env) : childEnvironment(launch, enforcer.token, chain)
+  const env = withoutHook ? withoutOurVariables(launch.env) : childEnvironment(launch, enforcer.token, chain)
   let { args } = launch
   let refusal: Refusal | undefined
   for (const layer of enforcer.runsWithoutKernelLayer.length > 0 ? HOOK_LAYERS : []) {
     for (const attempt of layer.attempts?.({ ...launch, env }) ?? []) refusal ??= check({ ...attempt, isFromCommandLine: true })
-    if (!hookless) args = layer.keepLoaded?.({ ...launch, args }) ?? args
+    if (!withoutHook) args = layer.keepLoaded?.({ ...launch, args }) ?? args
   }
-  return { args, env, refusal, onEnd: refusal ? undefined : noteIfUnseen(enforcer, launch, chain, hookless) }
+  return { args, env, refusal, onEnd: refusal ? undefined : noteIfUnseen(enforcer, launch, chain, withoutHook) }
 }
 
 function withoutOurVariables(given: Environment): Environment {
@@ -50,8 +50,8 @@ function withoutOurVariables(given: Environment): Environment {
 function childEnvironment(launch: Launch, token: string, chain: SpawnChain): Environment {
   const env: Environment = noPrototype({ ...launch.env })
   if (windows) {
-    for (const { carrier } of HOOK_LAYERS) if (carrier) respell(env, carrier)
-    for (const { name } of headersIn(token).flatMap(run => run.redirects)) respell(env, name)
+    for (const { carrier } of HOOK_LAYERS) if (carrier) normaliseCase(env, carrier)
+    for (const { name } of headersIn(token).flatMap(run => run.redirects)) normaliseCase(env, name)
   }
   if (launch.args.some(arg => arg.includes('--env-file'))) takeOptionsFromEnvFile(launch, env)
   const forbidden = forbidsHook(launch.file, launch.args, env.NODE_OPTIONS)
@@ -61,7 +61,7 @@ function childEnvironment(launch: Launch, token: string, chain: SpawnChain): Env
 }
 
 /** Windows ignores the case of a variable's name, so another spelling would compete with ours. */
-function respell(env: Environment, name: string): void {
+function normaliseCase(env: Environment, name: string): void {
   for (const key of Object.keys(env).filter(other => other !== name && other.toUpperCase() === name.toUpperCase())) {
     env[name] ??= env[key]
     env[key] = undefined

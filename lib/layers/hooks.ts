@@ -15,10 +15,10 @@ export const HOOK_LAYERS: Layer[] = [nodeLayer, pythonLayer, bunLayer, gitLayer]
 export function fenceVariables(env: Environment, token: string): Environment {
   // A `writefence run` in this process has already added its own run to ours. A flag of another version can't be read, and is replaced.
   const address = addressIn(env.NODE_OPTIONS)
-  const carried =
+  const inherited =
     address === undefined || address === encodeAddress(innermostRun(token).header) ? undefined : quietly(() => inheritedToken(env))
-  const whole = extendsToken(carried, token) ? carried : token
-  const variables = noPrototype({ ...redirectVariables(env, headersIn(whole)), ...tokenVariable(whole) })
-  for (const layer of HOOK_LAYERS) Object.assign(variables, layer.variables?.(env, innermostRun(whole).header))
+  const fullToken = extendsToken(inherited, token) ? inherited : token
+  const variables = noPrototype({ ...redirectVariables(env, headersIn(fullToken)), ...tokenVariable(fullToken) })
+  for (const layer of HOOK_LAYERS) Object.assign(variables, layer.variables?.(env, innermostRun(fullToken).header))
   return variables
 }

@@ -17,7 +17,7 @@ export interface Launch {
  * The rest of writefence knows a layer only by this description.
  */
 export interface Layer {
-  /** The variable that loads the layer, in which the user may have values too. */
+  /** The name of the environment variable that loads the layer, such as NODE_OPTIONS. The user may have values in it too. */
   carrier?: string
   /** The variables that put this layer into a new process, given the environment that the process would have had. */
   variables?(env: Environment, run: RunHeader): Environment

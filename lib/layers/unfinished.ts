@@ -12,7 +12,7 @@ export class UnfinishedCalls {
     if (call) this.byThread.set(thread, call)
   }
 
-  /** Forgets the calls that have done their work, and reports those that have ended without as failed. */
+  /** Reports each call whose effect is on the disk as done, and each call that ended without its effect as failed. */
   settle(hasEnded: (thread: number) => boolean): void {
     for (const [thread, call] of this.byThread) {
       const hasHappened = call.hasHappened()

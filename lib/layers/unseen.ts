@@ -1,4 +1,4 @@
-// Records the programs that run out of the hook's sight. If a protected file changes with no write seen, they are the suspects.
+// Records the programs whose writes the hook can't see. If a protected file changes with no write seen, they are the suspects.
 import type { Enforcer } from '../engine/enforcer.js'
 import { appendEvent } from '../journal/events.js'
 import { commandLine, forbidsHook, isNode, UNDER_PERMISSIONS, whyHookIsDropped } from '../launch/escapes.js'
@@ -22,29 +22,29 @@ const WRITES_BY_ITSELF = /^--(?:(?:cpu-|heap-)?prof|heapsnapshot|report-|trace-e
 
 const logged = new RecentKeys(1000)
 
-/** Gives a function to call when the program has ended, if it is one of them. `hookless` says that the hook was left out on request. */
-export function noteIfUnseen(enforcer: Enforcer, launch: Launch, chain: SpawnChain, hookless = false): (() => void) | undefined {
+/** For such a program, returns a function to call when it ends. `withoutHook` says that the hook was left out on request. */
+export function noteIfUnseen(enforcer: Enforcer, launch: Launch, chain: SpawnChain, withoutHook = false): (() => void) | undefined {
   const { file, args, env, uid } = launch
   const otherUser = uid !== undefined && uid !== 0 && uid !== process.getuid?.()
   if (enforcer.runsWithoutKernelLayer.length === 0 && !otherUser) return undefined
   const forbidden = forbidsHook(file, args, env.NODE_OPTIONS)
   if (args.some(arg => WRITES_BY_ITSELF.test(arg))) enforcer.expectUnseen()
-  if (isNode(file) && !forbidden && !otherUser && !hookless) return undefined
+  if (isNode(file) && !forbidden && !otherUser && !withoutHook) return undefined
   const line = isNode(file) ? 'node ' : commandLine(file, args)
   const escape = forbidden ? UNDER_PERMISSIONS : whyHookIsDropped(line)?.concat(', so a Node that it starts runs without the hook')
   const warning = escape ?? (otherUser ? "runs as another user, so the hook stops its writes but can't record them" : undefined)
   const runs = otherUser && !escape ? enforcer.runs : enforcer.runsWithoutKernelLayer
   const commands = commandsOf(file, args, env, launch.cwd)
-  if (!warning && !hookless && commands.length > 0 && commands.every(isSeen)) return undefined
+  if (!warning && !withoutHook && commands.length > 0 && commands.every(isSeen)) return undefined
   enforcer.expectUnseen()
-  // Nothing is refused on the word of a command line, so only the free outputs are submitted.
+  // A command line is too weak a reason to refuse anything, so only the free outputs are submitted.
   const outputs = commands.flatMap(namedOutputs).filter(attempt => enforcer.preview(attempt).length === 0)
   const pending = outputs.flatMap(attempt => enforcer.submit(attempt).pending ?? [])
 
   // The log gets each program once. The root hears of every start and end.
   const program = warning ? line + warning + chain.sites.join() : line.trim().split(/\s/, 1).join()
   const [command, test] = [commandText([basename(file), ...args.slice(1)]), testOf(chain)]
-  if ((hookless || warning !== undefined || !HOOK_LAYERS.some(layer => layer.guards?.(launch))) && logged.add(program)) {
+  if ((withoutHook || warning !== undefined || !HOOK_LAYERS.some(layer => layer.guards?.(launch))) && logged.add(program)) {
     const [level, msg] = warning
       ? [LEVELS.warn, `this command ${warning}`]
       : [LEVELS.info, "started a program that the hook can't see into"]

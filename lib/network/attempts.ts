@@ -16,9 +16,9 @@ export function attemptOn(peer: Peer, use: Use, tunnel?: Endpoint, isSecure = fa
   const scheme = use.scheme === 'http' && isSecure && !isProxied ? 'https' : use.scheme
   const named = authority === undefined ? undefined : parseEndpoint(authority, USUAL_PORT[scheme])
   const target = isProxied ? named : tunnel
-  // A Host header says more than a bare address does.
-  const dialled = [peer, ...(named ? [named] : [])]
-  const endpoints = target ? [target] : isAddress(peer.host) ? dialled.reverse() : dialled
+  // A Host header is more telling than an IP address, so it then comes first.
+  const candidates = [peer, ...(named ? [named] : [])]
+  const endpoints = target ? [target] : isAddress(peer.host) ? candidates.reverse() : candidates
   const subject: UrlSubject = { kind: 'url', scheme, endpoints, name, action }
   return { op: verb, effect: 'use', subject, peer }
 }

@@ -23,14 +23,14 @@ export type SubmitUse<Refusal> = (attempt: ServiceAttempt) => { refusal: Refusal
 
 /** The runs that protect databases, and have neither a rule for this connection nor started its server. */
 export function runsThatCannotJudge({ judges }: Enforcer, attempt: ServiceAttempt): RunHeader[] {
-  const isOpen = (judge: Judge): boolean => !judge.verdictOn(attempt.subject, attempt).rule && !judge.servers.isOwn(attempt.peer)
-  return judges.filter(judge => judge.run.network === 'block' && isOpen(judge)).map(judge => judge.run)
+  const cannotJudge = (judge: Judge): boolean => !judge.verdictOn(attempt.subject, attempt).rule && !judge.servers.isOwn(attempt.peer)
+  return judges.filter(judge => judge.run.network === 'block' && cannotJudge(judge)).map(judge => judge.run)
 }
 
 export class Connection<Refusal> implements UseListener {
   /** Once something is refused, so is all that follows. */
   refusal: Refusal | undefined
-  /** Where a proxy has been asked to lead. */
+  /** The endpoint to which a proxy has been asked to connect. */
   target: Endpoint | undefined
   private readonly conversation = new Conversation(this)
   private readonly judged = new RecentKeys(MAX_REMEMBERED)
@@ -58,11 +58,11 @@ export class Connection<Refusal> implements UseListener {
     if (this.refusal !== undefined || !this.isReading) return
     conversation.feed(chunk)
     if (conversation.state === 'lost') this.giveUp(`writefence lost track of it (${conversation.why})`)
-    // After a request that was read, the rest of an upgraded connection needs no word.
+    // After a request that was read, the rest of an upgraded connection needs no warning.
     else if (conversation.state === 'unknown' && !this.hasSeenUse) this.cannotRead()
   }
 
-  /** For a connection whose bytes no reader will get, or understands. `writer` opened it, if that is not who is calling now. */
+  /** Gives up on a connection whose bytes can't be seen or understood. `writer` opened it, if that is not who is calling now. */
   cannotRead(writer?: Writer): void {
     const { protocol } = this.conversation
     const isDatabase = protocol === postgres || protocol === mysql || isDatabasePort((this.target ?? this.peer).port)
@@ -102,8 +102,8 @@ export class Connection<Refusal> implements UseListener {
     this.refusal ??= this.submit(attemptToConnect(this.peer, 'connect', target)).refusal
   }
 
-  awaitAnswer(hear: (answer: Buffer) => boolean): void {
-    this.awaited = [...this.awaited.slice(1 - MAX_AWAITED), hear]
+  awaitAnswer(onAnswer: (answer: Buffer) => boolean): void {
+    this.awaited = [...this.awaited.slice(1 - MAX_AWAITED), onAnswer]
   }
 
   created(scheme: Scheme, name: string): void {

@@ -4,7 +4,7 @@ import { asUtf8, expectThat, Input, type Protocol, type Reading } from './reader
 const [OP_QUERY, OP_COMPRESSED, OP_MSG] = [2004, 2012, 2013]
 const [STRING, DOCUMENT, ARRAY, BINARY, REGEX] = [0x02, 0x03, 0x04, 0x05, 0x0b]
 const HAS_CHECKSUM = 1
-/** The size of each type of value that has only one. */
+/** The size in bytes of each BSON type whose size is fixed. */
 const SIZES: Record<number, number> = {
   0x01: 8,
   0x06: 0,
@@ -67,7 +67,7 @@ interface Command {
 
 const databaseOfCollection = (collection: string): string => asUtf8(collection.split('.', 1).join())
 
-/** Gives its size. The name of a command's first field is the command. */
+/** Reads a document and returns its size. The name of a command's first field is the command. */
 function* readDocument(input: Input, command: Command): Reading<number> {
   const size = (yield* input.take(4)).readInt32LE(0)
   for (let type; (type = yield* input.byte()) !== 0;) {

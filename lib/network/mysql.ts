@@ -5,21 +5,21 @@ import { mayNameDatabase, StatementSplitter } from './statements.js'
 const [WITH_DATABASE, COMPRESS, PROTOCOL_41, QUERY_ATTRIBUTES, ZSTD] = [0x8, 0x20, 0x200, 1 << 27, 1 << 26]
 const [INIT_DB, QUERY, CHANGE_USER, PREPARE] = [0x02, 0x03, 0x11, 0x16]
 /** The fixed part of the client's handshake. A request for TLS is this and no more. */
-const FIXED = 32
+const FIXED_LENGTH = 32
 
 export const mysql: Protocol = {
   // The server speaks first, so the client's handshake is packet 1, or 2 inside TLS. Nineteen of its bytes are always zero.
   recognise(start) {
     if ((start[2] ?? 0) !== 0 || ![1, 2].includes(start[3] ?? 1) || start.subarray(13, 32).some(Boolean)) return false
-    return start.length < 4 + FIXED ? undefined : (start.readUInt32LE(4) & PROTOCOL_41) !== 0
+    return start.length < 4 + FIXED_LENGTH ? undefined : (start.readUInt32LE(4) & PROTOCOL_41) !== 0
   },
 
   *read(input, listener) {
     const length = (yield* input.take(4)).readUIntLE(0, 3)
-    if (length === FIXED) return yield* input.skip(length)
+    if (length === FIXED_LENGTH) return yield* input.skip(length)
     const handshake = yield* input.take(length)
-    const abilities = handshake.readUInt32LE(0)
-    let name = abilities & WITH_DATABASE ? databaseAfterUser(handshake.subarray(FIXED)) : ''
+    const capabilities = handshake.readUInt32LE(0)
+    let name = capabilities & WITH_DATABASE ? databaseAfterUser(handshake.subarray(FIXED_LENGTH)) : ''
     let isFree = false
     const enter = (database: string, verb: string): void => {
       name = database
@@ -27,7 +27,7 @@ export const mysql: Protocol = {
       isFree = listener.isFree('mysql', name)
     }
     enter(name, 'connect')
-    expectThat((abilities & (COMPRESS | ZSTD)) === 0, 'it is compressed')
+    expectThat((capabilities & (COMPRESS | ZSTD)) === 0, 'it is compressed')
 
     for (;;) {
       const header = yield* input.take(4)
@@ -35,7 +35,7 @@ export const mysql: Protocol = {
       // A command begins a new sequence. The other packets belong to a login or to an upload.
       const command = header[3] === 0 && left > 0 ? yield* input.byte() : undefined
       if (command !== undefined) left--
-      const attributes = command === QUERY && abilities & QUERY_ATTRIBUTES && left > 0 ? (yield* input.peek(1)).readUInt8(0) : 0
+      const attributes = command === QUERY && capabilities & QUERY_ATTRIBUTES && left > 0 ? (yield* input.peek(1)).readUInt8(0) : 0
       expectThat(attributes === 0 || attributes > 8, 'a query has attributes')
       if (command === INIT_DB) enter((yield* input.take(left)).toString(), 'USE')
       else if (command === CHANGE_USER) enter(databaseAfterUser(yield* input.take(left)), 'connect')
@@ -45,7 +45,7 @@ export const mysql: Protocol = {
           if (verb === 'USE' && database !== undefined) enter(database, verb)
           else listener.use({ scheme: 'mysql', name: database ?? name, action, verb })
           if (action === 'create' && command === QUERY)
-            listener.awaitAnswer(whenMade(count, () => listener.created('mysql', database ?? '')))
+            listener.awaitAnswer(whenCreated(count, () => listener.created('mysql', database ?? '')))
           count++
         })
         yield* input.skip(left, piece => splitter.feed(piece.toString('latin1')))
@@ -64,7 +64,7 @@ function databaseAfterUser(bytes: Buffer): string {
 }
 
 /** Each statement before this one has an OK packet. With IF NOT EXISTS, a database that was there gets a warning. */
-function whenMade(statementsBefore: number, onSuccess: () => void): (answer: Buffer) => boolean {
+function whenCreated(statementsBefore: number, onSuccess: () => void): (answer: Buffer) => boolean {
   return answer => {
     for (let at = 0; at < answer.length; at += 4 + answer.readUIntLE(at, 3)) {
       if (answer[at + 4] !== 0 || at + 11 > answer.length) return true

@@ -1,5 +1,5 @@
 // What the readers of wire protocols share. A reader is a generator that takes the bytes a client sends, pauses whenever it needs more,
-// and tells what each message is about to do. It touches nothing else, so a message may be split at any byte.
+// and reports what each message is about to do. It touches nothing else, so a message may be split at any byte.
 import type { Scheme } from '../policy/rules.js'
 import type { Endpoint, UrlSubject } from '../policy/urls.js'
 
@@ -18,15 +18,15 @@ export interface Use extends Pick<UrlSubject, 'scheme' | 'name' | 'action'> {
   isProxied?: boolean
 }
 
-/** What a reader tells of the messages that it reads. */
+/** Receives what a reader finds in the messages. */
 export interface UseListener {
   use(use: Use): void
-  /** Whether anything may be done to this database. A reader then needs to tell only of messages that name another. */
+  /** Whether anything may be done to this database. A reader then needs to report only the messages that name another. */
   isFree(scheme: Scheme, name: string): boolean
   /** The rest of the connection goes through a proxy to this place. */
   tunnel(target: Endpoint): void
-  /** Asks to see what the server sends, until `hear` returns true. */
-  awaitAnswer(hear: (answer: Buffer) => boolean): void
+  /** Asks to see what the server sends, until `onAnswer` returns true. */
+  awaitAnswer(onAnswer: (answer: Buffer) => boolean): void
   /** The server has confirmed that it made this database. */
   created(scheme: Scheme, name: string): void
 }
@@ -49,7 +49,7 @@ export class Input {
   private bytes: Buffer = EMPTY
   private at = 0
 
-  /** How many bytes are here. */
+  /** The number of unread bytes. */
   get held(): number {
     return this.bytes.length - this.at
   }
@@ -65,12 +65,12 @@ export class Input {
     this.at = 0
   }
 
-  /** Up to `count` of the bytes that are here, one character each. They stay to be read. */
+  /** Returns up to `count` of the unread bytes as latin1 text, without consuming them. */
   text(count: number): string {
     return this.bytes.toString('latin1', this.at, this.at + count)
   }
 
-  /** At least `count` bytes, which stay to be read. */
+  /** Waits for at least `count` bytes, and returns them without consuming them. */
   *peek(count: number): Reading<Buffer> {
     expectThat(count >= 0 && count <= MOST_HELD, 'a part of a message is too long')
     while (this.held < count) yield
@@ -87,19 +87,19 @@ export class Input {
     return this.bytes[this.at++] as number
   }
 
-  /** Passes over `count` bytes, and shows each piece of them to `look`. */
-  *skip(count: number, look?: (piece: Buffer) => void): Reading {
+  /** Passes over `count` bytes, and shows each piece of them to `onPiece`. */
+  *skip(count: number, onPiece?: (piece: Buffer) => void): Reading {
     expectThat(count >= 0, 'a length is wrong')
     for (let left = count; left > 0;) {
       while (this.held === 0) yield
       const size = Math.min(left, this.held)
-      look?.(this.bytes.subarray(this.at, this.at + size))
+      onPiece?.(this.bytes.subarray(this.at, this.at + size))
       this.at += size
       left -= size
     }
   }
 
-  /** The bytes up to the next `end`, one character each. Only the first `keep` of them are given. */
+  /** Reads up to the next `end` byte, and returns the first `keep` bytes as latin1 text. */
   *until(end: number, keep = 4096): Reading<string> {
     for (let text = ''; ;) {
       while (this.held === 0) yield
@@ -117,5 +117,5 @@ export class Input {
   }
 }
 
-/** Text that was read one character a byte, as the UTF-8 that it is. */
+/** Decodes UTF-8 that was read as latin1 text. */
 export const asUtf8 = (text: string): string => Buffer.from(text, 'latin1').toString()

@@ -13,7 +13,7 @@ type Dialect = 'postgres' | 'mysql'
 
 const FIRST_WORDS = 14
 const LONGEST_WORD = 256
-/** Stands before a quoted name, in which it also stands for each space. */
+/** This character marks the start of a quoted name, and replaces each space in the name. */
 const QUOTED = '\x01'
 
 const WORD_CHARACTER = /[\w$\x80-\uffff]/
@@ -26,10 +26,10 @@ const ON_DATABASE = /^(?:(CREATE|DROP|ALTER|CREATE OR REPLACE) (DATABASE|SCHEMA)
 const ON_OTHER_TABLE =
   /^(?:TRUNCATE(?: TABLE)?|(?:DROP|ALTER|CREATE|RENAME) TABLE(?: IF(?: NOT)? EXISTS)?|DELETE FROM|(?:INSERT|REPLACE)(?: IGNORE)? INTO|UPDATE) (\S+) \./i
 
-/** Whatever `describe` finds a database in has one of these. In MySQL that includes a dot, except in a lone SELECT. */
+/** Every statement in which `describe` finds a database matches this. In MySQL that includes a dot, except in a lone SELECT. */
 const MAY_NAME_DATABASE = { postgres: /database/i, mysql: /database|schema|\buse\b|^(?![\0-\x20]*select [^;]*$)[^.]*\./i }
 
-/** A quick look at the next `length` bytes, which are SQL. If it says no, they need no splitting to tell that. */
+/** Takes a quick look at the next `length` bytes of SQL. If it returns false they name no database, and need not be split. */
 export function mayNameDatabase(dialect: Dialect, input: Input, length: number): boolean {
   return input.held < length || MAY_NAME_DATABASE[dialect].test(input.text(length))
 }
@@ -43,12 +43,12 @@ export class StatementSplitter {
   /** Inside a string, a name or a comment: the text that ends it, and the latest characters. */
   private closer = ''
   private recent = ''
-  private keeps = false
-  private escapes = false
+  private isQuotedName = false
+  private allowsEscapes = false
 
   constructor(
     private readonly dialect: Dialect,
-    private readonly take: (statement: Statement) => void,
+    private readonly onStatement: (statement: Statement) => void,
   ) {}
 
   /** `text` has one character for each byte. */
@@ -64,13 +64,13 @@ export class StatementSplitter {
     this.endWord()
     // A comment that MySQL runs begins with a version number.
     const words = this.words.slice(Number(/^\d/.test(this.words[0] ?? '')))
-    if (words.length > 0) this.take(this.describe(words))
+    if (words.length > 0) this.onStatement(this.describe(words))
     this.words = []
     this.changes = false
   }
 
   private inQuotes(character: string): void {
-    if (this.escapes && (this.previous === '\\' || character === '\\')) {
+    if (this.allowsEscapes && (this.previous === '\\' || character === '\\')) {
       this.previous = this.previous === '\\' ? '' : '\\'
       return
     }
@@ -79,7 +79,7 @@ export class StatementSplitter {
     if (this.recent === this.closer || isRunByMysql) {
       this.closer = this.previous = ''
       this.endWord()
-    } else if (this.keeps && this.word.length < LONGEST_WORD) this.word += /\s/.test(character) ? QUOTED : character
+    } else if (this.isQuotedName && this.word.length < LONGEST_WORD) this.word += /\s/.test(character) ? QUOTED : character
   }
 
   private inCode(character: string): void {
@@ -101,8 +101,8 @@ export class StatementSplitter {
     else if (character === '.' && this.words.length < FIRST_WORDS) this.words.push('.')
   }
 
-  private open(closer: string, keeps = false, escapes = false): void {
-    Object.assign(this, { closer, keeps, escapes, recent: '', previous: '', word: keeps ? QUOTED : '' })
+  private open(closer: string, isQuotedName = false, allowsEscapes = false): void {
+    Object.assign(this, { closer, isQuotedName, allowsEscapes, recent: '', previous: '', word: isQuotedName ? QUOTED : '' })
   }
 
   private endWord(): void {

@@ -15,7 +15,7 @@ interface Form {
   harmlessWith?: string
   /** Without one of those, it is harmless with at most this many operands. */
   operands?: number
-  /** Or with one of these as its first operand. Then any options may follow. */
+  /** It is also harmless with one of these as its first operand. Then any options may follow. */
   subcommands?: string
 }
 

@@ -10,7 +10,7 @@ import { changesIndex, operandsOf } from '../../system/git.js'
 import { basename, dirname, isAbsolute, isWithin, join } from '../../system/paths.js'
 import type { Launch, Layer } from '../layer.js'
 import { changesNothing } from './commands.js'
-import { discover, globalConfig, localRemote, type Earlier } from './repository.js'
+import { findGitFolder, globalConfig, localRemote, type PriorCommands } from './repository.js'
 
 export const gitLayer: Layer = {
   attempts: gitAttempts,
@@ -38,13 +38,13 @@ interface Invocation {
 
 function gitAttempts({ file, args, env, cwd }: Launch): PathAttempt[] {
   if (![file, ...args].some(arg => arg.includes('git') || arg.includes('GIT'))) return []
-  const earlier: Earlier = { repositories: [], folders: [], unknown: false }
+  const prior: PriorCommands = { repositories: [], folders: [], ranUnknown: false }
   return commandsOf(file, args, env, cwd).flatMap(command => {
     const program = programOfCommand(command).toLowerCase()
-    if (program === 'mkdir') earlier.folders.push(...command.words.slice(1).flatMap(word => absoluteIfKnown(word, command.cwd) ?? []))
-    else earlier.unknown ||= !/^(?:git|touch|echo|printf|cat|ls|test|\[|)$/.test(program)
+    if (program === 'mkdir') prior.folders.push(...command.words.slice(1).flatMap(word => absoluteIfKnown(word, command.cwd) ?? []))
+    else prior.ranUnknown ||= !/^(?:git|touch|echo|printf|cat|ls|test|\[|)$/.test(program)
     const invocation = program === 'git' ? invocationOf(command) : undefined
-    return invocation ? attemptsOf(invocation, earlier) : []
+    return invocation ? attemptsOf(invocation, prior) : []
   })
 }
 
@@ -64,36 +64,36 @@ function invocationOf({ words, cwd, env: given }: ShellCommand): Invocation | un
   return command === undefined ? undefined : { command, args, cwd, env, hasUnknownOption }
 }
 
-function attemptsOf(invocation: Invocation, earlier: Earlier): PathAttempt[] {
+function attemptsOf(invocation: Invocation, prior: PriorCommands): PathAttempt[] {
   const { command, args, cwd, env } = invocation
-  const to = (effect: PathEffect, name: string | undefined): PathAttempt[] => {
+  const writeTo = (effect: PathEffect, name: string | undefined): PathAttempt[] => {
     const path = name === undefined ? undefined : absoluteIfKnown(name, cwd)
     return path === undefined ? [] : [{ op: 'git', effect, path }]
   }
-  if (!invocation.hasUnknownOption && changesNothing(command, args)) return to('open', outputOf(invocation))
+  if (!invocation.hasUnknownOption && changesNothing(command, args)) return writeTo('open', outputOf(invocation))
   const operands = operandsOf(args, WITH_VALUE)
-  // `git init` makes a repository where it stands, unless it is told of another.
+  // `git init` makes a repository in the current folder, unless it is given another.
   if (command === 'clone' || (command === 'init' && !env.GIT_DIR)) {
     const named = command === 'init' ? (operands[0] ?? '.') : (operands[1] ?? basename(operands[0] ?? '').replace(/\.git$/, ''))
     const folder = named === '' || operands.length > 2 ? undefined : absoluteIfKnown(named, cwd)
     if (folder === undefined) return []
-    if (!lstat(join(folder, '.git'))) earlier.repositories.push(resolve(folder, true).path)
-    return to('repository', lstat(folder) && !args.includes('--bare') ? join(folder, '.git') : folder)
+    if (!lstat(join(folder, '.git'))) prior.repositories.push(resolve(folder, true).path)
+    return writeTo('repository', lstat(folder) && !args.includes('--bare') ? join(folder, '.git') : folder)
   }
-  const found = env.GIT_DIR ? absoluteIfKnown(env.GIT_DIR, cwd) : cwd && discover(cwd, env, earlier)
+  const found = env.GIT_DIR ? absoluteIfKnown(env.GIT_DIR, cwd) : cwd && findGitFolder(cwd, env, prior)
   const repository = found !== undefined && lstat(found) ? resolve(found, true).path : undefined
-  if (command === 'config') return to('open', configFile(invocation, repository))
+  if (command === 'config') return writeTo('open', configFile(invocation, repository))
   // A git hook passes on GIT_INDEX_FILE, which makes a command in one repository replace the index of another.
   const index = env.GIT_INDEX_FILE ?? ''
   const isForeignIndex = isAbsolute(index) && changesIndex([command, ...args]) && !(repository !== undefined && isWithin(index, repository))
   const isOwnWorkTree = repository !== undefined && absoluteIfKnown(env.GIT_WORK_TREE ?? '', cwd) === dirname(repository)
   const isLfsSetUp = command === 'lfs' && /^(?:un)?install$/.test(args[0] ?? '') && !args.some(arg => /^--(?:local|worktree)$/.test(arg))
   return [
-    ...to('repository', repository),
-    ...to('open', isForeignIndex ? index : isLfsSetUp ? globalConfig(env) : undefined),
-    ...to('removeTree', CHANGES_WORK_TREE.test(command) && !isOwnWorkTree ? env.GIT_WORK_TREE : undefined),
-    ...to('repository', command === 'push' && cwd !== undefined ? localRemote(operands[0] ?? 'origin', repository, cwd) : undefined),
-    ...to('repository', command === 'worktree' && operands[0] === 'add' ? operands[1] : undefined),
+    ...writeTo('repository', repository),
+    ...writeTo('open', isForeignIndex ? index : isLfsSetUp ? globalConfig(env) : undefined),
+    ...writeTo('removeTree', CHANGES_WORK_TREE.test(command) && !isOwnWorkTree ? env.GIT_WORK_TREE : undefined),
+    ...writeTo('repository', command === 'push' && cwd !== undefined ? localRemote(operands[0] ?? 'origin', repository, cwd) : undefined),
+    ...writeTo('repository', command === 'worktree' && operands[0] === 'add' ? operands[1] : undefined),
   ]
 }
 

@@ -7,23 +7,23 @@ import { gitFolders } from '../../system/git.js'
 import { absolute, isWithin, join, upwards } from '../../system/paths.js'
 
 /** What earlier commands of the same line will have done by the time git runs. */
-export interface Earlier {
+export interface PriorCommands {
   repositories: string[]
   folders: string[]
   /** A program has run that may have made a repository in a folder that is missing or empty now. */
-  unknown: boolean
+  ranUnknown: boolean
 }
 
 export const isBareRepository = (folder: string): boolean => ['HEAD', 'objects', 'refs'].every(name => lstat(join(folder, name)))
 
 /** The git folder that git would find from `cwd`. Undefined if there is none, or if it is one that the line has yet to make. */
-export function discover(cwd: string, env: Environment, earlier: Earlier): string | undefined {
+export function findGitFolder(cwd: string, env: Environment, prior: PriorCommands): string | undefined {
   const { path: start, entry } = resolve(cwd, true)
-  if ((!entry && !earlier.folders.some(folder => isWithin(folder, cwd))) || (earlier.unknown && list(start).length === 0)) return undefined
+  if ((!entry && !prior.folders.some(folder => isWithin(folder, cwd))) || (prior.ranUnknown && list(start).length === 0)) return undefined
   const ceilings = env.GIT_CEILING_DIRECTORIES?.split(path.delimiter).map(folder => resolve(folder || '/', true).path) ?? []
   const device = upwards(start).map(lstat).find(Boolean)?.dev
   for (const folder of upwards(start)) {
-    if (earlier.repositories.includes(folder) || (folder !== start && ceilings.includes(folder))) return undefined
+    if (prior.repositories.includes(folder) || (folder !== start && ceilings.includes(folder))) return undefined
     if ((lstat(folder)?.dev ?? device) !== device && !env.GIT_DISCOVERY_ACROSS_FILESYSTEM) return undefined
     if (lstat(join(folder, '.git'))) return gitFolders(folder)[0]
     if (isBareRepository(folder)) return folder

@@ -2,7 +2,7 @@ import { captureStackTrace, noPrototype, quietly } from '../../system/builtins.j
 import { dirname, join } from '../../system/paths.js'
 import { isDependency, spawnSitesIn } from '../../system/sites.js'
 
-const FRAMES = 60
+const MAX_FRAMES = 60
 /** Our own frames, as they are shown in the bundles or through their source maps. This only tidies a record, and decides nothing. */
 const isOwnFrame = (line: string): boolean => line.includes(join(__dirname, '')) || line.includes(join(join(dirname(__dirname), 'lib'), ''))
 
@@ -14,7 +14,7 @@ export interface CallStack {
 export function captureStack(): CallStack {
   const callStack: CallStack = noPrototype({})
   const limit = Error.stackTraceLimit
-  Reflect.set(Error, 'stackTraceLimit', FRAMES)
+  Reflect.set(Error, 'stackTraceLimit', MAX_FRAMES)
   captureStackTrace(callStack, captureStack)
   Reflect.set(Error, 'stackTraceLimit', limit)
   return callStack
@@ -29,7 +29,7 @@ export function orCurrent(callStack: CallStack): CallStack {
   }
 }
 
-/** The frames, one a line, without ours. A runner's own `prepareStackTrace` may map them to the sources. */
+/** The stack as text, with one frame on each line and without our own. A runner's own `prepareStackTrace` may map them to the sources. */
 export function stackOf(callStack: CallStack): string {
   const stack = readStack(callStack) ?? plainStack()
   return stack

@@ -7,7 +7,7 @@ import { HOOK_LAYERS } from '../hooks.js'
 import { setOrDelete } from '../layer.js'
 import type { Host } from './host.js'
 
-/** Makes the program's environment as near to its own as it can be. A spawn puts our variables back. */
+/** Hides our variables from the program as far as possible. They are put back for each child that it spawns. */
 export function restoreEnvironment({ enforcer, inheritance }: Host): void {
   delete realEnv[RUN_VARIABLE]
   delete realEnv[CHAIN_VARIABLE]

@@ -1,4 +1,4 @@
-// Gives the fence the last word on a process's exit status. An `exit` listener would not do, since later ones override it.
+// Lets the fence set a process's final exit status. An `exit` listener is not enough, since later listeners can override it.
 import { apply, noPrototype } from '../../system/builtins.js'
 import { INTERNAL_METHODS, isExiting } from '../../system/internals/bindings.js'
 import type { Callable } from '../../system/patch.js'
@@ -11,7 +11,7 @@ const isSuccess = (code: unknown): boolean => Number(code ?? 0) % 256 === 0
 export function failExitIf(hasFailed: () => boolean): void {
   const methods = process as unknown as Record<'emit' | typeof INTERNAL_METHODS.exit, Callable>
   const { emit, [INTERNAL_METHODS.exit]: reallyExit } = methods
-  const settle = (): void => {
+  const setStatus = (): void => {
     if (hasFailed() && isSuccess(process.exitCode)) process.exitCode = 1
   }
 
@@ -20,10 +20,10 @@ export function failExitIf(hasFailed: () => boolean): void {
     try {
       return apply(emit, this, args)
     } finally {
-      settle()
+      setStatus()
       // signal-exit and its like wrap `emit` after us, and run their handlers when ours has returned.
       // So the status is set again in a microtask, by a plain `await`, since the global Promise and queueMicrotask may be fakes.
-      if (methods.emit !== emitLast) void whenSettled(undefined, settle)
+      if (methods.emit !== emitLast) void whenSettled(undefined, setStatus)
     }
   }
   Object.defineProperty(process, 'emit', noPrototype({ value: emitLast, writable: true, configurable: true }))

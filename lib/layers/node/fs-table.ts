@@ -5,44 +5,44 @@ import { constants, platform } from '../../system/builtins.js'
 import { toPath } from '../../system/bytes.js'
 import { dirname } from '../../system/paths.js'
 
-/** Undefined where the arguments name nothing, which leaves Node to raise its own error. */
+/** Turns a call into an attempt. It returns undefined if the arguments name no file, and Node then raises its own error. */
 export type Describe = (args: unknown[], self?: unknown) => Attempt | undefined
 
 const { O_RDONLY, O_RDWR, O_EXCL, COPYFILE_EXCL } = constants
 
-function one(op: string, effect: PathEffect, value: unknown, more?: Partial<PathAttempt>): Attempt | undefined {
+function onPath(op: string, effect: PathEffect, value: unknown, more?: Partial<PathAttempt>): Attempt | undefined {
   const path = toPath(value)
   return path === undefined ? undefined : { op, effect, path, ...more }
 }
 
-function two(op: string, effect: PathEffect, args: unknown[], more?: Partial<PathAttempt>): Attempt | undefined {
+function fromTo(op: string, effect: PathEffect, args: unknown[], more?: Partial<PathAttempt>): Attempt | undefined {
   const from = toPath(args[0])
-  return from === undefined ? undefined : one(op, effect, args[1], { from, ...more })
+  return from === undefined ? undefined : onPath(op, effect, args[1], { from, ...more })
 }
 
 export const open = (path: unknown, flags: unknown): Attempt | undefined =>
-  typeof flags === 'number' ? one('open', 'open', path, { flags }) : undefined
+  typeof flags === 'number' ? onPath('open', 'open', path, { flags }) : undefined
 
 const change =
   (op: string, follow: boolean): Describe =>
   args =>
-    one(op, 'change', args[0], { follow })
+    onPath(op, 'change', args[0], { follow })
 export const changeOpen =
   (op: string): Describe =>
   ([fd]) =>
     typeof fd === 'number' ? { op, effect: 'changeOpenFile', fd } : undefined
 const option = (options: unknown, name: string): unknown =>
   typeof options === 'object' && options !== null ? Reflect.get(options, name) : undefined
-const mkdir = (path: unknown, recursive: unknown): Attempt | undefined => one('mkdir', recursive === true ? 'mkdirs' : 'mkdir', path)
+const mkdir = (path: unknown, recursive: unknown): Attempt | undefined => onPath('mkdir', recursive === true ? 'mkdirs' : 'mkdir', path)
 const remove = (op: string, path: unknown, recursive: unknown): Attempt | undefined =>
-  one(op, recursive === true ? 'removeTree' : 'remove', path)
+  onPath(op, recursive === true ? 'removeTree' : 'remove', path)
 
 function mkdtemp([value]: unknown[]): Attempt | undefined {
   const prefix = toPath(value)
-  return prefix === undefined ? undefined : one('mkdtemp', 'create', `${prefix}XXXXXX`)
+  return prefix === undefined ? undefined : onPath('mkdtemp', 'create', `${prefix}XXXXXX`)
 }
 
-/** Only the bits that matter here. Node refuses any other spelling before it opens anything. */
+/** Converts flags such as 'w+' to the bits that matter here. Node refuses any other spelling before it opens anything. */
 function toFlags(flags: unknown, fallback: string): number | undefined {
   const given = flags ?? fallback
   if (typeof given === 'number') return given
@@ -55,11 +55,13 @@ export const fileFlags = (options: unknown, fallback: string): number | undefine
 
 const SHARED: Record<string, Describe> = {
   copyFile: args =>
-    two('copyfile', 'copy', args, { flags: typeof args[2] === 'number' && args[2] & COPYFILE_EXCL ? CREATE_FLAGS | O_EXCL : CREATE_FLAGS }),
-  rename: args => two('rename', 'rename', args),
-  link: args => two('link', 'link', args, { follow: platform === 'darwin' }),
-  symlink: args => one('symlink', 'create', args[1]),
-  unlink: args => one('unlink', 'remove', args[0]),
+    fromTo('copyfile', 'copy', args, {
+      flags: typeof args[2] === 'number' && args[2] & COPYFILE_EXCL ? CREATE_FLAGS | O_EXCL : CREATE_FLAGS,
+    }),
+  rename: args => fromTo('rename', 'rename', args),
+  link: args => fromTo('link', 'link', args, { follow: platform === 'darwin' }),
+  symlink: args => onPath('symlink', 'create', args[1]),
+  unlink: args => onPath('unlink', 'remove', args[0]),
   mkdtemp,
   chmod: change('chmod', true),
   chown: change('chown', true),
@@ -78,15 +80,15 @@ export const BINDING_WRITES: Record<string, Describe> = {
   ...SHARED,
   writeFileUtf8: args => open(args[0], args[2]),
   mkdir: args => mkdir(args[0], args[2]),
-  rmdir: args => one('rmdir', 'remove', args[0]),
+  rmdir: args => onPath('rmdir', 'remove', args[0]),
   rmSync: args => remove('rm', args[0], args[2]),
   // Despite its name, it creates the destination's parents.
-  cpSyncCheckPaths: args => one('mkdir', 'mkdirs', dirname(toPath(args[1]) ?? '.')),
-  cpSyncOverrideFile: args => two('cp', 'copyTree', args),
-  cpSyncCopyDir: args => two('cp', 'copyTree', args, { follow: args[3] === true, existing: args[2] === true ? 'overwrite' : 'keep' }),
+  cpSyncCheckPaths: args => onPath('mkdir', 'mkdirs', dirname(toPath(args[1]) ?? '.')),
+  cpSyncOverrideFile: args => fromTo('cp', 'copyTree', args),
+  cpSyncCopyDir: args => fromTo('cp', 'copyTree', args, { follow: args[3] === true, existing: args[2] === true ? 'overwrite' : 'keep' }),
 }
 
-export const describeCpDirJob: Describe = args => two('cp', 'copyTree', args, { follow: args[3] === true })
+export const describeCpDirJob: Describe = args => fromTo('cp', 'copyTree', args, { follow: args[3] === true })
 
 /** Classes that do a whole operation on the thread pool. */
 const BINDING_JOBS = ['WriteFileJob', 'ReadFileJob', 'CpDirJob']
@@ -101,7 +103,7 @@ export const PUBLIC_TREES: Record<string, Describe> = {
   rm: args => remove('rm', args[0], option(args[1], 'recursive')),
   rmdir: args => remove('rmdir', args[0], option(args[1], 'recursive')),
   cp: args =>
-    two('cp', 'copyTree', args, {
+    fromTo('cp', 'copyTree', args, {
       follow: option(args[2], 'dereference') === true,
       existing: option(args[2], 'force') === false ? 'keep' : undefined,
     }),
@@ -125,7 +127,7 @@ export const PUBLIC_WRITES: Record<string, Describe> = {
 /** Reads that never reach the fs binding. */
 export const PUBLIC_READS: Record<string, Describe> = { openAsBlob: args => open(args[0], O_RDONLY) }
 
-/** Native functions that the table knows nothing of. Node's minor releases add fast paths. */
+/** Lists the native functions that no table here has. There may be some, since Node's minor releases add fast paths. */
 export function unclassified(binding: Record<string, unknown>): string[] {
   const known = new Set([...BINDING_HARMLESS.replaceAll('\n', ' ').split(' '), ...BINDING_OPENS, ...BINDING_JOBS])
   return Object.keys(binding).filter(name => !known.has(name) && !(name in BINDING_WRITES) && typeof binding[name] === 'function')

@@ -36,9 +36,9 @@ export class Host {
   readonly tests = new TestContext()
   /** The processes that this thread has started. Off Linux nothing else tells that one of them is the run's own. */
   readonly children = new Set<number>()
-  /** In a root, hears when there may be something for it to report. */
+  /** In a root, this is called when there may be something to report. */
   private onActivity: (() => void) | undefined
-  /** In a root, its run, until it has noted which servers are older than that. */
+  /** In a root, this is its run, until the servers that were listening before the run have been noted. */
   private runWithoutListeners: RunHeader | undefined
   private knownChain: SpawnChain | undefined
   private readonly argv = [...process.argv]
@@ -52,17 +52,17 @@ export class Host {
     this.enforcer = new Enforcer(inheritance.token, { layer: 'hook', writer: this.writerAt({}), onActivity: () => this.onActivity?.() })
   }
 
-  /** Judges and records an attempt. It is undefined where a call's arguments name nothing. */
+  /** Judges and records an attempt. The attempt is undefined if the call's arguments name nothing. */
   readonly submit = (attempt: Attempt | undefined, origin: Origin = {}): HookAnswer => {
     if (!attempt) return INNOCENT
-    // A write may be the sign for a program outside the run to start a server.
+    // A write may prompt a program outside the run to start a server.
     if (this.runWithoutListeners?.network === 'block') this.beforeServers()
     const answer = this.enforcer.submit(attempt, this.writerAt(origin))
     keepCompiledCode(attempt.effect === 'remove' ? 'removed' : answer.pending ? 'made' : 'wrote')
     return { ...answer, refusal: answer.refusal && refusalError(attempt, answer.refusal, this.submit) }
   }
 
-  /** The same, for an API that throws its errors. */
+  /** Like `submit`, but it throws the refusal. */
   readonly submitOrThrow = (attempt: Attempt | undefined, origin?: Origin): void => {
     const { refusal } = this.submit(attempt, origin)
     if (refusal) throw refusal
@@ -74,7 +74,7 @@ export class Host {
     this.runWithoutListeners = this.enforcer.runs.at(-1)
   }
 
-  /** Called before anything that could lead to a new server. */
+  /** Notes which servers are listening already. Guards call it before anything that could start a new one. */
   beforeServers(): void {
     const run = this.runWithoutListeners
     this.runWithoutListeners = undefined
@@ -95,7 +95,7 @@ export class Host {
     return extendChain(this.chain, parent, spawnSites(stack), test)
   }
 
-  /** Leaves the run for the next thread. A Worker has a `script`, and Node's own threads have none. */
+  /** Passes the run on to the next thread that starts. A Worker has a `script`, and Node's own threads have none. */
   passToThread(script?: string, hasOwnVariables?: boolean): Inheritance {
     const chain = encodeChain(script === undefined ? this.chain : this.childChain(undefined))
     const inheritance = { token: this.enforcer.token, chain, script, hasOwnVariables }

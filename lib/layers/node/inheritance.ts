@@ -26,6 +26,6 @@ export function findInheritance(): Inheritance | undefined {
   return token === undefined ? undefined : { token, chain: realEnv[CHAIN_VARIABLE] }
 }
 
-/** Every Worker has loaded the module that this would otherwise have to load. */
+/** Every Worker has loaded Node's internal worker module. If it is not loaded, we can skip loading `worker_threads` to ask. */
 export const isMainThread = (): boolean =>
   (hasNodeInternals && !isLoaded(INTERNAL_MODULES.workers)) || builtin<typeof Threads>('worker_threads').isMainThread

@@ -5,7 +5,7 @@ export async function rejected(error: Error): Promise<never> {
   throw error
 }
 
-/** It waits beside the caller and ahead of it, so the caller's own turn comes as it would have. */
+/** Calls `after` when the promise settles. It runs before the caller's own handlers, and does not delay them. */
 export async function whenSettled(promise: unknown, after: (failed: boolean, result?: unknown) => void): Promise<void> {
   try {
     after(false, await promise)

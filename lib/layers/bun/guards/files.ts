@@ -21,23 +21,23 @@ export const bunFileGuard: Guard = { install: guardFiles }
 
 function guardFiles(host: Host): void {
   const bun = (globalThis as Members).Bun as Members
-  const rejecting = (owner: object, name: string, describe: (args: unknown[], self: unknown) => Attempt | undefined): void =>
+  const guardAsync = (owner: object, name: string, describe: (args: unknown[], self: unknown) => Attempt | undefined): void =>
     guardCall(owner, name, (args, self) => host.submit(describe(args, self)).refusal, rejected)
 
-  rejecting(bun, 'write', ([target]) => attemptToWrite(target))
-  rejecting(Blob.prototype, 'write', (_, file) => attemptToWrite(file))
-  for (const name of ['delete', 'unlink']) rejecting(Blob.prototype, name, (_, file) => onPath('unlink', 'remove', pathOfBunFile(file)))
+  guardAsync(bun, 'write', ([target]) => attemptToWrite(target))
+  guardAsync(Blob.prototype, 'write', (_, file) => attemptToWrite(file))
+  for (const name of ['delete', 'unlink']) guardAsync(Blob.prototype, name, (_, file) => onPath('unlink', 'remove', pathOfBunFile(file)))
   const { Archive, Image } = bun as Record<string, typeof Object | undefined>
-  for (const owner of [Archive, Image?.prototype]) if (owner) rejecting(owner, 'write', ([target]) => attemptToWrite(target))
+  for (const owner of [Archive, Image?.prototype]) if (owner) guardAsync(owner, 'write', ([target]) => attemptToWrite(target))
   if (Archive) guardManyWrites(host, Archive.prototype, 'extract', filesOfArchive)
   guardManyWrites(host, bun, 'build', filesOfBuild)
   beforeCall(Blob.prototype, 'writer', (_, file) => host.submitOrThrow(attemptToWrite(file)))
   beforeCall(bun, 'mmap', ([path, options]) => {
     if ((options as { shared?: unknown } | undefined)?.shared !== false) host.submitOrThrow(open(path, constants.O_RDWR))
   })
-  rejecting(bun, 'connect', ([options]) => onPath('connect', 'connect', socketOf(options)))
+  guardAsync(bun, 'connect', ([options]) => onPath('connect', 'connect', socketOf(options)))
   for (const owner of [globalThis, bun])
-    rejecting(owner, 'fetch', args => onPath('connect', 'connect', socketOf(args[1])) ?? attemptOnRequest(...fetchArguments(args)))
+    guardAsync(owner, 'fetch', args => onPath('connect', 'connect', socketOf(args[1])) ?? attemptOnRequest(...fetchArguments(args)))
   for (const name of ['listen', 'serve'])
     beforeCall(bun, name, ([options]) => host.submitOrThrow(onPath('listen', 'create', socketOf(options))))
 }
@@ -84,13 +84,13 @@ function guardManyWrites(
         for (const file of await output.files()) host.submitOrThrow(attemptToWrite(absolute(output.folder, file)), { callStack })
         return apply(original, this, args)
       }
-      // Finding the names does the work twice, which a folder that holds nothing protected is spared.
-      const isOpen = (attempt: Attempt): boolean => host.enforcer.preview(attempt).length === 0
+      // Finding the names does the call's work twice, so it is skipped for a folder that holds nothing protected.
+      const isFree = (attempt: Attempt): boolean => host.enforcer.preview(attempt).length === 0
       const probes: Attempt[] = [
         { op: 'open', effect: 'removeTree', path: output.folder },
         { op: 'open', effect: 'open', path: join(output.folder, 'index.js') },
       ]
-      return probes.every(isOpen) && !(args[0] as Members).compile && !(args[0] as Members).metafile
+      return probes.every(isFree) && !(args[0] as Members).compile && !(args[0] as Members).metafile
         ? apply(original, this, args)
         : judgeEach()
     }

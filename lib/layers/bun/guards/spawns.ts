@@ -27,7 +27,7 @@ export const bunSpawnGuard: Guard = { install: guardSpawns }
 function guardSpawns(host: Host): void {
   const bun = (globalThis as Members).Bun as Members
   // Without an `env`, Bun gives a child the environment that this process was started with.
-  const atStart = { ...realEnv }
+  const initialEnv = { ...realEnv }
   for (const name of ['spawn', 'spawnSync']) {
     patch(bun, name, original => {
       return function (...given) {
@@ -41,7 +41,7 @@ function guardSpawns(host: Host): void {
         const prepared = prepareSpawn(host, {
           file: args[0] ?? '',
           args,
-          env: options.env ?? atStart,
+          env: options.env ?? initialEnv,
           cwd: toPath(options.cwd) || '.',
           uid: undefined,
         })
@@ -54,11 +54,11 @@ function guardSpawns(host: Host): void {
       }
     })
   }
-  listShell(bun, host)
+  noteUnseenMembers(bun, host)
 }
 
 /** Bun's shell and a few other members write by themselves, so a use is listed like any program that the hook can't see into. */
-function listShell(bun: Members, host: Host): void {
+function noteUnseenMembers(bun: Members, host: Host): void {
   for (const name of UNSEEN_MEMBERS.filter(member => member in bun)) {
     const note = ([first]: unknown[]): void => {
       const args = ['', Array.isArray(first) ? first.join('…') : '']

@@ -1,4 +1,4 @@
-// What a program does to other processes, and to its own privileges.
+// Checks the signals that a program sends, and keeps the run's files open when it gives up its privileges.
 import { keepFilesOpen } from '../../../journal/run-files.js'
 import { pid } from '../../../system/builtins.js'
 import { beforeCall } from '../../../system/patch.js'

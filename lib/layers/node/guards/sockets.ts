@@ -17,7 +17,7 @@ export const socketFileGuard: Guard = {
       guardCall(net.Server.prototype, INTERNAL_METHODS.listen, refusalOf, (error, _, server: Net.Server) =>
         nextTick(() => server.emit('error', error)),
       )
-      // A cluster's primary binds through this one, which answers with an errno.
+      // A cluster's primary binds through this function, which returns an errno.
       guardCall(net, INTERNAL_METHODS.bindForCluster, refusalOf, (error: NodeJS.ErrnoException) => error.errno)
       // From Node 26 on, a socket can be bound before any server listens on it.
       patchClass(net, 'BoundSocket', (args, build) => {

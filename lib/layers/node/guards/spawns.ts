@@ -50,9 +50,9 @@ function guardSpawns(host: Host): void {
   whenLoaded(INTERNAL_MODULES.spawning, () => {
     const [sync, async] = [nativeBinding('spawn_sync'), nativeBinding('process_wrap')]
     if (!sync || !async) return whenLoaded('child_process', () => guardPublicSpawns(prepare))
-    patch(sync, 'spawn', wrapping(prepare, SYNC))
+    patch(sync, 'spawn', spawnWrapper(prepare, NATIVE_SYNC))
     patch((async.Process as typeof Object).prototype, 'spawn', original => {
-      const spawn = wrapping(prepare, ASYNC)(original)
+      const spawn = spawnWrapper(prepare, NATIVE_ASYNC)(original)
       return function (...args) {
         const result = apply(spawn, this, args)
         if (!host.enforcer.runs[0]?.start.first) host.children.add((this as { pid: number }).pid)
@@ -70,14 +70,14 @@ function guardSpawns(host: Host): void {
   })
 }
 
-/** How one of the functions is refused, and how it tells that the child has ended. */
-interface Style {
+/** What differs between the spawn functions: how to fail a call, and how to learn that the child has ended. */
+interface SpawnKind {
   /** `failToStart` makes a native call that is sure to fail. */
   refuse(self: Members, error: Error, failToStart: () => void): unknown
   run(self: Members, start: () => unknown, onEnd: () => void): unknown
 }
 
-const SYNC: Style = {
+const NATIVE_SYNC: SpawnKind = {
   refuse(_, error) {
     // Node reads an errno here, and stores an error in its place.
     let converted = false
@@ -95,7 +95,7 @@ const SYNC: Style = {
   },
 }
 
-const ASYNC: Style = {
+const NATIVE_ASYNC: SpawnKind = {
   refuse(handle, { message, code, rule, path }: Error & Members, failToStart) {
     // Node expects the child's pipes to be open even after a failure.
     failToStart()
@@ -113,14 +113,14 @@ const ASYNC: Style = {
   },
 }
 
-const PUBLIC: Style = {
+const PUBLIC_ASYNC: SpawnKind = {
   refuse(_, error) {
     throw error
   },
   run: (_, start) => start(),
 }
 
-function wrapping(prepare: Prepare, style: Style): (original: Callable) => Callable {
+function spawnWrapper(prepare: Prepare, kind: SpawnKind): (original: Callable) => Callable {
   return original =>
     function (...given) {
       // Node 26 passes the options by position.
@@ -136,15 +136,15 @@ function wrapping(prepare: Prepare, style: Style): (original: Callable) => Calla
           : given.with(0, file).with(1, changes.args).with(3, changes.envPairs)
         return apply(original, this, fenced)
       }
-      if (prepared.refusal) return style.refuse(this as Members, prepared.refusal, () => start('/'))
-      return prepared.onEnd ? style.run(this as Members, start, prepared.onEnd) : start()
+      if (prepared.refusal) return kind.refuse(this as Members, prepared.refusal, () => start('/'))
+      return prepared.onEnd ? kind.run(this as Members, start, prepared.onEnd) : start()
     }
 }
 
-/** For a Node without the bindings. All the asynchronous functions share one method, but the synchronous ones share nothing public. */
+/** The fallback if the bindings are missing. The asynchronous functions share one public method, but the synchronous ones don't. */
 function guardPublicSpawns(prepare: Prepare): void {
   const childProcess = builtin<typeof ChildProcess>('child_process')
-  patch(childProcess.ChildProcess.prototype, 'spawn', wrapping(prepare, PUBLIC))
+  patch(childProcess.ChildProcess.prototype, 'spawn', spawnWrapper(prepare, PUBLIC_ASYNC))
   for (const name of ['spawnSync', 'execFileSync', 'execSync']) {
     patch(childProcess, name, original => {
       return function (file, ...rest) {

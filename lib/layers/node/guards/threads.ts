@@ -24,7 +24,7 @@ export const threadGuard: Guard = {
 /** A new thread inherits our `--require`, unless it is given options of its own. */
 function guardWorkers(host: Host, mayBeCaptured: boolean): void {
   const { enforcer } = host
-  let building = false
+  let isConstructing = false
   patchClass(builtin('worker_threads'), 'Worker', ([filename, given = {}, ...rest], build) => {
     if (typeof given !== 'object' || given === null) return build([filename, given, ...rest])
     const options = given as Threads.WorkerOptions
@@ -34,21 +34,21 @@ function guardWorkers(host: Host, mayBeCaptured: boolean): void {
     const { env, execArgv } = options
     const hasOwnVariables = typeof env === 'object' && env !== null
     host.passToThread(options.eval ? '' : (toPath(filename) ?? ''), hasOwnVariables)
-    building = true
+    isConstructing = true
     try {
       if (hasOwnVariables) return start({ env: { ...env, NODE_OPTIONS: fenceVariables(env, enforcer.token).NODE_OPTIONS } })
       if (!execArgv && host.isPreloaded) return start({})
       // Given an `execArgv`, Node reads NODE_OPTIONS anew.
       return withNodeOptions(fenceVariables(realEnv, enforcer.token), () => (execArgv ? start({}) : withOwnArguments(start)))
     } finally {
-      building = false
+      isConstructing = false
     }
   })
   if (!mayBeCaptured) return
   host.passToThread()
   builtin<typeof Channels>('diagnostics_channel').subscribe('worker_threads', () => {
-    const spawnedAt = building ? [] : spawnSites()
-    if (spawnedAt.length === 0 || registering) return
+    const spawnedAt = isConstructing ? [] : spawnSites()
+    if (spawnedAt.length === 0 || isRegistering) return
     const msg =
       'this Worker was started through a reference taken before the hook loaded, so it may run without it; use --require or `writefence run`'
     enforcer.expectUnseen()
@@ -67,7 +67,7 @@ function withNodeOptions(fenced: Environment, start: () => object): object {
   }
 }
 
-/** Passes on the process's own arguments, less those that hold for the whole process, which Node refuses by name. */
+/** Starts a Worker with the process's `execArgv`. Node's error names any that a Worker can't take, and they are dropped for a retry. */
 function withOwnArguments(start: (changes: Threads.WorkerOptions) => object): object {
   for (let execArgv = process.execArgv; ;) {
     try {
@@ -84,14 +84,14 @@ function withOwnArguments(start: (changes: Threads.WorkerOptions) => object): ob
 }
 
 /** Set while `module.register` runs, which starts a thread of Node's own. */
-let registering = false
+let isRegistering = false
 
-/** That thread inherits `--require` but not `--import`. There, the hook is registered ahead of the first module hooks. */
+/** The module hooks' thread inherits `--require` but not `--import`. So our hook is registered there ahead of the first module hooks. */
 function guardLoaderThread(host: Host): void {
-  let done = false
+  let isFenced = false
   const fenceThread = (): void => {
-    if (done) return
-    done = true
+    if (isFenced) return
+    isFenced = true
     const inheritance = host.passToThread()
     if (!host.isPreloaded) registerQuietly(url().pathToFileURL(`${__dirname}/loader.mjs`).href, inheritance)
   }
@@ -99,24 +99,24 @@ function guardLoaderThread(host: Host): void {
     patch(nodeModule(), 'register', original => {
       return function (...args) {
         // In the loader thread itself there is nothing left to do.
-        if (isLoaded(INTERNAL_MODULES.moduleHooksThread)) done = true
-        const was = registering
-        registering = true
+        if (isLoaded(INTERNAL_MODULES.moduleHooksThread)) isFenced = true
+        const wasRegistering = isRegistering
+        isRegistering = true
         try {
           fenceThread()
           return apply(original, this, args)
         } finally {
-          registering = was
+          isRegistering = wasRegistering
         }
       }
     }),
   )
-  const running =
+  const isThreadRunning =
     isLoaded(INTERNAL_MODULES.moduleHooks) && isLoaded(INTERNAL_MODULES.workers) && !isLoaded(INTERNAL_MODULES.moduleHooksThread)
-  if (running && !host.isPreloaded) fenceThread()
+  if (isThreadRunning && !host.isPreloaded) fenceThread()
 }
 
-/** Node 26 warns of `register`, and the program may never have called it. */
+/** Node 26 warns that `register` is deprecated. The warning is hidden, since the program itself may never have called it. */
 function registerQuietly(hooks: string, inheritance: Inheritance): void {
   const wasQuiet = Boolean(Reflect.get(process, 'noDeprecation'))
   Reflect.set(process, 'noDeprecation', true)

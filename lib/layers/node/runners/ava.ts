@@ -14,7 +14,7 @@ interface AvaTest {
 export function watchAva(script: string, context: TestContext): void {
   const prepare = (test: AvaTest, run: Callable): Callable => {
     const testId = context.idOf(test)
-    context.otherwise = undefined
+    context.fallback = undefined
     test.fn = context.wrap(test.fn, () =>
       test.metadata.type === 'test' ? { test: titleFrom([test.title]), testId } : context.outsideTests('hook'),
     )
@@ -24,11 +24,11 @@ export function watchAva(script: string, context: TestContext): void {
       return result
     }
   }
-  context.otherwise = () => context.outsideTests('import')
+  context.fallback = () => context.outsideTests('import')
   // The worker imports this module itself, so it is ready before any test file is.
   const { importModule } = require('./import.cjs') as { importModule: (url: string) => Promise<{ default: { prototype: object } }> }
   importModule(url().pathToFileURL(join(dirname(dirname(script)), 'test.js')).href)
     .then(module => beforeMethod(module.default.prototype, 'run', prepare))
-    // In a version that is laid out differently, records keep to the file and the line.
-    .catch(() => (context.otherwise = undefined))
+    // In a version that is laid out differently, records name only the file and the line.
+    .catch(() => (context.fallback = undefined))
 }

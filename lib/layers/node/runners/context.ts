@@ -1,4 +1,4 @@
-// Knows which test the current code belongs to. Each file beside this one connects one runner to it.
+// Tracks which test the current code belongs to. Each other file in this folder connects one test runner to it.
 // The answer follows the async context, so a timer belongs to the test that started it, whenever it fires.
 import type * as AsyncHooks from 'node:async_hooks'
 import type { TestFailures } from '../../../protocol/fence.js'
@@ -6,7 +6,7 @@ import type { TestInfo } from '../../../protocol/spawn-chain.js'
 import { apply, builtin, hrtime, noPrototype, pid, quietly } from '../../../system/builtins.js'
 import type { Callable } from '../../../system/patch.js'
 
-/** Says what is running. It is called only when there is something to record or to spawn. */
+/** A function that says which test is running. It is called only when there is something to record or to spawn. */
 export type Describer = (stack: string) => TestInfo | undefined
 
 export interface Named {
@@ -30,16 +30,16 @@ const namesOf = ({ name, parent }: Named): unknown[] => (parent ? [...namesOf(pa
 export class TestContext {
   failures: TestFailures | undefined
   /** Describes code that runs outside any test that `wrap` or `enter` knows of. */
-  otherwise: Describer | undefined
+  fallback: Describer | undefined
   private storage: AsyncHooks.AsyncLocalStorage<Describer> | undefined
   private readonly ids = new WeakMap<object, string>()
   private readonly originals = new WeakMap<object, Callable>()
-  /** What is to be done when each of some tests ends. */
+  /** The actions to run when a test ends, by the test's id and then by their key. */
   private readonly endActions = new Map<string, Map<string, (testId: string) => void>>()
   private count = 0
   private file: string | undefined
 
-  /** Threads share a pid, so the time tells their files apart. */
+  /** The id of the current test file. It includes the time, because threads share a pid. */
   get fileId(): string {
     return (this.file ??= `${pid}-${hrtime().join('')}.`)
   }
@@ -53,7 +53,7 @@ export class TestContext {
     return this.ids.get(test) ?? ''
   }
 
-  /** Of several actions with the same `key`, one is kept. */
+  /** Runs `action` when the test ends. It replaces an earlier action with the same `key`. */
   whenEnded(testId: string | undefined, action: (testId: string) => void, key = ''): void {
     if (testId !== undefined)
       this.endActions.set(testId, (this.endActions.get(testId) ?? new Map<string, typeof action>()).set(key, action))
@@ -67,8 +67,8 @@ export class TestContext {
   }
 
   /**
-   * A server's connections descend from the test that made it listen, though later tests may share the server.
-   * This gives a stand-in for its `accept` function, under which that test is named only until it ends.
+   * A server's connections inherit the async context of the test that made it listen, though later tests may share the server.
+   * This wraps the server's `accept` function, so that records name that test only until it ends.
    */
   whileTestRuns(accept: Callable): Callable {
     const info = this.current('')
@@ -79,20 +79,20 @@ export class TestContext {
     return this.wrap(accept, () => known)
   }
 
-  /** What a hook or an import that belongs to no one test is recorded as. */
+  /** Describes a hook or an import that belongs to no single test. */
   outsideTests(phase: TestInfo['phase']): TestInfo {
     return { phase, testId: `${this.fileId}0` }
   }
 
   current(stack: string): TestInfo | undefined {
     // This throws in a version of the runner that is laid out differently. The record then still has the file and the line.
-    return quietly(() => (this.storage?.getStore() ?? this.otherwise)?.(stack))
+    return quietly(() => (this.storage?.getStore() ?? this.fallback)?.(stack))
   }
 
-  /** A stand-in for a test's function that runs it in its context. It keeps the function's length and kind, and adds no frame of ours to a stack. */
+  /** Wraps a test's function to run in its context. The wrapper keeps the function's length and kind, and adds no stack frame of ours. */
   wrap(given: Callable, describe: Describer): Callable {
     const original = this.originals.get(given) ?? given
-    const storage = this.ownStorage()
+    const storage = this.getStorage()
     const wrapper = new Proxy<Callable>(original, noPrototype({ apply: (storage.run as Callable).bind(storage, describe, apply) }))
     this.originals.set(wrapper, original)
     return wrapper
@@ -100,15 +100,15 @@ export class TestContext {
 
   /** Puts the rest of the current async function into a context. */
   enter(describe: Describer): void {
-    this.ownStorage().enterWith(describe)
+    this.getStorage().enterWith(describe)
   }
 
-  private ownStorage(): AsyncHooks.AsyncLocalStorage<Describer> {
+  private getStorage(): AsyncHooks.AsyncLocalStorage<Describer> {
     return (this.storage ??= new (builtin<typeof AsyncHooks>('async_hooks').AsyncLocalStorage)())
   }
 }
 
-/** Calls `before` each time a method is looked up on an instance, which is just before it runs. It may give a replacement. */
+/** Calls `before` each time a method is looked up on an instance, which is just before it runs. It may return a replacement. */
 export function beforeMethod<Instance>(
   prototype: object,
   name: string,

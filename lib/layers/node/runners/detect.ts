@@ -1,4 +1,4 @@
-// Notices which test runner a process is, with no set-up, and at next to no cost in a process that is none.
+// Detects which test runner is running in this process. It needs no set-up, and costs almost nothing where there is no runner.
 import type * as AsyncHooks from 'node:async_hooks'
 import type * as Vm from 'node:vm'
 import { INTERNAL_MODULES } from '../../../system/internals/bindings.js'
@@ -14,25 +14,25 @@ import { watchVitest } from './vitest.js'
 
 /** `script` is the one that this process or thread was started with. */
 export function detectRunners(script: string, context: TestContext): void {
-  context.otherwise = stack => whileImporting(context, stack)
+  context.fallback = stack => whileImporting(context, stack)
 
   // jest and vitest compile every module themselves, and by then their globals are in place.
   const vm = builtin<typeof Vm>('vm')
-  const before = (name: string, globalOf: (args: unknown[]) => unknown): void =>
+  const watchGlobalOf = (name: string, globalOf: (args: unknown[]) => unknown): void =>
     beforeCall(vm, name, args => {
       const global = globalOf(args)
       if (typeof global === 'object' && global !== null) watchGlobal(global, context)
     })
-  before('compileFunction', args => (args[2] as Vm.CompileFunctionOptions | undefined)?.parsingContext)
+  watchGlobalOf('compileFunction', args => (args[2] as Vm.CompileFunctionOptions | undefined)?.parsingContext)
   beforeCall(vm, 'createContext', () => realEnv.JEST_WORKER_ID !== undefined && watchScripts(vm, context))
   if (realEnv.VITEST !== undefined) {
-    before('runInThisContext', () => globalThis)
-    before('runInContext', args => args[1])
+    watchGlobalOf('runInThisContext', () => globalThis)
+    watchGlobalOf('runInContext', args => args[1])
   }
 
-  const hasBegun = isLoaded(INTERNAL_MODULES.testRunner)
-  whenLoaded(INTERNAL_MODULES.testRunner, () => watchResources(context, hasBegun))
-  // tap shows itself by making an async hook.
+  const hasStarted = isLoaded(INTERNAL_MODULES.testRunner)
+  whenLoaded(INTERNAL_MODULES.testRunner, () => watchResources(context, hasStarted))
+  // tap is detected by the async hook that it creates.
   whenLoaded('async_hooks', () => beforeCall(builtin<typeof AsyncHooks>('async_hooks'), 'createHook', () => watchResources(context)))
   if (/[\\/]_?mocha(?:\.c?js)?$|[\\/]mocha[\\/]lib[\\/]/.test(script)) watchMocha(context)
   if (/[\\/]ava[\\/]lib[\\/]worker[\\/]base\.js$/.test(script)) watchAva(script, context)

@@ -12,21 +12,21 @@ const watched = new WeakSet<object>()
 export function watchJest(global: object, context: TestContext): boolean {
   const handlers = (global as Members)[HANDLERS]
   const state = Array.isArray(handlers) ? undefined : stateOn(global)
-  const shared = Array.isArray(handlers) ? handlers : state
-  if (!shared) return false
-  if (watched.has(shared)) return true
-  watched.add(shared)
+  const stateOrHandlers = Array.isArray(handlers) ? handlers : state
+  if (!stateOrHandlers) return false
+  if (watched.has(stateOrHandlers)) return true
+  watched.add(stateOrHandlers)
   failLateWrites(context)
   context.nextFile()
   const { fileId } = context
   const importing = context.outsideTests('import')
-  context.otherwise = () => importing
+  context.fallback = () => importing
 
   const infoOf = (test: JestTest, phase?: 'hook'): TestInfo => ({ test: titleOf(test), phase, testId: context.idOf(test) })
   const running = new Set<JestTest>()
 
   const onEvent = ({ name, test, hook }: JestEvent, { unhandledErrors }: Pick<JestState, 'unhandledErrors'>): void => {
-    if (name === 'run_start') context.otherwise = undefined
+    if (name === 'run_start') context.fallback = undefined
     if (name === 'test_start' && test) context.idOf(test)
     if (name === 'test_fn_start' && test?.fn) test.fn = context.wrap(test.fn, () => infoOf(test))
     if (name === 'hook_start' && hook) {
@@ -39,7 +39,7 @@ export function watchJest(global: object, context: TestContext): boolean {
     if (name === 'test_done' && test && running.delete(test)) addError(test.errors, context.endTest(context.idOf(test)))
     if (name === 'run_finish') addError(unhandledErrors, context.failures?.afterFile(fileId))
   }
-  // It goes ahead of the handlers that report a test's result.
+  // Our handler goes ahead of those that report a test's result.
   if (state) followState(state, onEvent)
   else (handlers as unknown[]).splice(1, 0, onEvent)
   return true
@@ -47,7 +47,7 @@ export function watchJest(global: object, context: TestContext): boolean {
 
 let failsLateWrites = false
 
-/** jest never looks at how a worker exits. After its last file a worker can fail the run only by ending jest. */
+/** jest never looks at how a worker exits. So after its last file, a worker can fail the run only by ending jest. */
 function failLateWrites(context: TestContext): void {
   if (failsLateWrites || !process.send) return
   failsLateWrites = true

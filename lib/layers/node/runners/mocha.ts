@@ -26,7 +26,7 @@ export function watchMocha(context: TestContext): void {
     if (!Runnable && context.failures) stop(unsupported('mocha'))
     if (!Runnable || watching) return
     watching = true
-    context.otherwise = () => context.outsideTests('import')
+    context.fallback = () => context.outsideTests('import')
     beforeMethod<Runnable>(Runnable.prototype, 'run', (runnable, run) => prepare(runnable, run, context))
   }
   connect()
@@ -39,7 +39,7 @@ function prepare(runnable: Runnable, run: Callable, context: TestContext): Calla
   const testId = test && context.idOf(test.retriedTest?.() ?? test)
   const describe = (): TestInfo =>
     test ? { test: titleFrom(test.titlePath()), phase: isHook ? 'hook' : undefined, testId } : context.outsideTests('hook')
-  context.otherwise = undefined
+  context.fallback = undefined
   if (typeof runnable.fn === 'function') runnable.fn = context.wrap(runnable.fn, describe)
   // An error from a hook would make mocha skip the innocent tests that follow.
   if (isHook) return undefined

@@ -18,9 +18,9 @@ export class Origins<Test> {
     this.tests.push((this.latestTest = test))
   }
 
-  /** For a resource that is made while the one with the id `maker` is running. */
-  inherit(id: number, maker: number): void {
-    if (maker < this.latestId) this.set(id, this.get(maker))
+  /** Gives a new resource the test of the resource that is running, whose id is `parentId`. */
+  inherit(id: number, parentId: number): void {
+    if (parentId < this.latestId) this.set(id, this.get(parentId))
   }
 
   get(id: number): Test | undefined {

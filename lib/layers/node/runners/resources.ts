@@ -19,8 +19,8 @@ const TAP_HOOK = /@tapjs[\\/](?:before|after)(?:-each)?[\\/]/
 
 let watching = false
 
-/** `hasBegun` says that the runner may have turned its own hook on already. */
-export function watchResources(context: TestContext, hasBegun = false): void {
+/** `hasStarted` says that the runner may have turned its own hook on already. */
+export function watchResources(context: TestContext, hasStarted = false): void {
   if (watching) return
   watching = true
   const { createHook, executionAsyncId } = builtin<typeof AsyncHooks>('async_hooks')
@@ -33,21 +33,21 @@ export function watchResources(context: TestContext, hasBegun = false): void {
     const phase = TAP_HOOK.test(stack) ? 'hook' : undefined
     if (test?.parent && kind === 'Test') return { test: titleOf(test), phase, testId: context.idOf(test) }
     if (kind === 'TestHook' || phase === 'hook') return context.outsideTests('hook')
-    // These two stand for a whole file, in the process that only starts the files.
+    // These two kinds represent a whole test file, in the process that only starts the files.
     if (kind === 'FileTest' || kind === 'Spawn') return undefined
     return kind === 'Suite' ? context.outsideTests('import') : whileImporting(context, stack)
   }
 
   const init = (id: number, type: string, _trigger: number, resource: object): void => {
     if (type === 'PROMISE' || (type !== 'Test' && !type.startsWith('tap.'))) return origins.inherit(id, executionAsyncId())
-    context.otherwise = describe
+    context.fallback = describe
     origins.set(id, resource)
     if (type === 'tap.Test') endWithTapTest(Object.getPrototypeOf(resource) as object, context)
-    if (type === 'Test' && resource.constructor.name === 'Test') failWhenGuilty(Object.getPrototypeOf(resource) as object, context)
+    if (type === 'Test' && resource.constructor.name === 'Test') endWithNodeTest(Object.getPrototypeOf(resource) as object, context)
   }
   const hook = unpatched(createHook)({ init })
   const enable = unpatched((hook as { enable: Callable }).enable)
-  if (hasBegun) hook.enable()
+  if (hasStarted) hook.enable()
   // Hooks slow every promise, and loading a test file's ES modules takes hundreds. So ours waits until the runner needs its own.
   else beforeCall(Object.getPrototypeOf(hook) as object, 'enable', () => apply(enable, hook, []))
 }
@@ -59,7 +59,7 @@ export function whileImporting(context: TestContext, stack: string): TestInfo | 
 }
 
 /** node:test calls `postRun` when a test and its hooks are done, and reports the result after it. */
-function failWhenGuilty(prototype: object, context: TestContext): void {
+function endWithNodeTest(prototype: object, context: TestContext): void {
   if (!('postRun' in prototype) && context.failures) stop(unsupported('node:test'))
   beforeCall(prototype, 'postRun', (_, test: Resource) => {
     const error = test.parent && test.constructor.name === 'Test' ? context.endTest(context.idOf(test)) : undefined

@@ -36,7 +36,7 @@ export function watchVitest(global: object, context: TestContext): boolean {
   state.onCleanup?.(() => failFile(context.failures?.beforeWorkerEnds()))
   const running = new Map<string | undefined, Task>()
   let { current } = state
-  context.otherwise = () => {
+  context.fallback = () => {
     if (isInHook(current)) return context.outsideTests('hook')
     return current?.filepath !== undefined && !current.result ? context.outsideTests('import') : undefined
   }

@@ -1,4 +1,4 @@
-// better-sqlite3 and sqlite3 open their files from C, like node:sqlite. Each is known by what its addon exports.
+// better-sqlite3 and sqlite3 open their files from C, like node:sqlite. Each is recognised by what its addon exports.
 import { apply, execPath, nextTick, type Members } from '../../../../system/builtins.js'
 import { beforeCall, guardCall, patchClass, type Callable } from '../../../../system/patch.js'
 import { attemptOnDatabase, fileExpressions } from '../../../sql.js'
@@ -7,12 +7,12 @@ import { guardStatements, openDatabase, warnOfUnknownFile } from '../../sqlite-s
 
 const SQLITE_OPEN_READWRITE = 2
 /** No database can be opened here, on any system. */
-const NOWHERE = `${execPath}/nowhere`
+const UNOPENABLE_PATH = `${execPath}/nowhere`
 
 export function guardSqliteAddon(host: Host, addon: Members | null | undefined): void {
   if (typeof addon?.Database !== 'function') return
   if (typeof addon.setErrorConstructor === 'function') guardBetterSqlite(host, addon)
-  else if (addon.OPEN_READWRITE === SQLITE_OPEN_READWRITE && typeof addon.Statement === 'function') guardNodeSqlite(host, addon)
+  else if (addon.OPEN_READWRITE === SQLITE_OPEN_READWRITE && typeof addon.Statement === 'function') guardSqlite3(host, addon)
 }
 
 function guardBetterSqlite(host: Host, addon: Members): void {
@@ -24,8 +24,8 @@ function guardBetterSqlite(host: Host, addon: Members): void {
   beforeCall(prototype, 'backup', ([, , location]) => host.submitOrThrow(attemptOnDatabase({ location, readOnly: false })))
 }
 
-/** Its errors go to a callback, or else are emitted. */
-function guardNodeSqlite(host: Host, addon: Members): void {
+/** The sqlite3 package passes an error to the callback, or emits it if there is none. */
+function guardSqlite3(host: Host, addon: Members): void {
   const check = (location: unknown, readOnly = false): Error | undefined => host.submit(attemptOnDatabase({ location, readOnly })).refusal
   const deliver = (error: Error, args: unknown[], emitter: object): unknown => {
     const callback = args.find(arg => typeof arg === 'function')
@@ -36,7 +36,7 @@ function guardNodeSqlite(host: Host, addon: Members): void {
     patchClass(addon, name, (args, build) => {
       const error = refusalOf(args)
       if (!error) return build(args)
-      const kept = args.with(position, NOWHERE).filter(arg => arg !== undefined && typeof arg !== 'function')
+      const kept = args.with(position, UNOPENABLE_PATH).filter(arg => arg !== undefined && typeof arg !== 'function')
       const made: object = build([...kept, () => deliver(error, args, made)])
       return made
     })

@@ -39,12 +39,12 @@ export function guardBinding(binding: Members, host: Host, trees: TreeOperations
       }
     })
 
-  /** Throwing from an asynchronous call would crash the process, so the error goes the way that the result would have. */
+  /** Throwing from an asynchronous call would crash the process, so the error is delivered as the result would have been. */
   function refuse(error: Error, request: FsRequest): unknown {
     const delivery = deliveryOf(binding, request)
     if (delivery === 'promise') return rejected(error)
     if (delivery === 'sync') throw error
-    // A harmless real request gives the callback its usual turn and async context, whatever has become of the timers.
+    // A harmless real request gives the callback its usual turn and async context, even if the timers are fakes.
     const { oncomplete } = request
     request.oncomplete = () => apply(oncomplete, request, [error])
     return apply(access, binding, ['/', 0, request])
@@ -93,7 +93,7 @@ function guardJobs(binding: Members, host: Host, trees: TreeOperations): void {
     guardCall((job as typeof Object).prototype, 'run', refusalOf, error => error)
   }
 
-  // A job hides its flags, and `readFile` takes any. They are noted on the way in, and `run` follows at once.
+  // A job hides its flags, and `readFile` accepts write flags too. So they are noted beforehand, for the `run` that follows at once.
   let readFlags = 0
   patch(fs, 'readFile', original => {
     return function (...args) {

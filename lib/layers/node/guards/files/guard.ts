@@ -22,11 +22,11 @@ function rememberStreamStacks({ enforcer }: Host, trees: TreeOperations): void {
   const stacks = new WeakMap<object, CallStack>()
   const withStack = (original: Callable): Callable =>
     function (...args) {
-      trees.earlierStack = stacks.get(this as object)
+      trees.streamStack = stacks.get(this as object)
       try {
         return apply(original, this, args)
       } finally {
-        trees.earlierStack = undefined
+        trees.streamStack = undefined
       }
     }
   for (const name of ['WriteStream', 'ReadStream'] as const)

@@ -17,7 +17,7 @@ type Wrap = (describe: Describe, form: Form, refuses?: boolean) => (original: Ca
 
 export function guardPublic(host: Host, trees: TreeOperations, isFallback: boolean): void {
   const table = isFallback ? { ...PUBLIC_TREES, ...PUBLIC_WRITES } : PUBLIC_TREES
-  const wrap: Wrap = (describe, form, refuses = isFallback) => guarding(host, trees, describe, form, refuses)
+  const wrap: Wrap = (describe, form, refuses = isFallback) => publicWrapper(host, trees, describe, form, refuses)
   for (const [name, describe] of Object.entries(table)) {
     patch(fs, name, wrap(describe, 'callback'))
     patch(fs, `${name}Sync`, wrap(describe, 'sync'))
@@ -28,7 +28,7 @@ export function guardPublic(host: Host, trees: TreeOperations, isFallback: boole
   }
   whenLoaded(INTERNAL_MODULES.promises, () => {
     for (const [name, describe] of Object.entries(table))
-      patch(fs.promises, name, original => wrap(describe, 'promise')(name === 'open' ? guardingHandles(wrap, original) : original))
+      patch(fs.promises, name, original => wrap(describe, 'promise')(name === 'open' ? withGuardedHandles(wrap, original) : original))
   })
 }
 
@@ -37,7 +37,7 @@ export function guardPublic(host: Host, trees: TreeOperations, isFallback: boole
  * from the first native write inside it. So bad options still get Node's error, and a call that a stub
  * or a mock keeps from the disk is no violation.
  */
-function guarding(host: Host, trees: TreeOperations, describe: Describe, form: Form, refuses: boolean): ReturnType<Wrap> {
+function publicWrapper(host: Host, trees: TreeOperations, describe: Describe, form: Form, refuses: boolean): ReturnType<Wrap> {
   return original =>
     function (...args) {
       const attempt = isMocked(fsBinding, 'open') ? undefined : describe(args, this)
@@ -53,7 +53,7 @@ function guarding(host: Host, trees: TreeOperations, describe: Describe, form: F
       }
       try {
         if (!tree && !answer.refusal && !answer.pending) return apply(original, this, args)
-        if (!answer.refusal) return carryOut(form, given => apply(original, this, given), args, after)
+        if (!answer.refusal) return callAndReport(form, given => apply(original, this, given), args, after)
       } finally {
         if (tree) tree.isRunning = false
       }
@@ -66,8 +66,8 @@ function guarding(host: Host, trees: TreeOperations, describe: Describe, form: F
 const isPlainRead = (attempt: Attempt, host: Host): boolean =>
   attempt.effect === 'open' && ((attempt.flags ?? 0) & WRITE_FLAGS) === 0 && !host.enforcer.watches.reads
 
-/** Makes the call, and tells `after` how it has ended. */
-function carryOut(form: Form, call: (args: unknown[]) => unknown, args: unknown[], after: AfterCall): unknown {
+/** Makes the call, and then tells `after` how it has ended. */
+function callAndReport(form: Form, call: (args: unknown[]) => unknown, args: unknown[], after: AfterCall): unknown {
   let result: unknown
   let threw = true
   try {
@@ -76,17 +76,17 @@ function carryOut(form: Form, call: (args: unknown[]) => unknown, args: unknown[
   } finally {
     if (threw || form === 'sync') after(threw, result)
   }
-  return form === 'promise' ? afterwards(result, after) : result
+  return form === 'promise' ? reportingPromise(result, after) : result
 }
 
-/** The caller gets a promise of its own, so that a rejection which it leaves unhandled still is. */
-async function afterwards(promise: unknown, after: AfterCall): Promise<unknown> {
+/** The caller gets a promise of its own, so that a rejection which it ignores is still reported as unhandled. */
+async function reportingPromise(promise: unknown, after: AfterCall): Promise<unknown> {
   await whenSettled(promise, after)
   return promise
 }
 
 /** FileHandle isn't exported, so its methods are reached through the first one that is opened. */
-function guardingHandles(wrap: Wrap, open: Callable): Callable {
+function withGuardedHandles(wrap: Wrap, open: Callable): Callable {
   return async function (...args) {
     const handle = (await apply(open, this, args)) as object
     for (const [name, op] of Object.entries({ chmod: 'fchmod', chown: 'fchown', utimes: 'futime' })) {

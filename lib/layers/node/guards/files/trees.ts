@@ -17,7 +17,7 @@ export interface TreeOperation {
   root: string
   /** A `filter` decides what is touched, so the operation can only be judged step by step. */
   isFiltered: boolean
-  /** The answer to the whole. It is asked for at the first step, since Node or a stub may end the call before that. */
+  /** The answer for the whole tree. It is asked for at the first step, since Node or a stub may end the call before that. */
   answer: HookAnswer | undefined
   isRecorded: boolean
   /** The user's call is on the stack. */
@@ -27,8 +27,8 @@ export interface TreeOperation {
 const MAX_REMEMBERED = 1000
 
 export class TreeOperations {
-  /** Stands in for the stack while Node acts on an earlier call of the user's, as when a stream opens its file. */
-  earlierStack: CallStack | undefined
+  /** While a stream opens its file, this is the stack of the call that created the stream. It is recorded in place of the current one. */
+  streamStack: CallStack | undefined
   private readonly byRoot = new Map<string, Set<TreeOperation>>()
   private readonly copies = new Set<TreeOperation>()
   /** Folders on which `rmdir` was tried, with the operation once it is known to be a recursive `rm` that is refused. */
@@ -36,7 +36,7 @@ export class TreeOperations {
 
   constructor(private readonly host: Host) {}
 
-  /** For a public call that is about to be made. Undefined if it is innocent, or part of another. */
+  /** Notes a public call that is about to be made. Returns undefined if it is innocent, or is part of another operation. */
   begin(attempt: PathAttempt, isFiltered: boolean): TreeOperation | undefined {
     const outer = this.enclosing(attempt)
     if ((outer && (outer.isRecorded || !outer.isFiltered)) || this.host.enforcer.preview(attempt).length === 0) return undefined
@@ -47,8 +47,8 @@ export class TreeOperations {
   }
 
   end(operation: TreeOperation, failed: boolean): void {
-    const sharing = this.byRoot.get(operation.root)
-    if (sharing?.delete(operation) && sharing.size === 0) this.byRoot.delete(operation.root)
+    const withSameRoot = this.byRoot.get(operation.root)
+    if (withSameRoot?.delete(operation) && withSameRoot.size === 0) this.byRoot.delete(operation.root)
     this.copies.delete(operation)
     operation.answer?.pending?.end(failed)
   }
@@ -56,8 +56,8 @@ export class TreeOperations {
   /** Submits a call, as a step of its tree if it is one. `byBuffer` says that its path was given as a Buffer. */
   submit(step: Attempt | undefined, byBuffer = false): HookAnswer {
     const tree =
-      step && isOnPath(step) ? (this.enclosing(step) ?? (this.host.isPreloaded ? undefined : this.unwrapped(step, byBuffer))) : undefined
-    if (!tree) return this.host.submit(step, { callStack: this.earlierStack })
+      step && isOnPath(step) ? (this.enclosing(step) ?? (this.host.isPreloaded ? undefined : this.unwrappedRm(step, byBuffer))) : undefined
+    if (!tree) return this.host.submit(step, { callStack: this.streamStack })
     const withoutRecorded = (verdicts: RunVerdict[]): RunVerdict[] => {
       if (tree.isRecorded) return []
       tree.isRecorded = !tree.isFiltered || verdicts.some(verdict => accessOf(verdict) !== 'read')
@@ -71,14 +71,14 @@ export class TreeOperations {
   /** The operation that a native call is part of. The program's other calls in the same folder, made meanwhile, are part of none. */
   private enclosing(attempt: PathAttempt): TreeOperation | undefined {
     if (this.byRoot.size === 0) return undefined
-    const inner = resolve(attempt.path || '.', false).path
-    for (const folder of upwards(inner)) {
+    const realPath = resolve(attempt.path || '.', false).path
+    for (const folder of upwards(realPath)) {
       for (const operation of this.byRoot.get(folder) ?? [])
-        if (operation.isRunning || isStepOf(operation, attempt, inner)) return operation
+        if (operation.isRunning || isStepOf(operation, attempt, realPath)) return operation
     }
     // A copy first makes the missing parents of its destination.
     if (attempt.effect !== 'mkdir' && attempt.effect !== 'mkdirs') return undefined
-    for (const operation of this.copies) if (isWithin(operation.root, inner)) return operation
+    for (const operation of this.copies) if (isWithin(operation.root, realPath)) return operation
     return undefined
   }
 
@@ -86,7 +86,7 @@ export class TreeOperations {
    * Finds the recursive `rm` that a native call is part of, when that `rm` was captured before the hook and so went past our wrapper.
    * Node first tries `rmdir` on the folder, which fails harmlessly. It then names each entry of the folder by a Buffer.
    */
-  private unwrapped({ op, effect, path }: PathAttempt, byBuffer: boolean): TreeOperation | undefined {
+  private unwrappedRm({ op, effect, path }: PathAttempt, byBuffer: boolean): TreeOperation | undefined {
     if (effect === 'remove' && op === 'rmdir' && !byBuffer) setRecent(this.triedFolders, absolute(path), undefined, MAX_REMEMBERED)
     const folder = effect === 'remove' && byBuffer ? dirname(absolute(path)) : undefined
     if (folder === undefined || !this.triedFolders.has(folder)) return undefined
@@ -104,8 +104,8 @@ function newOperation(attempt: PathAttempt, isFiltered: boolean): TreeOperation 
   return { attempt, root, callStack: captureStack(), isFiltered, answer: undefined, isRecorded: false, isRunning: true }
 }
 
-function isStepOf({ attempt: whole, root }: TreeOperation, step: PathAttempt, inner: string): boolean {
+function isStepOf({ attempt: whole, root }: TreeOperation, step: PathAttempt, realPath: string): boolean {
   if (whole.effect === 'removeTree') return step.effect === 'remove' || step.effect === 'removeTree'
-  if (whole.effect !== 'copyTree') return inner === root
-  return step.effect !== 'open' && lstat((whole.from ?? '') + inner.slice(root.length)) !== undefined
+  if (whole.effect !== 'copyTree') return realPath === root
+  return step.effect !== 'open' && lstat((whole.from ?? '') + realPath.slice(root.length)) !== undefined
 }

@@ -1,4 +1,4 @@
-// Every byte that Node sends on a socket passes through one method in the clear, under TLS too. So no driver needs a patch of its own.
+// Every byte that Node sends on a socket passes through one method unencrypted, even with TLS. So no driver needs a patch of its own.
 import type * as Net from 'node:net'
 import { toPath } from '../../../../system/bytes.js'
 import { INTERNAL_METHODS } from '../../../../system/internals/bindings.js'
@@ -13,7 +13,7 @@ export function guardConnections(host: Host, traffic: Traffic): void {
   beforeCall(net.Server.prototype, 'listen', (_, server) => {
     host.beforeServers()
     traffic.ownServers.add(server as Net.Server)
-    keepTitlesApart(server as Net.Server, host.tests)
+    limitTitleToTest(server as Net.Server, host.tests)
   })
 
   const refuseToConnect = (error: Error, _: unknown[], socket: Socket): Socket => {
@@ -32,8 +32,8 @@ export function guardConnections(host: Host, traffic: Traffic): void {
   })
 }
 
-/** `listen` may get its handle only after a lookup, but the event always follows in the same context. */
-function keepTitlesApart(server: Net.Server, tests: TestContext): void {
+/** Stops later tests' requests being blamed on this test. The handle may exist only after a lookup, but the event keeps the context. */
+function limitTitleToTest(server: Net.Server, tests: TestContext): void {
   if (tests.current('')?.test === undefined) return
   server.prependOnceListener('listening', () => {
     const handle = (server as { _handle?: { onconnection?: Callable } })._handle

@@ -4,7 +4,7 @@ import { guardConnections } from './connections.js'
 import { guardRequests } from './requests.js'
 import { Traffic } from './traffic.js'
 
-/** For a runtime whose own HTTP clients don't go through `net`, and that has guards of its own for those. */
+/** Guards only `net`. It is for Bun, whose HTTP clients don't go through `net` and have their own guards. */
 export const connectionGuard: Guard = {
   install: host => whenLoaded('net', () => guardConnections(host, new Traffic(host))),
 }

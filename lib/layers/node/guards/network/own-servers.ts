@@ -5,9 +5,9 @@ import { isLoopback } from '../../../../policy/urls.js'
 const MAX_REMEMBERED = 200
 
 export class OwnServers {
-  /** Those that this thread has told to listen, the latest last. */
+  /** The servers on which this thread has called `listen`, oldest first. */
   private servers: Net.Server[] = []
-  /** The ports of those that the engine has found other processes of the run to hold. */
+  /** The ports on which, as the engine has found, other processes of the run are listening. */
   readonly ports = new Set<number | undefined>()
 
   add(server: Net.Server): void {
@@ -17,10 +17,10 @@ export class OwnServers {
   }
 
   has(address: string, port: number | undefined): boolean {
-    const isIt = (server: Net.Server): boolean => {
+    const matches = (server: Net.Server): boolean => {
       const own = server.listening ? server.address() : null
       return typeof own === 'object' && own !== null && own.port === port && [address, '::', '0.0.0.0'].includes(own.address)
     }
-    return port !== undefined && isLoopback(address) && (this.ports.has(port) || this.servers.findLast(isIt) !== undefined)
+    return port !== undefined && isLoopback(address) && (this.ports.has(port) || this.servers.findLast(matches) !== undefined)
   }
 }

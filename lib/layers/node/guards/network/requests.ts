@@ -1,4 +1,4 @@
-// Notices who makes each HTTP request, and brings those to be judged whose bytes pass no socket of Node's: the requests of HTTP/2.
+// Notes who makes each HTTP request. It also submits HTTP/2 requests, because their bytes bypass the socket's write method.
 import type * as Net from 'node:net'
 import type { Enforcer } from '../../../../engine/enforcer.js'
 import { fetchArguments } from '../../../../network/attempts.js'
@@ -10,21 +10,21 @@ import type { Traffic } from './traffic.js'
 
 export function guardRequests({ enforcer }: Host, traffic: Traffic): void {
   const mayMatter = (method: unknown): boolean => (method === 'GET' ? enforcer.watches.urlRules : enforcer.watches.network)
-  // A wrong guess here only costs a record the line that made the request.
+  // If this guess is wrong, the record only lacks the line that made the request.
   const seemsFree = (host = '', port: unknown): boolean => traffic.isFreeServer(host === 'localhost' ? '127.0.0.1' : host, Number(port))
 
   beforeCall(globalThis, 'fetch', args =>
     quietly(() => {
       const [method, url] = fetchArguments(args)
       const [, host, port] = mayMatter(method) ? (/^\w+:\/\/([^:/]*):?(\d*)/.exec(url) ?? []) : []
-      if (host !== undefined && !seemsFree(host, port)) traffic.remember(method, url)
+      if (host !== undefined && !seemsFree(host, port)) traffic.noteRequest(method, url)
     }),
   )
   whenLoaded('_http_agent', () =>
     beforeCall(builtin<{ Agent: typeof Object }>('_http_agent').Agent.prototype, 'addRequest', ([request, options]) => {
       const { method, protocol, host, path } = request as Record<string, string>
       const port = (options as Record<string, number> | undefined)?.port
-      if (mayMatter(method) && !seemsFree(host, port)) traffic.remember(method, `${protocol}//${host}:${port}${path}`, request as object)
+      if (mayMatter(method) && !seemsFree(host, port)) traffic.noteRequest(method, `${protocol}//${host}:${port}${path}`, request as object)
     }),
   )
   whenLoaded('http2', () => guardHttp2(enforcer, traffic))
@@ -40,7 +40,7 @@ function guardHttp2(enforcer: Enforcer, traffic: Traffic): void {
         const url = `${origins.get(this as object)}${headerOf(args[0], ':path') ?? '/'}`
         const error = enforcer.watches.network && traffic.checkUrl(headerOf(args[0], ':method') ?? 'GET', url)
         if (!error) return apply(original, this, args)
-        // A session that is connecting makes the stream and sends nothing.
+        // While a session is connecting it creates the stream but sends nothing, so we pretend that it is.
         Object.defineProperty(this, 'connecting', noPrototype({ value: true, configurable: true }))
         try {
           return (apply(original, this, args) as Net.Socket).destroy(error)

@@ -1,4 +1,4 @@
-// Judges what this thread sends on its connections. connections.ts and requests.ts bring it here.
+// Judges what this thread sends on its connections. connections.ts and requests.ts intercept the calls.
 import type * as Net from 'node:net'
 import { attemptOnRequest, attemptToConnect, portOfSocket } from '../../../../network/attempts.js'
 import { Connection } from '../../../../network/connection.js'
@@ -14,17 +14,17 @@ import { captureStack, orCurrent, type CallStack } from '../../callers.js'
 import type { HookAnswer, Host } from '../../host.js'
 import { OwnServers } from './own-servers.js'
 
-/** Where a socket was told to connect to. */
+/** The address that a socket's `connect` was given. */
 export interface Destination {
   host: string
   port: number | undefined
   socket: string | undefined
 }
 
-/** Node's own fields. A TLS socket that wraps another has it in `_parent`. */
+/** A socket with Node's private fields. A TLS socket that wraps another has it in `_parent`. */
 export type Socket = Net.Socket & { _parent?: Socket | null; _handle?: Members | null; _httpMessage?: object; encrypted?: boolean }
 
-/** An HTTP request is written long after the user's call, often on a connection that another test opened. */
+/** Who made an HTTP request. Its bytes are written long after the user's call, often on a connection that another test opened. */
 interface Requester {
   callStack: CallStack
   test: TestInfo | undefined
@@ -34,10 +34,10 @@ const MAX_REMEMBERED = 200
 
 export class Traffic {
   readonly ownServers = new OwnServers()
-  private readonly dialled = new WeakMap<object, Destination & { callStack: CallStack }>()
-  /** Null for a socket that needs no reading. */
+  private readonly destinations = new WeakMap<object, Destination & { callStack: CallStack }>()
+  /** The value is null for a socket whose bytes need not be read. */
   private readonly connections = new WeakMap<object, Connection<Error> | null>()
-  /** By the request of `node:http`, or by the URL that `fetch` was given. */
+  /** A requester is found by the request object of `node:http`, or by the URL that `fetch` was given. */
   private readonly byRequest = new WeakMap<object, Requester>()
   private readonly byUrl = new Map<string, Requester>()
 
@@ -54,12 +54,12 @@ export class Traffic {
     const { submit, enforcer } = this.host
     const { refusal } = submit(path && !windows ? { op: 'connect', effect: 'connect', path } : undefined)
     // The socket may have been used before.
-    this.dialled.delete(socket)
+    this.destinations.delete(socket)
     this.connections.delete(socket)
-    // A name may lead anywhere, so only an address is taken at its word.
+    // A host name may resolve to anything, so only an IP address can be recognised as our own server here.
     if (!enforcer.watches.network || (path ?? port) === undefined || (isAddress(host) && this.isFreeServer(host, port))) return refusal
     this.host.beforeServers()
-    this.dialled.set(socket, { ...destination, callStack: captureStack() })
+    this.destinations.set(socket, { ...destination, callStack: captureStack() })
     return path === undefined && enforcer.watches.urlRules ? submit(attemptToConnect(endpointOf(host, port), 'connect')).refusal : refusal
   }
 
@@ -71,19 +71,19 @@ export class Traffic {
     const [isMany, data, encoding] = args
     if (isMany) for (const part of data as Array<{ chunk: unknown; encoding: unknown }>) connection.send(bytesOf(part.chunk, part.encoding))
     else connection.send(bytesOf(data, encoding))
-    if (connection.awaitsAnswer) overhear(socket, connection)
+    if (connection.awaitsAnswer) watchAnswers(socket, connection)
     keepCompiledCode('sent')
     return connection.refusal
   }
 
-  /** For a request that is judged before it has a connection. */
+  /** Judges a request by its URL, before it has a connection. */
   checkUrl(method: unknown, url: string): Error | undefined {
     this.host.beforeServers()
     return this.host.submit(attemptOnRequest(method, url)).refusal
   }
 
   /** Notes who is making a request. `request` is that of `node:http`, if it is one. */
-  remember(method: unknown, given: string, request?: object): void {
+  noteRequest(method: unknown, given: string, request?: object): void {
     const [url = ''] = given.split('?', 1)
     const attempt = attemptOnRequest(method, url)
     if (!attempt) return
@@ -92,29 +92,30 @@ export class Traffic {
     else setRecent(this.byUrl, urlOf(attempt.subject), requester, MAX_REMEMBERED)
   }
 
-  /** Null for a socket that this process did not connect, or that leads nowhere, as a mock's does. */
+  /** Returns null for a socket that this process did not connect, or that has no real peer, such as a mock. */
   private open(socket: Socket): Connection<Error> | null {
     let base = socket
-    while (!this.dialled.has(base) && base._parent) base = base._parent
-    const origin = this.dialled.get(base)
-    const address = origin && (origin.socket === undefined ? addressOf(base) : 'localhost')
-    if (!origin || address === undefined) return null
-    const port = origin.socket === undefined ? origin.port : portOfSocket(origin.socket)
-    const isOwn = origin.socket === undefined && this.ownServers.has(address, port)
+    while (!this.destinations.has(base) && base._parent) base = base._parent
+    const destination = this.destinations.get(base)
+    const address = destination && (destination.socket === undefined ? addressOf(base) : 'localhost')
+    if (!destination || address === undefined) return null
+    const port = destination.socket === undefined ? destination.port : portOfSocket(destination.socket)
+    const isOwn = destination.socket === undefined && this.ownServers.has(address, port)
     const { enforcer } = this.host
     if (isOwn && !enforcer.watches.urlRules) return null
-    const peer = { ...endpointOf(origin.host, port), address, socket: origin.socket, isOwn }
-    const connection = new Connection(peer, enforcer, attempt => this.submit(attempt, socket, origin.callStack), socket.encrypted === true)
+    const peer = { ...endpointOf(destination.host, port), address, socket: destination.socket, isOwn }
+    const submit = (attempt: ServiceAttempt): HookAnswer => this.submit(attempt, socket, destination.callStack)
+    const connection = new Connection(peer, enforcer, submit, socket.encrypted === true)
     connection.target = socket._parent ? this.connections.get(socket._parent)?.target : undefined
     return connection
   }
 
-  /** `connected` is the stack of the line that opened the connection. */
-  private submit(attempt: ServiceAttempt, socket: Socket, connected: CallStack): HookAnswer {
+  /** `connectStack` is the stack of the line that opened the connection. */
+  private submit(attempt: ServiceAttempt, socket: Socket, connectStack: CallStack): HookAnswer {
     const { enforcer } = this.host
     const requester = (socket._httpMessage && this.byRequest.get(socket._httpMessage)) ?? this.byUrl.get(urlOf(attempt.subject))
-    // A pool connects by itself, and then the line that sends says more.
-    const answer = this.host.submit(attempt, requester ?? { callStack: orCurrent(connected) })
+    // A pool connects with no line of the user's on the stack, and then the line that sends is recorded instead.
+    const answer = this.host.submit(attempt, requester ?? { callStack: orCurrent(connectStack) })
     if (!answer.isInnocent || !attempt.subject.scheme.startsWith('http') || attempt.subject.action !== 'change') return answer
     if (enforcer.watches.urlRules || !enforcer.judges.every(({ run, servers }) => !watchesNetwork(run) || servers.isOwn(attempt.peer)))
       return answer
@@ -128,7 +129,7 @@ const bytesOf = (chunk: unknown, encoding: unknown): Buffer =>
   typeof chunk === 'string' ? Buffer.from(chunk, encoding as BufferEncoding) : (chunk as Buffer)
 
 /** Shows the connection what the server sends, for as long as it waits for an answer. */
-function overhear(socket: Socket, connection: Connection<Error>): void {
+function watchAnswers(socket: Socket, connection: Connection<Error>): void {
   if (Object.hasOwn(socket, 'push')) return
   const push = function (this: Socket, ...args: unknown[]): unknown {
     if (Buffer.isBuffer(args[0])) connection.receive(args[0])
@@ -138,7 +139,7 @@ function overhear(socket: Socket, connection: Connection<Error>): void {
   Object.defineProperty(socket, 'push', noPrototype({ value: push, configurable: true, writable: true }))
 }
 
-/** It asks the native handle, since a mock makes up what the socket and its own methods say. */
+/** The peer's address. It comes from the native handle, since a mock can fake the socket's own fields and methods. */
 function addressOf({ _handle: handle }: Socket): string | undefined {
   const native = (handle?._parent ?? handle) as object | null | undefined
   const found: Members = noPrototype({})
