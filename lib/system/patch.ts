@@ -1,6 +1,10 @@
-import { apply, noPrototype, type Members } from './builtins.js'
+import { apply, type Members } from './builtins.js'
 
 export type Callable = (this: unknown, ...args: unknown[]) => unknown
+
+// Node loads some modules late, as it does `net` for stdout. By then a test may have replaced any built-in, the array iterator included.
+const { construct, defineProperty, getOwnPropertyDescriptor, ownKeys, set } = Reflect
+const { hasOwn, setPrototypeOf } = Object
 
 // A global symbol, so that two installed copies recognise each other's patches.
 const ORIGINAL = Symbol.for('writefence.original')
@@ -8,29 +12,31 @@ const ORIGINAL = Symbol.for('writefence.original')
 /** Replaces a method with a wrapper that has its name, length and properties. It never patches twice, so each method has one wrapper. */
 export function patch(owner: object, name: string, wrap: (original: Callable) => Callable): void {
   const original = (owner as Members)[name]
-  if (typeof original !== 'function' || Object.hasOwn(original, ORIGINAL)) return
+  if (typeof original !== 'function' || hasOwn(original, ORIGINAL)) return
   const wrapper = wrap(original as Callable)
-  for (const key of Reflect.ownKeys(original)) {
+  const keys = ownKeys(original)
+  for (let at = 0; at < keys.length; at++) {
+    const key = keys[at] as PropertyKey
     if (key === 'prototype' || key === 'arguments' || key === 'caller') continue
-    Reflect.defineProperty(wrapper, key, noPrototype(Reflect.getOwnPropertyDescriptor(original, key) as PropertyDescriptor))
+    defineProperty(wrapper, key, setPrototypeOf(getOwnPropertyDescriptor(original, key), null) as PropertyDescriptor)
   }
-  Reflect.defineProperty(wrapper, ORIGINAL, noPrototype({ value: original }))
-  Reflect.set(owner, name, wrapper)
+  defineProperty(wrapper, ORIGINAL, setPrototypeOf({ value: original }, null) as PropertyDescriptor)
+  set(owner, name, wrapper)
 }
 
 /** Intercepts `new` on a class. Subclasses, statics and `instanceof` work as before. */
 export function patchClass(owner: object, name: string, wrap: (args: unknown[], build: (args: unknown[]) => object) => object): void {
   const original = (owner as Members)[name]
   if (typeof original !== 'function') return
-  const construct = (target: Callable, args: unknown[], newTarget: Callable): object =>
-    wrap(args, given => Reflect.construct(target, given, newTarget) as object)
-  const proxy = new Proxy(original as Callable, noPrototype({ construct }))
-  Reflect.set(original.prototype as object, 'constructor', proxy)
-  Reflect.set(owner, name, proxy)
+  const trap = (target: Callable, args: unknown[], newTarget: Callable): object =>
+    wrap(args, given => construct(target, given, newTarget) as object)
+  const proxy = new Proxy(original as Callable, setPrototypeOf({ construct: trap }, null) as ProxyHandler<Callable>)
+  set(original.prototype as object, 'constructor', proxy)
+  set(owner, name, proxy)
 }
 
 export function unpatched<Method extends object>(method: Method): Method {
-  return (Object.hasOwn(method, ORIGINAL) ? (method as Members)[ORIGINAL] : method) as Method
+  return (hasOwn(method, ORIGINAL) ? (method as Members)[ORIGINAL] : method) as Method
 }
 
 /** Calls `action` just before each call of a method. If it throws, the method is not called. */

@@ -1,7 +1,7 @@
 // What each of Node's fs calls does to which of its arguments. The native and the public functions take
 // their paths in the same positions, so one table serves both.
 import { CREATE_FLAGS, type Attempt, type PathAttempt, type PathEffect } from '../../policy/attempt.js'
-import { constants, platform } from '../../system/builtins.js'
+import { constants, platform, type Members } from '../../system/builtins.js'
 import { toPath } from '../../system/bytes.js'
 import { dirname } from '../../system/paths.js'
 
@@ -32,7 +32,7 @@ export const changeOpen =
   ([fd]) =>
     typeof fd === 'number' ? { op, effect: 'changeOpenFile', fd } : undefined
 const option = (options: unknown, name: string): unknown =>
-  typeof options === 'object' && options !== null ? Reflect.get(options, name) : undefined
+  typeof options === 'object' && options !== null ? (options as Members)[name] : undefined
 const mkdir = (path: unknown, recursive: unknown): Attempt | undefined => onPath('mkdir', recursive === true ? 'mkdirs' : 'mkdir', path)
 const remove = (op: string, path: unknown, recursive: unknown): Attempt | undefined =>
   onPath(op, recursive === true ? 'removeTree' : 'remove', path)
@@ -46,6 +46,8 @@ function mkdtemp([value]: unknown[]): Attempt | undefined {
 function toFlags(flags: unknown, fallback: string): number | undefined {
   const given = flags ?? fallback
   if (typeof given === 'number') return given
+  // A plain read must call no built-in, since a test may have replaced it.
+  if (given === 'r') return O_RDONLY
   if (typeof given !== 'string' || !/^(?:rs?|sr|[wa]x?|x[wa]|as|sa)\+?$/.test(given)) return undefined
   if (given.includes('r')) return given.endsWith('+') ? O_RDWR : O_RDONLY
   return given.includes('x') ? CREATE_FLAGS | O_EXCL : CREATE_FLAGS

@@ -2,9 +2,12 @@
 // Node appends a module's name to `process.moduleLoadList` after running it and before handing it over,
 // whether it was asked for by `require`, `import` or `getBuiltinModule`. An append to an array consults
 // the array's prototype, which is where we listen.
+import { noPrototype } from '../builtins.js'
 import { hasNodeInternals, moduleLoadList, nativeBinding } from './bindings.js'
 
-const waiting = new Map<unknown, Array<() => void>>()
+// The listener runs at every load, when a test may have replaced any built-in. So it uses no Map, no iterator and only a saved `set`.
+const { set } = Reflect
+const waiting = noPrototype<Record<string, (() => void) | undefined>>({})
 let listening: boolean | undefined
 
 export const isLoaded = (id: string): boolean => moduleLoadList.includes(`NativeModule ${id}`)
@@ -12,24 +15,27 @@ export const isLoaded = (id: string): boolean => moduleLoadList.includes(`Native
 /** Runs `install` before anyone else sees the module: now if it is loaded already, or if loads can't be watched. */
 export function whenLoaded(id: string, install: () => void): void {
   listening ??= listen()
-  if (listening && !isLoaded(id)) waiting.set(`NativeModule ${id}`, [...(waiting.get(`NativeModule ${id}`) ?? []), install])
-  else install()
+  if (!listening || isLoaded(id)) return install()
+  const installEarlier = waiting[`NativeModule ${id}`]
+  waiting[`NativeModule ${id}`] = () => {
+    installEarlier?.()
+    install()
+  }
 }
 
 function listen(): boolean {
   if (!hasNodeInternals) return false
   let heard = false
-  const listener = new Proxy(Array.prototype, {
-    set(target, key, value, receiver) {
-      const done = Reflect.set(target, key, value, receiver)
-      const installs = waiting.get(value)
-      heard = true
-      waiting.delete(value)
-      for (const install of installs ?? []) install()
-      return done
-    },
-  })
-  if (!Reflect.setPrototypeOf(moduleLoadList, listener)) return false
+  const onSet = (target: object, key: PropertyKey, value: unknown, receiver: object): boolean => {
+    const done = set(target, key, value, receiver)
+    heard = true
+    if (typeof value !== 'string') return done
+    const install = waiting[value]
+    delete waiting[value]
+    install?.()
+    return done
+  }
+  if (!Reflect.setPrototypeOf(moduleLoadList, new Proxy(Array.prototype, noPrototype({ set: onSet })))) return false
   // A binding that spawning needs anyway shows whether appends are heard.
   const before = moduleLoadList.length
   nativeBinding('spawn_sync')

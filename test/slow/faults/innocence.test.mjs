@@ -10,6 +10,63 @@ const checkout = setting => project => {
   fs.utimesSync(project.path('free.txt'), 1, 1)
 }
 
+/** Replaces the methods of the common built-ins with spies, which print their name if writefence is the caller. */
+function spyOnBuiltins() {
+  const { writeSync } = require('node:fs')
+  const { apply } = Reflect
+  const iterators = [[], new Map(), new Set(), ''].map(value => Object.getPrototypeOf(value[Symbol.iterator]()))
+  const prototypes = [Object, Array, Map, Set, WeakMap, String, RegExp, Function].map(({ prototype }) => prototype)
+  let isBusy = true
+  for (const owner of [Object, Array, Reflect, JSON, ...prototypes, ...iterators]) {
+    for (const key of Reflect.ownKeys(owner)) {
+      const { value, writable } = Object.getOwnPropertyDescriptor(owner, key)
+      if (typeof value !== 'function' || !writable || key === 'constructor') continue
+      owner[key] = function (...args) {
+        if (!isBusy) {
+          isBusy = true
+          if (/[\\/]dist[\\/]/.test(new Error().stack.split('\n')[2])) writeSync(1, `called ${String(key)}\n`)
+          isBusy = false
+        }
+        return apply(value, this, args)
+      }
+    }
+  }
+  isBusy = false
+}
+
+const SPY = `(${spyOnBuiltins})();`
+const EVERYDAY = `${SPY}
+  require('node:zlib'); require('node:fs').readFileSync('free.txt'); process.emit('custom'); process.stdout.write('done\\n')
+  require('node:fs').readFile('free.txt', () => require('node:fs/promises').readFile('free.txt'))`
+
+t.test('the hook calls no built-in that the program has replaced', async t =>
+  permits(
+    t,
+    {
+      'in a root': EVERYDAY,
+      'in a root that calls process.exit': `${EVERYDAY}; process.exit()`,
+      'in a child': "process.stdout.write(cp.execFileSync(process.execPath, ['everyday.cjs']))",
+      'in a Worker that posts a message and is terminated': `
+        const worker = new (require('node:worker_threads').Worker)('./worker.cjs')
+        worker.on('message', text => worker.terminate().then(() => console.log(text)))`,
+      'in the body of a test': `console.log(/called.*|done/.exec(cp.execFileSync(process.execPath, ['a.test.cjs']))[0])`,
+      'in a write to its own server': `
+        const net = require('node:net')
+        const server = net.createServer(socket => socket.on('data', data => (process.stdout.write(data), server.close())))
+        server.listen(0, () => { const client = net.connect(server.address().port, () => { ${SPY} client.end('done\\n') }) })`,
+    },
+    {
+      files: {
+        'everyday.cjs': EVERYDAY,
+        'worker.cjs': `const { parentPort } = require('node:worker_threads'); ${SPY} require('node:zlib'); parentPort.postMessage('done')`,
+        'a.test.cjs': `const fs = require('node:fs')
+          require('node:test')('reads', async () => { ${SPY} await fs.promises.readFile('free.txt'); fs.writeSync(1, 'done') })`,
+      },
+      stdout: 'done\n',
+    },
+  ),
+)
+
 for (const via of ['hook', 'run']) {
   t.test(via, async t =>
     permits(

@@ -4,16 +4,23 @@
 /** Beyond this many changes the older half is forgotten, and what still runs from back then has no title. */
 const MAX_CHANGES = 1_000_000
 
+/** A test may have replaced the methods of arrays, so the lists carry the originals. */
+const { push, splice } = Array.prototype
+const safeList = <Item>(first: Item): Item[] => Object.assign([first], { push, splice })
+
 export class Origins<Test> {
   /** From each of these ids up to the next, resources belong to the test at the same index. */
-  private readonly firstIds = [0]
-  private readonly tests: Array<Test | undefined> = [undefined]
+  private readonly firstIds = safeList(0)
+  private readonly tests = safeList<Test | undefined>(undefined)
   private latestId = 0
   private latestTest: Test | undefined
 
   set(id: number, test: Test | undefined): void {
     if (test === this.latestTest || id <= this.latestId) return
-    if (this.tests.length > MAX_CHANGES) for (const list of [this.firstIds, this.tests]) list.splice(1, MAX_CHANGES / 2)
+    if (this.tests.length > MAX_CHANGES) {
+      this.firstIds.splice(1, MAX_CHANGES / 2)
+      this.tests.splice(1, MAX_CHANGES / 2)
+    }
     this.firstIds.push((this.latestId = id))
     this.tests.push((this.latestTest = test))
   }

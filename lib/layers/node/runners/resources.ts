@@ -17,6 +17,9 @@ interface Resource extends Named {
 
 const TAP_HOOK = /@tapjs[\\/](?:before|after)(?:-each)?[\\/]/
 
+/** The async hook runs for every read and timer of a test, which may have replaced this method. */
+const { startsWith } = String.prototype
+
 let watching = false
 
 /** `hasStarted` says that the runner may have turned its own hook on already. */
@@ -39,7 +42,7 @@ export function watchResources(context: TestContext, hasStarted = false): void {
   }
 
   const init = (id: number, type: string, _trigger: number, resource: object): void => {
-    if (type === 'PROMISE' || (type !== 'Test' && !type.startsWith('tap.'))) return origins.inherit(id, executionAsyncId())
+    if (type === 'PROMISE' || (type !== 'Test' && !apply(startsWith, type, ['tap.']))) return origins.inherit(id, executionAsyncId())
     context.fallback = describe
     origins.set(id, resource)
     if (type === 'tap.Test') endWithTapTest(Object.getPrototypeOf(resource) as object, context)

@@ -2,7 +2,7 @@
 // Everything else is wrapped only as a fallback, where the binding is refused or has members that we don't know.
 import { INNOCENT } from '../../../../engine/enforcer.js'
 import { isOnPath, WRITE_FLAGS, type Attempt } from '../../../../policy/attempt.js'
-import { apply, fs, nextTick } from '../../../../system/builtins.js'
+import { apply, fs, nextTick, noPrototype } from '../../../../system/builtins.js'
 import { fsBinding, INTERNAL_MODULES } from '../../../../system/internals/bindings.js'
 import { whenLoaded } from '../../../../system/internals/loads.js'
 import { patch, type Callable } from '../../../../system/patch.js'
@@ -16,7 +16,7 @@ type Form = 'sync' | 'callback' | 'promise'
 type Wrap = (describe: Describe, form: Form, refuses?: boolean) => (original: Callable) => Callable
 
 export function guardPublic(host: Host, trees: TreeOperations, isFallback: boolean): void {
-  const table = isFallback ? { ...PUBLIC_TREES, ...PUBLIC_WRITES } : PUBLIC_TREES
+  const table = noPrototype({ ...PUBLIC_TREES, ...(isFallback && PUBLIC_WRITES) })
   const wrap: Wrap = (describe, form, refuses = isFallback) => publicWrapper(host, trees, describe, form, refuses)
   for (const [name, describe] of Object.entries(table)) {
     patch(fs, name, wrap(describe, 'callback'))
@@ -27,8 +27,11 @@ export function guardPublic(host: Host, trees: TreeOperations, isFallback: boole
     patch(fs, `${name}Sync`, wrap(describe, 'sync', true))
   }
   whenLoaded(INTERNAL_MODULES.promises, () => {
-    for (const [name, describe] of Object.entries(table))
-      patch(fs.promises, name, original => wrap(describe, 'promise')(name === 'open' ? withGuardedHandles(wrap, original) : original))
+    // A mere read can load this module, after a test has replaced the array iterator. `for…in` does not use that.
+    for (const name in table) {
+      const wrapPromise = wrap(table[name] as Describe, 'promise')
+      patch(fs.promises, name, original => wrapPromise(name === 'open' ? withGuardedHandles(wrap, original) : original))
+    }
   })
 }
 

@@ -16,11 +16,15 @@ export class OwnServers {
     this.servers.push(server)
   }
 
+  /** A write to one of this thread's servers comes here, so that case calls no built-in that a test can replace. */
   has(address: string, port: number | undefined): boolean {
-    const matches = (server: Net.Server): boolean => {
+    if (port === undefined || !(address === '127.0.0.1' || address === '::1' || isLoopback(address))) return false
+    for (let at = this.servers.length - 1; at >= 0; at--) {
+      const server = this.servers[at] as Net.Server
       const own = server.listening ? server.address() : null
-      return typeof own === 'object' && own !== null && own.port === port && [address, '::', '0.0.0.0'].includes(own.address)
+      if (typeof own !== 'object' || own?.port !== port) continue
+      if (own.address === address || own.address === '::' || own.address === '0.0.0.0') return true
     }
-    return port !== undefined && isLoopback(address) && (this.ports.has(port) || this.servers.findLast(matches) !== undefined)
+    return this.ports.has(port)
   }
 }

@@ -32,11 +32,16 @@ interface Requester {
 
 const MAX_REMEMBERED = 200
 
+// Every write to a socket comes here, stdout's included. Unless its bytes are read, it must call no built-in that a test can replace.
+const { getPrototypeOf } = Object
+const { get, has, set } = WeakMap.prototype
+const safeWeakMap = <Value>(): WeakMap<object, Value> => Object.assign(new WeakMap<object, Value>(), { get, has, set })
+
 export class Traffic {
   readonly ownServers = new OwnServers()
-  private readonly destinations = new WeakMap<object, Destination & { callStack: CallStack }>()
+  private readonly destinations = safeWeakMap<Destination & { callStack: CallStack }>()
   /** The value is null for a socket whose bytes need not be read. */
-  private readonly connections = new WeakMap<object, Connection<Error> | null>()
+  private readonly connections = safeWeakMap<Connection<Error> | null>()
   /** A requester is found by the request object of `node:http`, or by the URL that `fetch` was given. */
   private readonly byRequest = new WeakMap<object, Requester>()
   private readonly byUrl = new Map<string, Requester>()
@@ -134,7 +139,7 @@ function watchAnswers(socket: Socket, connection: Connection<Error>): void {
   const push = function (this: Socket, ...args: unknown[]): unknown {
     if (Buffer.isBuffer(args[0])) connection.receive(args[0])
     if (!connection.awaitsAnswer) Reflect.deleteProperty(socket, 'push')
-    return apply((Object.getPrototypeOf(socket) as Socket).push, this, args)
+    return apply((getPrototypeOf(socket) as Socket).push, this, args)
   }
   Object.defineProperty(socket, 'push', noPrototype({ value: push, configurable: true, writable: true }))
 }
@@ -142,7 +147,7 @@ function watchAnswers(socket: Socket, connection: Connection<Error>): void {
 /** The peer's address. It comes from the native handle, since a mock can fake the socket's own fields and methods. */
 function addressOf({ _handle: handle }: Socket): string | undefined {
   const native = (handle?._parent ?? handle) as object | null | undefined
-  const found: Members = noPrototype({})
-  quietly(() => apply((Object.getPrototypeOf(native) as Members).getpeername as Callable, native, [found]))
+  const found: Members = { __proto__: null }
+  quietly(() => apply((getPrototypeOf(native) as Members).getpeername as Callable, native, [found]))
   return found.address as string | undefined
 }
