@@ -7,6 +7,7 @@ import type * as Util from 'node:util'
 
 export const { parse: parseJson, stringify: toJson } = JSON
 export const { apply } = Reflect
+const { setPrototypeOf } = Object
 export const now = Date.now
 export const captureStackTrace = Error.captureStackTrace.bind(Error)
 export const { platform, pid, execPath, hrtime, nextTick, env: realEnv } = process
@@ -32,7 +33,7 @@ export const url = (): typeof Url => builtin('url')
 export type Members = Record<PropertyKey, unknown>
 
 /** Takes away an object's prototype, so that a field which it lacks is not found on a polluted `Object.prototype`. */
-export const noPrototype = <Value extends object>(value: Value): Value => Object.setPrototypeOf(value, null) as Value
+export const noPrototype = <Value extends object>(value: Value): Value => setPrototypeOf(value, null) as Value
 
 export function errorCode(error: unknown): string {
   const { code, message } = (error ?? {}) as NodeJS.ErrnoException

@@ -1,8 +1,7 @@
 // Looking at the disk. Most of these answer "nothing there" when they fail, since the operation that is being judged will meet the same error.
-import { constants, errorCode, pid, quietly } from './builtins.js'
+import { constants, errorCode, pid, platform, quietly } from './builtins.js'
 import { decodePath, encodePath } from './bytes.js'
 import { calls, type Entry } from './internals/calls.js'
-import { withPath } from './long-paths.js'
 import { isWithin, join } from './paths.js'
 
 /** The bits of an entry's mode that tell its type. */
@@ -116,4 +115,17 @@ export const isOwnFile = (entry: Entry): boolean => isFile(entry) && entry.uid =
 /** A file's bytes, if it is a plain file of this user's. Once a run has ended, another user could make a folder of the same name. */
 export function readOwnFile(path: string, limit = Infinity): Buffer | undefined {
   return quietly(() => withOpen(path, READ, fd => (isOwnFile(calls.fstat(fd)) ? readAll(fd, limit) : undefined)))
+}
+
+/** Linux's flag for a descriptor that only points at a file. */
+export const O_PATH = 0o10000000
+
+/** In characters. Even if each takes three bytes, this many stay below PATH_MAX. */
+const STRETCH = 1300
+
+/** A file may lie deeper than the longest path that Linux accepts. Such a path is reached a stretch at a time, through descriptors. */
+function withPath<Result>(path: string, use: (reachable: string | Buffer) => Result): Result {
+  const cut = path.length > STRETCH && platform === 'linux' ? path.lastIndexOf('/', STRETCH) : -1
+  if (cut < STRETCH / 2) return use(encodePath(path))
+  return withOpen(path.slice(0, cut + 1), O_PATH, fd => withPath(`/proc/self/fd/${fd}${path.slice(cut)}`, use))
 }

@@ -1,10 +1,10 @@
-import { apply, type Members } from './builtins.js'
+import { apply, noPrototype, type Members } from './builtins.js'
 
 export type Callable = (this: unknown, ...args: unknown[]) => unknown
 
 // Node loads some modules late, as it does `net` for stdout. By then a test may have replaced any built-in, the array iterator included.
 const { construct, defineProperty, getOwnPropertyDescriptor, ownKeys, set } = Reflect
-const { hasOwn, setPrototypeOf } = Object
+const { hasOwn } = Object
 
 // A global symbol, so that two installed copies recognise each other's patches.
 const ORIGINAL = Symbol.for('writefence.original')
@@ -18,9 +18,9 @@ export function patch(owner: object, name: string, wrap: (original: Callable) =>
   for (let at = 0; at < keys.length; at++) {
     const key = keys[at] as PropertyKey
     if (key === 'prototype' || key === 'arguments' || key === 'caller') continue
-    defineProperty(wrapper, key, setPrototypeOf(getOwnPropertyDescriptor(original, key), null) as PropertyDescriptor)
+    defineProperty(wrapper, key, noPrototype(getOwnPropertyDescriptor(original, key) as PropertyDescriptor))
   }
-  defineProperty(wrapper, ORIGINAL, setPrototypeOf({ value: original }, null) as PropertyDescriptor)
+  defineProperty(wrapper, ORIGINAL, noPrototype({ value: original }))
   set(owner, name, wrapper)
 }
 
@@ -30,7 +30,7 @@ export function patchClass(owner: object, name: string, wrap: (args: unknown[], 
   if (typeof original !== 'function') return
   const trap = (target: Callable, args: unknown[], newTarget: Callable): object =>
     wrap(args, given => construct(target, given, newTarget) as object)
-  const proxy = new Proxy(original as Callable, setPrototypeOf({ construct: trap }, null) as ProxyHandler<Callable>)
+  const proxy = new Proxy(original as Callable, noPrototype({ construct: trap }))
   set(original.prototype as object, 'constructor', proxy)
   set(owner, name, proxy)
 }

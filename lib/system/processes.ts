@@ -1,7 +1,6 @@
 // What Linux's /proc tells about a process. On other systems these functions find nothing.
-import { list, lstat, readlink, readText, sameInode, withOpen } from './disk.js'
 import { pid, platform } from './builtins.js'
-import { O_PATH } from './long-paths.js'
+import { list, lstat, O_PATH, readlink, readText, sameInode, withOpen } from './disk.js'
 import { parsePairs } from './pairs.js'
 import { join } from './paths.js'
 

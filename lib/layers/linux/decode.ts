@@ -1,8 +1,7 @@
 // Turns a waiting system call into an attempt, by reading the caller's memory and its entries in /proc.
 import { CREATE_FLAGS, type PathAttempt, type SignalAttempt } from '../../policy/attempt.js'
 import { decodePath } from '../../system/bytes.js'
-import { lstat, readlink, readText } from '../../system/disk.js'
-import { O_PATH } from '../../system/long-paths.js'
+import { lstat, O_PATH, readlink, readText } from '../../system/disk.js'
 import { join } from '../../system/paths.js'
 import { folderBehind } from '../../system/processes.js'
 import type { Libc, Memory } from './libc.js'

@@ -1,6 +1,6 @@
-import type { Fence } from '../../protocol/fence.js'
+import { publishFence, type Fence } from '../../protocol/fence.js'
+import { PROTOCOL_VERSION } from '../../protocol/token.js'
 import { restoreEnvironment } from './environment.js'
-import { installGuards } from './fence.js'
 import { addonGuard, nativeModuleGuard } from './guards/addons/guard.js'
 import { diagnosticsGuard } from './guards/diagnostics.js'
 import { fileGuard } from './guards/files/guard.js'
@@ -11,9 +11,9 @@ import { spawnGuard } from './guards/spawns.js'
 import { sqliteGuard } from './guards/sqlite.js'
 import { threadGuard } from './guards/threads.js'
 import { turborepoGuard } from './guards/turborepo.js'
-import { Host } from './host.js'
+import { Host, type Guard } from './host.js'
 import type { Inheritance } from './inheritance.js'
-import { detectRunners } from './runners/detect.js'
+import { detectRunners, watchGlobal } from './runners/detect.js'
 
 /** A new family of calls is one more guard here. */
 const GUARDS = [
@@ -36,5 +36,25 @@ export function installHook(inheritance: Inheritance, isPreloaded: boolean): Fen
   const fence = installGuards(host, GUARDS)
   detectRunners(inheritance.script ?? process.argv[1] ?? '', host.tests)
   restoreEnvironment(host)
+  return fence
+}
+
+/** Fences this thread, in any JavaScript runtime. */
+export function installGuards(host: Host, guards: Guard[]): Fence {
+  for (const guard of guards) guard.install(host)
+  const fence: Fence = {
+    version: PROTOCOL_VERSION,
+    token: host.enforcer.token,
+    isRoot: false,
+    becomeRoot(token, onActivity) {
+      Object.assign(fence, { token, isRoot: true })
+      host.becomeRoot(token, onActivity)
+    },
+    watchTests(global, failures) {
+      host.tests.failures ??= failures
+      return watchGlobal(global, host.tests)
+    },
+  }
+  publishFence(fence)
   return fence
 }

@@ -1,5 +1,7 @@
 // The end of a run uses too many built-ins to keep a reference to each. So any that the program has replaced are put back meanwhile.
-const { defineProperty, getOwnPropertyDescriptor, ownKeys, setPrototypeOf } = Reflect
+import { noPrototype } from '../../system/builtins.js'
+
+const { defineProperty, getOwnPropertyDescriptor, ownKeys } = Reflect
 
 /** Runs an action with the saved built-ins in place, and then gives the program its own back. */
 export type WithBuiltins = <Result>(action: () => Result) => Result
@@ -31,6 +33,5 @@ export function saveBuiltins(): WithBuiltins {
 
 function descriptorOf(owner: object, key: PropertyKey): PropertyDescriptor | undefined {
   const descriptor = getOwnPropertyDescriptor(owner, key)
-  if (descriptor) setPrototypeOf(descriptor, null)
-  return descriptor
+  return descriptor && noPrototype(descriptor)
 }

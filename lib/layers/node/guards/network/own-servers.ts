@@ -1,4 +1,4 @@
-// The servers that this thread knows to be the run's own. Most suites talk to nothing else, and such traffic needs no reading.
+// The servers that this thread has started. Most suites talk to nothing else, and such traffic needs no reading.
 import type * as Net from 'node:net'
 import { isLoopback } from '../../../../policy/urls.js'
 
@@ -7,8 +7,6 @@ const MAX_REMEMBERED = 200
 export class OwnServers {
   /** The servers on which this thread has called `listen`, oldest first. */
   private servers: Net.Server[] = []
-  /** The ports on which, as the engine has found, other processes of the run are listening. */
-  readonly ports = new Set<number | undefined>()
 
   add(server: Net.Server): void {
     if (this.servers.length % MAX_REMEMBERED === MAX_REMEMBERED - 1)
@@ -25,6 +23,6 @@ export class OwnServers {
       if (typeof own !== 'object' || own?.port !== port) continue
       if (own.address === address || own.address === '::' || own.address === '0.0.0.0') return true
     }
-    return this.ports.has(port)
+    return false
   }
 }

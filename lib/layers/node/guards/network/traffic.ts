@@ -4,7 +4,6 @@ import { attemptOnRequest, attemptToConnect, portOfSocket } from '../../../../ne
 import { Connection } from '../../../../network/connection.js'
 import type { ServiceAttempt } from '../../../../policy/attempt.js'
 import { endpointOf, isAddress, urlOf } from '../../../../policy/urls.js'
-import { watchesNetwork } from '../../../../protocol/run.js'
 import type { TestInfo } from '../../../../protocol/spawn-chain.js'
 import { apply, noPrototype, quietly, windows, type Members } from '../../../../system/builtins.js'
 import { keepCompiledCode } from '../../../../system/compiled-code.js'
@@ -88,8 +87,7 @@ export class Traffic {
   }
 
   /** Notes who is making a request. `request` is that of `node:http`, if it is one. */
-  noteRequest(method: unknown, given: string, request?: object): void {
-    const [url = ''] = given.split('?', 1)
+  noteRequest(method: unknown, url: string, request?: object): void {
     const attempt = attemptOnRequest(method, url)
     if (!attempt) return
     const requester = { callStack: captureStack(), test: this.host.tests.current('') }
@@ -117,16 +115,9 @@ export class Traffic {
 
   /** `connectStack` is the stack of the line that opened the connection. */
   private submit(attempt: ServiceAttempt, socket: Socket, connectStack: CallStack): HookAnswer {
-    const { enforcer } = this.host
     const requester = (socket._httpMessage && this.byRequest.get(socket._httpMessage)) ?? this.byUrl.get(urlOf(attempt.subject))
     // A pool connects with no line of the user's on the stack, and then the line that sends is recorded instead.
-    const answer = this.host.submit(attempt, requester ?? { callStack: orCurrent(connectStack) })
-    if (!answer.isInnocent || !attempt.subject.scheme.startsWith('http') || attempt.subject.action !== 'change') return answer
-    if (enforcer.watches.urlRules || !enforcer.judges.every(({ run, servers }) => !watchesNetwork(run) || servers.isOwn(attempt.peer)))
-      return answer
-    this.ownServers.ports.add(attempt.peer.port)
-    this.connections.set(socket, null)
-    return answer
+    return this.host.submit(attempt, requester ?? { callStack: orCurrent(connectStack) })
   }
 }
 
@@ -147,7 +138,7 @@ function watchAnswers(socket: Socket, connection: Connection<Error>): void {
 /** The peer's address. It comes from the native handle, since a mock can fake the socket's own fields and methods. */
 function addressOf({ _handle: handle }: Socket): string | undefined {
   const native = (handle?._parent ?? handle) as object | null | undefined
-  const found: Members = { __proto__: null }
+  const found: Members = noPrototype({})
   quietly(() => apply((getPrototypeOf(native) as Members).getpeername as Callable, native, [found]))
   return found.address as string | undefined
 }
