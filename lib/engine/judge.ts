@@ -93,7 +93,8 @@ export class Judge<Run extends RunSettings = RunHeader> {
     const facts = this.factsAbout(subject, attempt, writer)
     const verdict = decide(subject, facts)
     const needsRealThing = subject.kind === 'path' ? facts.isOlder || subject.isReachedIndirectly === true : subject.kind !== 'known-older'
-    return { ...verdict, run: this.run, event: eventFor(this.run.start, verdict, facts.isEmptyFolder), isQuiet: false, needsRealThing }
+    const event = eventFor(this.run.start, verdict, facts.isEmptyFolder)
+    return Object.assign(verdict, { run: this.run, event, isQuiet: false, needsRealThing })
   }
 
   private judgeEach(attempt: Attempt, writer: WriterFacts): Array<RunVerdict<Run>> {

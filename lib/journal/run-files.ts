@@ -22,10 +22,10 @@ export function keepFilesOpen(runs: RunHeader[]): void {
     if (!keptOpen.has(path)) quietly(() => keptOpen.set(path, calls.open(encodePath(path), APPEND, 0)))
 }
 
-/** The root's own descriptor, in the root, unless the program has closed it. */
-function rootsDescriptor({ root }: RunHeader, name: RunFile): number | undefined {
-  const { fd, ino } = root.files[name]
-  return root.pid === pid && fstat(fd)?.ino === ino ? fd : undefined
+/** In the root, the entry behind its own descriptor of the file, unless the program has closed that. */
+function behindRootsDescriptor({ root }: RunHeader, name: RunFile): Entry | undefined {
+  const entry = root.pid === pid ? fstat(root.files[name].fd) : undefined
+  return entry?.ino === root.files[name].ino ? entry : undefined
 }
 
 /** The file's path. If a test has emptied the temp folder, Linux can still reach the file through the root's descriptor. */
@@ -40,19 +40,19 @@ export function reachRunFile({ folder, root }: RunHeader, name: RunFile): string
 
 /** Passes on the lines that `reader` has not had yet. Gives the file's entry, if the file could be reached. */
 export function readRunFile<Line>(run: RunHeader, name: RunFile, reader: LineReader<Line>, take: (line: Line) => void): Entry | undefined {
-  const drain = (fd: number): Entry => (reader.drain(fd, take), calls.fstat(fd))
-  const own = rootsDescriptor(run, name)
-  if (own !== undefined) return drain(own)
-  const entry = lstat(runFilePath(run.folder, name))
+  const own = behindRootsDescriptor(run, name)
+  const entry = own ?? lstat(runFilePath(run.folder, name))
   if (entry?.size === reader.position) return entry
+  const drain = (fd: number): Entry => (reader.drain(fd, take), entry ?? calls.fstat(fd))
+  if (own) return drain(run.root.files[name].fd)
   const path = reachRunFile(run, name)
   return path === undefined ? undefined : withOpen(path, constants.O_RDONLY, drain)
 }
 
 /** Returns whether the line was written whole. */
 export function appendToRunFile(run: RunHeader, name: RunFile, line: string): boolean {
-  const own = rootsDescriptor(run, name)
-  const failure = own === undefined ? append(runFilePath(run.folder, name), APPEND, line) : writeWhole(own, line)
+  const isOwn = behindRootsDescriptor(run, name) !== undefined
+  const failure = isOwn ? writeWhole(run.root.files[name].fd, line) : append(runFilePath(run.folder, name), APPEND, line)
   if (failure === undefined || failure === 'ENOSPC') return failure === undefined
   const path = reachRunFile(run, name)
   return path !== undefined && path !== runFilePath(run.folder, name) && append(path, APPEND, line) === undefined

@@ -75,7 +75,8 @@ export interface Verdict {
 type Decision = Omit<Verdict, 'subject'>
 
 export function decide(subject: Subject, facts: Facts): Verdict {
-  return { subject, ...decideByKind(subject, facts) }
+  const { outcome, reason, rule } = decideByKind(subject, facts)
+  return { subject, outcome, reason, rule }
 }
 
 function decideByKind(subject: Subject, facts: Facts): Decision {
