@@ -15,7 +15,7 @@ export async function medians(rounds, sides) {
   const present = Object.entries(sides).filter(([, sample]) => sample)
   const samples = Object.fromEntries(present.map(([name]) => [name, []]))
   for (let round = -WARM_UP_ROUNDS; round < Math.min(rounds, MOST_ROUNDS); round++) {
-    present.push(present.shift())
+    present.push(...present.splice(0, 1))
     for (const [name, sample] of present) {
       const value = await sample()
       if (round >= 0) samples[name].push(value)

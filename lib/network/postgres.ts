@@ -28,8 +28,9 @@ export const postgres: Protocol = {
     }
     const isFree = listener.isFree('postgres', name)
     for (;;) {
-      const type = String.fromCharCode(yield* input.byte())
-      let left = (yield* input.take(4)).readInt32BE(0) - 4
+      const header = yield* input.take(5)
+      const type = String.fromCharCode(header.readUInt8(0))
+      let left = header.readInt32BE(1) - 4
       expectThat(MESSAGE_TYPES.includes(type), 'a message is of an unknown type')
       if ((type === 'Q' || type === 'P') && (!isFree || mayNameDatabase('postgres', input, left))) {
         // A Parse message has the statement's name first, and the types of its parameters last.

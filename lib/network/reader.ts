@@ -70,6 +70,18 @@ export class Input {
     return this.bytes.toString('latin1', this.at, this.at + count)
   }
 
+  /** Returns one of the bytes that are here without consuming it, or 0 beyond them. */
+  byteAt(offset: number): number {
+    return this.bytes[this.at + offset] ?? 0
+  }
+
+  /** Consumes `count` bytes if they are all here, and returns whether they were. */
+  pass(count: number): boolean {
+    if (count > this.held) return false
+    this.at += count
+    return true
+  }
+
   /** Waits for at least `count` bytes, and returns them without consuming them. */
   *peek(count: number): Reading<Buffer> {
     expectThat(count >= 0 && count <= MOST_HELD, 'a part of a message is too long')

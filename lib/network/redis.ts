@@ -1,5 +1,5 @@
 // https://redis.io/docs/latest/develop/reference/protocol-spec/
-import { expectThat, type Input, type Protocol, type Reading } from './reader.js'
+import { expectThat, type Input, type Protocol } from './reader.js'
 
 const HANDSHAKE = /^(?:HELLO|AUTH|CLIENT|INFO|PING|ECHO|QUIT|COMMAND|READONLY|SELECT|RESET)$/
 /** A server has this many databases unless it is told otherwise. */
@@ -17,11 +17,19 @@ export const redis: Protocol = {
   *read(input, listener) {
     let selected = '0'
     for (;;) {
-      const [first = '', ...rest] = yield* readCommand(input)
-      const verb = /^[\w.]+$/.test(first) ? first : 'command'
-      const numbers = (verb === 'MOVE' ? rest.slice(-1) : verb === 'COPY' ? rest.filter((_, index) => rest[index - 1] === 'DB') : rest)
-        .filter(word => /^\d+$/.test(word))
-        .map(word => String(Number(word)))
+      // The words are read here, since a generator for each would cost more than the rest of a small command.
+      const words: string[] = []
+      let count, length
+      while ((count = takeLength(input, LIST)) === undefined) yield
+      for (; count > 0; count--) {
+        while ((length = takeLength(input, STRING)) === undefined) yield
+        const isWanted = length <= 32 && words.length < 8 && (words.length === 0 || WITH_NUMBERS.test(words[0] ?? ''))
+        while (isWanted && input.held < length) yield
+        if (isWanted) words.push(input.text(length).toUpperCase())
+        if (!input.pass(length + 2)) yield* input.skip(length + 2)
+      }
+      const verb = /^[\w.]+$/.test(words[0] ?? '') ? (words[0] as string) : 'command'
+      const numbers = words.length > 1 ? numbersIn(verb, words.slice(1)) : []
       const before = selected
       if (verb === 'SELECT' || verb === 'RESET') selected = verb === 'RESET' ? '0' : (numbers[0] ?? selected)
       // A client may go on after the server has refused the number, and is then still in the database that it was in.
@@ -33,24 +41,17 @@ export const redis: Protocol = {
   },
 }
 
-/** Gives the command's name in capitals, and its short arguments if one of them may be a database's number. */
-function* readCommand(input: Input): Reading<string[]> {
-  const words: string[] = []
-  for (let left = yield* readLength(input, LIST); left > 0; left--) {
-    const length = yield* readLength(input, STRING)
-    const isWanted = length <= 32 && words.length < 8 && (words.length === 0 || WITH_NUMBERS.test(words[0] ?? ''))
-    if (isWanted) words.push((yield* input.take(length)).toString('latin1').toUpperCase())
-    yield* input.skip(isWanted ? 2 : length + 2)
-  }
-  return words
+/** The databases that a command names among its arguments. */
+function numbersIn(verb: string, args: string[]): string[] {
+  const named = verb === 'MOVE' ? args.slice(-1) : verb === 'COPY' ? args.filter((_, index) => args[index - 1] === 'DB') : args
+  return named.filter(word => /^\d+$/.test(word)).map(word => String(Number(word)))
 }
 
-/** Reads a line such as `$12`. */
-function* readLength(input: Input, mark: number): Reading<number> {
-  expectThat((yield* input.byte()) === mark, 'a command is no list of strings')
-  let length = 0
-  for (let byte; (byte = yield* input.byte()) !== CR; length = length * 10 + byte - ZERO)
-    expectThat(byte >= ZERO && byte <= ZERO + 9 && length < 1e12, 'a command is no list of strings')
-  yield* input.byte()
-  return length
+/** Reads a line such as `$12`. Undefined until all of it is there. */
+function takeLength(input: Input, mark: number): number | undefined {
+  let [at, length] = [1, 0]
+  for (let digit; (digit = input.byteAt(at) - ZERO) >= 0 && digit <= 9; at++) length = length * 10 + digit
+  const isWhole = at + 2 <= input.held
+  expectThat(at < 16 && (!isWhole || (input.byteAt(0) === mark && input.byteAt(at) === CR)), 'a command is no list of strings')
+  return input.pass(at + 2) ? length : undefined
 }
