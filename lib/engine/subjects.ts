@@ -11,9 +11,8 @@ import { anchoredHere, linksOnTheWay, resolve, type Place } from '../policy/reso
 import { isUsers } from '../policy/rules.js'
 import type { RunSettings } from '../protocol/run.js'
 import { constants, errorCode, noPrototype, platform, windows } from '../system/builtins.js'
-import { fstat, isFile, isFolder, isLink, listOrThrow, lstat } from '../system/disk.js'
+import { fstat, isFile, isFolder, isLink, listOrThrow, lstat, type Entry } from '../system/disk.js'
 import { changesIndex } from '../system/git.js'
-import type { Entry } from '../system/internals/calls.js'
 import { dirname, join } from '../system/paths.js'
 import { argumentsOf } from '../system/processes.js'
 

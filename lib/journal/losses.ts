@@ -3,8 +3,8 @@
 import { LEVELS } from '../protocol/record.js'
 import type { RunHeader } from '../protocol/run.js'
 import { constants, isAlive, platform, toJson, windows } from '../system/builtins.js'
-import { fstat, lstat, removeTree } from '../system/disk.js'
-import { calls, type Entry } from '../system/internals/calls.js'
+import { fstat, lstat, removeTree, type Entry } from '../system/disk.js'
+import { calls } from '../system/internals/calls.js'
 import { printError } from '../system/output.js'
 import { append, APPEND, PRIVATE_FILE, reachRunFile, runFilePath } from './run-files.js'
 

@@ -3,8 +3,8 @@
 import { RUN_FILES, type RunFile, type RunHeader } from '../protocol/run.js'
 import { constants, errorCode, pid, platform, quietly } from '../system/builtins.js'
 import { encodePath } from '../system/bytes.js'
-import { fstat, lstat, O_PATH, withOpen } from '../system/disk.js'
-import { calls, type Entry } from '../system/internals/calls.js'
+import { fstat, lstat, O_PATH, withOpen, type Entry } from '../system/disk.js'
+import { calls } from '../system/internals/calls.js'
 import { join } from '../system/paths.js'
 import type { LineReader } from './reader.js'
 

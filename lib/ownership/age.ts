@@ -1,6 +1,6 @@
 // All that writefence concludes from the times of a file.
 import type { RunStart } from '../protocol/run.js'
-import type { Entry } from '../system/internals/calls.js'
+import type { Entry } from '../system/disk.js'
 
 /** A file system's clock may run this far ahead of ours. */
 const CLOCK_SKEW_MS = 2000

@@ -3,8 +3,7 @@
 import { append, APPEND } from '../journal/run-files.js'
 import type { RunStart } from '../protocol/run.js'
 import { constants, parseJson, quietly, toJson } from '../system/builtins.js'
-import { isOwnFile, lstat, readOwnFile } from '../system/disk.js'
-import type { Entry } from '../system/internals/calls.js'
+import { isOwnFile, lstat, readOwnFile, type Entry } from '../system/disk.js'
 import { stampOf } from './age.js'
 
 /** A run adds this many files at most. Once the file has twice as many lines, those that are out of date are dropped. */

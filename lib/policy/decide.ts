@@ -1,5 +1,5 @@
 // The one place that decides whether a run may touch something. It looks at nothing but its arguments.
-import type { Entry } from '../system/internals/calls.js'
+import type { Entry } from '../system/disk.js'
 import type { Action } from './policy.js'
 import type { Place } from './resolve.js'
 import { isUsers, type Rule, type RuleKind, type Scheme } from './rules.js'

@@ -1,6 +1,5 @@
-import { lstat, sameInode } from '../system/disk.js'
-import type { Entry } from '../system/internals/calls.js'
 import { now } from '../system/builtins.js'
+import { lstat, sameInode, type Entry } from '../system/disk.js'
 import { listProtected } from './listing.js'
 import type { Policy } from './policy.js'
 

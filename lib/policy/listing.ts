@@ -1,6 +1,5 @@
-import { isFolder, listOrThrow, lstat } from '../system/disk.js'
-import type { Entry } from '../system/internals/calls.js'
 import { errorCode } from '../system/builtins.js'
+import { isFolder, listOrThrow, lstat, type Entry } from '../system/disk.js'
 import { basename, isWithin, join } from '../system/paths.js'
 import type { Policy } from './policy.js'
 import { baseOf, isUsers } from './rules.js'

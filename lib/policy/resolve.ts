@@ -1,6 +1,5 @@
 import { platform, windows } from '../system/builtins.js'
-import { isLink, lstat, readlink, realpath } from '../system/disk.js'
-import type { Entry } from '../system/internals/calls.js'
+import { isLink, lstat, readlink, realpath, type Entry } from '../system/disk.js'
 import { absolute, basename, dirname, isAbsolute, join, upwards } from '../system/paths.js'
 import { DELETED_MARK, folderBehind } from '../system/processes.js'
 

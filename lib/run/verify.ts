@@ -6,19 +6,17 @@ import { isMadeByReading } from '../policy/sqlite-files.js'
 import type { Change } from '../protocol/record.js'
 import { outputFiles } from '../settings/defaults.js'
 import type { Settings } from '../settings/settings.js'
-import { isFolder, list, lstat } from '../system/disk.js'
+import { isFolder, list, lstat, type Entry } from '../system/disk.js'
 import { gitFolders } from '../system/git.js'
-import type { Entry } from '../system/internals/calls.js'
 import { join, shorten, upwards } from '../system/paths.js'
 
 /** Plain data, so that a root can hand it to the process that replaces it. */
 export interface Baseline {
-  entries: Array<[string, Entry]>
-  /** The user has rules. */
-  listed: boolean
-  unlisted: string[]
-  /** A few files under built-in rules, and the folders whose new entries count. */
-  watched: Array<[string, Entry | undefined]>
+  /** What the user's rules cover, and a few files under built-in rules. */
+  entries: Array<[string, Entry | undefined]>
+  /** The folders that the walk left out. Undefined if there was no walk, since the user has no rules. */
+  unlisted: string[] | undefined
+  /** git's folders of hooks, whose new entries count too. */
   hooks: string[]
 }
 
@@ -34,13 +32,8 @@ export function takeBaseline(found: Listing | undefined, { defaults, workspace, 
       ]
     : []
   const watched = [...new Set([...files.map(file => resolve(file, true).path), ...hooks.flatMap(inside)])]
-  return {
-    entries: [...(found?.entries ?? [])],
-    listed: found !== undefined,
-    unlisted: found?.unlisted.map(({ folder }) => folder) ?? [],
-    watched: watched.map(path => [path, lstat(path)]),
-    hooks,
-  }
+  const entries = [...watched.map((path): Baseline['entries'][number] => [path, lstat(path)]), ...(found?.entries ?? [])]
+  return { entries, unlisted: found?.unlisted.map(({ folder }) => folder), hooks }
 }
 
 /** One warning for each rule whose walk was cut short. */
@@ -56,9 +49,10 @@ const inside = (folder: string): string[] => list(folder).map(name => join(folde
 
 /** `warn` is called if a folder could be listed before the run, and can't be now. */
 export function findChanges(baseline: Baseline, policy: () => Policy, homes: string[], warn: (listing: Listing) => void): Change[] {
-  const before = new Map<string, Entry | undefined>([...baseline.watched, ...baseline.entries])
+  const before = new Map(baseline.entries)
   for (const path of baseline.hooks.flatMap(inside)) if (!before.has(path)) before.set(path, undefined)
-  if (baseline.listed) for (const path of additions(baseline, before, policy(), homes, warn)) before.set(path, undefined)
+  const current = baseline.unlisted ? listAgain(new Set(baseline.unlisted), policy(), homes, warn) : []
+  for (const path of current) if (!before.has(path)) before.set(path, undefined)
   const changes = [...before].flatMap(([path, old]) => {
     const op = compare(path, old, lstat(path))
     return op ? { path, op } : []
@@ -67,20 +61,13 @@ export function findChanges(baseline: Baseline, policy: () => Policy, homes: str
   return changes.filter(({ path }) => !outputs.includes(path))
 }
 
-/** Beyond the bound, an entry that the first walk didn't see may well have been there. */
-function additions(
-  baseline: Baseline,
-  before: Map<string, unknown>,
-  policy: Policy,
-  homes: string[],
-  warn: (listing: Listing) => void,
-): string[] {
-  const unlisted = new Set(baseline.unlisted)
+/** What the rules cover now, but not beyond the first walk's bound: an entry there may well have been there before. */
+function listAgain(unlisted: Set<string>, policy: Policy, homes: string[], warn: (listing: Listing) => void): string[] {
   const after = listProtected(policy, homes)
   if (unlisted.size === 0 && after.unlisted.length > 0) warn(after)
   const wasLookedFor = (path: string): boolean => after.starts.has(path) || !upwards(path).some(folder => unlisted.has(folder))
   return [...after.entries]
-    .filter(([path, entry]) => !before.has(path) && wasLookedFor(path) && !(isFolder(entry) && isNeededParent(path, policy)))
+    .filter(([path, entry]) => wasLookedFor(path) && !(isFolder(entry) && isNeededParent(path, policy)))
     .map(([path]) => path)
 }
 

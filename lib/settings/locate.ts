@@ -1,8 +1,7 @@
 import { resolve } from '../policy/resolve.js'
 import { baseOf, type Pattern, type Rule } from '../policy/rules.js'
-import { isFolder, isLink, lstat, sameInode } from '../system/disk.js'
-import type { Entry } from '../system/internals/calls.js'
 import { windows } from '../system/builtins.js'
+import { isFolder, isLink, lstat, sameInode, type Entry } from '../system/disk.js'
 import { basename, dirname, join } from '../system/paths.js'
 
 interface Location {

@@ -1,8 +1,7 @@
 // Reaches the real files that lie under shadow mode's copies, and never by way of a link.
 import { mountOf, type ShadowMounts } from '../protocol/run.js'
 import { fs, quietly } from '../system/builtins.js'
-import { lstat, O_PATH, readlink, withOpen } from '../system/disk.js'
-import type { Entry } from '../system/internals/calls.js'
+import { lstat, O_PATH, readlink, withOpen, type Entry } from '../system/disk.js'
 import { basename, dirname } from '../system/paths.js'
 
 export const behind = (fd: number): string => `/proc/self/fd/${fd}`

@@ -3,8 +3,7 @@
 import { isUnchangedSince, stampOf } from '../ownership/age.js'
 import type { RunEvent } from '../protocol/events.js'
 import type { RunStart } from '../protocol/run.js'
-import { isFolder } from '../system/disk.js'
-import type { Entry } from '../system/internals/calls.js'
+import { isFolder, type Entry } from '../system/disk.js'
 
 export interface Touches {
   /** The inode that the real disk had at each path when the run first touched it, or 0 if it had none. */

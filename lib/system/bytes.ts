@@ -2,22 +2,21 @@
 // surrogate, U+DC80 to U+DCFF, so that no two paths share a spelling and every path can be opened again.
 import { quietly, url, windows } from './builtins.js'
 
+/** Bytes that have the form of one UTF-8 character, or else any single byte that is not ASCII. */
+const NOT_ASCII = /[\xc0-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf7][\x80-\xbf]{3}|[\x80-\xff]/g
 const ESCAPED_BYTE = /([\udc80-\udcff])/u
 
 export function decodePath(bytes: Uint8Array): string {
   const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength)
   const whole = buffer.toString()
-  if (!whole.includes('\ufffd')) return whole
-  let text = ''
-  for (let at = 0; at < buffer.length;) {
-    const lead = buffer.readUInt8(at)
-    const sequence = buffer.subarray(at, at + sequenceLength(lead))
-    const character = sequence.toString()
-    const valid = Buffer.from(character).equals(sequence)
-    text += valid ? character : String.fromCharCode(0xdc00 + lead)
-    at += valid ? sequence.length : 1
-  }
-  return text
+  return whole.includes('\ufffd') ? buffer.toString('latin1').replace(NOT_ASCII, decodeCharacter) : whole
+}
+
+/** `sequence` has one character for each byte. */
+function decodeCharacter(sequence: string): string {
+  const character = Buffer.from(sequence, 'latin1').toString()
+  const isValid = Buffer.from(character).toString('latin1') === sequence
+  return isValid ? character : sequence.replace(/./gs, byte => String.fromCharCode(0xdc00 + byte.charCodeAt(0)))
 }
 
 export function encodePath(path: string): string | Buffer {
@@ -49,10 +48,4 @@ export function fingerprint(bytes: Uint8Array): string {
   let hash = 0x811c9dc5
   for (let at = 0; at < bytes.length; at++) hash = Math.imul(hash ^ (bytes[at] as number), 0x01000193)
   return (hash >>> 0).toString(36)
-}
-
-function sequenceLength(lead: number): number {
-  if (lead < 0xc0) return 1
-  if (lead < 0xe0) return 2
-  return lead < 0xf0 ? 3 : 4
 }

@@ -4,6 +4,8 @@ import { decodePath, encodePath } from './bytes.js'
 import { calls, type Entry } from './internals/calls.js'
 import { isWithin, join } from './paths.js'
 
+export type { Entry }
+
 /** The bits of an entry's mode that tell its type. */
 const typeOf = (entry: Entry | undefined): number => (entry?.mode ?? 0) & 0o170000
 
@@ -91,19 +93,19 @@ export function writeWholeFile(path: string, contents: () => Buffer): boolean {
 /** Opening a named pipe must not wait for a writer. */
 const READ = constants.O_RDONLY | constants.O_NONBLOCK
 
-/** The file's bytes, stopping once there are more than `limit`. Throws if it can't be read. */
-export function readBytes(path: string, limit = Infinity): Buffer {
-  return withOpen(path, READ, fd => readAll(fd, limit))
+/** The file's bytes, stopping once there are more than `limit` or at a chunk that `isLast`. Throws if it can't be read. */
+export function readBytes(path: string, limit = Infinity, isLast?: (chunk: Buffer) => boolean): Buffer {
+  return withOpen(path, READ, fd => readAll(fd, limit, isLast))
 }
 
-function readAll(fd: number, limit: number): Buffer {
+function readAll(fd: number, limit: number, isLast?: (chunk: Buffer) => boolean): Buffer {
   const chunks: Buffer[] = []
   for (let size = 0; size <= limit;) {
     const chunk = Buffer.allocUnsafe(size === 0 ? 4000 : 65_536)
     const count = calls.read(fd, chunk, -1)
-    if (count === 0) break
     chunks.push(chunk.subarray(0, count))
     size += count
+    if (count === 0 || isLast?.(chunk.subarray(0, count))) break
   }
   return Buffer.concat(chunks)
 }

@@ -1,8 +1,7 @@
 // Lists the TCP ports that something on this machine listens on.
 import type * as Os from 'node:os'
-import { builtin, constants, platform, quietly, realEnv, windows } from './builtins.js'
-import { readText, withOpen } from './disk.js'
-import { calls } from './internals/calls.js'
+import { builtin, platform, quietly, realEnv, windows } from './builtins.js'
+import { readBytes, readText } from './disk.js'
 import { runProgram } from './programs.js'
 
 /** Each port, with the inode of its socket where the system tells it. Undefined if they can't be listed. */
@@ -24,14 +23,8 @@ function fromProc(): Map<number, string> | undefined {
  * with many requests, thousands of closed connections follow them for a minute.
  */
 function listenersIn(table: string): string | undefined {
-  const read = (fd: number): string => {
-    const chunk = Buffer.allocUnsafe(2000)
-    let text = ''
-    for (let count; !/^ *\d+: \S+ \S+ (?!0A)\w\w /m.test(text) && (count = calls.read(fd, chunk, -1)) > 0;)
-      text += chunk.toString('latin1', 0, count)
-    return text
-  }
-  return quietly(() => withOpen(table, constants.O_RDONLY, read))
+  const hasOtherState = (chunk: Buffer): boolean => /^ *\d+: \S+ \S+ (?!0A)\w\w /m.test(chunk.toString('latin1'))
+  return quietly(() => readBytes(table, Infinity, hasOtherState).toString('latin1'))
 }
 
 function fromNetstat(): Map<number, string> | undefined {
