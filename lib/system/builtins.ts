@@ -35,6 +35,11 @@ export type Members = Record<PropertyKey, unknown>
 /** Takes away an object's prototype, so that a field which it lacks is not found on a polluted `Object.prototype`. */
 export const noPrototype = <Value extends object>(value: Value): Value => setPrototypeOf(value, null) as Value
 
+const { get, has, set } = WeakMap.prototype
+
+/** A WeakMap that keeps working when a test has replaced the methods of all the others. */
+export const safeWeakMap = <Value>(): WeakMap<object, Value> => Object.assign(new WeakMap<object, Value>(), { get, has, set })
+
 export function errorCode(error: unknown): string {
   const { code, message } = (error ?? {}) as NodeJS.ErrnoException
   return code ?? message

@@ -3,11 +3,10 @@
 import type * as AsyncHooks from 'node:async_hooks'
 import { unsupported } from '../../../protocol/fence.js'
 import type { TestInfo } from '../../../protocol/spawn-chain.js'
-import { apply, builtin, realEnv } from '../../../system/builtins.js'
+import { apply, builtin, realEnv, safeWeakMap } from '../../../system/builtins.js'
 import { stop } from '../../../system/output.js'
 import { beforeCall, unpatched, type Callable } from '../../../system/patch.js'
 import { titleOf, type Describer, type Named, type TestContext } from './context.js'
-import { Origins } from './origins.js'
 
 interface Resource extends Named {
   /** tap's resource wraps its test. */
@@ -26,11 +25,11 @@ let watching = false
 export function watchResources(context: TestContext, hasStarted = false): void {
   if (watching) return
   watching = true
-  const { createHook, executionAsyncId } = builtin<typeof AsyncHooks>('async_hooks')
-  const origins = new Origins<Resource>()
+  const { createHook, executionAsyncResource } = builtin<typeof AsyncHooks>('async_hooks')
+  const origins = safeWeakMap<Resource>()
 
   const describe: Describer = stack => {
-    const resource = origins.get(executionAsyncId())
+    const resource = origins.get(executionAsyncResource())
     const test = resource?.test ?? resource
     const kind = test?.constructor.name
     const phase = TAP_HOOK.test(stack) ? 'hook' : undefined
@@ -41,10 +40,12 @@ export function watchResources(context: TestContext, hasStarted = false): void {
     return kind === 'Suite' ? context.outsideTests('import') : whileImporting(context, stack)
   }
 
-  const init = (id: number, type: string, _trigger: number, resource: object): void => {
-    if (type === 'PROMISE' || (type !== 'Test' && !apply(startsWith, type, ['tap.']))) return origins.inherit(id, executionAsyncId())
+  const init = (_id: number, type: string, _trigger: number, resource: object): void => {
+    const isTest = type !== 'PROMISE' && (type === 'Test' || apply(startsWith, type, ['tap.']))
+    const origin = isTest ? resource : origins.get(executionAsyncResource())
+    if (origin) origins.set(resource, origin)
+    if (!isTest) return
     context.fallback = describe
-    origins.set(id, resource)
     if (type === 'tap.Test') endWithTapTest(Object.getPrototypeOf(resource) as object, context)
     if (type === 'Test' && resource.constructor.name === 'Test') endWithNodeTest(Object.getPrototypeOf(resource) as object, context)
   }

@@ -5,7 +5,7 @@ import { Connection } from '../../../../network/connection.js'
 import type { ServiceAttempt } from '../../../../policy/attempt.js'
 import { endpointOf, isAddress, urlOf } from '../../../../policy/urls.js'
 import type { TestInfo } from '../../../../protocol/spawn-chain.js'
-import { apply, noPrototype, quietly, windows, type Members } from '../../../../system/builtins.js'
+import { apply, noPrototype, quietly, safeWeakMap, windows, type Members } from '../../../../system/builtins.js'
 import { keepCompiledCode } from '../../../../system/compiled-code.js'
 import type { Callable } from '../../../../system/patch.js'
 import { setRecent } from '../../../../system/recent.js'
@@ -33,8 +33,6 @@ const MAX_REMEMBERED = 200
 
 // Every write to a socket comes here, stdout's included. Unless its bytes are read, it must call no built-in that a test can replace.
 const { getPrototypeOf } = Object
-const { get, has, set } = WeakMap.prototype
-const safeWeakMap = <Value>(): WeakMap<object, Value> => Object.assign(new WeakMap<object, Value>(), { get, has, set })
 
 export class Traffic {
   readonly ownServers = new OwnServers()
