@@ -1,6 +1,6 @@
 import t from 'tap'
-import { LINUX, needs } from '../support/machine.mjs'
-import { scratch, symlink } from '../support/project.mjs'
+import { LINUX, needs } from '../../support/machine.mjs'
+import { scratch, symlink } from '../../support/project.mjs'
 
 for (const command of ['run', 'explain', 'report', 'init', 'doctor']) {
   t.test(`${command} has --help, and exits 2 on wrong usage`, async t => {

@@ -1,7 +1,7 @@
 import fs from 'node:fs'
 import t from 'tap'
-import { NODE, needs } from '../support/machine.mjs'
-import { scratch, until } from '../support/project.mjs'
+import { NODE, needs } from '../../support/machine.mjs'
+import { scratch, until } from '../../support/project.mjs'
 
 const shell = line => `cp.execSync(${JSON.stringify(line)})`
 

@@ -1,7 +1,7 @@
 // `writefence init -- COMMAND`
 import t from 'tap'
-import { CLI, needs, NODE } from '../support/machine.mjs'
-import { scratch, STATE, until } from '../support/project.mjs'
+import { CLI, needs, NODE } from '../../support/machine.mjs'
+import { scratch, STATE, until } from '../../support/project.mjs'
 
 const SETTINGS = '{\r\n\t// ours\r\n\t"deny": ["state.json", "data"], // live\r\n}\r\n'
 const adopt = (project, env) => project.cli(['init', '--', NODE, 'main.cjs'], { env })

@@ -1,7 +1,7 @@
 import fs from 'node:fs'
 import t from 'tap'
-import { NODE, REPOSITORY } from '../support/machine.mjs'
-import { FOLDER, scratch, STATE } from '../support/project.mjs'
+import { NODE, REPOSITORY } from '../../support/machine.mjs'
+import { FOLDER, scratch, STATE } from '../../support/project.mjs'
 
 const CACHE = 'node_modules/writefence/dist/writefence-cache'
 const CHILD = "cp.execFileSync(process.execPath, ['write.cjs']);"

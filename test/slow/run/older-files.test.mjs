@@ -1,8 +1,8 @@
 // What a program changes out of the hook's sight is pointed out at the end.
 import path from 'node:path'
 import t from 'tap'
-import { needs, NODE } from '../support/machine.mjs'
-import { executable, FOLDER, manyFiles, scratch } from '../support/project.mjs'
+import { needs, NODE } from '../../support/machine.mjs'
+import { executable, FOLDER, manyFiles, scratch } from '../../support/project.mjs'
 
 const wide = (t, files) => scratch(t, { 'store/a': 'live', 'store/b': 'live', ...files }).settings({ defaults: 'wide' })
 
