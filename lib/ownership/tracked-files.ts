@@ -1,16 +1,18 @@
 // Tells which files git tracks. Nobody asks git until an answer is needed, and then all the processes of a run share its answer.
 import type { RunStart } from '../protocol/run.js'
+import { quietly } from '../system/builtins.js'
 import { encodePath } from '../system/bytes.js'
-import { lstat, readOwnFile, writeWholeFile } from '../system/disk.js'
+import { list, lstat, readBytes, readOwnFile, writeWholeFile } from '../system/disk.js'
 import { gitFolders } from '../system/git.js'
-import { join, shorten } from '../system/paths.js'
+import { dirname, join, shorten, upwards } from '../system/paths.js'
 import { runProgram } from '../system/programs.js'
 
 /** Each character stands for one byte, since a path need not be UTF-8. */
 const asBytes = (text: string): string => Buffer.from(encodePath(text)).toString('latin1')
 
 export class TrackedFiles {
-  private sortedNames: string[] | undefined
+  /** The sorted names in the checkout, and in each submodule that has been asked about. */
+  private readonly names = new Map<string, string[]>()
 
   /** `sharedFile` is where the processes of a run keep git's answer. */
   constructor(
@@ -20,45 +22,70 @@ export class TrackedFiles {
   ) {}
 
   has(path: string): boolean {
-    const name = asBytes(shorten(path, this.start.gitTop))
-    return this.firstFrom(name) === name
+    return this.isListed(path, '\0')
   }
 
   hasBelow(folder: string): boolean {
-    const start = `${asBytes(shorten(folder, this.start.gitTop))}/`
-    return this.firstFrom(start)?.startsWith(start) ?? false
+    return this.isListed(folder, '/') || this.has(folder)
   }
 
-  /** The first tracked name that does not sort before this one. */
-  private firstFrom(name: string): string | undefined {
-    const names = (this.sortedNames ??= this.list().toString('latin1').split('\0').sort())
-    let low = 0
-    for (let high = names.length; low < high;) {
-      const middle = (low + high) >> 1
-      if ((names[middle] as string) < name) low = middle + 1
-      else high = middle
-    }
-    return names[low]
+  /** Whether a tracked name begins with this path and `next`. A tracked name above the path is a submodule, which has its own list. */
+  private isListed(path: string, next: string, top = this.start.gitTop): boolean {
+    if (top === undefined) return false
+    const names =
+      this.names.get(top) ??
+      this.list(top)
+        .toString('latin1')
+        .split(/(?<=\0)/)
+        .sort()
+    this.names.set(top, names)
+    const begins = (name: string, end: string): boolean => anyBeginsWith(names, asBytes(shorten(name, top)) + end)
+    if (begins(path, next)) return true
+    const submodule = upwards(dirname(path)).find(folder => folder.length > top.length && begins(folder, '\0'))
+    return submodule !== undefined && this.isListed(path, next, submodule)
   }
 
-  private list(): Buffer {
-    const { gitTop, searchPath } = this.start
-    const [gitFolder] = gitFolders(gitTop)
-    const index = gitFolder === undefined ? undefined : lstat(join(gitFolder, 'index'))
+  private list(top: string): Buffer {
+    const [gitFolder = ''] = gitFolders(top)
+    const index = lstat(join(gitFolder, 'index'))
     if (!index) return Buffer.of()
     // The shared answer begins with the state of the index, and holds for as long as that stays the same.
     const state = Buffer.from(`${index.ino} ${index.size} ${index.ctimeMs}\0`)
-    const shared = this.sharedFile === undefined ? undefined : readOwnFile(this.sharedFile)
+    const sharedFile = this.sharedFile && `${this.sharedFile}-${index.ino}`
+    const shared = sharedFile ? readOwnFile(sharedFile) : undefined
     if (shared?.subarray(0, state.length).equals(state)) return shared.subarray(state.length)
     // git does not check who owns a folder that it is given by name, so this also works on a checkout that is mounted in a container.
     // The file system monitor is turned off, since one that the run has started may be waiting for this very process.
-    const options = [`--git-dir=${gitFolder}`, '--work-tree=.', '-c', 'core.fsmonitor=', '-c', 'submodule.active=.']
-    const result = runProgram('git', [...options, 'ls-files', '--recurse-submodules', '-z'], { cwd: gitTop, env: { PATH: searchPath } })
-    if (result?.status !== 0) {
-      this.warn(`git could not list the files that it tracks in ${gitTop}, so some may have passed for outputs of the run`)
-      return Buffer.of()
-    }
-    if (this.sharedFile !== undefined) writeWholeFile(this.sharedFile, () => Buffer.concat([state, result.stdout]))
-    return result.stdout
+    const args = [`--git-dir=${gitFolder}`, '--work-tree=.', '-c', 'core.fsmonitor=', 'ls-files', '-z']
+    const result = runProgram('git', args, { cwd: top, env: { PATH: this.start.searchPath } })
+    const names = result?.status === 0 && result.pid && result.stdout.length > 0 ? result.stdout : quietly(() => namesInIndex(gitFolder))
+    if (!names) this.warn(`git could not list the files that it tracks in ${top}, so some may have passed for outputs of the run`)
+    else if (sharedFile) writeWholeFile(sharedFile, () => Buffer.concat([state, names]))
+    return names ?? Buffer.of()
   }
+}
+
+function anyBeginsWith(sorted: string[], start: string): boolean {
+  let low = 0
+  for (let high = sorted.length; low < high;) {
+    const middle = (low + high) >> 1
+    if ((sorted[middle] as string) < start) low = middle + 1
+    else high = middle
+  }
+  return sorted[low]?.startsWith(start) ?? false
+}
+
+/** Slim containers hold a checkout and no git. This reads an index of the usual form: https://git-scm.com/docs/gitformat-index */
+function namesInIndex(gitFolder: string): Buffer | undefined {
+  const [index, names] = [readBytes(join(gitFolder, 'index')), [] as Buffer[]]
+  if (![2, 3].includes(index.readUInt32BE(4)) || list(gitFolder).some(name => name.startsWith('sharedindex.'))) return undefined
+  for (let at = 12; names.length < index.readUInt32BE(8);) {
+    const flags = index.readUInt16BE(at + 60)
+    const start = at + (flags & 0x4000 ? 64 : 62)
+    const end = index.indexOf(0, start)
+    if (end - start !== (flags & 0xfff)) return undefined
+    names.push(index.subarray(start, end + 1))
+    at += (end - at + 8) & ~7
+  }
+  return Buffer.concat(names)
 }

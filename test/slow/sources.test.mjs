@@ -2,7 +2,7 @@
 import fs from 'node:fs'
 import t from 'tap'
 import { findProgram, needs } from '../support/machine.mjs'
-import { executable, manyFiles, scratch } from '../support/project.mjs'
+import { executable, HOOK, manyFiles, scratch } from '../support/project.mjs'
 
 /** The forms that git's index can take, and what turns it into each. */
 const INDEX_FORMS = { plain: [], 'version 4': ['--index-version', '4'], split: ['--split-index'] }
@@ -85,6 +85,32 @@ t.test('the summary says so when git cannot tell what is tracked', needs('git'),
   const project = checkout(t, ['lib/reports/a.js'], ['lib'])
   fs.writeFileSync(project.path('.git/index'), 'not an index')
   t.match(project.node(`fs.unlinkSync('lib/reports/a.js')`), { status: 0, stderr: /git could not list the files that it tracks/ })
+})
+
+t.test('without git, or with a stub in its place, an index of the usual form still tells what is tracked', needs('git'), async t => {
+  const project = checkout(t, ['lib/temp/a.js', 'lib/temp/ä', 'lib/temp/soon.js', 'lib/temp/free'], ['lib/temp/a.js', 'lib/temp/ä'])
+  project.git('add', '-N', 'lib/temp/soon.js')
+  project.write({ 'stub.cjs': "require('child_process').spawnSync = () => ({ status: 0, stdout: Buffer.of() })" })
+  const removeAll = "for (const name of fs.readdirSync('lib/temp')) try { fs.unlinkSync('lib/temp/' + name) } catch {}"
+  for (const env of [{ PATH: '/nowhere' }, { NODE_OPTIONS: `--require=./stub.cjs ${HOOK}` }]) {
+    t.notMatch(project.write({ 'lib/temp/free': '' }).node(removeAll, { env }).stderr, /could not list/)
+    t.strictSame(fs.readdirSync(project.path('lib/temp')), ['a.js', 'soon.js', 'ä'])
+  }
+  for (const form of ['version 4', 'split']) {
+    const other = checkout(t, ['lib/temp/a.js', 'lib/temp/b.js'], ['lib'], form)
+    t.match(other.node(removeAll, { env: { PATH: '/nowhere' } }).stderr, /git could not list/, form)
+  }
+})
+
+t.test('a submodule that is not active is asked too, and a damaged one does not hide what the others track', needs('git'), async t => {
+  const project = checkout(t, ['lib/temp/a.js', 'sub/temp/b.js', 'tmp/own/c.js'], ['lib'])
+  const commands = ['sub', 'tmp/own'].flatMap(folder => ['init', 'add .', 'commit -m a'].map(args => `-C ${folder} ${args}`))
+  for (const args of [...commands, 'submodule add ./sub', 'config submodule.sub.active false'])
+    t.equal(project.git(...args.split(' ')).status, 0)
+  t.match(project.node("fs.unlinkSync('sub/temp/b.js')"), { status: 1 })
+  t.match(project.node("fs.unlinkSync('tmp/own/c.js')"), { status: 0 }, 'a repository that is no submodule does not count')
+  project.write({ 'sub/.git/index': 'not an index' })
+  t.match(project.node("fs.unlinkSync('lib/temp/a.js')"), { status: 1 })
 })
 
 t.test('the entries of a sparse checkout and of a submodule are found', needs('git'), async t => {
