@@ -16,10 +16,10 @@ export function isViolationOf(verdict: RunVerdict): boolean {
 }
 
 export function actionOf(verdict: RunVerdict): LogRecord['action'] {
-  const { run, subject, needsRealThing } = verdict
+  const { run, subject, cannotBeShadowed } = verdict
   const access = accessOf(verdict)
   if (!isProtected(verdict) || run.mode === 'audit' || (access === 'read' && run.reads !== 'block')) return 'logged'
-  return access === 'write' && !needsRealThing && isShadowed(run.shadow, nameOf(subject)) ? 'shadowed' : 'blocked'
+  return access === 'write' && !cannotBeShadowed && isShadowed(run.shadow, nameOf(subject)) ? 'shadowed' : 'blocked'
 }
 
 /** Among nested runs the strictest has its way. */

@@ -12,7 +12,7 @@ import { noPrototype } from '../system/builtins.js'
 import { basename, dirname, join } from '../system/paths.js'
 import { processOf } from '../system/processes.js'
 import { refusalAmong } from './actions.js'
-import { Judge, type RunVerdict, type WriterFacts } from './judge.js'
+import { Judge, type RunVerdict } from './judge.js'
 import { Recorder } from './recorder.js'
 import type { Writer } from './writer.js'
 
@@ -22,10 +22,10 @@ export interface Answer {
   /** If the engine needs to know how the call ends, the layer has to tell it through this. */
   pending: PendingCall | undefined
   /** No run had anything to record or to point out. */
-  isInnocent: boolean
+  isAllFree: boolean
 }
 
-export const INNOCENT = { refusal: undefined, pending: undefined, isInnocent: true }
+export const ALL_FREE = { refusal: undefined, pending: undefined, isAllFree: true }
 
 export interface EnforcerOptions {
   layer: 'hook' | 'kernel'
@@ -45,8 +45,6 @@ export class Enforcer {
   watches = { reads: false, network: false, urlRules: false }
   readonly recorder: Recorder
   private knownJudges: Judge[] | undefined
-  /** The processes that were refused the service manager's socket. `systemctl` would fall back to the bus. */
-  private readonly refusedManager = new Set<number>()
   private expectsUnseen = false
 
   constructor(
@@ -80,16 +78,16 @@ export class Enforcer {
     const attempt = noPrototype({ ...given })
     const found = this.verdictsOn(attempt, noPrototype(writer))
     const verdicts = writer.correct?.(found) ?? found
-    if (verdicts.length === 0) return INNOCENT
+    if (verdicts.length === 0) return ALL_FREE
     this.options.onActivity?.()
     const refusal = refusalAmong(verdicts)
     this.recorder.record(attempt, verdicts, writer)
     if (refusal && attempt.effect === 'connect' && nameOf(refusal.subject).endsWith('/systemd/private'))
-      this.refusedManager.add(processOf(attempt.caller))
-    const isInnocent = verdicts.every(({ outcome }) => outcome === 'free')
-    if (refusal) return { refusal, pending: undefined, isInnocent }
+      for (const judge of this.judges) judge.refusedManager.add(processOf(attempt.caller))
+    const isAllFree = verdicts.every(({ outcome }) => outcome === 'free')
+    if (refusal) return { refusal, pending: undefined, isAllFree }
     const pending = attempt.op === 'mkdtemp' ? this.afterMkdtemp(attempt, verdicts, writer) : this.goAhead(attempt, verdicts, writer)
-    return { refusal, pending, isInnocent }
+    return { refusal, pending, isAllFree }
   }
 
   /** The verdicts that are not free, for a layer that has to know beforehand. Nothing is recorded. */
@@ -115,21 +113,17 @@ export class Enforcer {
   }
 
   private verdictsOn(attempt: Attempt, writer?: Writer): RunVerdict[] {
-    const facts: WriterFacts = {
-      isSavingSnapshot: () => writer?.isSavingSnapshot?.() ?? false,
-      wasRefusedManager: () => isOnPath(attempt) && this.refusedManager.has(processOf(attempt.caller)),
-    }
-    const isSkipped = ({ run }: Judge): boolean => run.hasKernelLayer && isOnPath(attempt) && attempt.isFromCommandLine === true
-    return this.judges.flatMap(judge => (isSkipped(judge) ? [] : judge.verdictsOn(attempt, facts)))
+    const isSeenLater = isOnPath(attempt) && attempt.isFromCommandLine
+    return this.judges.flatMap(judge => (isSeenLater && judge.run.hasKernelLayer ? [] : judge.verdictsOn(attempt, writer)))
   }
 
   private goAhead(attempt: Attempt, verdicts: RunVerdict[], writer: Writer): PendingCall | undefined {
-    this.recorder.pointOut(attempt, verdicts, writer)
+    this.recorder.sendNotes(attempt, verdicts, writer)
     const calls = verdicts.flatMap(({ run, event, subject }) => {
       // Where the kernel layer sees the call too, it enters the event. Only the hook can tell that a snapshot is being saved.
       const isOurs =
         event?.type === 'snapshot-started' ? writer.isSavingSnapshot?.() : this.options.layer === 'kernel' || !run.hasKernelLayer
-      return (event && isOurs && subject.kind === 'path' && this.historyOf(run).enter(event, subject.entry)) || []
+      return (event && isOurs && subject.kind === 'path' && this.historyOf(run).append(event, subject.entry)) || []
     })
     if (calls.length === 0) return undefined
     return { hasHappened: () => calls.every(call => call.hasHappened()), end: failed => calls.forEach(call => call.end(failed)) }

@@ -16,7 +16,9 @@ import { toolRules } from '../settings/free-paths.js'
 import { noPrototype, windows } from '../system/builtins.js'
 import { isFolder, isSocket, list, lstat, mayWrite, type Entry } from '../system/disk.js'
 import { dirname } from '../system/paths.js'
+import { processOf } from '../system/processes.js'
 import { Resolver, subjectAt, unjudged, type ResolverContext } from './subjects.js'
+import type { Writer } from './writer.js'
 
 /** A verdict, with what the engine knows about it besides. */
 export interface RunVerdict<Run extends RunSettings = RunHeader> extends Verdict {
@@ -26,21 +28,15 @@ export interface RunVerdict<Run extends RunSettings = RunHeader> extends Verdict
   /** One of the user's `quiet` rules protects it. */
   isQuiet: boolean
   /** A private copy of the path could not stand in for it, as for a socket that is in use. */
-  needsRealThing: boolean
+  cannotBeShadowed: boolean
 }
-
-/** What the layer knows about the process that made the attempt. */
-export interface WriterFacts {
-  isSavingSnapshot(): boolean
-  wasRefusedManager(): boolean
-}
-
-const NO_WRITER: WriterFacts = { isSavingSnapshot: () => false, wasRefusedManager: () => false }
 
 /** It changes nothing. Given a run that is going on, it reads that run's events. */
 export class Judge<Run extends RunSettings = RunHeader> {
   readonly history: History
   readonly servers: Servers
+  /** The processes that were refused the service manager's socket. `systemctl` would fall back to the bus. */
+  readonly refusedManager = new Set<number>()
   private context: ResolverContext
   private hasToolRules: boolean
   private readonly quietJudge: Judge<RunSettings> | undefined
@@ -73,7 +69,7 @@ export class Judge<Run extends RunSettings = RunHeader> {
   }
 
   /** Gives the verdicts that are not free or that the run can learn from. If one is protected, it is the last. */
-  verdictsOn(attempt: Attempt, writer = NO_WRITER): Array<RunVerdict<Run>> {
+  verdictsOn(attempt: Attempt, writer?: Writer): Array<RunVerdict<Run>> {
     let verdicts = this.judgeEach(attempt, writer)
     // Tools' caches only ever free a path, so their rules are compiled only once something seems to be wrong.
     const mayBeCache = ({ outcome, reason }: Verdict): boolean => outcome !== 'free' && reason !== 'user'
@@ -88,15 +84,16 @@ export class Judge<Run extends RunSettings = RunHeader> {
     return this.verdictOn(subjectAt({ path, entry }, action))
   }
 
-  verdictOn(subject: Subject, attempt?: Attempt, writer = NO_WRITER): RunVerdict<Run> {
+  verdictOn(subject: Subject, attempt?: Attempt, writer?: Writer): RunVerdict<Run> {
     const facts = this.factsAbout(subject, attempt, writer)
     const verdict = decide(subject, facts)
-    const needsRealThing = subject.kind === 'path' ? facts.isOlder || subject.isReachedIndirectly === true : subject.kind !== 'known-older'
+    const cannotBeShadowed =
+      subject.kind === 'path' ? facts.isOlder || subject.isReachedIndirectly === true : subject.kind !== 'known-older'
     const event = eventFor(this.run.start, verdict, facts.isEmptyFolder)
-    return Object.assign(verdict, { run: this.run, event, isQuiet: false, needsRealThing })
+    return Object.assign(verdict, { run: this.run, event, isQuiet: false, cannotBeShadowed })
   }
 
-  private judgeEach(attempt: Attempt, writer: WriterFacts): Array<RunVerdict<Run>> {
+  private judgeEach(attempt: Attempt, writer?: Writer): Array<RunVerdict<Run>> {
     const verdicts: Array<RunVerdict<Run>> = []
     const resolver = new Resolver(this.context)
     try {
@@ -114,7 +111,7 @@ export class Judge<Run extends RunSettings = RunHeader> {
     return verdicts
   }
 
-  private factsAbout(subject: Subject, attempt: Attempt | undefined, writer: WriterFacts): Facts {
+  private factsAbout(subject: Subject, attempt: Attempt | undefined, writer?: Writer): Facts {
     const { defaults, network, start } = this.run
     const place = subject.kind === 'path' ? subject : { path: nameOf(subject), entry: undefined }
     const rule = this.ruleFor(subject)
@@ -123,11 +120,11 @@ export class Judge<Run extends RunSettings = RunHeader> {
       network,
       rule,
       isOlder: subject.kind === 'process' || (isSocket(place.entry) && isOlderThan(place.entry, start)),
-      owner: () => this.history.ownerOf(place, writer.isSavingSnapshot),
+      owner: () => this.history.ownerOf(place, writer?.isSavingSnapshot),
       willFailAnyway: () => (windows && WINDOWS_DEVICE.test(place.path)) || (attempt !== undefined && !isWritable(place)),
       leadsToFreePath: () => this.context.policy.subtrees.leadsToFree(place.path, rule),
       isEmptyFolder: () => list(place.path).length === 0,
-      wasRefusedManager: writer.wasRefusedManager,
+      wasRefusedManager: () => attempt?.effect === 'connect' && this.refusedManager.has(processOf(attempt.caller)),
       wasCreated: () => this.servers.wasCreated(place.path),
       isOwnServer: () => attempt?.effect === 'use' && this.servers.isOwn(attempt.peer),
     }

@@ -35,7 +35,7 @@ export class Recorder {
   }
 
   /** Tells each run's root, once for a path, of a change that goes ahead to what is someone else's. */
-  pointOut(attempt: Attempt, verdicts: RunVerdict[], writer: Writer): void {
+  sendNotes(attempt: Attempt, verdicts: RunVerdict[], writer: Writer): void {
     let who: WriterFields | undefined
     for (const verdict of verdicts) {
       const { run, outcome, reason, subject } = verdict

@@ -50,7 +50,7 @@ function withoutOurVariables(given: Environment): Environment {
 function childEnvironment(launch: Launch, token: string, chain: SpawnChain): Environment {
   const env: Environment = noPrototype({ ...launch.env })
   if (windows) {
-    for (const { carrier } of HOOK_LAYERS) if (carrier) normaliseCase(env, carrier)
+    for (const { loaderVariable } of HOOK_LAYERS) if (loaderVariable) normaliseCase(env, loaderVariable)
     for (const { name } of headersIn(token).flatMap(run => run.redirects)) normaliseCase(env, name)
   }
   if (launch.args.some(arg => arg.includes('--env-file'))) takeOptionsFromEnvFile(launch, env)

@@ -18,7 +18,7 @@ export interface Launch {
  */
 export interface Layer {
   /** The name of the environment variable that loads the layer, such as NODE_OPTIONS. The user may have values in it too. */
-  carrier?: string
+  loaderVariable?: string
   /** The variables that put this layer into a new process, given the environment that the process would have had. */
   variables?(env: Environment, run: RunHeader): Environment
   /** Takes those variables out again, in a fenced process that would otherwise show them to its program. */

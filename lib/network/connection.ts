@@ -19,7 +19,7 @@ const MAX_AWAITED = 16
 const MAX_REMEMBERED = 100
 
 /** Submits an attempt for the layer that watches the connection, which knows who the writer is. */
-export type SubmitUse<Refusal> = (attempt: ServiceAttempt) => { refusal: Refusal | undefined; isInnocent: boolean }
+export type SubmitUse<Refusal> = (attempt: ServiceAttempt) => { refusal: Refusal | undefined; isAllFree: boolean }
 
 /** The runs that protect databases, and have neither a rule for this connection nor started its server. */
 export function runsThatCannotJudge({ judges }: Enforcer, attempt: ServiceAttempt): RunHeader[] {
@@ -87,10 +87,10 @@ export class Connection<Refusal> implements UseListener {
     if (isRequest && use.action === 'read' && !this.enforcer.watches.urlRules) return
     const key = `${use.action} ${use.name} ${use.authority}`
     if (this.judged.has(key)) return
-    const { refusal, isInnocent } = this.submit(attemptOn(this.peer, use, this.target, this.isSecure))
+    const { refusal, isAllFree } = this.submit(attemptOn(this.peer, use, this.target, this.isSecure))
     this.refusal = refusal
     // A request is recorded for each test that makes it, and a database's use once for a connection.
-    if (!isRequest || isInnocent) this.judged.add(key)
+    if (!isRequest || isAllFree) this.judged.add(key)
   }
 
   isFree(scheme: Scheme, name: string): boolean {

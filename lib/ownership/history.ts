@@ -1,4 +1,4 @@
-// Supplies the pure functions in owner.ts with a run's events and lookups, and enters new events.
+// Supplies the pure functions in owner.ts with a run's events and lookups, and appends new events.
 import { appendEvent, followEvents } from '../journal/events.js'
 import type { Owner } from '../policy/decide.js'
 import type { Place } from '../policy/resolve.js'
@@ -26,12 +26,13 @@ export class History {
   private readonly state: Ownership
   private readonly readLedger: (() => void) | undefined
 
-  /** Outside a run there is no `run`, and so there are no events. */
+  /** Without a `run` there is no ledger, and only the events that the caller applies. `entryAt` is the disk that is judged. */
   constructor(
     start: RunStart,
     private readonly run: RunHeader | undefined,
     ignoresCase: boolean,
     warn: (what: string) => void,
+    entryAt = lstat,
   ) {
     const tracked = new TrackedFiles(start, warn, run && join(run.folder, 'tracked'))
     let inventory: Inventory | undefined
@@ -39,7 +40,7 @@ export class History {
     this.readLedger = run && followEvents(run, 'ledger', event => apply(this.state, event))
     this.earlierRuns = new EarlierRuns(start)
     this.lookups = {
-      entryAt: lstat,
+      entryAt,
       isTracked: path => tracked.has(path),
       hasTrackedBelow: folder => tracked.hasBelow(folder),
       rememberedStamp: path => this.earlierRuns.stampOf(path),
@@ -63,8 +64,8 @@ export class History {
     return isMade(this.current(), folder) || holdsOnlyOutputs(this.state, folder, this.lookups)
   }
 
-  /** Enters the event of a call that is about to go ahead. `before` is what the path holds now. */
-  enter(event: OwnershipEvent, before: Entry | undefined): PendingCall | undefined {
+  /** Appends the event of a call that is about to go ahead. `before` is what the path holds now. */
+  append(event: OwnershipEvent, before: Entry | undefined): PendingCall | undefined {
     const { run, state } = this
     if (!run || event.type === 'events-missing') return undefined
     const { type, path } = event

@@ -16,7 +16,7 @@ export interface Lookups {
   hasTrackedBelow(folder: string): boolean
   /** The stamp that the file had when an earlier run, which made it, ended. */
   rememberedStamp(path: string): string | undefined
-  /** Undefined if no program has run that no layer sees into. */
+  /** Undefined until the run starts a program whose writes no layer sees. */
   inventory(): Inventory | undefined
   /** Whether the writer is a test runner that is saving a snapshot. */
   isSavingSnapshot(): boolean
@@ -38,7 +38,7 @@ export function ownerOf(state: Ownership, path: string, entry: Entry | undefined
   return isFolder(entry) ? 'folder' : ownerOfFile(state, path, entry, lookups)
 }
 
-/** The evidence comes first, and a clock last. */
+/** A file's times can mislead, so they are asked last. */
 function ownerOfFile(state: Ownership, path: string, entry: Entry, lookups: Lookups): Owner {
   if (isMade(state, path)) return 'made'
   const output = outputKindIn(state, path, lookups)

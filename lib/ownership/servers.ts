@@ -2,7 +2,6 @@
 import { appendEvent, followEvents } from '../journal/events.js'
 import { resolve } from '../policy/resolve.js'
 import { isAddress, isLoopback, type Peer } from '../policy/urls.js'
-import type { RunEvent } from '../protocol/events.js'
 import type { RunHeader, RunStart } from '../protocol/run.js'
 import { list, readlink } from '../system/disk.js'
 import { isOfThisMachine, listeningPorts } from '../system/listeners.js'
@@ -26,12 +25,11 @@ export class Servers {
     private readonly start: RunStart,
     run: RunHeader | undefined,
   ) {
-    this.readLedger = run && followEvents(run, 'ledger', event => this.apply(event))
-  }
-
-  private apply(event: RunEvent): void {
-    if (event.type === 'listeners') this.olderPorts ??= event.ports
-    if (event.type === 'database-created') this.createdDatabases.add(event.url)
+    if (!run) return
+    this.readLedger = followEvents(run, 'ledger', event => {
+      if (event.type === 'listeners') this.olderPorts ??= event.ports
+      if (event.type === 'database-created') this.createdDatabases.add(event.url)
+    })
   }
 
   wasCreated(url: string): boolean {

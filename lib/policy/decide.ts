@@ -75,8 +75,7 @@ export interface Verdict {
 type Decision = Omit<Verdict, 'subject'>
 
 export function decide(subject: Subject, facts: Facts): Verdict {
-  const { outcome, reason, rule } = decideByKind(subject, facts)
-  return { subject, outcome, reason, rule }
+  return { subject, ...decideByKind(subject, facts) }
 }
 
 function decideByKind(subject: Subject, facts: Facts): Decision {

@@ -18,7 +18,7 @@ export const holdsOlderFiles = (runFolder: string): boolean => lstat(join(runFol
 
 /**
  * Finds such files, and marks the folder so that nobody removes it. A move to another file system makes a new file, which keeps
- * only its size and its time of change: `wasLost` says whether a file with those is missing from the workspace.
+ * only its size and its time of modification: `wasLost` says whether a file with those is missing from the workspace.
  */
 export function keepOlderFiles(runFolder: string, lowersBirth: boolean, wasLost: (entry: Entry) => boolean = () => false): string[] {
   const start = { started: lstat(runFolder)?.birthtimeMs ?? 0, lowersBirth }

@@ -12,7 +12,7 @@ import type { Suspects } from './suspects.js'
 /** `isKnown` says whether a record or a note accounts for a path already. Only a file that changed while such a program ran counts. */
 export function changedOlderFiles({ header, token }: RootState, suspects: Suspects, isKnown: (path: string) => boolean): RecordFields[] {
   // Without "wide" and without git, there is no telling a project's sources from its outputs.
-  const isWanted = suspects.size > 0 && (header.defaults === 'wide' || header.start.gitTop !== undefined)
+  const isWanted = suspects.programs.size > 0 && (header.defaults === 'wide' || header.start.gitTop !== undefined)
   const inventory = isWanted ? readInventory(header) : undefined
   if (!inventory) return []
   const judge = new Judge(header, innermostRun(token).rules())

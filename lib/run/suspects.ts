@@ -13,11 +13,7 @@ const MAX_SUSPECTS = 4
 const CLOCK_LAG_MS = 10
 
 export class Suspects {
-  private readonly programs = new Map<string, Suspect & { start: number; end: number }>()
-
-  get size(): number {
-    return this.programs.size
-  }
+  readonly programs = new Map<string, Suspect & { start: number; end: number }>()
 
   apply(event: RunEvent): void {
     const ended = event.type === 'program-ended' && this.programs.get(event.key)

@@ -7,7 +7,7 @@ import type { Place } from '../policy/resolve.js'
 import { databaseOf, isMadeByReading } from '../policy/sqlite-files.js'
 import { isFile, isFolder, type Entry } from '../system/disk.js'
 import { upwards } from '../system/paths.js'
-import { sortDifferences, type Difference, type Situation, type Sorted } from './sort.js'
+import { sortDifferences, type Difference, type Sorted, type WriteBackFacts } from './sort.js'
 import { wasWrittenBack } from './touches.js'
 
 export interface Plan extends Sorted {
@@ -19,21 +19,21 @@ export interface Plan extends Sorted {
 /** A run is meant to rewrite what is free for one of these reasons. */
 const MEANT_TO_CHANGE: Reason[] = ['user', 'tool', 'temp', 'own', 'output', 'remembered', 'snapshot']
 
-export function planWriteBack(differences: Difference[], situation: Situation): Plan {
-  const { touches } = situation
-  const sorted = sortDifferences(differences, situation)
-  const shadowed = sorted.shadowed.filter(difference => isWorthListing(difference, situation))
+export function planWriteBack(differences: Difference[], facts: WriteBackFacts): Plan {
+  const { touches } = facts
+  const sorted = sortDifferences(differences, facts)
+  const shadowed = sorted.shadowed.filter(difference => isWorthListing(difference, facts))
   const withoutFolder = sorted.withoutFolder.filter(({ copy }) => !isFolder(copy))
   let reason: Plan['reason']
   if (touches.wasFull) reason = 'the copy was full'
-  else if (shadowed.length > 0 || situation.shadowedPaths.size > 0) reason = 'other changes were shadowed'
+  else if (shadowed.length > 0 || facts.shadowedPaths.size > 0) reason = 'other changes were shadowed'
   else if (withoutFolder.length > 0) reason = 'other changes could not be kept'
 
   const mustStay = ({ path, entry }: Place): boolean =>
     entry !== undefined &&
     !wasWrittenBack(touches, path) &&
-    !(reason === 'other changes were shadowed' && isMeantToChange(path, entry, situation))
-  const heldBack = new Set(reason ? sorted.free.filter(difference => realEntriesOf(difference, situation).some(mustStay)) : [])
+    !(reason === 'other changes were shadowed' && isMeantToChange(path, entry, facts))
+  const heldBack = new Set(reason ? sorted.free.filter(difference => realEntriesOf(difference, facts).some(mustStay)) : [])
   // Where a file stays that a folder was to replace, nothing can go into that folder.
   const staying = new Set([...heldBack].filter(({ copy }) => !isFolder(copy)).map(({ path }) => path))
   const goesAhead = (difference: Difference): boolean =>
@@ -43,19 +43,19 @@ export function planWriteBack(differences: Difference[], situation: Situation): 
 }
 
 /** The real entries that a difference would change. A companion changes its database. */
-function realEntriesOf({ path, real, copy, tree }: Difference, { realEntry }: Situation): Place[] {
+function realEntriesOf({ path, real, copy, tree }: Difference, { realEntry }: WriteBackFacts): Place[] {
   const database = databaseOf(path)
   if (database !== undefined && isFile(realEntry(database))) return [{ path: database, entry: realEntry(database) }]
   return copy ? [{ path, entry: real }] : tree
 }
 
-function isMeantToChange(path: string, real: Entry, { verdictOn, isUntrackedOutput }: Situation): boolean {
+function isMeantToChange(path: string, real: Entry, { verdictOn, isUntrackedOutput }: WriteBackFacts): boolean {
   const { reason } = verdictOn(path, real)
   return MEANT_TO_CHANGE.includes(reason) || (reason !== 'older-file' && isUntrackedOutput(path))
 }
 
 /** A new folder that holds something is listed by what it holds, and a file that was only touched is not listed. */
-function isWorthListing({ path, real, copy, onlyAttributes }: Difference, { isEmptyInCopy }: Situation): boolean {
+function isWorthListing({ path, real, copy, onlyAttributes }: Difference, { isEmptyInCopy }: WriteBackFacts): boolean {
   if (onlyAttributes) return real?.mode !== copy?.mode
   return isFolder(copy) ? isEmptyInCopy(path) : !isMadeByReading(path, real?.size || copy?.size)
 }

@@ -21,7 +21,7 @@ export interface Difference {
 }
 
 /** All that write-back knows at the end of a run. The functions are questions about the real disk and the rules. */
-export interface Situation {
+export interface WriteBackFacts {
   start: RunStart
   touches: Touches
   /** The paths that the run was told it had written, and the trees that a shadowed rename or removal touched. */
@@ -51,8 +51,8 @@ export interface Sorted {
 }
 
 /** Folders have to come before what they hold, and a removal before the entry that takes its name. */
-export function sortDifferences(differences: Difference[], situation: Situation): Sorted {
-  const { start, touches, shadowedPaths, shadowedTrees, realEntry, isInUse, verdictOn } = situation
+export function sortDifferences(differences: Difference[], facts: WriteBackFacts): Sorted {
+  const { start, touches, shadowedPaths, shadowedTrees, realEntry, isInUse, verdictOn } = facts
   const sorted: Sorted = { free: [], inConflict: [], shadowed: [], leftAlone: [], withoutFolder: [] }
   /** The run removed these and they stay, so nothing of the run's can be put there or below. */
   const notRemoved = new Set<string>()
@@ -61,13 +61,12 @@ export function sortDifferences(differences: Difference[], situation: Situation)
   const isUnchanged = (path: string, real: Entry | undefined): boolean => isAsTheRunSawIt(touches, start, path, real)
 
   /** Returns whether it is shadowed. `real` is undefined if the real entry is not the one that the run changed. */
-  const sortIfProtected = (difference: Difference, real: Entry | undefined): boolean => {
+  const addIfShadowed = (difference: Difference, real: Entry | undefined): boolean => {
     const { path, copy } = difference
     const verdict = verdictOn(path, real, copy ? 'change' : 'remove')
     // The file may have been moved away since it was judged. What was protected then stays so.
     if (!isProtected(verdict) && !shadowedPaths.has(path)) return false
-    const mayBeParent =
-      isFolder(copy) && !difference.real && situation.leadsToFreePath(path, isProtected(verdict) ? verdict.rule : undefined)
+    const mayBeParent = isFolder(copy) && !difference.real && facts.leadsToFreePath(path, isProtected(verdict) ? verdict.rule : undefined)
     if (mayBeParent) parentsOfFreePaths.add(difference)
     else sorted.shadowed.push({ ...difference, verdict })
     return !mayBeParent
@@ -79,7 +78,7 @@ export function sortDifferences(differences: Difference[], situation: Situation)
       one => isUnchanged(one.path, one.entry) && (isUnchangedSince(one.entry, start) || touches.settled.has(one.path)),
     )
     // If anything in a removed tree is protected, all of it stays, as it would in strict mode.
-    const protectedEntries = seen.filter(one => sortIfProtected({ ...difference, path: one.path, real: one.entry }, one.entry))
+    const protectedEntries = seen.filter(one => addIfShadowed({ ...difference, path: one.path, real: one.entry }, one.entry))
     const isPartlyShadowed = protectedEntries.length > 0 || upwards(path).some(folder => shadowedTrees.has(join(folder, '')))
     if (!isPartlyShadowed && seen.length === tree.length && !tree.some(one => isInUse(one.path))) return void sorted.free.push(difference)
     notRemoved.add(path)
@@ -111,10 +110,10 @@ export function sortDifferences(differences: Difference[], situation: Situation)
     const { path, real, copy, onlyAttributes } = difference
     const followsRemoval = sorted.free.at(-1)?.path === path
     const isAsSeen = followsRemoval || isUnchanged(path, real) || (isFolder(copy) && !wasThere(touches, path))
-    if (sortIfProtected(difference, isAsSeen ? real : undefined)) return
+    if (addIfShadowed(difference, isAsSeen ? real : undefined)) return
     if (!isUsable(isFolder(copy) ? path : dirname(path)) || notRemoved.has(path)) return void sorted.withoutFolder.push(difference)
     if (onlyAttributes) return void sorted.free.push(...(isAsSeen ? [difference] : []))
-    const isBusy = real !== undefined && isInUse(path) && !situation.isAppended(difference)
+    const isBusy = real !== undefined && isInUse(path) && !facts.isAppended(difference)
     sorted[isAsSeen && !isOfChangedDatabase(path) && !isBusy ? 'free' : 'inConflict'].push(difference)
   }
 

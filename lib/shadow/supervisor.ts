@@ -43,7 +43,7 @@ class ShadowSupervisor implements PrivateCopies {
   /** Makes the verdicts refuse a call that the rules let through, if it would reach a real file that must not change. */
   correct(attempt: KernelAttempt, verdicts: RunVerdict[]): RunVerdict[] {
     const action = strictestAction(verdicts)
-    if (action === 'shadowed' && this.missesCopy(attempt)) return verdicts.map(verdict => ({ ...verdict, needsRealThing: true }))
+    if (action === 'shadowed' && this.missesCopy(attempt)) return verdicts.map(verdict => ({ ...verdict, cannotBeShadowed: true }))
     const path = action === 'logged' ? this.uncoveredLink(attempt) : undefined
     return path === undefined ? verdicts : [this.judge.verdictOn({ kind: 'unjudged', path, reason: 'uncovered-link', detail: undefined })]
   }

@@ -19,7 +19,7 @@ import { Copier } from './copy.js'
 import { DiskWriter } from './disk-writer.js'
 import { planWriteBack, type Plan } from './plan.js'
 import { isFull, RealDisk } from './real-disk.js'
-import type { Difference, Situation } from './sort.js'
+import type { Difference, WriteBackFacts } from './sort.js'
 import { touchesIn, wasWrittenBack } from './touches.js'
 
 interface ShadowedChange extends Change {
@@ -50,8 +50,8 @@ export function writeBack({ header: run, rules }: Run, shadow: ShadowMounts): Wr
   const warnings = touches.wasFull ? [RAN_OUT] : []
 
   // Write-back judges the real disk, where a file is the run's own only if it is not there yet, or if write-back has put it there.
-  const history = new History(run.start, undefined, false, msg => warnings.push(msg))
-  history.lookups.entryAt = path => disk.entry(path) ?? lstat(path)
+  const [warn, realOrNew] = [(msg: string) => warnings.push(msg), (path: string) => disk.entry(path) ?? lstat(path)]
+  const history = new History(run.start, undefined, false, warn, realOrNew)
   const written = [...touches.settled.keys()].filter(path => wasWrittenBack(touches, path) && !isFolder(disk.entry(path)))
   const added = differences.filter(({ path, copy }) => !isFolder(copy) && !disk.entry(path)).map(({ path }) => path)
   for (const path of [...written, ...added]) apply(history.current(), { type: 'made', path })
@@ -92,7 +92,7 @@ export function writeBack({ header: run, rules }: Run, shadow: ShadowMounts): Wr
   return { changes: plan.shadowed.map(difference => toChange(difference, disk)), warnings, failed: touches.wasFull || writer.failed }
 }
 
-function shadowedIn(run: RunHeader): Pick<Situation, 'shadowedPaths' | 'shadowedTrees'> {
+function shadowedIn(run: RunHeader): Pick<WriteBackFacts, 'shadowedPaths' | 'shadowedTrees'> {
   const [shadowedPaths, shadowedTrees] = [new Set<string>(), new Set<string>()]
   readRunFile(run, 'journal', recordReader(), ({ action, op, path = '', scopes = [] }) => {
     if (action !== 'shadowed') return

@@ -22,7 +22,7 @@ const verdictOn =
   })
 const [write, read, hardLink] = ['change', 'read', 'link'].map(verdictOn)
 const quietWrite = run => write(run, { isQuiet: true })
-const query = run => write(run, { subject: { kind: 'url', scheme: 'postgres', endpoints: [], action: 'read' }, needsRealThing: true })
+const query = run => write(run, { subject: { kind: 'url', scheme: 'postgres', endpoints: [], action: 'read' }, cannotBeShadowed: true })
 
 const ACCESS = [
   ['write', write(STRICT)],
@@ -60,7 +60,7 @@ const IN_SHADOW = [
   ['shadowed', write(SHADOW)],
   ['blocked', write(SHADOW, { path: '/etc/hosts' })],
   ['blocked', write(SHADOW, { path: '/home/.cache/a' })],
-  ['blocked', write(SHADOW, { needsRealThing: true })],
+  ['blocked', write(SHADOW, { cannotBeShadowed: true })],
   ['blocked', query(SHADOW)],
   ['blocked', quietWrite(SHADOW)],
   ['blocked', read(withReads(SHADOW, 'block'))],

@@ -33,7 +33,7 @@ function newRun() {
     ledger: runFilePath(folder, 'ledger'),
     write: (name, contents = '') => project.write({ [at(name)]: contents }),
     /** One process is about to make a call. */
-    enter: (type, name) => writer.enter({ type, path: at(name) }, lstat(at(name))),
+    enter: (type, name) => writer.append({ type, path: at(name) }, lstat(at(name))),
     /** What the other process makes of the file. */
     ownerOf: name => reader.ownerOf({ path: at(name), entry: lstat(at(name)) }),
   }
@@ -140,5 +140,5 @@ table(t, 'a lost event is noticed, and only then do the times of a new file free
 
 check('outside a run nothing is entered, and only outputs are free', [undefined, false, true], ({ header, at }) => {
   const history = new History(header.start, undefined, false, t.fail)
-  return [history.enter({ type: 'made', path: at('a') }), history.isFreeFolder(at('a')), history.isFreeFolder(at('dist'))]
+  return [history.append({ type: 'made', path: at('a') }), history.isFreeFolder(at('a')), history.isFreeFolder(at('dist'))]
 })

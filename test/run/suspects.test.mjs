@@ -58,7 +58,7 @@ const suspects = after([program('sh', -100)])
 suspects.apply({ type: 'program-ended', key: 'unknown', time: 0 })
 suspects.apply({ type: 'test-ended', testId: '1' })
 t.strictSame(
-  [suspects.size, suspects.of(FILE)],
+  [suspects.programs.size, suspects.of(FILE)],
   [1, [{ command: 'sh', spawnedAt: ['test/a.test.js:1'], test: 'saves' }]],
   'a suspect has its command, call site and test, and other events change nothing',
 )

@@ -12,7 +12,7 @@ const withoutOurFlag = (options = ''): string => options.replace(OUR_FLAG, '').t
 export const bunPreload = (): string => join(__dirname, 'writefence-bun.cjs')
 
 export const bunLayer: Layer = {
-  carrier: 'BUN_OPTIONS',
+  loaderVariable: 'BUN_OPTIONS',
   guards: ({ file }) => /^bun(?:\.exe)?$/.test(basename(file)),
   whyNoRoot: () => process.versions.bun && "Bun can't begin a run by itself. Start it with `writefence run -- bun …`.",
   probe: { title: 'Bun', code: "cp.spawnSync('bun', ['-e', 'await Bun.write(process.argv[1], `x`)', file])" },

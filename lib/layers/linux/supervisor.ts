@@ -4,6 +4,7 @@ import type { RunVerdict } from '../../engine/judge.js'
 import { Repeats } from '../../engine/repeats.js'
 import type { Writer, WriterFields } from '../../engine/writer.js'
 import { pinoFormat } from '../../journal/pino.js'
+import type { PendingCall } from '../../ownership/history.js'
 import { passedName, type Attempt, type ServiceAttempt, type SignalAttempt } from '../../policy/attempt.js'
 import { isProtected, nameOf } from '../../policy/decide.js'
 import { databaseOf, isMadeByReading } from '../../policy/sqlite-files.js'
@@ -14,7 +15,7 @@ import { constants } from '../../system/builtins.js'
 import { avoidedMounts } from '../../system/disk.js'
 import { mounts, processOf } from '../../system/processes.js'
 import { RecentKeys } from '../../system/recent.js'
-import { UnfinishedCalls } from '../unfinished.js'
+import { settleCalls } from '../unfinished.js'
 import { Connections } from './connections.js'
 import { Decoder, Unreadable, type KernelAttempt } from './decode.js'
 import type { Libc } from './libc.js'
@@ -48,7 +49,7 @@ export class Supervisor {
   private readonly copies: PrivateCopies | undefined
   /** The FUSE mounts from before the run. Their servers are not filtered, so they can't be waiting for the supervisor. */
   private readonly oldMounts = fuseMounts()
-  private readonly unfinished = new UnfinishedCalls()
+  private readonly unfinished = new Map<number, PendingCall>()
   /** For each thread in `unfinished`, the number of the system call that it was last in. */
   private readonly callNumbers = new Map<number, number>()
   private readonly repeats: Repeats
@@ -83,7 +84,7 @@ export class Supervisor {
 
   /** Looks at the unfinished calls, and at the room left in the copies. Returns whether it has to be called again. */
   checkWhileIdle(): boolean {
-    this.unfinished.settle(thread => hasLeftCall(thread, this.callNumbers.get(thread)))
+    settleCalls(this.unfinished, thread => hasLeftCall(thread, this.callNumbers.get(thread)))
     if (this.unfinished.size === 0) this.callNumbers.clear()
     return this.copies?.hasBeenFull() === false || this.unfinished.size > 0
   }
@@ -93,7 +94,7 @@ export class Supervisor {
     let reply: Reply
     try {
       if (this.listener.mountsChanged) this.avoidNewMounts()
-      this.unfinished.settle(thread => thread === this.listener.notification.thread)
+      settleCalls(this.unfinished, thread => thread === this.listener.notification.thread)
       const attempt = this.decoder.decode()
       const errno = attempt && this.submit(attempt)
       reply = errno === undefined ? this.watchConnection(attempt) : { errno }
@@ -126,7 +127,7 @@ export class Supervisor {
     const answer = (attempt.effect === 'remove' ? this.removals : this.enforcer).submit(attempt, this.writerOf(attempt))
     if (answer === 'refused with its tree') return EACCES
     if (answer.refusal) return accessOf(answer.refusal) === 'hard link' ? EXDEV : EACCES
-    this.unfinished.add(attempt.caller, answer.pending)
+    if (answer.pending) this.unfinished.set(attempt.caller, answer.pending)
     if (answer.pending) this.callNumbers.set(attempt.caller, this.listener.notification.number)
     return this.copies?.beforeCall(attempt)
   }

@@ -21,7 +21,7 @@ export function restoreEnvironment({ enforcer, inheritance }: Host): void {
 /** Node takes a variable from `--env-file` only if it is not set yet, and ours were. */
 function restoreEnvFiles(enforcer: Enforcer): void {
   const { NODE_OPTIONS, ...others } = envFileVariables(['node', ...process.execArgv], '.')
-  for (const { carrier = '' } of HOOK_LAYERS) if (others[carrier]) realEnv[carrier] ??= others[carrier]
+  for (const { loaderVariable = '' } of HOOK_LAYERS) if (others[loaderVariable]) realEnv[loaderVariable] ??= others[loaderVariable]
   if (!NODE_OPTIONS || optionsWithout(realEnv.NODE_OPTIONS, module => isHook(module) || isEntryPoint(module)) !== '') return
   realEnv.NODE_OPTIONS = `${realEnv.NODE_OPTIONS ?? ''} ${NODE_OPTIONS}`.trim()
   enforcer.warn(

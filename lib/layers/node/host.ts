@@ -1,6 +1,6 @@
 // What the guards of one JavaScript thread have in common. It takes their calls to the engine, and tells the engine who made each.
 import type * as Threads from 'node:worker_threads'
-import { Enforcer, INNOCENT, type Answer } from '../../engine/enforcer.js'
+import { ALL_FREE, Enforcer, type Answer } from '../../engine/enforcer.js'
 import type { RunVerdict } from '../../engine/judge.js'
 import { describeRefusal } from '../../engine/refusal.js'
 import type { Writer, WriterFields } from '../../engine/writer.js'
@@ -54,7 +54,7 @@ export class Host {
 
   /** Judges and records an attempt. The attempt is undefined if the call's arguments name nothing. */
   readonly submit = (attempt: Attempt | undefined, origin: Origin = {}): HookAnswer => {
-    if (!attempt) return INNOCENT
+    if (!attempt) return ALL_FREE
     // A write may prompt a program outside the run to start a server.
     if (this.runWithoutListeners?.network === 'block') this.beforeServers()
     const answer = this.enforcer.submit(attempt, this.writerAt(origin))

@@ -7,6 +7,7 @@ import type { WriterFields } from '../../engine/writer.js'
 import { OwnViolations } from '../../journal/own.js'
 import { inheritedDescriptors } from '../../launch/descriptors.js'
 import { attemptOnRequest } from '../../network/attempts.js'
+import type { PendingCall } from '../../ownership/history.js'
 import type { Attempt, PathEffect } from '../../policy/attempt.js'
 import { resolve } from '../../policy/resolve.js'
 import { commandText } from '../../protocol/command-text.js'
@@ -24,7 +25,7 @@ import { spawnSitesIn } from '../../system/sites.js'
 import { prepareLaunch } from '../children.js'
 import type { Launch } from '../layer.js'
 import { attemptOnDatabase } from '../sql.js'
-import { UnfinishedCalls } from '../unfinished.js'
+import { settleCalls } from '../unfinished.js'
 
 type Message = Array<[name: string, value: string]>
 
@@ -48,7 +49,7 @@ class GuardServer {
   private readonly chain: SpawnChain
   private readonly repeats: Repeats
   private readonly violations = new OwnViolations()
-  private readonly unfinished = new UnfinishedCalls()
+  private readonly unfinished = new Map<number, PendingCall>()
   /** The Python thread that is asking. */
   private thread = 0
   private readonly buffer = Buffer.allocUnsafe(65_536)
@@ -80,7 +81,7 @@ class GuardServer {
   private judge(question: Message): Message {
     const fields = noPrototype(Object.fromEntries(question))
     this.thread = Number(fields.thread)
-    this.unfinished.settle(thread => thread === this.thread)
+    settleCalls(this.unfinished, thread => thread === this.thread)
     // The system refuses such a path by itself.
     if ((fields.requested?.length ?? 0) > LONGEST_PATH) return []
     if (fields.blocked !== undefined) return this.blockedIn(fields.blocked)
@@ -118,7 +119,7 @@ class GuardServer {
       describe: () => ({ ...this.describeWriter(), passed: { path: requested, from: requested } }),
       withoutRecorded: (verdicts, isRefused) => (isRefused ? verdicts : this.repeats.withoutRecorded(verdicts, this.python)),
     })
-    this.unfinished.add(this.thread, pending)
+    if (pending) this.unfinished.set(this.thread, pending)
     return refusal && refusalMessage(describeRefusal(attempt, refusal))
   }
 

@@ -32,7 +32,7 @@ function guards({ file, args: [, ...args] }: Launch): boolean {
 }
 
 export const pythonLayer: Layer = {
-  carrier: 'PYTHONPATH',
+  loaderVariable: 'PYTHONPATH',
   guards,
   keepLoaded: launch => keepInAssignments(launch, guardEntries()),
   probe: {

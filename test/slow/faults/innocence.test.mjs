@@ -39,7 +39,7 @@ const EVERYDAY = `${SPY}
   require('node:zlib'); require('node:fs').readFileSync('free.txt'); process.emit('custom'); process.stdout.write('done\\n')
   require('node:fs').readFile('free.txt', () => require('node:fs/promises').readFile('free.txt'))`
 
-t.test('the hook calls no built-in that the program has replaced', async t =>
+t.test('a program that only loads, reads, prints and exits sees no call of a built-in that it has replaced', async t =>
   permits(
     t,
     {

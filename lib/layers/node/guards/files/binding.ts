@@ -1,5 +1,5 @@
 // Every form of every fs function ends in the native binding, however early a reference to it was taken.
-import { INNOCENT } from '../../../../engine/enforcer.js'
+import { ALL_FREE } from '../../../../engine/enforcer.js'
 import type { PendingCall } from '../../../../ownership/history.js'
 import { CREATE_FLAGS, WRITE_FLAGS, type Attempt } from '../../../../policy/attempt.js'
 import { apply, captureStackTrace, fs, type Members } from '../../../../system/builtins.js'
@@ -20,7 +20,7 @@ export function guardBinding(binding: Members, host: Host, trees: TreeOperations
         let unfinished: PendingCall | undefined
         try {
           const plainRead = isOpen && ((args[1] as number) & WRITE_FLAGS) === 0 && !host.enforcer.watches.reads
-          const answer = plainRead || isMocked(binding, name) ? INNOCENT : trees.submit(describe(args), ArrayBuffer.isView(args[0]))
+          const answer = plainRead || isMocked(binding, name) ? ALL_FREE : trees.submit(describe(args), ArrayBuffer.isView(args[0]))
           if (answer.refusal) return refuse(answer.refusal, args.at(-1) as FsRequest)
           if (!answer.pending) return apply(original, this, args)
           const request = args.at(-1) as FsRequest

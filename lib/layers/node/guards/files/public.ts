@@ -1,6 +1,6 @@
 // Wrappers of the public fs functions. Trees are judged here, whole, before Node touches their first entry.
 // Everything else is wrapped only as a fallback, where the binding is refused or has members that we don't know.
-import { INNOCENT } from '../../../../engine/enforcer.js'
+import { ALL_FREE } from '../../../../engine/enforcer.js'
 import { isOnPath, WRITE_FLAGS, type Attempt } from '../../../../policy/attempt.js'
 import { apply, fs, nextTick, noPrototype } from '../../../../system/builtins.js'
 import { fsBinding, INTERNAL_MODULES } from '../../../../system/internals/bindings.js'
@@ -49,7 +49,7 @@ function publicWrapper(host: Host, trees: TreeOperations, describe: Describe, fo
         return apply(original, this, args)
       const filtered = attempt.effect === 'copyTree' && hasFilter(args)
       const tree = isOnPath(attempt) ? trees.begin(attempt, filtered) : undefined
-      const answer = refuses && !filtered ? trees.submit(attempt) : INNOCENT
+      const answer = refuses && !filtered ? trees.submit(attempt) : ALL_FREE
       const after: AfterCall = (failed, result) => {
         if (tree) trees.end(tree, failed)
         reportTo(answer.pending)(failed, result)
