@@ -5,7 +5,7 @@ import { peers } from './peers.mjs'
 import { figure, ratio } from './table.mjs'
 
 export async function start() {
-  const place = project()
+  const place = project(undefined, { 'one.cjs': "require('fs').writeFileSync('src/out.log', '')" })
   const node = env => timed(place, [NODE, 'empty.cjs'], env)
   const others = peers(place, 'empty.cjs')
   const ms = await medians(101, {
@@ -13,12 +13,14 @@ export async function start() {
     require: node(environment(place, '--require=./nothing.cjs')),
     import: node(environment(place, '--import=./nothing.mjs')),
     child: node(await childEnvironment(place)),
+    writer: timed(place, [NODE, 'one.cjs'], await childEnvironment(place)),
     root: node(environment(place, HOOK)),
     run: timed(place, underRun(NODE, 'empty.cjs')),
     shadow: timed(place, underShadow(place, NODE, 'empty.cjs')),
     ...Object.fromEntries(others.map(([name, command]) => [name, timed(place, command)])),
   })
   ratio("A fenced child's start", 'an empty `--require`', ms.child, ms.require, 'ms')
+  ratio('A child that writes once', 'an empty `--require`', ms.writer, ms.require, 'ms')
   ratio("The root's start", 'an empty `--import`', ms.root, ms.import, 'ms')
   ratio('`writefence run` on an empty script', 'bare `node`', ms.run, ms.bare, 'ms')
   ratio('The same in shadow mode', 'plain `run`', ms.shadow, ms.run, 'ms')
