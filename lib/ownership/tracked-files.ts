@@ -1,9 +1,10 @@
-// Tells which files git tracks. Nobody asks git until an answer is needed, and then all the processes of a run share its answer.
+// Tells which files git tracks, when that is first needed. git is asked only if its index has an unusual form, and then once for a run.
 import type { RunStart } from '../protocol/run.js'
 import { quietly } from '../system/builtins.js'
 import { encodePath } from '../system/bytes.js'
 import { list, lstat, readBytes, readOwnFile, writeWholeFile } from '../system/disk.js'
 import { gitFolders } from '../system/git.js'
+import type { Entry } from '../system/internals/calls.js'
 import { dirname, join, shorten, upwards } from '../system/paths.js'
 import { runProgram } from '../system/programs.js'
 
@@ -32,36 +33,33 @@ export class TrackedFiles {
   /** Whether a tracked name begins with this path and `next`. A tracked name above the path is a submodule, which has its own list. */
   private isListed(path: string, next: string, top = this.start.gitTop): boolean {
     if (top === undefined) return false
-    const names =
-      this.names.get(top) ??
-      this.list(top)
-        .toString('latin1')
-        .split(/(?<=\0)/)
-        .sort()
-    this.names.set(top, names)
-    const begins = (name: string, end: string): boolean => anyBeginsWith(names, asBytes(shorten(name, top)) + end)
-    if (begins(path, next)) return true
-    const submodule = upwards(dirname(path)).find(folder => folder.length > top.length && begins(folder, '\0'))
-    return submodule !== undefined && this.isListed(path, next, submodule)
+    const names = this.names.get(top) ?? this.list(top)?.sort()
+    if (names) this.names.set(top, names)
+    const begins = (name: string, end: string): boolean => anyBeginsWith(names ?? [], asBytes(shorten(name, top)) + end)
+    // A sparse index names a whole folder.
+    const isListedIn = (folder: string): boolean => begins(folder, '/\0') || (begins(folder, '\0') && this.isListed(path, next, folder))
+    return begins(path, next) || upwards(dirname(path)).some(folder => folder.length > top.length && isListedIn(folder))
   }
 
-  private list(top: string): Buffer {
+  /** Each name ends in NUL. A failure is not remembered, since the process may only be short of descriptors. */
+  private list(top: string): string[] | undefined {
     const [gitFolder = ''] = gitFolders(top)
     const index = lstat(join(gitFolder, 'index'))
-    if (!index) return Buffer.of()
-    // The shared answer begins with the state of the index, and holds for as long as that stays the same.
-    const state = Buffer.from(`${index.ino} ${index.size} ${index.ctimeMs}\0`)
-    const sharedFile = this.sharedFile && `${this.sharedFile}-${index.ino}`
+    const names = index ? (quietly(() => namesInIndex(gitFolder)) ?? this.askGit(top, gitFolder, index)) : []
+    if (!names) this.warn(`git could not list the files that it tracks in ${top}, so some may have passed for outputs of the run`)
+    return names
+  }
+
+  private askGit(top: string, gitFolder: string, index: Entry): string[] | undefined {
+    const sharedFile = this.sharedFile && `${this.sharedFile}-${index.ino}-${index.size}-${index.ctimeMs}`
     const shared = sharedFile ? readOwnFile(sharedFile) : undefined
-    if (shared?.subarray(0, state.length).equals(state)) return shared.subarray(state.length)
     // git does not check who owns a folder that it is given by name, so this also works on a checkout that is mounted in a container.
     // The file system monitor is turned off, since one that the run has started may be waiting for this very process.
     const args = [`--git-dir=${gitFolder}`, '--work-tree=.', '-c', 'core.fsmonitor=', 'ls-files', '-z']
-    const result = runProgram('git', args, { cwd: top, env: { PATH: this.start.searchPath } })
-    const names = result?.status === 0 && result.pid && result.stdout.length > 0 ? result.stdout : quietly(() => namesInIndex(gitFolder))
-    if (!names) this.warn(`git could not list the files that it tracks in ${top}, so some may have passed for outputs of the run`)
-    else if (sharedFile) writeWholeFile(sharedFile, () => Buffer.concat([state, names]))
-    return names ?? Buffer.of()
+    const result = shared ? undefined : runProgram('git', args, { cwd: top, env: { PATH: this.start.searchPath } })
+    const answer = result?.status === 0 && result.pid ? result.stdout : undefined
+    if (answer && sharedFile) writeWholeFile(sharedFile, () => answer)
+    return (shared ?? answer)?.toString('latin1').split(/(?<=\0)/)
   }
 }
 
@@ -75,17 +73,17 @@ function anyBeginsWith(sorted: string[], start: string): boolean {
   return sorted[low]?.startsWith(start) ?? false
 }
 
-/** Slim containers hold a checkout and no git. This reads an index of the usual form: https://git-scm.com/docs/gitformat-index */
-function namesInIndex(gitFolder: string): Buffer | undefined {
-  const [index, names] = [readBytes(join(gitFolder, 'index')), [] as Buffer[]]
+/** A test can notice a new process or stub its start, and slim containers have no git. See https://git-scm.com/docs/gitformat-index */
+function namesInIndex(gitFolder: string): string[] | undefined {
+  const [index, names] = [readBytes(join(gitFolder, 'index')), [] as string[]]
   if (![2, 3].includes(index.readUInt32BE(4)) || list(gitFolder).some(name => name.startsWith('sharedindex.'))) return undefined
   for (let at = 12; names.length < index.readUInt32BE(8);) {
     const flags = index.readUInt16BE(at + 60)
     const start = at + (flags & 0x4000 ? 64 : 62)
     const end = index.indexOf(0, start)
     if (end - start !== (flags & 0xfff)) return undefined
-    names.push(index.subarray(start, end + 1))
+    names.push(index.toString('latin1', start, end + 1))
     at += (end - at + 8) & ~7
   }
-  return Buffer.concat(names)
+  return names
 }

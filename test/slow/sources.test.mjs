@@ -102,6 +102,15 @@ t.test('without git, or with a stub in its place, an index of the usual form sti
   }
 })
 
+t.test('a moment without free descriptors does not free tracked files for the rest of the run', needs('git', 'linux'), async t => {
+  const project = checkout(t, ['tmp/kept', 'tmp/free'], ['tmp/kept']).main(`const open = []
+    try { for (;;) open.push(fs.openSync('package.json')) } catch {}
+    try { fs.unlinkSync('tmp/free') } catch {}
+    open.forEach(fd => fs.closeSync(fd)); fs.unlinkSync('tmp/kept')`)
+  t.match(project.sh('ulimit -n 200; exec node main.cjs', { via: 'hook' }), { status: 1 })
+  t.strictSame([project.read('tmp/free'), project.read('tmp/kept')], [undefined, 'old'])
+})
+
 t.test('a submodule that is not active is asked too, and a damaged one does not hide what the others track', needs('git'), async t => {
   const project = checkout(t, ['lib/temp/a.js', 'sub/temp/b.js', 'tmp/own/c.js'], ['lib'])
   const commands = ['sub', 'tmp/own'].flatMap(folder => ['init', 'add .', 'commit -m a'].map(args => `-C ${folder} ${args}`))
@@ -136,7 +145,7 @@ t.test('an untracked path is not taken for the tracked one that ends like it', n
 })
 
 t.test('git is asked only when its answer is needed, and once for all the processes of a run', needs('git'), async t => {
-  const project = checkout(t, ['tmp/a', 'tmp/b', 'tmp/c', 'tmp/kept'], ['tmp/kept'])
+  const project = checkout(t, ['tmp/a', 'tmp/b', 'tmp/c', 'tmp/kept'], ['tmp/kept'], 'version 4')
   project.write({
     '../bin/git': executable(
       `#!/bin/sh\ncase "$*" in *ls-files*) echo asked >> ${project.base}/calls;; esac; exec ${findProgram('git')} "$@"`,
