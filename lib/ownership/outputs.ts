@@ -33,3 +33,9 @@ export function outputKind(path: string, top: string, isPackage: (folder: string
     ? 'unless tracked'
     : undefined
 }
+
+/** Whether the path lies in one of the output folders that only a tool writes to, such as `node_modules` or `.cache`. */
+export function isInToolsFolder(path: string, top: string): boolean {
+  const names = path.slice(top.length).split(/[\\/]/)
+  return names.some(name => FOLDER_NAMES.has(name) && /^(?:\.|node_modules$|__pycache__$)/.test(name))
+}

@@ -3,10 +3,9 @@ import type { RunStart } from '../protocol/run.js'
 import { quietly } from '../system/builtins.js'
 import { encodePath } from '../system/bytes.js'
 import { list, lstat, readBytes, readOwnFile, writeWholeFile } from '../system/disk.js'
-import { gitFolders } from '../system/git.js'
+import { askGitPlainly, gitFolders } from '../system/git.js'
 import type { Entry } from '../system/internals/calls.js'
 import { dirname, join, shorten, upwards } from '../system/paths.js'
-import { runProgram } from '../system/programs.js'
 
 /** Each character stands for one byte, since a path need not be UTF-8. */
 const asBytes = (text: string): string => Buffer.from(encodePath(text)).toString('latin1')
@@ -45,19 +44,15 @@ export class TrackedFiles {
   private list(top: string): string[] | undefined {
     const [gitFolder = ''] = gitFolders(top)
     const index = lstat(join(gitFolder, 'index'))
-    const names = index ? (quietly(() => namesInIndex(gitFolder)) ?? this.askGit(top, gitFolder, index)) : []
+    const names = index ? (quietly(() => namesInIndex(gitFolder)) ?? this.askGit(top, index)) : []
     if (!names) this.warn(`git could not list the files that it tracks in ${top}, so some may have passed for outputs of the run`)
     return names
   }
 
-  private askGit(top: string, gitFolder: string, index: Entry): string[] | undefined {
+  private askGit(top: string, index: Entry): string[] | undefined {
     const sharedFile = this.sharedFile && `${this.sharedFile}-${index.ino}-${index.size}-${index.ctimeMs}`
     const shared = sharedFile ? readOwnFile(sharedFile) : undefined
-    // git does not check who owns a folder that it is given by name, so this also works on a checkout that is mounted in a container.
-    // The file system monitor is turned off, since one that the run has started may be waiting for this very process.
-    const args = [`--git-dir=${gitFolder}`, '--work-tree=.', '-c', 'core.fsmonitor=', 'ls-files', '-z']
-    const result = shared ? undefined : runProgram('git', args, { cwd: top, env: { PATH: this.start.searchPath } })
-    const answer = result?.status === 0 && result.pid ? result.stdout : undefined
+    const answer = shared ? undefined : askGitPlainly(top, this.start.searchPath, ['ls-files', '-z'])
     if (answer && sharedFile) writeWholeFile(sharedFile, () => answer)
     return (shared ?? answer)?.toString('latin1').split(/(?<=\0)/)
   }

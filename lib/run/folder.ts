@@ -1,16 +1,16 @@
 // A run's private folder: TEMP/writefence-UID/PID-RANDOM-NAMESPACE. The shared parent keeps the search for dead runs' folders short.
 import { resolve } from '../policy/resolve.js'
+import type { Environment } from '../protocol/environment.js'
 import { SetupError } from '../settings/error.js'
 import type { Settings } from '../settings/settings.js'
 import { errorCode, hrtime, isAlive, now, pid, platform, quietly, windows } from '../system/builtins.js'
 import { encodePath } from '../system/bytes.js'
-import { isFolder, list, lstat, removeTree } from '../system/disk.js'
+import { isPrivateFolder, list, lstat, PRIVATE_FOLDER, removeTree } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { basename, dirname, isAbsolute, isWithin, join } from '../system/paths.js'
 import { pidNamespaceOf } from '../system/processes.js'
 import { holdsOlderFiles, keepOlderFiles } from './moved-files.js'
 
-export const PRIVATE_FOLDER = 0o700
 const TRIES = 5
 const RUN_NAME = /^(\d+)-[a-z\d]+-[a-z\d]+$/
 /** A run in another pid namespace, such as a container's, can't be asked whether it lives. Its folder is left for this long. */
@@ -18,13 +18,17 @@ const WEEK_MS = 7 * 24 * 3600 * 1000
 /** Names a process, other than the root, that still needs the folder. */
 const KEEPER_NAME = /^kept-by-(\d+)$/
 
-/** Those outside the project come first. */
-export function usableTempFolders({ launch, workspace }: Settings): string[] {
-  const { TMPDIR, TMP, TEMP, SystemRoot } = launch.env
+/** The real paths of the temp folders, those that the variables name first. */
+export function tempFoldersIn({ TMPDIR, TMP, TEMP, SystemRoot }: Environment): string[] {
   const usual = windows ? [`${SystemRoot}\\Temp`] : ['/tmp', '/var/tmp']
   const temps = [TMPDIR, TMP, TEMP, ...usual].flatMap(temp => (temp && isAbsolute(temp) ? resolve(temp, true).path : []))
+  return [...new Set(temps)]
+}
+
+/** Those outside the project come first. */
+export function usableTempFolders({ launch, workspace }: Settings): string[] {
   const inProject = (temp: string): number => Number(workspace.root !== undefined && isWithin(temp, workspace.root))
-  return [...new Set(temps.toSorted((a, b) => inProject(a) - inProject(b)))]
+  return tempFoldersIn(launch.env).sort((a, b) => inProject(a) - inProject(b))
 }
 
 export function createRunFolder(settings: Settings): string {
@@ -50,9 +54,7 @@ function createIn(temp: string): string {
     const name = `${pid}-${now().toString(36)}${hrtime()[1].toString(36)}-${namespace}`
     try {
       if (!lstat(shared)) calls.mkdir(encodePath(shared), PRIVATE_FOLDER)
-      const entry = lstat(shared)
-      // Anyone can take a name in a shared temp folder first.
-      const ours = isFolder(entry) && (uid === undefined || (entry.uid === uid && (entry.mode & 0o077) === 0))
+      const ours = isPrivateFolder(lstat(shared))
       const folder = ours ? join(shared, name) : `${shared}-${name}`
       calls.mkdir(encodePath(folder), PRIVATE_FOLDER)
       if (ours) sweep(shared, namespace)

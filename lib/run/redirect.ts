@@ -8,10 +8,9 @@ import { expandPath } from '../settings/expand.js'
 import type { Settings } from '../settings/settings.js'
 import { errorCode } from '../system/builtins.js'
 import { encodePath, fingerprint } from '../system/bytes.js'
-import { isFile, isFolder, listOrThrow } from '../system/disk.js'
+import { isFile, isFolder, listOrThrow, PRIVATE_FOLDER } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { absolute, basename, isAbsolute, isWithin, join, relative } from '../system/paths.js'
-import { PRIVATE_FOLDER } from './folder.js'
 
 /** Makes the run's private copies. A path that doesn't exist gets a place where it can be made. */
 export function makeCopies({ redirect, launch }: Settings, runFolder: string): Redirect[] {

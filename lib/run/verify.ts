@@ -7,7 +7,7 @@ import type { Change } from '../protocol/record.js'
 import { outputFiles } from '../settings/defaults.js'
 import type { Settings } from '../settings/settings.js'
 import { isFolder, list, lstat, type Entry } from '../system/disk.js'
-import { gitFolders } from '../system/git.js'
+import { gitSetUp } from '../system/git.js'
 import { join, shorten, upwards } from '../system/paths.js'
 
 /** Plain data, so that a root can hand it to the process that replaces it. */
@@ -21,16 +21,9 @@ export interface Baseline {
 }
 
 export function takeBaseline(found: Listing | undefined, { defaults, workspace, launch }: Settings): Baseline {
-  const git = defaults ? gitFolders(workspace.gitTop).map(folder => resolve(folder, true).path) : []
-  const hooks = git.map(folder => join(folder, 'hooks'))
-  const tops = [workspace.root, workspace.package].filter(top => top !== undefined)
-  const files = defaults
-    ? [
-        ...git.map(folder => join(folder, 'config')),
-        ...launch.homes.map(home => join(home, '.gitconfig')),
-        ...tops.map(top => join(top, '.env')),
-      ]
-    : []
+  const { files: gitFiles, hookFolders: hooks } = defaults ? gitSetUp(workspace.gitTop, launch.homes) : { files: [], hookFolders: [] }
+  const tops = defaults ? [workspace.root, workspace.package].filter(top => top !== undefined) : []
+  const files = [...gitFiles, ...tops.map(top => join(top, '.env'))]
   const watched = [...new Set([...files.map(file => resolve(file, true).path), ...hooks.flatMap(inside)])]
   const entries = [...watched.map((path): Baseline['entries'][number] => [path, lstat(path)]), ...(found?.entries ?? [])]
   return { entries, unlisted: found?.unlisted.map(({ folder }) => folder), hooks }

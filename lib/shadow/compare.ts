@@ -1,8 +1,9 @@
 // Lists how the private copies differ from the real folders. It changes nothing.
 import type { ShadowMounts } from '../protocol/run.js'
+import { beginsWith, hasSameContents } from '../system/contents.js'
 import { isFile, isFolder, list, lstat } from '../system/disk.js'
 import { join } from '../system/paths.js'
-import { beginsWith, hasSameContents, type Copier } from './copy.js'
+import type { Copier } from './copy.js'
 import type { RealDisk } from './real-disk.js'
 import type { Difference } from './sort.js'
 import { versionOf, type Touches } from './touches.js'
@@ -33,6 +34,7 @@ export function findDifferences(shadow: ShadowMounts, disk: RealDisk, touches: T
       if (!touches.settled.has(path)) add({ path, real, copy: undefined, tree: realTree(path) })
       real = undefined
     }
+    // An overlay copies a file as soon as it is opened for writing, so many copies hold no change.
     const isSame = real !== undefined && (isFolder(real) || disk.at(path, reachable => hasSameContents(reachable, upper)))
     if (!real || !isSame || disk.at(path, reachable => copier.attributesDiffer(reachable, upper)))
       add({ path, real, copy, onlyAttributes: isSame })

@@ -1,50 +1,29 @@
-// Copies and compares files a piece at a time, with their modes, times, holes and extended attributes.
+// Copies files a piece at a time, with their modes, times, holes and extended attributes.
 import { toC, type Libc } from '../layers/linux/libc.js'
 import { constants, fs, quietly } from '../system/builtins.js'
 import { decodePath, encodePath } from '../system/bytes.js'
-import { isFile, isFolder, isLink, lstat, readlink, withOpen } from '../system/disk.js'
+import { pieceBuffers, READ_ITSELF } from '../system/contents.js'
+import { isFile, isFolder, isLink, lstat, withOpen } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 
-const PIECE = 1024 * 1024
+const [AT_FDCWD, RENAME_EXCHANGE] = [-100, 2]
 const SEEK_DATA = 3
 const SEEK_HOLE = 4
 const [F_SETSIG, F_SETLEASE, F_RDLCK, SIGURG] = [10, 1024, 0, 23]
 /** The kernel's limit, both for a list of attributes and for one value. */
 const LARGEST_ATTRIBUTE = 64 * 1024
-const READ = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK
 const CREATE = constants.O_WRONLY | constants.O_CREAT | constants.O_EXCL
 
-let pieces: [Buffer, Buffer] | undefined
-const buffers = (): [Buffer, Buffer] => (pieces ??= [Buffer.allocUnsafe(PIECE), Buffer.allocUnsafe(PIECE)])
-
-/** Whether the file `longer` begins with all of `start`. */
-export function beginsWith(longer: string, start: string): boolean {
-  const [ours, theirs] = buffers()
-  const compare = (longerFd: number, startFd: number): boolean => {
-    for (let at = 0, count; (count = calls.read(startFd, ours, at)) > 0; at += count)
-      if (calls.read(longerFd, theirs, at) < count || !ours.subarray(0, count).equals(theirs.subarray(0, count))) return false
-    return true
-  }
-  return withOpen(longer, READ, longerFd => withOpen(start, READ, startFd => compare(longerFd, startFd)))
-}
-
-/** An overlay copies a file as soon as it is opened for writing, so many copies hold no change. */
-export function hasSameContents(one: string, other: string): boolean {
-  const [first, second] = [lstat(one), lstat(other)]
-  if (isLink(first) && isLink(second)) return readlink(one) === readlink(other)
-  return isFile(first) && isFile(second) && first.size === second.size && beginsWith(one, other)
-}
-
 function copyRange(from: number, to: number, start: number, end: number): void {
-  const [piece] = buffers()
-  for (let at = start, count; at < end && (count = calls.read(from, piece.subarray(0, Math.min(PIECE, end - at)), at)) > 0;)
+  const [piece] = pieceBuffers()
+  for (let at = start, count; at < end && (count = calls.read(from, piece.subarray(0, Math.min(piece.length, end - at)), at)) > 0;)
     at += fs.writeSync(to, piece, 0, count, at)
 }
 
 /** Adds to the file `to` what `from` has beyond its first `start` bytes. */
 export function appendRest(from: string, to: string, start: number): void {
   const flags = constants.O_WRONLY | constants.O_APPEND | constants.O_NOFOLLOW
-  withOpen(from, READ, source => withOpen(to, flags, target => copyRange(source, target, start, calls.fstat(source).size)))
+  withOpen(from, READ_ITSELF, source => withOpen(to, flags, target => copyRange(source, target, start, calls.fstat(source).size)))
 }
 
 export class Copier {
@@ -57,7 +36,7 @@ export class Copier {
     const entry = lstat(from)
     if (isFolder(entry)) calls.mkdir(encodePath(to), (entry.mode & 0o7777) | 0o700)
     else if (isLink(entry)) fs.symlinkSync(fs.readlinkSync(encodePath(from), 'buffer'), encodePath(to))
-    else if (isFile(entry)) withOpen(from, READ, source => withOpen(to, CREATE, target => this.copyContents(source, target), 0o600))
+    else if (isFile(entry)) withOpen(from, READ_ITSELF, source => withOpen(to, CREATE, target => this.copyContents(source, target), 0o600))
     else if (this.libc.call.mkfifo(toC(to), 0o600) !== 0) throw Object.assign(new Error('mkfifo failed'), { code: this.libc.error() })
     return isFolder(entry) ? [] : this.copyAttributes(from, to)
   }
@@ -89,6 +68,18 @@ export class Copier {
     return describe(one) !== describe(other)
   }
 
+  /** Swaps two entries, in one step where the file system and the C library can. */
+  exchange(one: string, other: string): void {
+    if (quietly(() => this.libc.call.renameWithFlags(AT_FDCWD, toC(one), AT_FDCWD, toC(other), RENAME_EXCHANGE)) === 0) return
+    const [first, second, spare] = [one, other, `${one}-old`].map(encodePath) as [string, string, string]
+    calls.rename(second, spare)
+    try {
+      calls.rename(first, second)
+    } finally {
+      calls.rename(spare, lstat(other) ? first : second)
+    }
+  }
+
   /** The kernel refuses a read lease on a file that any process has open for writing. */
   isOpenForWriting(path: string): boolean {
     const isLeaseRefused = (fd: number): boolean => {
@@ -96,7 +87,7 @@ export class Copier {
       this.libc.call.fcntl(fd, F_SETSIG, SIGURG)
       return this.libc.call.fcntl(fd, F_SETLEASE, F_RDLCK) !== 0 && this.libc.error() === 'EAGAIN'
     }
-    return isFile(lstat(path)) && quietly(() => withOpen(path, READ, isLeaseRefused)) === true
+    return isFile(lstat(path)) && quietly(() => withOpen(path, READ_ITSELF, isLeaseRefused)) === true
   }
 
   private copyContents(source: number, target: number): void {

@@ -6,14 +6,16 @@ import { isWithin, join } from './paths.js'
 
 export type { Entry }
 
+type HasMode = Pick<Entry, 'mode'>
+
 /** The bits of an entry's mode that tell its type. */
-const typeOf = (entry: Entry | undefined): number => (entry?.mode ?? 0) & 0o170000
+export const typeOf = (entry: HasMode | undefined): number => (entry?.mode ?? 0) & 0o170000
 
 // The made-up fields keep TypeScript from concluding that an entry of another type must be undefined.
-export const isFolder = (entry: Entry | undefined): entry is Entry & { folder?: true } => typeOf(entry) === 0o040000
-export const isFile = (entry: Entry | undefined): entry is Entry & { file?: true } => typeOf(entry) === 0o100000
-export const isLink = (entry: Entry | undefined): entry is Entry & { link?: true } => typeOf(entry) === 0o120000
-export const isSocket = (entry: Entry | undefined): entry is Entry & { socket?: true } => typeOf(entry) === 0o140000
+export const isFolder = <Value extends HasMode>(entry: Value | undefined): entry is Value & { folder?: true } => typeOf(entry) === 0o040000
+export const isFile = <Value extends HasMode>(entry: Value | undefined): entry is Value & { file?: true } => typeOf(entry) === 0o100000
+export const isLink = <Value extends HasMode>(entry: Value | undefined): entry is Value & { link?: true } => typeOf(entry) === 0o120000
+export const isSocket = <Value extends HasMode>(entry: Value | undefined): entry is Value & { socket?: true } => typeOf(entry) === 0o140000
 export const isCharacterDevice = (entry: Entry | undefined): boolean => typeOf(entry) === 0o020000
 export const sameInode = (a: Entry | undefined, b: Entry | undefined): boolean => a !== undefined && a.ino === b?.ino && a.dev === b.dev
 
@@ -113,6 +115,14 @@ function readAll(fd: number, limit: number, isLast?: (chunk: Buffer) => boolean)
 export const readText = (path: string): string | undefined => quietly(() => decodePath(readBytes(path)))
 
 export const isOwnFile = (entry: Entry): boolean => isFile(entry) && entry.uid === (process.geteuid?.() ?? entry.uid)
+
+export const PRIVATE_FOLDER = 0o700
+
+/** Whether only this user can look into the folder. Anyone can take a name in a shared temp folder first. */
+export function isPrivateFolder(entry: Entry | undefined): boolean {
+  const uid = process.geteuid?.()
+  return isFolder(entry) && (uid === undefined || (entry.uid === uid && (entry.mode & 0o077) === 0))
+}
 
 /** A file's bytes, if it is a plain file of this user's. Once a run has ended, another user could make a folder of the same name. */
 export function readOwnFile(path: string, limit = Infinity): Buffer | undefined {

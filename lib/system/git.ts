@@ -1,8 +1,10 @@
-import { decodePath, encodePath } from './bytes.js'
-import { isFile, lstat, readText } from './disk.js'
 import { realEnv } from './builtins.js'
+import { decodePath, encodePath } from './bytes.js'
+import { isFile, lstat, readText, realpath } from './disk.js'
 import { absolute, isWithin, join } from './paths.js'
 import { runProgram } from './programs.js'
+
+export const splitAtNul = (output: Buffer): string[] => decodePath(output).split('\0').filter(Boolean)
 
 /** Runs git in a folder and gives what it prints, split at each NUL. Undefined if git is missing or fails. */
 export function askGit(cwd: string, args: string[], input?: Buffer): string[] | undefined {
@@ -10,7 +12,26 @@ export function askGit(cwd: string, args: string[], input?: Buffer): string[] | 
   const env = Object.fromEntries(Object.entries(realEnv).filter(([name]) => !/^GIT_(?:DIR|WORK_TREE|INDEX_FILE|COMMON_DIR)$/.test(name)))
   const result = runProgram('git', args, { cwd, env, input })
   // Several of git's commands exit 1 to say that they found nothing.
-  return result?.status === 0 || result?.status === 1 ? decodePath(result.stdout).split('\0').filter(Boolean) : undefined
+  return result?.status === 0 || result?.status === 1 ? splitAtNul(result.stdout) : undefined
+}
+
+/**
+ * Like `askGit`, for a process under test. It gives git's bytes, and runs git by the PATH that the run began with and no other variable.
+ * git does not check who owns a folder that it is given by name, so this also works on a checkout that is mounted in a container.
+ */
+export function askGitPlainly(top: string, searchPath: string | undefined, args: string[], input?: Buffer): Buffer | undefined {
+  // The file system monitor is turned off, since one that the run has started may be waiting for this very process.
+  const options = [`--git-dir=${gitFolders(top)[0]}`, '--work-tree=.', '-c', 'core.fsmonitor=']
+  const result = runProgram('git', [...options, ...args], { cwd: top, env: { PATH: searchPath, GIT_NO_LAZY_FETCH: '1' }, input })
+  // A stub of `spawnSync` starts no process.
+  return result?.status === 0 && result.pid ? result.stdout : undefined
+}
+
+/** The files that set up git for a checkout, and the folders of its hooks. */
+export function gitSetUp(top: string | undefined, homes: string[]): { files: string[]; hookFolders: string[] } {
+  const folders = gitFolders(top).map(folder => realpath(folder) ?? folder)
+  const files = [...folders.map(folder => join(folder, 'config')), ...homes.map(home => join(home, '.gitconfig'))]
+  return { files, hookFolders: folders.map(folder => join(folder, 'hooks')) }
 }
 
 /** Those of the paths that git ignores. Undefined if git can't tell. */

@@ -35,6 +35,7 @@ const SIGNATURES = {
   send: 'long send(int, void *, size_t, int)',
   receive: 'long recv(int, void *, size_t, int)',
   followAttribute: 'long getxattr(const char *, const char *, void *, size_t)',
+  renameWithFlags: 'int renameat2(int, const char *, int, const char *, unsigned int)',
   mkfifo: 'int mkfifo(const char *, int)',
   listAttributes: 'long llistxattr(const char *, void *, size_t)',
   getAttribute: 'long lgetxattr(const char *, const char *, void *, size_t)',

@@ -1,5 +1,5 @@
 // The few file calls that the fence itself makes, out of reach of stubs, spies and mocks.
-import { errorName, fs, nodeMajor, noPrototype, type Members } from '../builtins.js'
+import { constants, errorName, fs, nodeMajor, noPrototype, type Members } from '../builtins.js'
 import { unpatched, type Callable } from '../patch.js'
 import { fsBinding } from './bindings.js'
 
@@ -13,6 +13,7 @@ export interface Entry {
   uid: number
   gid: number
   size: number
+  atimeMs: number
   mtimeMs: number
   ctimeMs: number
   birthtimeMs: number
@@ -29,7 +30,9 @@ export interface Calls {
   read(fd: number, into: Buffer, position: number): number
   write(fd: number, data: Buffer): number
   close(fd: number): void
+  /** It clones the file where the file system can. */
   copyFile(from: Path, to: Path): void
+  link(from: Path, to: Path): void
   chmod(path: Path, mode: number): void
   mkdir(path: Path, mode: number): void
   rename(from: Path, to: Path): void
@@ -80,7 +83,8 @@ function bindingCalls(binding: Members): Calls {
       return written
     },
     close: native('close'),
-    copyFile: (from, to) => void copyFile(from, to, 0),
+    copyFile: (from, to) => void copyFile(from, to, constants.COPYFILE_FICLONE),
+    link: native('link'),
     chmod: native('chmod'),
     mkdir: (path, mode) => void mkdir(path, mode, false),
     rename: native('rename'),
@@ -100,7 +104,7 @@ function withPlainErrors(call: () => unknown): unknown {
 }
 
 /** The order is that of `FsStatsOffset` in https://github.com/nodejs/node/blob/v20.20.2/src/node_file.h */
-type StatFields = Record<0 | 1 | 2 | 3 | 4 | 7 | 8 | 12 | 13 | 14 | 15 | 16 | 17, number>
+type StatFields = Record<0 | 1 | 2 | 3 | 4 | 7 | 8 | 10 | 11 | 12 | 13 | 14 | 15 | 16 | 17, number>
 
 function toEntry(fields: StatFields): Entry {
   return {
@@ -111,6 +115,7 @@ function toEntry(fields: StatFields): Entry {
     gid: fields[4],
     ino: fields[7],
     size: fields[8],
+    atimeMs: fields[10] * 1e3 + fields[11] / 1e6,
     mtimeMs: fields[12] * 1e3 + fields[13] / 1e6,
     ctimeMs: fields[14] * 1e3 + fields[15] / 1e6,
     birthtimeMs: fields[16] * 1e3 + fields[17] / 1e6,
@@ -131,7 +136,8 @@ function publicCalls(): Calls {
     read: (fd, into, position) => readSync(fd, into, 0, into.length, position),
     write: (fd, data) => writeSync(fd, data),
     close: closeSync,
-    copyFile: copyFileSync,
+    copyFile: (from, to) => copyFileSync(from, to, constants.COPYFILE_FICLONE),
+    link: fs.linkSync,
     chmod: chmodSync,
     mkdir: mkdirSync,
     rename: fs.renameSync,
