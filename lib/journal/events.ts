@@ -15,7 +15,7 @@ function fileFor({ type }: RunEvent): EventFile {
 
 export function appendEvent(run: RunHeader, event: RunEvent): void {
   if (appendToRunFile(run, fileFor(event), `${toJson(noPrototype({ ...event }))}\n`)) return
-  markLoss(run, event.type === 'note' ? 'note' : 'event')
+  markLoss(run, event.type === 'note' || event.type === 'not-kept' ? 'note' : 'event')
 }
 
 /** Gives a function that passes on the events which have come since its last call. A loss is passed on as an event too. */

@@ -41,14 +41,14 @@ export function ownerOf(state: Ownership, path: string, entry: Entry | undefined
 /** A file's times can mislead, so they are asked last. */
 function ownerOfFile(state: Ownership, path: string, entry: Entry, lookups: Lookups): Owner {
   if (isMade(state, path)) return 'made'
-  const output = outputKindIn(state, path, lookups)
+  const output = outputKindIn(state.start, path, lookups)
   if (output === 'always' || (output && !lookups.isTracked(path))) return 'output'
   if (isRemembered(path, entry, lookups)) return 'remembered'
   if (state.snapshots.get(keyOf(state, path)) || lookups.isSavingSnapshot()) return 'snapshot'
   return mayBeMadeUnseen(state, path, entry, lookups.inventory()) && !lookups.isTracked(path) ? 'made-unseen' : 'older-file'
 }
 
-const outputKindIn = ({ start }: Ownership, path: string, lookups: Lookups): OutputKind =>
+export const outputKindIn = (start: RunStart, path: string, lookups: Lookups): OutputKind =>
   outputKind(path, start.workspace ?? '', folder => lookups.entryAt(join(folder, 'package.json')) !== undefined)
 
 /** An unseen program may have changed the file since. Then it is enough that it was unchanged before that program started. */
@@ -69,7 +69,7 @@ function mayBeMadeUnseen(state: Ownership, path: string, entry: Entry, inventory
 
 /** Whether all that lies in the folder is an output. */
 export function holdsOnlyOutputs(state: Ownership, folder: string, lookups: Lookups): boolean {
-  const output = outputKindIn(state, folder, lookups)
+  const output = outputKindIn(state.start, folder, lookups)
   return output === 'always' || (output !== undefined && !lookups.hasTrackedBelow(folder))
 }
 
@@ -77,7 +77,7 @@ export function holdsOnlyOutputs(state: Ownership, folder: string, lookups: Look
 export function isWorthRemembering(state: Ownership, path: string, entry: Entry, lookups: Lookups): boolean {
   // In a folder that the run made, an older file was moved there by someone else.
   const isNew = Boolean(state.made.get(keyOf(state, path))) || !isOlderThan(entry, state.start) || state.start.lowersBirth
-  if (!isNew || outputKindIn(state, path, lookups)) return false
+  if (!isNew || outputKindIn(state.start, path, lookups)) return false
   // A name that git tracks, or that an unseen program emptied, had a file before the run. The run has only replaced it.
   return lookups.rememberedStamp(path) !== undefined || !(lookups.inventory()?.files.has(path) || lookups.isTracked(path))
 }
@@ -86,7 +86,7 @@ export function isWorthRemembering(state: Ownership, path: string, entry: Entry,
 export function eventFor(start: RunStart, { subject, reason }: Verdict, isEmptyFolder: () => boolean): OwnershipEvent | undefined {
   if (subject.kind !== 'path' || subject.action === 'link') return undefined
   const { path, entry, action, arriving } = subject
-  if (reason === 'older-file') return entry && { type: 'changed-older', path, size: entry.size, mtimeMs: entry.mtimeMs }
+  if (reason === 'older-file') return entry && { type: 'changed-older', path }
   if (reason === 'snapshot') return { type: 'snapshot-started', path }
   if (action === 'remove' || action === 'rmdir') return undefined
   const mayBeOthers = reason === 'made-unseen' || (arriving !== undefined && isOlderThan(arriving, start))

@@ -10,15 +10,15 @@ export interface Ownership {
   /** How many calls have entered each name and not taken it back. */
   made: Map<string, number>
   takenOver: Set<string>
-  /** The files of others that the run has changed, each as it was before. */
-  changedOlder: Map<string, { size: number; mtimeMs: number }>
+  /** The files of others that the run has changed. */
+  changedOlder: Set<string>
   /** Every file that a runner has saved a snapshot in, with the number of such calls that are still going on. */
   snapshots: Map<string, number>
   isMissingEvents: boolean
 }
 
 export function emptyOwnership(start: RunStart, ignoresCase = false): Ownership {
-  const names = { made: new Map(), takenOver: new Set<string>(), changedOlder: new Map(), snapshots: new Map() }
+  const names = { made: new Map(), takenOver: new Set<string>(), changedOlder: new Set<string>(), snapshots: new Map() }
   return { start, ignoresCase, ...names, isMissingEvents: false }
 }
 
@@ -37,7 +37,7 @@ export function apply(state: Ownership, event: RunEvent): Ownership {
   if (event.type === 'made' || event.type === 'took-over') count(state.made, 1)
   if (event.type === 'took-over') state.takenOver.add(key)
   if (event.type === 'not-made') count(state.made, -1)
-  if (event.type === 'changed-older') state.changedOlder.set(key, { size: event.size, mtimeMs: event.mtimeMs })
+  if (event.type === 'changed-older') state.changedOlder.add(key)
   if (event.type === 'snapshot-started') count(state.snapshots, 1)
   if (event.type === 'snapshot-ended') count(state.snapshots, -1)
   return state

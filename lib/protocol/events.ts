@@ -9,7 +9,7 @@ export type OwnershipEvent =
   /** Takes back one of the two above, since its call has failed. */
   | { type: 'not-made'; path: string }
   /** The run is about to change someone else's file, as it may in audit mode. */
-  | { type: 'changed-older'; path: string; size: number; mtimeMs: number }
+  | { type: 'changed-older'; path: string }
   /** A test runner is saving a snapshot in someone else's file, which is free for the length of that call. */
   | { type: 'snapshot-started' | 'snapshot-ended'; path: string }
   /** Names may be missing: an event could not be written, or a process makes files without entering them. */
@@ -34,6 +34,8 @@ export type CopyEvent =
   /** Write-back has dealt with this version of the copy, and has left that version of the real entry. */
   | { type: 'settled'; path: string; copy: string; real: string }
   | { type: 'copy-full' }
+  /** The supervisor carries out a rename in many steps. It has ended when it is whole, or wholly undone. */
+  | { type: 'move-started' | 'move-ended' }
 
 /** A program that the hook can't see into has started or ended. `key` is the same in both. */
 export type ProgramEvent =
@@ -53,4 +55,14 @@ export interface TestEvent {
   testId: string
 }
 
-export type RunEvent = OwnershipEvent | InventoryEvent | ServerEvent | CopyEvent | ProgramEvent | NoteEvent | TestEvent
+/** What has been kept for `writefence undo`. */
+export type UndoEvent =
+  /** A copy has taken this much room in the store. */
+  | { type: 'kept'; bytes: number }
+  /** `was` is the file's stamp at that time. */
+  | { type: 'not-kept'; path: string; was: string; problem: string }
+  | { type: 'not-kept-ahead'; problem: string }
+  /** The run has moved an older entry to a name that was absent. So that name is no older file, whatever its times say. */
+  | { type: 'moved-to'; path: string }
+
+export type RunEvent = OwnershipEvent | UndoEvent | InventoryEvent | ServerEvent | CopyEvent | ProgramEvent | NoteEvent | TestEvent

@@ -1,12 +1,9 @@
 // A test may move one of the user's files into the scratch home, or into a redirected copy. It must not be removed with them.
-import { readEvents } from '../journal/events.js'
 import { isSurelyOlderThan } from '../ownership/age.js'
-import { readInventory } from '../ownership/inventory.js'
-import { apply, emptyOwnership } from '../ownership/state.js'
 import type { RunHeader } from '../protocol/run.js'
 import { quietly } from '../system/builtins.js'
 import { encodePath } from '../system/bytes.js'
-import { isFile, isFolder, list, lstat, type Entry } from '../system/disk.js'
+import { isFile, isFolder, list, lstat } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { join } from '../system/paths.js'
 import { firstFew } from '../system/text.js'
@@ -16,16 +13,13 @@ const MAX_NAMED = 5
 
 export const holdsOlderFiles = (runFolder: string): boolean => lstat(join(runFolder, KEPT)) !== undefined
 
-/**
- * Finds such files, and marks the folder so that nobody removes it. A move to another file system makes a new file, which keeps
- * only its size and its time of modification: `wasLost` says whether a file with those is missing from the workspace.
- */
-export function keepOlderFiles(runFolder: string, lowersBirth: boolean, wasLost: (entry: Entry) => boolean = () => false): string[] {
+/** Finds such files, and marks the folder so that nobody removes it. One that came as a copy is new, and `writefence undo` has the original. */
+export function keepOlderFiles(runFolder: string, lowersBirth: boolean): string[] {
   const start = { started: lstat(runFolder)?.birthtimeMs ?? 0, lowersBirth }
   const olderIn = (path: string): string[] => {
     const entry = lstat(path)
     if (isFolder(entry)) return list(path).flatMap(name => olderIn(join(path, name)))
-    return isFile(entry) && entry.nlink === 1 && (isSurelyOlderThan(entry, start) || wasLost(entry)) ? [path] : []
+    return isFile(entry) && entry.nlink === 1 && isSurelyOlderThan(entry, start) ? [path] : []
   }
   const found = list(runFolder).flatMap(name => (name === 'home' || name.startsWith('copy-') ? olderIn(join(runFolder, name)) : []))
   if (found.length > 0) quietly(() => calls.mkdir(encodePath(join(runFolder, KEPT)), 0o700))
@@ -34,10 +28,7 @@ export function keepOlderFiles(runFolder: string, lowersBirth: boolean, wasLost:
 
 export function movedFileWarnings(run: RunHeader): string[] {
   if (run.redirects.length === 0) return []
-  const mark = ({ size, mtimeMs }: Pick<Entry, 'size' | 'mtimeMs'>): string => `${size} ${Math.round(mtimeMs)}`
-  const before = [...readEvents(run, 'ledger').reduce(apply, emptyOwnership(run.start)).changedOlder, ...(readInventory(run)?.files ?? [])]
-  const paths = new Map(before.map(([path, entry]) => [mark(entry), path]))
-  const found = keepOlderFiles(run.folder, run.start.lowersBirth, entry => paths.has(mark(entry)) && !lstat(paths.get(mark(entry)) ?? ''))
+  const found = keepOlderFiles(run.folder, run.start.lowersBirth)
   const msg = `files from before the run were moved into its private folder, which is therefore kept. Move them back, and remove ${run.folder}: ${firstFew(found, MAX_NAMED)}`
   return found.length === 0 ? [] : [msg]
 }
