@@ -1,8 +1,9 @@
 // Carries out the calls that an overlay would refuse, though the real file system would not.
 import { toC, type Libc } from '../layers/linux/libc.js'
 import type { Place } from '../policy/resolve.js'
+import type { CopyEvent } from '../protocol/events.js'
 import { isShadowed, mountOf, type ShadowMounts } from '../protocol/run.js'
-import { errorCode, fs, pid, quietly } from '../system/builtins.js'
+import { constants, errorCode, fs, pid, quietly } from '../system/builtins.js'
 import { encodePath } from '../system/bytes.js'
 import { fstat, isFolder, isLink, isSocket, list, listOrThrow, lstat, removeTree } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
@@ -19,12 +20,15 @@ const UNMAPPED_GROUP = 65534
 export class Emulator {
   private readonly disk: RealDisk
   private readonly copier: Copier
+  /** The current rename has failed, and could not be undone. */
+  private isHalfDone = false
 
-  /** `beforeChange` is called with each path that this class is about to change. */
+  /** `beforeChange` is called with each path that this class is about to change, and `tell` with what write-back has to know. */
   constructor(
     private readonly libc: Libc,
     private readonly shadow: ShadowMounts,
     private readonly beforeChange: (path: string) => void = () => {},
+    private readonly tell: (event: CopyEvent) => void = () => {},
   ) {
     this.disk = new RealDisk(shadow)
     this.copier = new Copier(libc)
@@ -64,10 +68,16 @@ export class Emulator {
     // Moving the source piece by piece would empty what is mounted inside it, which is real.
     if (isFolder(source.entry) && mounts().some(({ path }) => isWithin(path, source.path))) return EBUSY
     if (isSplit && isFolder(target.entry) !== isFolder(source.entry) && target.entry) return undefined
+    this.tell({ type: 'move-started' })
+    this.isHalfDone = false
     try {
       return this.move(source.path, target.path)
     } catch (error) {
+      // The room that a failed copy took is free again by now, so nothing else would notice.
+      if (errorCode(error) === 'ENOSPC' && isShadowed(this.shadow, target.path)) this.tell({ type: 'copy-full' })
       return -((error as NodeJS.ErrnoException).errno ?? -EIO)
+    } finally {
+      if (!this.isHalfDone) this.tell({ type: 'move-ended' })
     }
   }
 
@@ -83,19 +93,35 @@ export class Emulator {
     }
     if (!isFolder(entry)) return this.moveByCopy(from, to)
     if (list(to).length > 0) return ENOTEMPTY
-    if (!lstat(to)) this.copier.copy(from, to)
-    for (const name of listOrThrow(from)) {
-      const errno = this.move(join(from, name), join(to, name))
-      if (errno !== 0) return errno
+    const [names, wasThere] = [listOrThrow(from), lstat(to) !== undefined]
+    if (!wasThere) this.copier.copy(from, to)
+    const moved: string[] = []
+    try {
+      for (const name of names) {
+        const errno = this.move(join(from, name), join(to, name))
+        if (errno !== 0) return errno
+        moved.push(name)
+      }
+      this.copier.copyAttributes(from, to)
+      calls.rmdir(encodePath(from))
+      return 0
+    } finally {
+      if (lstat(from)) this.moveBack(moved, from, to, wasThere)
     }
-    this.copier.copyAttributes(from, to)
-    calls.rmdir(encodePath(from))
-    return 0
+  }
+
+  /** Undoes a folder's move that has failed halfway. */
+  private moveBack(names: string[], from: string, to: string, keepsTarget: boolean): void {
+    for (const name of names) quietly(() => this.move(join(to, name), join(from, name)))
+    this.isHalfDone ||= list(to).length > 0
+    if (!keepsTarget) quietly(() => calls.rmdir(encodePath(to)))
   }
 
   private moveByCopy(from: string, to: string): number {
     // A process that has the file open would go on writing to the original, and a socket has no contents to copy.
     if (isSocket(lstat(from)) || this.copier.isOpenForWriting(from)) return EXDEV
+    // What the move replaces can't be brought back, so a source that can't be removed has to fail it first.
+    calls.access(encodePath(dirname(from)), constants.W_OK)
     const draft = join(dirname(to), `.writefence-${pid}-draft`)
     try {
       this.copier.copy(from, draft)
@@ -103,8 +129,12 @@ export class Emulator {
     } finally {
       removeTree(draft)
     }
-    calls.unlink(encodePath(from))
-    return 0
+    try {
+      calls.unlink(encodePath(from))
+      return 0
+    } finally {
+      if (lstat(from)) removeTree(to)
+    }
   }
 
   private realDevice(path: string): number | undefined {

@@ -13,7 +13,8 @@ import { wasWrittenBack } from './touches.js'
 export interface Plan extends Sorted {
   heldBack: Difference[]
   /** Why they are held back. */
-  reason: 'the copy was full' | 'other changes were shadowed' | 'other changes could not be kept' | undefined
+  reason:
+    'the copy was full' | 'a rename was left half done' | 'other changes were shadowed' | 'other changes could not be kept' | undefined
 }
 
 /** A run is meant to rewrite what is free for one of these reasons. */
@@ -26,6 +27,7 @@ export function planWriteBack(differences: Difference[], facts: WriteBackFacts):
   const withoutFolder = sorted.withoutFolder.filter(({ copy }) => !isFolder(copy))
   let reason: Plan['reason']
   if (touches.wasFull) reason = 'the copy was full'
+  else if (touches.openMoves > 0) reason = 'a rename was left half done'
   else if (shadowed.length > 0 || facts.shadowedPaths.size > 0) reason = 'other changes were shadowed'
   else if (withoutFolder.length > 0) reason = 'other changes could not be kept'
 

@@ -37,7 +37,12 @@ class ShadowSupervisor implements PrivateCopies {
     this.judge = new Judge(run.header, run.rules())
     this.touches = touchesIn(readEvents(run.header, 'ledger'))
     this.disk = new RealDisk(shadow)
-    this.emulator = new Emulator(libc, shadow, path => this.prepare(path))
+    this.emulator = new Emulator(
+      libc,
+      shadow,
+      path => this.prepare(path),
+      event => appendEvent(run.header, event),
+    )
   }
 
   /** Makes the verdicts refuse a call that the rules let through, if it would reach a real file that must not change. */

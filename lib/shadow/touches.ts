@@ -11,14 +11,18 @@ export interface Touches {
   /** The versions that an earlier write-back has dealt with. `real` is empty if the real entry is not of the run's making. */
   settled: Map<string, { copy: string; real: string }>
   wasFull: boolean
+  /** How many renames were left half done. */
+  openMoves: number
 }
 
 export function touchesIn(events: RunEvent[]): Touches {
-  const touches: Touches = { firstInodes: new Map(), settled: new Map(), wasFull: false }
+  const touches: Touches = { firstInodes: new Map(), settled: new Map(), wasFull: false, openMoves: 0 }
   for (const event of events) {
     if (event.type === 'first-touched' && !touches.firstInodes.has(event.path)) touches.firstInodes.set(event.path, event.ino)
     if (event.type === 'settled') touches.settled.set(event.path, event)
     if (event.type === 'copy-full') touches.wasFull = true
+    if (event.type === 'move-started') touches.openMoves++
+    if (event.type === 'move-ended') touches.openMoves--
   }
   return touches
 }
