@@ -3,7 +3,7 @@ import { isUnchangedSince } from '../ownership/age.js'
 import { isProtected, type Verdict } from '../policy/decide.js'
 import type { Action } from '../policy/policy.js'
 import type { Rule } from '../policy/rules.js'
-import { databaseOf } from '../policy/sqlite-files.js'
+import { databaseOf, groupOf, isMadeByReading } from '../policy/sqlite-files.js'
 import type { RunStart } from '../protocol/run.js'
 import { isFile, isFolder, type Entry } from '../system/disk.js'
 import { dirname, join, upwards } from '../system/paths.js'
@@ -123,8 +123,26 @@ export function sortDifferences(differences: Difference[], facts: WriteBackFacts
     if (difference.copy) sortChange(difference)
     else sortRemoval(difference)
   }
+  keepDatabasesWhole(sorted, facts)
   const needed = new Set(
     parentsOfFreePaths.size === 0 ? [] : sorted.free.flatMap(one => (parentsOfFreePaths.has(one) ? [] : upwards(one.path))),
   )
   return { ...sorted, free: sorted.free.filter(one => !parentsOfFreePaths.has(one) || needed.has(one.path)) }
+}
+
+/** Where a database or one of its companions stays as it is on the disk, so do the others. */
+function keepDatabasesWhole(sorted: Sorted, { realEntry, isInUse }: WriteBackFacts): void {
+  const staying = [...sorted.inConflict, ...sorted.shadowed, ...sorted.leftAlone, ...sorted.withoutFolder]
+  const databases = new Set(
+    staying.filter(({ path, real, copy }) => !isMadeByReading(path, real?.size || copy?.size)).map(({ path }) => groupOf(path)),
+  )
+  const mustStay = ({ path, onlyAttributes }: Difference): boolean => {
+    const database = groupOf(path)
+    return !onlyAttributes && isFile(realEntry(database)) && (databases.has(database) || (database !== path && isInUse(database)))
+  }
+  const held = new Set(sorted.free.filter(mustStay))
+  sorted.free = sorted.free.filter(difference => !held.has(difference))
+  for (const difference of held)
+    if (!isMadeByReading(difference.path, difference.real?.size || difference.copy?.size))
+      (difference.copy ? sorted.inConflict : sorted.leftAlone).push(difference)
 }
