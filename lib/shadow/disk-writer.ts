@@ -4,9 +4,9 @@ import { appendEvent } from '../journal/events.js'
 import type { RunHeader } from '../protocol/run.js'
 import { errorCode, fs, quietly } from '../system/builtins.js'
 import { encodePath, fingerprint } from '../system/bytes.js'
-import { isFile, isFolder, lstat, type Entry } from '../system/disk.js'
+import { isFile, isFolder, lstat, removeTree, type Entry } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
-import { basename, dirname, join } from '../system/paths.js'
+import { basename, dirname, join, upwards } from '../system/paths.js'
 import { isAppended } from './compare.js'
 import { appendRest, type Copier } from './copy.js'
 import type { RealDisk } from './real-disk.js'
@@ -19,7 +19,8 @@ export class DiskWriter {
   private readonly drafts = new Map<Difference, string>()
   /** By inode, the first real name of each file that has several names in the copy. */
   private readonly firstNames = new Map<number, string>()
-  private readonly setAside = new Map<string, string>()
+  /** Where a folder takes the place of a file, or the other way round, the new entry is built whole under this name. */
+  private readonly replacements = new Map<string, string>()
   private readonly suffix: string
 
   /** Warnings for the user are added to `warnings`. */
@@ -35,14 +36,17 @@ export class DiskWriter {
   /** Returns the changes to older files that were left undone because something new could not be written. */
   write(free: Difference[], inConflict: Difference[]): Difference[] {
     const [removals, changes] = [free.filter(({ copy }) => !copy), free.filter(({ copy }) => copy)]
-    const replaced = new Set(changes.map(({ path }) => path))
-    for (const removal of removals.filter(({ path }) => replaced.has(path))) this.tryOrWarn(removal, () => this.moveAside(removal))
+    const changedPaths = new Set(changes.map(({ path }) => path))
+    const replaced = removals.filter(({ path }) => changedPaths.has(path))
+    for (const removal of replaced) this.replacements.set(removal.path, this.draftName(removal))
     for (const change of changes.filter(({ onlyAttributes }) => !onlyAttributes)) this.tryOrWarn(change, () => this.add(change))
     for (const change of inConflict) this.tryOrWarn(change, () => this.putBeside(change, this.draft(change)))
-    const undone = this.failed ? [...this.drafts.keys(), ...removals] : []
+    const undone = this.failed ? [...this.drafts.keys()] : []
     for (const [change, draft] of this.drafts)
       this.tryOrWarn(change, () => (undone.length > 0 ? this.remove(draft) : this.commit(change, draft)))
-    for (const removal of this.failed ? [] : removals) this.tryOrWarn(removal, () => this.removeTree(removal))
+    this.swapIn(replaced, changes)
+    if (this.failed) undone.push(...removals)
+    for (const removal of this.failed ? [] : removals) this.tryOrWarn(removal, () => this.removeOlder(removal))
     // A folder may be made read-only, so its own mode comes after all that it holds.
     for (const change of changes.filter(({ copy, onlyAttributes }) => onlyAttributes || isFolder(copy)).reverse())
       this.tryOrWarn(change, () => this.setAttributes(change))
@@ -57,8 +61,10 @@ export class DiskWriter {
   private add(change: Difference): void {
     const { disk, copier } = this
     const { path, real, copy } = change
+    const inReplacement = this.placeInReplacement(path)
+    if (inReplacement !== undefined && !isFolder(copy)) return void this.draft(change, inReplacement)
     if (isFolder(copy))
-      return disk.at(path, target => {
+      return disk.at(inReplacement ?? path, target => {
         if (!isFolder(lstat(target))) copier.copy(disk.upperPath(path), target)
       })
     // If the file were replaced, an app that has it open would go on writing to a file with no name. So the new part is appended.
@@ -70,10 +76,15 @@ export class DiskWriter {
     else this.commit(change, this.draft(change))
   }
 
-  /** Makes a whole copy beside the real entry. Its name is always the same, so a second try replaces what a killed one left. */
-  private draft({ path, copy }: Difference): string {
+  /** It is always the same, so a second try replaces what a killed one left. */
+  private draftName({ path, copy }: Difference): string {
+    return join(dirname(path), `${this.suffix}-draft-${fingerprint(Buffer.from(path))}-${copy?.ino ?? 'tree'}`)
+  }
+
+  /** Makes a whole copy beside the real entry. */
+  private draft(change: Difference, draft = this.draftName(change)): string {
     const { disk, copier } = this
-    const draft = join(dirname(path), `${this.suffix}-draft-${fingerprint(Buffer.from(path))}-${copy?.ino}`)
+    const { path, copy } = change
     const first = copy && copy.nlink > 1 ? this.firstNames.get(copy.ino) : undefined
     try {
       disk.at(draft, target => {
@@ -108,19 +119,41 @@ export class DiskWriter {
     )
   }
 
-  /** Makes room for a folder where a file was, or the other way round. */
-  private moveAside({ path, real }: Difference): void {
-    if (!this.isAsFound(path, real)) throw new Error('it was changed from outside the run')
-    this.setAside.set(path, this.unusedName(`${path}${this.suffix}-old`))
-    this.rename(path, this.setAside.get(path) ?? '')
+  private placeInReplacement(path: string): string | undefined {
+    const top = this.replacements.size === 0 ? undefined : upwards(path).find(name => this.replacements.has(name))
+    return top && this.replacements.get(top) + path.slice(top.length)
   }
 
-  private removeTree(removal: Difference): void {
+  /** Swaps each replacement with the entry that it replaces. After any failure all the older entries have their own names again. */
+  private swapIn(replaced: Difference[], changes: Difference[]): void {
+    const { disk, copier, replacements } = this
+    const swap = (path: string): void => disk.at(replacements.get(path) ?? '', draft => disk.at(path, real => copier.exchange(draft, real)))
+    const olderUnderDraftName = new Set<string>()
+    for (const removal of replaced)
+      this.tryOrWarn(removal, () => {
+        if (this.failed) return
+        if (!this.isAsFound(removal.path, removal.real)) throw new Error('it was changed from outside the run')
+        swap(removal.path)
+        olderUnderDraftName.add(removal.path)
+      })
+    for (const removal of this.failed ? replaced : [])
+      this.tryOrWarn(removal, () => {
+        if (olderUnderDraftName.has(removal.path)) swap(removal.path)
+        disk.at(replacements.get(removal.path) ?? '', removeTree)
+      })
+    for (const change of this.failed ? [] : changes.filter(({ path }) => this.placeInReplacement(path) !== undefined)) {
+      const { path, copy } = change
+      if (copy && this.firstNames.get(copy.ino) === this.placeInReplacement(path)) this.firstNames.set(copy.ino, path)
+      if (!isFolder(copy)) this.settle(change)
+    }
+  }
+
+  private removeOlder(removal: Difference): void {
     const { path, tree } = removal
-    const top = this.setAside.get(path) ?? path
+    const top = this.replacements.get(path) ?? path
     for (const one of tree.toReversed()) {
       const current = top + one.path.slice(path.length)
-      if (current === this.setAside.get(path) || this.isAsFound(current, one.entry)) this.remove(current, isFolder(one.entry))
+      if (current === this.replacements.get(path) || this.isAsFound(current, one.entry)) this.remove(current, isFolder(one.entry))
     }
     if (top === path) this.settle(removal, 'none')
   }
@@ -128,6 +161,7 @@ export class DiskWriter {
   private setAttributes(change: Difference): void {
     const { disk, copier } = this
     const { path, real } = change
+    if (this.failed && this.placeInReplacement(path) !== undefined) return
     if (real ? !this.isAsFound(path, real) : !isFolder(disk.entry(path))) return
     // Another name of the file may be protected.
     if (isFile(real) && real.nlink > 1) return this.commit(change, this.draft(change))
