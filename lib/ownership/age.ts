@@ -8,8 +8,13 @@ const CLOCK_SKEW_MS = 2000
 /** Where the file system keeps no time of birth, the last change has to do. */
 export const bornAt = (entry: Entry): number => entry.birthtimeMs || entry.ctimeMs
 
+/** Some file systems keep times in whole seconds. */
+export const hasCoarseTimes = ({ ctimeMs }: Pick<Entry, 'ctimeMs'>): boolean => ctimeMs % 1000 === 0
+
 /** Whether nobody has changed the entry since the run began. No program can set a file's time of change, and any change moves it. */
-export const isUnchangedSince = (entry: Entry, { started }: Pick<RunStart, 'started'>): boolean => entry.ctimeMs < started
+export function isUnchangedSince(entry: Entry, { started }: Pick<RunStart, 'started'>): boolean {
+  return entry.ctimeMs < (hasCoarseTimes(entry) ? Math.floor(started / 1000) * 1000 : started)
+}
 
 /** Whether the entry's times say that it was there before the run. A birth that lies in the future came from another clock. */
 export function isOlderThan(entry: Entry, start: Pick<RunStart, 'started'>): boolean {
