@@ -40,6 +40,7 @@ export const RUN_OPTIONS: Options = {
   verify: text,
   kernel: text,
   redirect: texts,
+  'no-undo': { type: 'boolean' },
 }
 
 export const RULE_HELP = `  --deny RULE           protect a path, glob or URL (repeatable)
@@ -73,7 +74,8 @@ export function settingsFrom(values: Values): Settings {
   const plain = Object.fromEntries(PLAIN_SETTINGS.map(setting => [setting, values[flagOf(setting)]]))
   const redirect = values.redirect === undefined ? undefined : Object.fromEntries((values.redirect as string[]).map(splitRedirect))
   const defaults = values['no-defaults'] ? false : values.defaults
-  const flags = checkSource({ ...plain, redirect, defaults }, resolve('.', true).path, setting => `--${flagOf(setting)}`)
+  const undo = values['no-undo'] ? false : undefined
+  const flags = checkSource({ ...plain, redirect, defaults, undo }, resolve('.', true).path, setting => `--${flagOf(setting)}`)
   return loadSettings({ ...process.env }, { values: flags, config: values.config as string | undefined })
 }
 

@@ -65,6 +65,18 @@ export interface RunSettings {
   start: RunStart
 }
 
+/** Where a run keeps older files before they change. */
+export interface UndoSettings {
+  /** The run's folder in the store. It is made when the first file is kept. Undefined if no temp folder can hold a store. */
+  folder: string | undefined
+  /** How many bytes the run's copies may take. */
+  limit: number
+  /** Nothing in these is kept. */
+  tempFolders: string[]
+  /** The same for all the roots that one test runner has started. */
+  runner?: string
+}
+
 export interface RunHeader extends RunSettings {
   id: string
   mode: Mode
@@ -83,6 +95,7 @@ export interface RunHeader extends RunSettings {
   root: { pid: number; tokenFd: number; files: Record<RunFile, { fd: number; ino: number }> }
   log?: string
   redirects: Redirect[]
+  undo?: UndoSettings
 }
 
 export const watchesNetwork = ({ network, hasUrlRules }: RunHeader): boolean => network !== 'ignore' || hasUrlRules

@@ -20,6 +20,7 @@ export interface Settings extends Choices {
   allow: SettingText[]
   quiet: SettingText[]
   defaults: boolean | 'wide'
+  undo: boolean
   log: SettingText | undefined
   redirect: Map<string, SettingText>
   launch: LaunchContext
@@ -60,6 +61,7 @@ export function loadSettings(env: Environment, overrides: Overrides = {}): Setti
     defaults: strongest('defaults') ?? true,
     network: strongest('network') ?? (strongest('defaults') === false ? 'ignore' : 'report'),
     home: strongest('home') ?? 'real',
+    undo: strongest('undo') ?? true,
     quiet: everySource.flatMap(values => values.quiet ?? []),
     log: strongest('log') ?? undefined,
     deny: everySource.flatMap(values => values.deny ?? []),

@@ -20,6 +20,7 @@ export const KEYS = [
   'defaults',
   'home',
   'network',
+  'undo',
   'log',
   'reads',
   'verify',
@@ -45,6 +46,7 @@ export interface SettingsSource extends Partial<Choices> {
   allow?: SettingText[]
   quiet?: SettingText[]
   defaults?: boolean | 'wide'
+  undo?: boolean
   /** Null turns off a log that a weaker source asks for. */
   log?: SettingText | null
   redirect?: Map<string, SettingText>
@@ -76,7 +78,9 @@ function checkValue(key: Key, value: unknown, toSettingText: (text: string) => S
         return toSettingText(rule)
       })
     case 'defaults':
-      return checkDefaults(value, source)
+      return checkSwitch(key, value, source, 'wide')
+    case 'undo':
+      return checkSwitch(key, value, source)
     case 'log':
       if (value === null || value === false) return null
       if (typeof value !== 'string' || value.trim() === '')
@@ -97,12 +101,13 @@ export function checkChoice<Choice extends string>(key: string, choices: readonl
   throw new SetupError(source, `"${key}" can't be ${quoted(value)}. Use one of: ${choices.join(', ')}.${fix}`)
 }
 
-function checkDefaults(value: unknown, source: string): boolean | 'wide' {
+/** Checks a setting that is on or off, or has the one `other` value. */
+function checkSwitch(key: string, value: unknown, source: string, other?: string): boolean | string {
   const word = typeof value === 'string' ? value.trim().toLowerCase() : value
-  if (word === 'wide') return word
+  if (other !== undefined && word === other) return other
   if (YES.includes(word)) return true
   if (NO.includes(word)) return false
-  throw new SetupError(source, `"defaults" can't be ${quoted(value)}. Use "wide", true or false.`)
+  throw new SetupError(source, `"${key}" can't be ${quoted(value)}. Use ${other === undefined ? '' : `"${other}", `}true or false.`)
 }
 
 function checkRedirects(value: unknown, toSettingText: (text: string) => SettingText, source: string): Map<string, SettingText> {
