@@ -1,18 +1,21 @@
 // Every layer submits its attempts here. Each enclosing run judges them, what needs a record gets one, and the layer gets its answer.
 import { appendEvent } from '../journal/events.js'
 import type { History, PendingCall } from '../ownership/history.js'
-import { takeInventory } from '../ownership/inventory.js'
-import { isOnPath, type Attempt } from '../policy/attempt.js'
-import { nameOf } from '../policy/decide.js'
+import { listWorkspace, takeInventory, type FolderListing } from '../ownership/inventory.js'
+import { isOnPath, passedName, type Attempt } from '../policy/attempt.js'
+import { isProtected, nameOf } from '../policy/decide.js'
 import type { RunEvent } from '../protocol/events.js'
 import type { Format } from '../protocol/record.js'
 import { watchesNetwork, type RunHeader } from '../protocol/run.js'
 import { headersIn, runsIn } from '../protocol/token.js'
-import { noPrototype } from '../system/builtins.js'
+import { errorCode, noPrototype } from '../system/builtins.js'
 import { basename, dirname, join } from '../system/paths.js'
 import { processOf } from '../system/processes.js'
+import { keepAhead } from '../undo/ahead.js'
+import type { Keeper } from '../undo/keeper.js'
 import { refusalAmong } from './actions.js'
 import { Judge, type RunVerdict } from './judge.js'
+import { entriesAtRisk, keepBefore, keeperOf } from './keeping.js'
 import { Recorder } from './recorder.js'
 import type { Writer } from './writer.js'
 
@@ -45,6 +48,7 @@ export class Enforcer {
   watches = { reads: false, network: false, urlRules: false }
   readonly recorder: Recorder
   private knownJudges: Judge[] | undefined
+  private readonly keepers = new Map<Judge, Keeper>()
   private expectsUnseen = false
 
   constructor(
@@ -107,9 +111,16 @@ export class Enforcer {
 
   /** Code is about to run that can make files out of the hook's sight. */
   expectUnseen(): void {
-    const runs = this.expectsUnseen ? [] : this.runsWithoutKernelLayer.filter(run => run.defaults)
+    const judges =
+      this.expectsUnseen || this.runsWithoutKernelLayer.length === 0 ? [] : this.judges.filter(({ run }) => !run.hasKernelLayer)
     this.expectsUnseen = true
-    for (const run of runs) takeInventory(run, this.historyOf(run).current(), this.historyOf(run).lookups)
+    for (const judge of judges) {
+      const { run, history } = judge
+      let listing: FolderListing | undefined
+      const workspace = (): FolderListing => (listing ??= listWorkspace(history.current(), history.lookups))
+      if (run.defaults) takeInventory(run, workspace)
+      if (run.undo) keepAhead(this.keeperOf(judge), () => entriesAtRisk(workspace(), judge, this.keeperOf(judge)))
+    }
   }
 
   private verdictsOn(attempt: Attempt, writer?: Writer): RunVerdict[] {
@@ -119,14 +130,37 @@ export class Enforcer {
 
   private goAhead(attempt: Attempt, verdicts: RunVerdict[], writer: Writer): PendingCall | undefined {
     this.recorder.sendNotes(attempt, verdicts, writer)
+    this.keepOlderFiles(attempt, verdicts)
     const calls = verdicts.flatMap(({ run, event, subject }) => {
       // Where the kernel layer sees the call too, it enters the event. Only the hook can tell that a snapshot is being saved.
-      const isOurs =
-        event?.type === 'snapshot-started' ? writer.isSavingSnapshot?.() : this.options.layer === 'kernel' || !run.hasKernelLayer
+      const isOurs = event?.type === 'snapshot-started' ? writer.isSavingSnapshot?.() : this.isLastLayerOf(run)
       return (event && isOurs && subject.kind === 'path' && this.historyOf(run).append(event, subject.entry)) || []
     })
     if (calls.length === 0) return undefined
     return { hasHappened: () => calls.every(call => call.hasHappened()), end: failed => calls.forEach(call => call.end(failed)) }
+  }
+
+  private keepOlderFiles(attempt: Attempt, verdicts: RunVerdict[]): void {
+    for (const judge of this.judges) {
+      const own = verdicts.filter(({ run }) => run === judge.run)
+      // A protected path that is absent ends the verdicts too, and what follows it may be older.
+      const isNeeded = own.some(verdict => verdict.mayNeedKeeping || isProtected(verdict))
+      if (!isNeeded || !judge.run.undo || !this.isLastLayerOf(judge.run)) continue
+      try {
+        keepBefore(attempt, own, judge, this.keeperOf(judge))
+      } catch (error) {
+        this.warn(`${passedName(attempt)} may not have been kept for \`writefence undo\` (${errorCode(error)})`, [judge.run])
+      }
+    }
+  }
+
+  /** Whether no other layer of the run will see the call after this one. */
+  private isLastLayerOf(run: RunHeader): boolean {
+    return this.options.layer === 'kernel' || !run.hasKernelLayer
+  }
+
+  private keeperOf(judge: Judge): Keeper {
+    return this.keepers.get(judge) ?? (this.keepers.set(judge, keeperOf(judge)).get(judge) as Keeper)
   }
 
   /** The folder's name is known only when the call has ended, and no other process can know it by then. */

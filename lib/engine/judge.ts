@@ -17,6 +17,7 @@ import { noPrototype, windows } from '../system/builtins.js'
 import { isFolder, isSocket, list, lstat, mayWrite, type Entry } from '../system/disk.js'
 import { dirname } from '../system/paths.js'
 import { processOf } from '../system/processes.js'
+import { mayNeedKeeping } from '../undo/selection.js'
 import { Resolver, subjectAt, unjudged, type ResolverContext } from './subjects.js'
 import type { Writer } from './writer.js'
 
@@ -25,6 +26,8 @@ export interface RunVerdict<Run extends RunSettings = RunHeader> extends Verdict
   run: Run
   /** What the run learns if the attempt goes ahead. */
   event: OwnershipEvent | undefined
+  /** The subject may be an older file, which has to be kept if the attempt goes ahead. */
+  mayNeedKeeping: boolean
   /** One of the user's `quiet` rules protects it. */
   isQuiet: boolean
   /** A private copy of the path could not stand in for it, as for a socket that is in use. */
@@ -68,7 +71,7 @@ export class Judge<Run extends RunSettings = RunHeader> {
     return this.context.policy
   }
 
-  /** Gives the verdicts that are not free or that the run can learn from. If one is protected, it is the last. */
+  /** Gives the verdicts that are not free, that the run can learn from, or whose file may need keeping. If one is protected, it is the last. */
   verdictsOn(attempt: Attempt, writer?: Writer): Array<RunVerdict<Run>> {
     let verdicts = this.judgeEach(attempt, writer)
     // Tools' caches only ever free a path, so their rules are compiled only once something seems to be wrong.
@@ -76,6 +79,11 @@ export class Judge<Run extends RunSettings = RunHeader> {
     if (attempt.effect !== 'use' && verdicts.some(mayBeCache) && this.addToolRules()) verdicts = this.judgeEach(attempt, writer)
     const quiet = verdicts.some(isProtected) ? undefined : this.quietJudge?.verdictsOn(attempt).find(isProtected)
     return quiet ? [...verdicts, { ...quiet, run: this.run, isQuiet: true }] : verdicts
+  }
+
+  /** All that the attempt touches, with no verdicts. Trees are walked into each folder that `entersFolder` picks. */
+  allSubjectsOf(attempt: Attempt, entersFolder: (folder: string) => boolean): Iterable<Subject> {
+    return new Resolver(this.context, entersFolder).subjectsOf(attempt)
   }
 
   /** The verdict on a real path, whether or not anything could be written there now. */
@@ -90,7 +98,13 @@ export class Judge<Run extends RunSettings = RunHeader> {
     const cannotBeShadowed =
       subject.kind === 'path' ? facts.isOlder || subject.isReachedIndirectly === true : subject.kind !== 'known-older'
     const event = eventFor(this.run.start, verdict, facts.isEmptyFolder)
-    return Object.assign(verdict, { run: this.run, event, isQuiet: false, cannotBeShadowed })
+    return Object.assign(verdict, {
+      run: this.run,
+      event,
+      mayNeedKeeping: 'undo' in this.run && mayNeedKeeping(verdict, this.run.start),
+      isQuiet: false,
+      cannotBeShadowed,
+    })
   }
 
   private judgeEach(attempt: Attempt, writer?: Writer): Array<RunVerdict<Run>> {
@@ -101,7 +115,7 @@ export class Judge<Run extends RunSettings = RunHeader> {
         const verdict = this.verdictOn(subject, attempt, writer)
         // A database gets a note of its own, and its new companions add nothing to it.
         if (verdict.outcome === 'noted' && verdict.reason === 'older-file' && subject.kind === 'path' && !subject.entry) continue
-        if (verdict.outcome !== 'free' || verdict.event) verdicts.push(verdict)
+        if (verdict.outcome !== 'free' || verdict.event || verdict.mayNeedKeeping) verdicts.push(verdict)
         if (verdict.outcome === 'noted') resolver.noteCount++
         if (verdict.outcome === 'protected') break
       }

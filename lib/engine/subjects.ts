@@ -36,7 +36,11 @@ export class Resolver {
   /** How many of the subjects so far were pointed out. The caller keeps this count. */
   noteCount = 0
 
-  constructor(private readonly context: ResolverContext) {}
+  /** A tree is walked as far as the rules need it. With `entersFolder` it is walked into each folder that this picks too. */
+  constructor(
+    private readonly context: ResolverContext,
+    private readonly entersFolder?: (folder: string) => boolean,
+  ) {}
 
   *subjectsOf(attempt: Attempt): Subjects {
     if (attempt.effect === 'use') return yield attempt.subject
@@ -127,7 +131,7 @@ export class Resolver {
   private *removeTree(place: Place): Subjects {
     if (place.entry) yield subjectAt(place, 'remove')
     if (!isFolder(place.entry)) return
-    const mayHoldOthers = this.mayHoldOthers(place.path, place.entry)
+    const mayHoldOthers = this.entersFolder?.(place.path) ?? this.mayHoldOthers(place.path, place.entry)
     const namesEachFile = mayHoldOthers && this.noteCount < MAX_NOTES
     if (mayHoldOthers && !namesEachFile) yield { kind: 'known-older', path: place.path }
     if (namesEachFile || this.context.policy.subtrees.mayDenyBelow(place.path))

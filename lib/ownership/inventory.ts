@@ -5,31 +5,53 @@ import { reachRunFile } from '../journal/run-files.js'
 import type { InventoryEvent } from '../protocol/events.js'
 import type { RunHeader } from '../protocol/run.js'
 import { isFolder, list, lstat } from '../system/disk.js'
+import type { Entry } from '../system/internals/calls.js'
 import { join } from '../system/paths.js'
 import { holdsOnlyOutputs, type Inventory, type Lookups } from './owner.js'
 import { keyOf, type Ownership } from './state.js'
 
 /** How many entries the walk may visit. */
-export const INVENTORY_BOUND = 20_000
+export const INVENTORY_BOUND = 30_000
+
+export interface FolderListing {
+  entries: Array<[path: string, entry: Entry]>
+  /** The folders among them that were not entered. */
+  skipped: string[]
+  isWhole: boolean
+}
+
+/** Lists what the folders hold, breadth first, without git's folders and without the names that the run has made. */
+export function listFolders(tops: string[], state: Ownership, isSkipped: (folder: string) => boolean): FolderListing {
+  const { entries, skipped }: Omit<FolderListing, 'isWhole'> = { entries: [], skipped: [] }
+  const queue = [...tops]
+  for (const folder of queue) {
+    for (const name of list(folder)) {
+      if (entries.length === INVENTORY_BOUND) return { entries, skipped, isWhole: false }
+      const path = join(folder, name)
+      const entry = name === '.git' ? undefined : lstat(path)
+      if (!entry || state.made.get(keyOf(state, path))) continue
+      entries.push([path, entry])
+      if (isFolder(entry)) (isSkipped(path) ? skipped : queue).push(path)
+    }
+  }
+  return { entries, skipped, isWhole: true }
+}
+
+export function listWorkspace(state: Ownership, lookups: Lookups): FolderListing {
+  const { workspace } = state.start
+  return listFolders(workspace === undefined ? [] : [workspace], state, folder => holdsOnlyOutputs(state, folder, lookups))
+}
 
 /** Two processes may both take one. The first to be written counts: it was finished before either program started. */
-export function takeInventory(run: RunHeader, state: Ownership, lookups: Lookups): void {
+export function takeInventory(run: RunHeader, listing: () => FolderListing): void {
   const { workspace, isWorker } = run.start
   const file = reachRunFile(run, 'inventory')
   if (workspace === undefined || isWorker || file === undefined || lstat(file)?.size) return
-  const files: InventoryEvent['files'] = []
-  const queue = [workspace]
-  let visited = 0
-  for (const folder of queue) {
-    for (const name of visited > INVENTORY_BOUND ? [] : list(folder)) {
-      const path = join(folder, name)
-      const entry = name === '.git' || ++visited > INVENTORY_BOUND ? undefined : lstat(path)
-      if (!entry || state.made.get(keyOf(state, path))) continue
-      if (!isFolder(entry)) files.push([path.slice(workspace.length), entry.ino, entry.size, entry.mtimeMs, entry.ctimeMs])
-      else if (!holdsOnlyOutputs(state, path, lookups)) queue.push(path)
-    }
-  }
-  appendEvent(run, { type: 'inventory', files, isWhole: visited <= INVENTORY_BOUND })
+  const { entries, isWhole } = listing()
+  const files: InventoryEvent['files'] = entries
+    .filter(([, entry]) => !isFolder(entry))
+    .map(([path, entry]) => [path.slice(workspace.length), entry.ino, entry.size, entry.mtimeMs, entry.ctimeMs])
+  appendEvent(run, { type: 'inventory', files, isWhole })
 }
 
 /** Undefined if no such program has been started. */

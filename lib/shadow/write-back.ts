@@ -1,5 +1,6 @@
 // Ends a run in shadow mode. Free changes are written to the disk, and those to protected paths are only listed.
 import { Judge } from '../engine/judge.js'
+import { keeperOf } from '../engine/keeping.js'
 import { readEvents } from '../journal/events.js'
 import { recordReader } from '../journal/reader.js'
 import { reachRunFile, readRunFile } from '../journal/run-files.js'
@@ -71,6 +72,9 @@ export function writeBack({ header: run, rules }: Run, shadow: ShadowMounts): Wr
     isUntrackedOutput: path =>
       isWithin(path, run.start.workspace ?? '\0') && history.isFreeFolder(path) && !history.lookups.isTracked(path),
   })
+  const keeper = run.undo && keeperOf(judge, path => disk.readablePath(path))
+  for (const { path, real, tree } of plan.free)
+    for (const one of real && tree.length === 0 ? [{ path, entry: real }] : tree) keeper?.keep(one.path, one.entry)
   const writer = new DiskWriter(run, disk, copier, warnings)
   const undone = writer.write(plan.free, plan.inConflict)
   const warnAbout = (leftOut: Difference[], text: string): void => {
