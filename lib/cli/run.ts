@@ -17,7 +17,7 @@ import { removeRunFolder } from '../run/folder.js'
 import { printLive } from '../run/live.js'
 import { settleShadow } from '../run/shadow.js'
 import type { RootState } from '../run/start.js'
-import { processesOf } from '../run/survivors.js'
+import { mayStillWrite, processesOf } from '../run/survivors.js'
 import { SetupError } from '../settings/error.js'
 import { pid, realEnv } from '../system/builtins.js'
 import { keepCompiledCode } from '../system/compiled-code.js'
@@ -42,7 +42,8 @@ ${RULE_HELP}
   --reads HOW           ignore, report or block reads of what --deny covers
   --verify HOW          fail, warn or off, for changes that no layer saw
   --redirect NAME=PATH  point a variable at a private copy of a path (repeatable)
-  --kernel HOW          auto, require or off`,
+  --kernel HOW          auto, require or off
+  --no-undo             keep no copies for \`writefence undo\``,
   options: RUN_OPTIONS,
   takesCommand: true,
   async run(values, command) {
@@ -65,9 +66,10 @@ ${RULE_HELP}
 
     const ending = await runCommand(command, inherited, state, launcher, relay)
     const finisher = new RunFinisher(state)
-    finisher.check(launcher.survivors() ?? processesOf(state.header))
+    const survivors = launcher.survivors() ?? processesOf(state.header)
+    finisher.check(survivors)
     const diff = state.header.shadow ? settleShadow(state, state.header.shadow, finisher, values.diff === true) : ''
-    finisher.remember()
+    finisher.remember(!survivors.some(mayStillWrite))
     if (diff) printError(`\n${diff}`)
     const failed = finisher.summarise()
     if (!launcher.close()) removeRunFolder(state.header.folder)

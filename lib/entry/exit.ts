@@ -6,9 +6,9 @@ import { HANDOVER_VARIABLE } from '../protocol/environment.js'
 import { RunFinisher } from '../run/finish.js'
 import { removeRunFolder } from '../run/folder.js'
 import type { RootState } from '../run/start.js'
-import { processesOf } from '../run/survivors.js'
-import { keepCompiledCode } from '../system/compiled-code.js'
+import { mayStillWrite, processesOf } from '../run/survivors.js'
 import { apply, builtin, pid } from '../system/builtins.js'
+import { keepCompiledCode } from '../system/compiled-code.js'
 import type { Callable } from '../system/patch.js'
 import { saveState, startWatcher } from './watcher.js'
 
@@ -47,7 +47,7 @@ export class RootExit {
   /** Reports what has happened so far, in a runner's worker that goes on to other files. */
   report(): void {
     this.finisher.check()
-    this.finisher.remember()
+    this.finisher.remember(false)
     this.finisher.summarise()
     // The summary has been printed, so a signal can't cost it any more.
     this.dismissWatcher?.()
@@ -56,8 +56,11 @@ export class RootExit {
 
   /** Returns whether the run has failed. */
   end(): boolean {
-    if (!this.ended) this.finisher.check(this.dismissWatcher ? processesOf(this.state.header) : [])
-    if (!this.ended) this.finisher.remember()
+    if (!this.ended) {
+      const survivors = this.dismissWatcher ? processesOf(this.state.header) : []
+      this.finisher.check(survivors)
+      this.finisher.remember(!survivors.some(mayStillWrite))
+    }
     this.ended = true
     this.dismissWatcher?.()
     const failed = this.finisher.summarise()

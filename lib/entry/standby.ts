@@ -7,6 +7,7 @@ import { innermostRun } from '../protocol/token.js'
 import { keepRunFolder, removeRunFolder } from '../run/folder.js'
 import { movedFileWarnings } from '../run/moved-files.js'
 import { endTimeOf, rememberMade } from '../run/remember.js'
+import { endKeeping } from '../run/undo.js'
 import { superviseCopies } from '../shadow/supervisor.js'
 import { writeBack } from '../shadow/write-back.js'
 import { pid, realEnv } from '../system/builtins.js'
@@ -22,7 +23,8 @@ export function serveSurvivors(addressText: string): void {
   takeOverListener(token, superviseCopies)
   // In shadow mode, what the last processes wrote to free paths has still to reach the disk.
   const warnings = header.shadow ? writeBack(innermostRun(token), header.shadow).warnings : []
-  for (const msg of [...warnings, ...movedFileWarnings(header)]) record([[header, warning('kernel', msg)]])
+  const notKept = endKeeping(header, { time: Infinity, isFinal: true, isRepeated: true }).warnings
+  for (const msg of [...warnings, ...notKept, ...movedFileWarnings(header)]) record([[header, warning('kernel', msg)]])
   if (endTimeOf(folder) > 0) rememberMade(token, endTimeOf(folder))
   removeRunFolder(folder)
 }

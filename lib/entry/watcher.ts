@@ -9,6 +9,7 @@ import { RunFinisher } from '../run/finish.js'
 import { keepRunFolder, removeRunFolder } from '../run/folder.js'
 import { endTimeOf } from '../run/remember.js'
 import type { RootState } from '../run/start.js'
+import { mayStillWrite, processesOf } from '../run/survivors.js'
 import { builtin, constants, execPath, noPrototype, parseJson, pid, quietly, realEnv, toJson, windows } from '../system/builtins.js'
 import { readOwnFile } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
@@ -62,8 +63,8 @@ export function summariseKilledRun(folder: string): void {
   if (!state) return
   keepRunFolder(folder, pid)
   const finisher = new RunFinisher(state)
-  finisher.remember(endTimeOf(folder))
   finisher.check()
+  finisher.remember(!processesOf(state.header).some(mayStillWrite), endTimeOf(folder))
   finisher.summarise()
   removeRunFolder(folder)
 }

@@ -39,7 +39,7 @@ export function adviceFor(grouped: RecordGroups, kind: Kind, groups: Group[], op
         'Stop that app during the tests, or end this note with "verify": "off".',
       ]
     case 'change':
-      if (groups.some(group => group.shadowed > 0)) return ['No layer saw who did this. The disk is unchanged.']
+      if (groups.some(group => group.shadowed > 0)) return ['No layer saw who did this.']
       return [
         ...unseenPrograms(grouped, options),
         'On Linux, `writefence run -- COMMAND` blocks such writes and names the writer.',
@@ -135,7 +135,7 @@ function unseenPrograms({ unseen, suspects }: RecordGroups, viewpoint: Viewpoint
     (a, b) => Math.sign(b.spawnedAt.length) - Math.sign(a.spawnedAt.length),
   )
   return [
-    `These programs ran${suspects.size > 0 ? ' at that moment' : ''}, and the hook can't see all that they write:`,
+    `These programs ran${suspects.size > 0 ? ' at about that time' : ''}, and the hook can't see all that they write:`,
     ...programs.slice(0, MAX_PROGRAMS).map(program => `  ${printable(warningRows(program, viewpoint).map(phraseOf).join('   '))}`),
     ...(programs.length > MAX_PROGRAMS ? [`  … and ${programs.length - MAX_PROGRAMS} more`] : []),
   ]

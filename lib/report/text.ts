@@ -1,4 +1,6 @@
 // Writes the summary at the end of a run, and `report`'s text format.
+import { shorten } from '../system/paths.js'
+import { firstFew } from '../system/text.js'
 import { adviceFor, type AdviceOptions } from './advice.js'
 import { printable } from './escape.js'
 import type { Cause, Counts, Kind, RecordGroups, RuleCounts } from './groups.js'
@@ -7,6 +9,8 @@ import { culpritRows, headline, pathRows, plural, siteOf, sumOf, titleOf, warnin
 
 export interface TextOptions extends AdviceOptions {
   colour: boolean
+  /** The files that the run has changed, and that `writefence undo` can put back. */
+  keptFiles?: string[]
 }
 
 const SECTIONS: Array<[Kind, violation: boolean]> = [
@@ -28,7 +32,7 @@ const LABEL_WIDTH = 24
 /** The text is empty if there is nothing to report. */
 export function formatText(grouped: RecordGroups, options: TextOptions): string {
   const sections = SECTIONS.map(([kind, violation]) => sectionLines(grouped, kind, violation, options))
-  return [...sections, warningLines(grouped, options)]
+  return [...sections, warningLines(grouped, options), undoLines(grouped, options)]
     .filter(lines => lines.length > 0)
     .map(lines => `${lines.join('\n')}\n`)
     .join('\n')
@@ -113,6 +117,23 @@ function warningLines(grouped: RecordGroups, options: TextOptions): string[] {
   ])
   const more = all.length - listed.length + grouped.unlistedWarnings
   return more > 0 ? [...lines, `  … and ${plural(more, 'more warning')}`] : lines
+}
+
+/** A run whose changes were all meant prints nothing, so the offer comes only with a summary that lists a path. */
+function undoLines(grouped: RecordGroups, options: TextOptions): string[] {
+  const { keptFiles = [], cwd, home } = options
+  if (keptFiles.length === 0 || grouped.rules.size === 0) return []
+  const names = firstFew(
+    keptFiles.map(path => shorten(path, cwd, home)),
+    3,
+  )
+  return [
+    titleLine(
+      `\`writefence undo\` puts back ${plural(keptFiles.length, 'older file')} that changed on the disk: ${printable(names)}`,
+      false,
+      options,
+    ),
+  ]
 }
 
 const titleLine = (text: string, violation: boolean, options: TextOptions): string =>

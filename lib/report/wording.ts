@@ -74,7 +74,7 @@ export function headline({ kind, violation, count, blocked, shadowed }: Counts, 
     return `${violation ? '' : 'warning: '}${plural(count, 'protected path')} changed with no write seen${shadowed > 0 ? ', in the private copy only' : ''}`
   if (!violation) return `note: ${attempts}, safe by accident: a test that reads real data is one feature away from corrupting it`
   if (blocked === count) return `blocked ${attempts}`
-  if (shadowed === count) return `shadowed ${attempts} (the disk is unchanged)`
+  if (shadowed === count) return `shadowed ${attempts} (in a private copy)`
   if (blocked + shadowed === 0) return `logged ${attempts} (audit mode: ${count === 1 ? 'it' : 'they'} went ahead)`
   const parts = Object.entries({ blocked, shadowed, logged: count - blocked - shadowed }).filter(([, part]) => part > 0)
   return `found ${attempts} (${parts.map(([action, part]) => `${part} ${action}`).join(', ')})`

@@ -12,7 +12,10 @@ import { innermostRun } from '../protocol/token.js'
 import { wantsColour } from '../report/escape.js'
 import { RecordGroups } from '../report/groups.js'
 import { formatText, type TextOptions } from '../report/text.js'
+import { lstat } from '../system/disk.js'
+import type { Entry } from '../system/internals/calls.js'
 import { printError } from '../system/output.js'
+import { upwards } from '../system/paths.js'
 import { RecentKeys } from '../system/recent.js'
 import type { LogRecord } from '../types.js'
 import { movedFileWarnings } from './moved-files.js'
@@ -22,6 +25,7 @@ import { rememberMade } from './remember.js'
 import type { RootState } from './start.js'
 import { survivorWarnings } from './survivors.js'
 import { Suspects } from './suspects.js'
+import { endKeeping } from './undo.js'
 import { findChanges, shortfallsOf } from './verify.js'
 
 export class RunFinisher {
@@ -33,6 +37,12 @@ export class RunFinisher {
   /** The changes and losses that have been reported. */
   private readonly reported = new RecentKeys(Infinity)
   private grouped: RecordGroups | undefined
+  /** The older files that were found changed or removed with no write seen. */
+  private readonly changedUnseen: string[] = []
+  /** The changed files that `writefence undo` can put back. */
+  private keptFiles: string[] = []
+  /** Looks at an entry once for each check, since two comparisons go through the whole workspace. */
+  private entryAt = lstat
   private failed = false
   /** The kernel layer met a process that it could not see into. */
   private missedCalls = false
@@ -48,6 +58,8 @@ export class RunFinisher {
   /** Looks for all that the journal does not tell by itself. `survivors` are the processes that may still be running. */
   check(survivors: number[] = []): void {
     const { header } = this.state
+    const entries = new Map<string, Entry | undefined>()
+    this.entryAt = path => entries.get(path) ?? entries.set(path, lstat(path)).get(path)
     this.readJournal()
     this.readMessages()
     for (const fields of [...this.notes.settle(header.start.gitTop), ...this.changes(), ...survivorWarnings(header, survivors)])
@@ -55,16 +67,22 @@ export class RunFinisher {
     this.warn(movedFileWarnings(header))
   }
 
-  /** Leaves a note of what the run made. In shadow mode that has to wait for write-back. */
-  remember(ended?: number): void {
+  /**
+   * Notes what the run has made, for later runs, and what it has changed, for `writefence undo`. In shadow mode that has to wait for
+   * write-back. `isFinal` says that no process of the run is left, and `ended` is when the run ended, if that was a while ago.
+   */
+  remember(isFinal: boolean, ended = Infinity): void {
     this.warn(rememberMade(this.state.token, ended))
+    const { kept, warnings } = endKeeping(this.state.header, { time: ended, isFinal, entryAt: this.entryAt }, this.changedUnseen)
+    this.keptFiles = kept
+    this.warn(warnings)
   }
 
   /** Prints what has not been printed yet, and returns whether the run is to fail. It may be called again, for late writes. */
   summarise(): boolean {
     this.readJournal()
     this.noteLosses()
-    const text = this.grouped && formatText(this.grouped, summaryOptions(this.state))
+    const text = this.grouped && formatText(this.grouped, { ...summaryOptions(this.state), keptFiles: this.keptFiles })
     this.grouped = undefined
     if (text) printError(`\n${text}`)
     return this.failed
@@ -92,6 +110,7 @@ export class RunFinisher {
       entry.level === LEVELS.error && (mode === 'strict' || (mode === 'shadow' && (!entry.violation || entry.action === 'blocked')))
     this.failed ||= failsRun
     this.missedCalls ||= entry.op === UNINSPECTED
+    if (entry.event === 'change' && entry.action === 'logged' && entry.op !== 'added') this.changedUnseen.push(entry.path ?? '')
     if (entry.event === 'write' && entry.action !== 'blocked') this.seen.add(entry)
     ;(this.grouped ??= new RecordGroups()).add(entry)
   }
@@ -104,9 +123,11 @@ export class RunFinisher {
     const found = findChanges(baseline, () => usersPolicy(rules()), header.launch.homes, warn)
     const changes = found.filter(({ path }) => !this.seen.has(path) && this.reported.add(path))
     const policy = changes.length > 0 ? new Policy(rules()) : undefined
+    const isKnown = (path: string): boolean =>
+      this.seen.has(path) || upwards(path).some(name => this.notes.has(name)) || !this.reported.add(path)
     return [
       ...changes.flatMap(change => this.recordFor(change, policy?.ruleFor(change.path)) ?? []),
-      ...changedOlderFiles(this.state, this.suspects, path => this.seen.has(path) || this.notes.has(path) || !this.reported.add(path)),
+      ...changedOlderFiles(this.state, this.suspects, isKnown, this.entryAt),
     ]
   }
 

@@ -2,6 +2,7 @@ import { Enforcer } from '../engine/enforcer.js'
 import { Judge } from '../engine/judge.js'
 import { record } from '../journal/journal.js'
 import { append, PRIVATE_FILE, runFilePath } from '../journal/run-files.js'
+import { hasCoarseTimes } from '../ownership/age.js'
 import { CREATE_FLAGS } from '../policy/attempt.js'
 import { listProtected } from '../policy/listing.js'
 import { usersPolicy } from '../policy/policy.js'
@@ -20,7 +21,7 @@ import { expandPath } from '../settings/expand.js'
 import { LIMITS } from '../settings/limits.js'
 import type { Settings } from '../settings/settings.js'
 import type { SettingText } from '../settings/source.js'
-import { constants, errorCode, execPath, path, pid } from '../system/builtins.js'
+import { constants, errorCode, execPath, now, path, pause, pid } from '../system/builtins.js'
 import { encodePath } from '../system/bytes.js'
 import { isFile, lstat } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
@@ -30,6 +31,7 @@ import { createRunFolder, removeRunFolder } from './folder.js'
 import { makeCopies, possibleRedirects } from './redirect.js'
 import { lowersBirth, runSettingsOf } from './run-settings.js'
 import { makeScratchHome } from './scratch-home.js'
+import { undoSettingsOf } from './undo.js'
 import { shortfallsOf, takeBaseline, type Baseline } from './verify.js'
 
 /** What the root keeps to finish its run. It is plain data, so that another process can do that in its place. */
@@ -77,13 +79,19 @@ export function withoutShadow(settings: Settings, reason: string): Settings {
 function prepare(settings: Settings, folder: string, { outer, hasKernelLayer = false, isWorker, mountCopies }: RunOptions): RootState {
   const { launch, mode, project, verify } = settings
   const log = settings.log && resolve(expandPath(settings.log, launch), true).path
+  if (mountCopies) awaitNewSecond(settings)
   const tokenFd = createFile(tokenPath(folder))
   const files = RUN_FILES.map(name => {
     const fd = createFile(runFilePath(folder, name))
     return [name, { fd, ino: calls.fstat(fd).ino }]
   })
   const runSettings = runSettingsOf(settings, calls.fstat(tokenFd).ctimeMs, isWorker, lowersBirth(tokenFd))
-  const compiled = compileRules(settings, [folder, codeCaches(), ...[log, runSettings.start.memory].filter(file => file !== undefined)])
+  const undo = settings.undo ? undoSettingsOf(settings, basename(folder), runSettings.start) : undefined
+  const ownFiles = [folder, codeCaches(), log, runSettings.start.memory, undo?.folder && dirname(dirname(undo.folder))]
+  const compiled = compileRules(
+    settings,
+    ownFiles.filter(file => file !== undefined),
+  )
   if (settings.log && log !== undefined) openLog(log, settings.log, outer)
   const header: RunHeader = {
     id: basename(folder),
@@ -97,6 +105,7 @@ function prepare(settings: Settings, folder: string, { outer, hasKernelLayer = f
     root: { pid, tokenFd, files: Object.fromEntries(files) as RunHeader['root']['files'] },
     log,
     redirects: [...makeCopies(settings, folder), ...(settings.home === 'scratch' ? makeScratchHome(settings, folder) : [])],
+    ...(undo && { undo }),
     shadow: mountCopies?.(new Judge(runSettings, compiled.rules), folder),
   }
   const token = addRun(outer, header, compiled.rules)
@@ -116,6 +125,12 @@ function prepare(settings: Settings, folder: string, { outer, hasKernelLayer = f
     gitVariable: ['GIT_DIR', 'GIT_INDEX_FILE'].find(name => launch.env[name]),
   }
   return { header, token, verify, baseline: compares ? takeBaseline(listing, settings) : undefined, cwd: launch.cwd, adviceContext }
+}
+
+/** Where times are whole seconds, write-back could not tell a change just before the run from an edit just after its start. */
+function awaitNewSecond({ workspace, launch }: Settings): void {
+  const entry = lstat(workspace.root ?? launch.cwd)
+  if (entry && hasCoarseTimes(entry)) pause(1020 - (now() % 1000))
 }
 
 /** The folder for compiled code in any installed copy, since a nested run may use another one than ours. */

@@ -3,8 +3,8 @@ import { commandText } from '../protocol/command-text.js'
 import { warning, type RecordFields } from '../protocol/record.js'
 import type { RunHeader } from '../protocol/run.js'
 import { findChain, testOf } from '../protocol/spawn-chain.js'
-import { readText } from '../system/disk.js'
 import { pause } from '../system/builtins.js'
+import { readText } from '../system/disk.js'
 import { allProcesses, argumentsOf, processState, statusField } from '../system/processes.js'
 
 /** Helpers that end with their parent or a moment after it, and tools' own daemons. Nobody has to do anything about these. */
@@ -26,13 +26,15 @@ export function processesOf({ id, start: { first }, root }: RunHeader): number[]
   return allProcesses().filter(target => isNewer(target) && (carriesRun(target) || statusField(target, 'PPid') === root.pid))
 }
 
+/** Whether a process of the run is still there, and is none of the expected helpers. */
+export const mayStillWrite = (target: number): boolean =>
+  processState(target) !== undefined && !EXPECTED.some(pattern => pattern.test(argumentsOf(target).join(' ')))
+
 export function survivorWarnings(header: RunHeader, candidates: number[]): RecordFields[] {
-  const living = (pids: number[]): number[] =>
-    pids.filter(target => processState(target) && !EXPECTED.some(pattern => pattern.test(argumentsOf(target).join(' '))))
-  let left = living(candidates)
+  let left = candidates.filter(mayStillWrite)
   for (let waited = 0; left.length > 0 && waited < GRACE_MS; waited += STEP_MS) {
     pause(STEP_MS)
-    left = living(left)
+    left = left.filter(mayStillWrite)
   }
   const msg = `this process outlived the run. ${whatFollows(header)}. Have the test that started it stop it`
   return left.map(target => {

@@ -23,10 +23,15 @@ export class Suspects {
     setRecent(this.programs, key, { command, spawnedAt, test, start: time, end: Infinity }, MAX_PROGRAMS)
   }
 
-  /** The latest to start comes first: a package manager's shell runs all the time, and is seldom the writer. */
-  of(path: string): Suspect[] {
+  /**
+   * The latest to start comes first: a package manager's shell runs all the time, and is seldom the writer.
+   * The time of a removal is not known, since later changes move that of the folder. So it may have been any earlier program.
+   */
+  of(path: string, wasRemoved = !lstat(path)): Suspect[] {
     const time = upwards(path).map(lstat).find(Boolean)?.ctimeMs ?? 0
-    const running = [...this.programs.values()].filter(({ start, end }) => start <= time + CLOCK_LAG_MS && end + 1 >= time)
+    const earlier = [...this.programs.values()].filter(({ start }) => start <= time + CLOCK_LAG_MS)
+    const atThatTime = earlier.filter(({ end }) => end + 1 >= time)
+    const running = wasRemoved && !atThatTime.some(({ spawnedAt }) => spawnedAt.length > 0) ? earlier : atThatTime
     const isCertain = ({ start }: { start: number }): number => Number(start <= time)
     return running
       .sort((a, b) => Math.sign(b.spawnedAt.length) - Math.sign(a.spawnedAt.length) || isCertain(b) - isCertain(a) || b.start - a.start)

@@ -38,7 +38,7 @@ const ADVICE = [
     /:\n {2}make {3}in "builds" {3}at a\.js:1\n {2}sh\n/,
     [CHANGE, spawned('sh'), spawned('make', { test: 'builds', spawnedAt: ['/app/a.js:1:1'] })],
   ],
-  [/at that moment.*\n {2}make\nOn Linux/, [{ ...CHANGE, suspects: [{ command: 'make' }] }, spawned('sh')]],
+  [/at about that time.*\n {2}make\nOn Linux/, [{ ...CHANGE, suspects: [{ command: 'make' }] }, spawned('sh')]],
 ]
 table(t, 'each cause gets the step that cures it', ADVICE, (records, options) => {
   const groups = groupsOf(records)

@@ -9,7 +9,7 @@ const FILE = { path: '/a' }
 const HEADLINES = [
   ['blocked 1 write to a protected path', { blocked: 1 }],
   ['blocked 2 reads of protected paths', { kind: 'read', count: 2, blocked: 2 }, [FILE, FILE]],
-  ['shadowed 1 write to a protected path (the disk is unchanged)', { shadowed: 1 }],
+  ['shadowed 1 write to a protected path (in a private copy)', { shadowed: 1 }],
   [/^logged 2 writes .*they went ahead/, { count: 2 }],
   [/^found 3 writes .*\(1 blocked, 2 logged\)$/, { count: 3, blocked: 1 }],
   [/^blocked 1 attempt/, { blocked: 1 }, [{ path: '/proc/1', reason: 'older-process' }]],

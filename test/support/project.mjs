@@ -115,9 +115,9 @@ export class Project {
       .map(line => JSON.parse(line))
   }
 
-  /** What the runs so far have left in the temp folder. */
+  /** What the runs so far have left in the temp folder, besides the undo store. */
   leftovers() {
-    return fs.readdirSync(this.temp).filter(name => name.startsWith('writefence'))
+    return fs.readdirSync(this.temp).filter(name => name.startsWith('writefence') && !name.startsWith('writefence-undo'))
   }
 
   /**

@@ -85,7 +85,7 @@ t.test('the program that wrote is a suspect after hundreds of others', async t =
   const { stderr } = scratch(t).node(
     "for (let n = 0; n < 250; n++) cp.execSync('A' + n + '=1 true'); cp.execSync('sleep 0.05; echo > state.json; sleep 0.05')",
   )
-  t.match(stderr, /ran at that moment.*\n.*echo > state\.json/)
+  t.match(stderr, /ran at about that time.*\n.*echo > state\.json/)
 })
 
 t.test('a path longer than the system takes is judged', needs('linux', 'python3'), async t => {

@@ -1,0 +1,75 @@
+// Keeps the store within its bounds of age, number and size. A run does this at its end, if it has used the store.
+import { now, quietly } from '../system/builtins.js'
+import { encodePath } from '../system/bytes.js'
+import { isPrivateFolder, list, lstat, removeTree } from '../system/disk.js'
+import { calls } from '../system/internals/calls.js'
+import { dirname, join } from '../system/paths.js'
+import { USE_FILE } from './ahead.js'
+import { bytesIn, endStoredRun } from './changes.js'
+import { AHEAD_FOLDER, mayBeGoing, readJson, runsOfWorkspace, type StoredRun } from './store.js'
+
+export const MAX_AGE_DAYS = 7
+export const MAX_RUNS = 100
+const MAX_AGE_MS = MAX_AGE_DAYS * 24 * 3600 * 1000
+
+/** A run's folder, or a workspace's copies that were taken ahead. */
+export interface StoreItem {
+  folder: string
+  workspace: string
+  /** When it was last used. */
+  time: number
+  bytes: number
+  /** A run that is still going may need it. */
+  isInUse: boolean
+  /** It can be made again from the files themselves. */
+  isCache: boolean
+}
+
+/** The items that have to go, so that the rest fit into `maxBytes`. It looks at nothing but its arguments. */
+export function itemsToRemove(items: StoreItem[], maxBytes: number, time: number): StoreItem[] {
+  const counts = new Map<string, number>()
+  let bytes = 0
+  // The newest stay, and the files of runs come before the caches.
+  const ranked = items.toSorted(
+    (one, other) => Number(other.isInUse) - Number(one.isInUse) || Number(one.isCache) - Number(other.isCache) || other.time - one.time,
+  )
+  return ranked.filter(item => {
+    const count = (counts.get(item.workspace) ?? 0) + Number(!item.isCache)
+    const fits = item.isInUse || (bytes + item.bytes <= maxBytes && (item.isCache || count <= MAX_RUNS))
+    if (!fits || time - item.time > MAX_AGE_MS) return true
+    counts.set(item.workspace, count)
+    bytes += item.bytes
+    return false
+  })
+}
+
+/** `own` is the run that has just ended. It is never removed. */
+export function tidyStore(own: StoredRun, maxBytes: number): void {
+  const store = dirname(own.workspaceFolder)
+  const workspaces = isPrivateFolder(lstat(store)) ? list(store).map(name => join(store, name)) : []
+  const items = workspaces.flatMap(workspace => itemsIn(workspace, own))
+  for (const { folder } of itemsToRemove(items, maxBytes, now())) if (folder !== own.folder) removeTree(folder)
+  // These fail, as they should, unless the folder is empty.
+  for (const folder of [...workspaces, store]) quietly(() => calls.rmdir(encodePath(folder)))
+}
+
+function itemsIn(workspace: string, own: StoredRun): StoreItem[] {
+  const runs = runsOfWorkspace(workspace).map((stored): StoreItem => {
+    const { folder } = stored
+    const time = lstat(folder)?.mtimeMs ?? 0
+    let ending = stored.ending()
+    const isInUse = folder === own.folder || (!ending?.isFinal && mayBeGoing(stored.info()))
+    // Nobody has ended a run that was killed, and it may need copies that the next step removes.
+    if (!isInUse && !ending?.isFinal) {
+      endStoredRun(stored, { time: 0, isFinal: true, isRepeated: true })
+      ending = stored.ending()
+    }
+    return { folder, workspace, time, bytes: ending?.bytes ?? 0, isInUse, isCache: false }
+  })
+  const folder = join(workspace, AHEAD_FOLDER)
+  const used = readJson<{ time: number; bytes: number }>(join(folder, USE_FILE), ({ time, bytes }) => [time, bytes].every(Number.isFinite))
+  const entry = lstat(folder)
+  if (!entry) return runs
+  const isInUse = runs.some(run => run.isInUse && (run.folder !== own.folder || !own.ending()?.isFinal) && lstat(run.folder))
+  return [...runs, { folder, workspace, time: used?.time ?? entry.mtimeMs, bytes: used?.bytes ?? bytesIn(folder), isInUse, isCache: true }]
+}

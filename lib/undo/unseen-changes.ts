@@ -1,0 +1,78 @@
+// Compares the disk with what was noted before the first unseen program, and adds each file that has changed to the run's kept files.
+import { PRIVATE_FILE } from '../journal/run-files.js'
+import { CREATE_FLAGS } from '../policy/attempt.js'
+import { groupOf, withCompanions } from '../policy/sqlite-files.js'
+import { constants, quietly } from '../system/builtins.js'
+import { encodePath } from '../system/bytes.js'
+import { isFile, isLink, removeTree, withOpen } from '../system/disk.js'
+import { calls, type Entry } from '../system/internals/calls.js'
+import { join } from '../system/paths.js'
+import { BLOBS_FILE, isRowOf, readBefore, readRows, stateOfRow, type FileRow } from './ahead.js'
+import { readBlobs } from './blobs.js'
+import { describeCopy, problemOf } from './copies.js'
+import { holdsChanges } from './databases.js'
+import type { KeptFile, RunInfo } from './format.js'
+import { AHEAD_FOLDER, StoredRun, uniqueName } from './store.js'
+
+const LATER_VERSIONS = 'versions from the middle of the run with the same id'
+
+/** `entryAt` looks at the disk. */
+export function keepUnseenChanges(
+  stored: StoredRun,
+  entryAt: (path: string) => Entry | undefined,
+  onProblem?: (text: string) => void,
+): void {
+  const before = readBefore(stored, onProblem)
+  if (!before) return
+  const [outdated, problems] = [new Set(before.outdated), new Map(before.problems)]
+  const needsKeeping = (row: FileRow): boolean => !isRowOf(row, entryAt(row[0])) && makesWayFor(row, before.time, stored)
+  const describe = (row: FileRow): KeptFile => ({ path: row[0], time: before.time, ...stateOfRow(row), isFoundLater: true })
+  const add = (kept: KeptFile, write: (file: string) => void): void => {
+    const copy = uniqueName('copy')
+    try {
+      write(stored.fileCalled(copy))
+      const { size, copyTime } = describeCopy(stored.fileCalled(copy))
+      stored.add({ ...kept, ...(size === kept.size ? { copy, copyTime } : { problem: 'its copy is damaged' }) })
+    } catch (error) {
+      removeTree(stored.fileCalled(copy))
+      quietly(() => stored.add({ ...kept, problem: problemOf(error) }))
+    }
+  }
+
+  // A database goes back with its companions, also with those that have not changed.
+  const changed = new Set(before.rows.filter(needsKeeping))
+  const paths = new Set(before.rows.map(([path]) => path))
+  const gained = before.rows.flatMap(([path]) => withCompanions(path).filter(name => !paths.has(name) && holdsChanges(name)))
+  const groups = new Set([...[...changed].map(([path]) => path), ...gained].map(groupOf))
+  const isPartOfChanged = ([path]: FileRow): boolean => groups.has(groupOf(path)) && !stored.has(path)
+  for (const row of before.rows.filter(one => changed.has(one) || isPartOfChanged(one))) {
+    const [kept, source, problem] = [describe(row), row[9], problems.get(row[0])]
+    if (problem !== undefined || !isFile(kept)) quietly(() => stored.add({ ...kept, problem, target: isLink(kept) ? source : undefined }))
+    else add(kept, file => calls.link(encodePath(join(join(stored.workspaceFolder, AHEAD_FOLDER), source)), encodePath(file)))
+  }
+
+  const tracked = (readRows(stored.fileCalled(BLOBS_FILE)) ?? []).filter(row => !outdated.has(row[0]) && needsKeeping(row))
+  const items = tracked.map(row => ({ kept: describe(row), blob: row[9], size: row[3] }))
+  readBlobs(items, before.gitTop ?? '', before.searchPath, ({ kept }, bytes) => {
+    if (!bytes) return quietly(() => stored.add({ ...kept, problem: 'git no longer has it' }))
+    add(kept, file => withOpen(file, CREATE_FLAGS | constants.O_EXCL, fd => calls.write(fd, bytes), PRIVATE_FILE))
+  })
+}
+
+/**
+ * Whether the row is the earliest version of its file. A layer may have kept a later one, which an unseen program or the user had changed.
+ * That one is then moved to a run of its own, so that neither is lost.
+ */
+function makesWayFor(row: FileRow, time: number, stored: StoredRun): boolean {
+  const seen = stored.keptFile(row[0])
+  if (!seen) return true
+  if (seen.time <= time || isRowOf(row, seen)) return false
+  quietly(() => {
+    const later = new StoredRun(`${stored.folder}-later`)
+    later.open({ ...(stored.info() as RunInfo), runner: undefined, label: LATER_VERSIONS })
+    if (seen.copy !== undefined) calls.link(encodePath(stored.fileCalled(seen.copy)), encodePath(later.fileCalled(seen.copy)))
+    later.add(seen)
+  })
+  stored.remove(seen)
+  return true
+}
