@@ -8,15 +8,17 @@ import { explain } from './explain.js'
 import { init } from './init.js'
 import { report } from './report.js'
 import { run } from './run.js'
+import { undo } from './undo.js'
 import { parseCommandLine, print, UsageError, type Subcommand } from './usage.js'
 
-const SUBCOMMANDS = new Map<string, Subcommand>(Object.entries({ run, explain, report, init, doctor }))
+const SUBCOMMANDS = new Map<string, Subcommand>(Object.entries({ run, undo, explain, report, init, doctor }))
 
 const HELP = `Usage: writefence COMMAND [options]
 
 Stops tests, and every process they start, from writing to your real files.
 
   run -- COMMAND…   run a command inside the fence
+  undo [PATH…]      put back the older files that the latest run changed
   explain PATH…     say where a path leads and which rule decides it
   report LOG…       merge logs and group their records
   init              propose settings, and show the test script to use
