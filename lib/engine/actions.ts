@@ -2,7 +2,7 @@
 import { isProtected, nameOf } from '../policy/decide.js'
 import { isShadowed } from '../protocol/run.js'
 import type { LogRecord } from '../types.js'
-import type { RunVerdict } from './judge.js'
+import type { RunVerdict } from './run-verdict.js'
 
 /** Two kinds are refused but are no violations: a write under a `quiet` rule, and a hard link out of what a built-in rule protects. */
 export function accessOf({ subject, reason, isQuiet }: RunVerdict): 'write' | 'read' | 'quiet' | 'hard link' {

@@ -10,7 +10,6 @@ import { Policy, type Action } from '../policy/policy.js'
 import { WINDOWS_DEVICE, type Place } from '../policy/resolve.js'
 import type { Rule } from '../policy/rules.js'
 import { ruleForUrl } from '../policy/urls.js'
-import type { OwnershipEvent } from '../protocol/events.js'
 import type { RunHeader, RunSettings } from '../protocol/run.js'
 import { toolRules } from '../settings/free-paths.js'
 import { noPrototype, windows } from '../system/builtins.js'
@@ -18,21 +17,9 @@ import { isFolder, isSocket, list, lstat, mayWrite, type Entry } from '../system
 import { dirname } from '../system/paths.js'
 import { processOf } from '../system/processes.js'
 import { mayNeedKeeping } from '../undo/selection.js'
+import type { RunVerdict } from './run-verdict.js'
 import { Resolver, subjectAt, unjudged, type ResolverContext } from './subjects.js'
 import type { Writer } from './writer.js'
-
-/** A verdict, with what the engine knows about it besides. */
-export interface RunVerdict<Run extends RunSettings = RunHeader> extends Verdict {
-  run: Run
-  /** What the run learns if the attempt goes ahead. */
-  event: OwnershipEvent | undefined
-  /** The subject may be an older file, which has to be kept if the attempt goes ahead. */
-  mayNeedKeeping: boolean
-  /** One of the user's `quiet` rules protects it. */
-  isQuiet: boolean
-  /** A private copy of the path could not stand in for it, as for a socket that is in use. */
-  cannotBeShadowed: boolean
-}
 
 /** It changes nothing. Given a run that is going on, it reads that run's events. */
 export class Judge<Run extends RunSettings = RunHeader> {

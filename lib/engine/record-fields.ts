@@ -13,7 +13,7 @@ import { dirname, isWithin, join } from '../system/paths.js'
 import { argumentsOf } from '../system/processes.js'
 import type { LogRecord } from '../types.js'
 import { accessOf, isViolationOf } from './actions.js'
-import type { RunVerdict } from './judge.js'
+import type { RunVerdict } from './run-verdict.js'
 import { sourceOfUrl } from './url-source.js'
 import type { WriterFields } from './writer.js'
 

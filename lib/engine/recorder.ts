@@ -9,7 +9,7 @@ import { noPrototype, pid } from '../system/builtins.js'
 import { RecentKeys } from '../system/recent.js'
 import type { LogRecord } from '../types.js'
 import { accessOf, needsRecord, strictestAction } from './actions.js'
-import type { RunVerdict } from './judge.js'
+import type { RunVerdict } from './run-verdict.js'
 import { fieldsOfNote, fieldsOfRecord, stateOfFile } from './record-fields.js'
 import type { Writer, WriterFields } from './writer.js'
 

@@ -4,7 +4,7 @@ import { DENIED } from '../protocol/record.js'
 import { ruleFields } from '../report/reasons.js'
 import { toJson } from '../system/builtins.js'
 import { accessOf } from './actions.js'
-import type { RunVerdict } from './judge.js'
+import type { RunVerdict } from './run-verdict.js'
 
 export interface Refusal {
   message: string

@@ -5,7 +5,7 @@ import type { RunHeader } from '../protocol/run.js'
 import { setRecent } from '../system/recent.js'
 import type { LogRecord } from '../types.js'
 import { accessOf } from './actions.js'
-import type { RunVerdict } from './judge.js'
+import type { RunVerdict } from './run-verdict.js'
 
 const MAX_PROCESSES = 5000
 

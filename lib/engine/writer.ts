@@ -1,7 +1,7 @@
 import type { Attempt } from '../policy/attempt.js'
 import type { Environment } from '../protocol/environment.js'
 import type { RecordFields } from '../protocol/record.js'
-import type { RunVerdict } from './judge.js'
+import type { RunVerdict } from './run-verdict.js'
 
 /** Who made an attempt, as far as the layer that saw it can tell. */
 export type WriterFields = Pick<

@@ -20,11 +20,11 @@ export const KEYS = [
   'defaults',
   'home',
   'network',
-  'undo',
   'log',
   'reads',
   'verify',
   'redirect',
+  'undo',
   'kernel',
 ] as const
 type Key = (typeof KEYS)[number]

@@ -138,7 +138,7 @@ function keepDatabasesWhole(sorted: Sorted, { realEntry, isInUse }: WriteBackFac
   )
   const mustStay = ({ path, onlyAttributes }: Difference): boolean => {
     const database = groupOf(path)
-    return !onlyAttributes && isFile(realEntry(database)) && (databases.has(database) || (database !== path && isInUse(database)))
+    return !onlyAttributes && (databases.has(database) || (database !== path && isInUse(database))) && isFile(realEntry(database))
   }
   const held = new Set(sorted.free.filter(mustStay))
   sorted.free = sorted.free.filter(difference => !held.has(difference))

@@ -1,7 +1,8 @@
 // In shadow mode the supervisor has more jobs: to refuse a write that would go around the copies, to note what write-back
 // will need to know, and to help with the calls that an overlay would refuse.
 import { strictestAction } from '../engine/actions.js'
-import { Judge, type RunVerdict } from '../engine/judge.js'
+import { Judge } from '../engine/judge.js'
+import type { RunVerdict } from '../engine/run-verdict.js'
 import { appendEvent, readEvents } from '../journal/events.js'
 import type { KernelAttempt } from '../layers/linux/decode.js'
 import type { Libc } from '../layers/linux/libc.js'

@@ -64,7 +64,8 @@ export class Restorer {
     const [entry, target] = [lstat(path), encodePath(path)]
     if (isFolder(kept) && isFolder(entry)) {
       this.keep(path, entry, stored)
-      return void calls.chmod(target, (entry.mode & 0o7777) | PRIVATE_FOLDER)
+      calls.chmod(target, (entry.mode & 0o7777) | PRIVATE_FOLDER)
+      return undefined
     }
     fs.mkdirSync(encodePath(dirname(path)), { recursive: true })
     const draft = join(dirname(path), `.writefence-${this.id}`)

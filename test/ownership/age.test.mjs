@@ -25,6 +25,16 @@ table(t, 'only the time of change, which no program can set, tells that a file i
   isUnchangedSince(entry, START),
 )
 
+const WHOLE_SECONDS = [
+  [true, STARTED - 1000],
+  [false, STARTED],
+  [true, STARTED + 1],
+  [false, STARTED + 501],
+]
+table(t, "where times are whole seconds, a change in the run's first second may have come after its start", WHOLE_SECONDS, ctimeMs =>
+  isUnchangedSince(oldFile({ ctimeMs }), { started: STARTED + 500 }),
+)
+
 const OLDER = [
   [true, oldFile()],
   [true, editedFile()],

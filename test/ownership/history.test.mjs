@@ -6,7 +6,7 @@ import { emptyScratch, FOLDER } from '../support/project.mjs'
 import { source } from '../support/source.mjs'
 import { table } from '../support/table.mjs'
 
-const { History, lstat, RUN_FILES, runFilePath, takeInventory } = await source(
+const { History, listWorkspace, lstat, RUN_FILES, runFilePath, takeInventory } = await source(
   'ownership/history',
   'ownership/inventory',
   'journal/run-files',
@@ -110,7 +110,7 @@ check('the ledger gets no line for what it says already', ['made', 'changed-olde
 check('the inventory is found even if it is taken after the first question', ['older-file', 'older-file', 'made-unseen'], run => {
   run.write('listed')
   const before = run.ownerOf('listed')
-  takeInventory(run.header, run.writer.current(), run.writer.lookups)
+  takeInventory(run.header, () => listWorkspace(run.writer.current(), run.writer.lookups))
   run.write('later')
   return [before, run.ownerOf('listed'), run.ownerOf('later')]
 })

@@ -2,7 +2,7 @@ import t from 'tap'
 import { source } from '../support/source.mjs'
 import { table } from '../support/table.mjs'
 
-const { outputKind } = await source('ownership/outputs')
+const { isInToolsFolder, outputKind } = await source('ownership/outputs')
 
 /** The workspace lies in a folder called `build`, which must not count. */
 const TOP = '/build/project'
@@ -73,3 +73,11 @@ table(t, 'a package is looked for only where the answer depends on it', FOLDERS_
   outputKind(`${TOP}/${name}`, TOP, folder => void asked.push(folder))
   return asked
 })
+
+const TOOLS_FOLDERS = [
+  ...['node_modules', 'a/node_modules/b', '.cache/a', 'src/__pycache__/a'].map(name => [true, name]),
+  ...['dist/a', 'tmp/a', '.config/a', 'my_node_modules/a', 'a.log'].map(name => [false, name]),
+]
+table(t, 'only a tool writes to a hidden output folder, or to one of packages', TOOLS_FOLDERS, name =>
+  isInToolsFolder(`/.cache/app/${name}`, '/.cache/app'),
+)

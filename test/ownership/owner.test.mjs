@@ -213,9 +213,9 @@ checkEvents("an older folder becomes the run's own only if it is empty and anoth
   [undefined, 'temp', renamingOnto(oldFolder(), newFolder())],
 ])
 
-checkEvents('a change to an older file is entered with its former state, and so is the start of a snapshot', [
-  [{ type: 'changed-older', path: FILE, size: 5, mtimeMs: BEFORE }, 'older-file', doing('change', oldFile())],
-  [{ type: 'changed-older', path: FILE, size: 5, mtimeMs: BEFORE }, 'older-file', doing('remove', oldFile())],
+checkEvents('a change to an older file is entered, and so is the start of a snapshot', [
+  [{ type: 'changed-older', path: FILE }, 'older-file', doing('change', oldFile())],
+  [{ type: 'changed-older', path: FILE }, 'older-file', doing('remove', oldFile())],
   [undefined, 'older-file', doing('change', undefined)],
   [{ type: 'snapshot-started', path: FILE }, 'snapshot', doing('change', oldFile())],
 ])

@@ -5,7 +5,7 @@ import { table } from '../support/table.mjs'
 
 const { apply, emptyOwnership, isMade, keyOf, outermostMade } = await source('ownership/state')
 
-const eventOf = type => (path, more) => ({ type, path, ...more })
+const eventOf = type => path => ({ type, path })
 const [made, notMade, tookOver, changedOlder] = ['made', 'not-made', 'took-over', 'changed-older'].map(eventOf)
 const [snapshotStarted, snapshotEnded] = ['snapshot-started', 'snapshot-ended'].map(eventOf)
 const after = (events, ignoresCase) => events.reduce(apply, emptyOwnership(START, ignoresCase))
@@ -48,13 +48,13 @@ const OUTERMOST = [
 ]
 table(t, 'outermostMade gives the highest name that still counts', OUTERMOST, events => outermostMade(after(events), '/app/a/b/c'))
 
-const NOTHING = { made: new Map(), takenOver: new Set(), changedOlder: new Map(), snapshots: new Map(), isMissingEvents: false }
+const NOTHING = { made: new Map(), takenOver: new Set(), changedOlder: new Set(), snapshots: new Map(), isMissingEvents: false }
 const only = fields => ({ start: START, ignoresCase: false, ...NOTHING, ...fields })
 const forA = value => new Map([['/a', value]])
 const STATES = [
   [only({ made: forA(1) }), made('/a')],
   [only({ made: forA(1), takenOver: new Set(['/a']) }), tookOver('/a')],
-  [only({ changedOlder: forA({ size: 5, mtimeMs: 7 }) }), changedOlder('/a', { size: 5, mtimeMs: 7 })],
+  [only({ changedOlder: new Set(['/a']) }), changedOlder('/a')],
   [only({ snapshots: forA(2) }), snapshotStarted('/a'), snapshotStarted('/a')],
   [only({ snapshots: forA(0) }), snapshotStarted('/a'), snapshotEnded('/a')],
   [only({ isMissingEvents: true }), { type: 'events-missing' }],

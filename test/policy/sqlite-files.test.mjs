@@ -2,7 +2,7 @@ import t from 'tap'
 import { source } from '../support/source.mjs'
 import { table } from '../support/table.mjs'
 
-const { databaseOf, isMadeByReading, withCompanions } = await source('policy/sqlite-files')
+const { databaseOf, groupOf, isMadeByReading, withCompanions } = await source('policy/sqlite-files')
 
 const COMPANIONS = [
   ...['-wal', '-shm', '-journal', '-mj0A1B2C9FF'].map(ending => ['/app/a.db', `/app/a.db${ending}`]),
@@ -15,6 +15,8 @@ const COMPANIONS = [
 table(t, "a companion has its database's name and one of SQLite's endings", COMPANIONS, databaseOf)
 
 t.strictSame(withCompanions('/a.db'), ['/a.db', '/a.db-wal', '/a.db-journal'], "a database's changes may lie in its log or its journal")
+
+t.strictSame(['/a.db', '/a.db-wal', '/b'].map(groupOf), ['/a.db', '/a.db', '/b'], 'a database and its companions are one group')
 
 const READING = [
   [true, '/a.db-shm', 32_768],

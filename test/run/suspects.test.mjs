@@ -54,6 +54,15 @@ t.strictSame(
   'a removed file is dated by the nearest folder that is left',
 )
 
+const REMOVALS = [
+  [['rm'], program('rm', -200, -100)],
+  [['rm', 'npm'], program('npm', -300, undefined, []), program('rm', -200, -100)],
+  [[], program('rm', 50, 100)],
+]
+table(t, 'if the folder has changed again since, each earlier program may have removed the file', REMOVALS, (...programs) =>
+  commandsOf(after(programs).of(FILE, true)),
+)
+
 const suspects = after([program('sh', -100)])
 suspects.apply({ type: 'program-ended', key: 'unknown', time: 0 })
 suspects.apply({ type: 'test-ended', testId: '1' })

@@ -84,6 +84,17 @@ check('if the copy was ever full, no older file is changed at all, and no versio
   [FULL, COPY_WAS_FULL, changed('/a'), editedOutside('/a')],
 ])
 
+const HALF_A_RENAME = { events: [{ type: 'move-started' }] }
+check('after a rename that was left half done, its removals are not written back, even among the outputs', [
+  [
+    { reason: 'a rename was left half done', free: ['/b'], heldBack: ['/a'] },
+    HALF_A_RENAME,
+    removed('/a'),
+    added('/b'),
+    freeAs('output', '/a'),
+  ],
+])
+
 const FOLDER_MOVED_AWAY = [found('/a', oldFolder()), fromOutside('/a', undefined)]
 check('if a new file has lost its folder, no older file is changed, since it may have been moved there', [
   [{ ...NOT_KEPT, withoutFolder: ['/a/b'], heldBack: ['/c'] }, ...FOLDER_MOVED_AWAY, added('/a/b'), removed('/c'), freeAs('output', '/c')],

@@ -118,6 +118,18 @@ check('a companion is not put beside a database that was changed from outside', 
   [{ free: ['/a-wal'] }, found('/a', oldFolder()), fromOutside('/a', newFolder()), added('/a-wal')],
 ])
 
+check('where a database or a companion stays as it is, so do the others', [
+  [{ free: ['/a.db', '/a.db-wal'] }, changed('/a.db'), removed('/a.db-wal')],
+  [{ inConflict: ['/a.db'], leftAlone: ['/a.db-wal'] }, changed('/a.db'), inUse('/a.db'), removed('/a.db-wal')],
+  [{ shadowed: ['/a.db'], leftAlone: ['/a.db-wal'] }, changed('/a.db'), denied('/a.db'), removed('/a.db-wal')],
+  [{ leftAlone: ['/a.db-wal'], inConflict: ['/a.db'] }, changed('/a.db'), removed('/a.db-wal'), editedOutside('/a.db-wal')],
+  [{ leftAlone: ['/a.db-wal'] }, DATABASE, inUse('/a.db'), removed('/a.db-wal')],
+  [{ inConflict: ['/a.db'], free: ['/a.db-wal'] }, changed('/a.db'), inUse('/a.db'), changedMode('/a.db-wal')],
+  [{ inConflict: ['/a.db'] }, changed('/a.db'), inUse('/a.db'), removed('/a.db-shm')],
+  [{ leftAlone: ['/a.db-shm'], free: ['/a.db'] }, changed('/a.db'), removed('/a.db-shm'), inUse('/a.db-shm')],
+  [{ free: ['/a-wal'] }, found('/a', oldFolder()), inUse('/a'), removed('/a-wal')],
+])
+
 const protectedParent = path => [addedFolder(path), denied(path), parentOfFreePath(path)]
 check('a protected folder is made only if something free lies in it', [
   [{ free: ['/a', '/a/b', '/a/b/c'] }, ...protectedParent('/a'), ...protectedParent('/a/b'), added('/a/b/c')],

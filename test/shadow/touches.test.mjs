@@ -11,12 +11,14 @@ const saw = entry => ({ type: 'first-touched', path: '/a', ino: entry?.ino ?? 0 
 const wroteBack = entry => ({ type: 'settled', path: '/a', copy: 'any', real: versionOf(entry) })
 const HELD_BACK = { type: 'settled', path: '/a', copy: 'any', real: '' }
 
-const NONE = { firstInodes: new Map(), settled: new Map(), wasFull: false }
+const NONE = { firstInodes: new Map(), settled: new Map(), wasFull: false, openMoves: 0 }
 const TOUCHES = [
   [NONE, [{ type: 'made', path: '/a' }]],
   [{ ...NONE, firstInodes: new Map([['/a', 0]]) }, [saw(undefined), saw(oldFile())]],
   [{ ...NONE, settled: new Map([['/a', HELD_BACK]]) }, [wroteBack(newFile()), HELD_BACK]],
   [{ ...NONE, wasFull: true }, [{ type: 'copy-full' }]],
+  [NONE, [{ type: 'move-started' }, { type: 'move-ended' }]],
+  [{ ...NONE, openMoves: 1 }, [{ type: 'move-started' }]],
 ]
 table(t, 'of several events for one path, the first touch and the last write-back count', TOUCHES, touchesIn)
 

@@ -1,7 +1,7 @@
 // Passes what other programs send on their connections to the same readers as the hook uses. This file sees `sendto`, which is what
 // C libraries call. Node calls `write`, and its hook reads that.
 import type { Answer, Enforcer } from '../../engine/enforcer.js'
-import type { RunVerdict } from '../../engine/judge.js'
+import type { RunVerdict } from '../../engine/run-verdict.js'
 import type { WriterFields } from '../../engine/writer.js'
 import { attemptToConnect, isDatabasePort, portOfSocket } from '../../network/attempts.js'
 import { Connection, runsThatCannotJudge } from '../../network/connection.js'

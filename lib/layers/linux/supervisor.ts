@@ -1,6 +1,6 @@
 import { accessOf } from '../../engine/actions.js'
 import { Enforcer, type Answer } from '../../engine/enforcer.js'
-import type { RunVerdict } from '../../engine/judge.js'
+import type { RunVerdict } from '../../engine/run-verdict.js'
 import { Repeats } from '../../engine/repeats.js'
 import type { Writer, WriterFields } from '../../engine/writer.js'
 import { pinoFormat } from '../../journal/pino.js'

@@ -1,7 +1,7 @@
 // What the guards of one JavaScript thread have in common. It takes their calls to the engine, and tells the engine who made each.
 import type * as Threads from 'node:worker_threads'
 import { ALL_FREE, Enforcer, type Answer } from '../../engine/enforcer.js'
-import type { RunVerdict } from '../../engine/judge.js'
+import type { RunVerdict } from '../../engine/run-verdict.js'
 import { describeRefusal } from '../../engine/refusal.js'
 import type { Writer, WriterFields } from '../../engine/writer.js'
 import { noteListeners } from '../../ownership/servers.js'

@@ -1,7 +1,7 @@
 // Node carries out `rm -r` and `cp -r` as many native calls. Such a call of the user's is judged whole before its first entry
 // is touched, and gets one record. This file tells which native calls belong to it, from their paths alone.
 import { accessOf, refusalAmong } from '../../../../engine/actions.js'
-import type { RunVerdict } from '../../../../engine/judge.js'
+import type { RunVerdict } from '../../../../engine/run-verdict.js'
 import { isOnPath, type Attempt, type PathAttempt } from '../../../../policy/attempt.js'
 import { resolve } from '../../../../policy/resolve.js'
 import { lstat } from '../../../../system/disk.js'
