@@ -8,11 +8,16 @@ const repository = path.resolve(import.meta.dirname, '../..')
 const scratch = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'writefence-demo-')))
 process.on('exit', () => fs.rmSync(scratch, { recursive: true, force: true }))
 const project = path.join(scratch, 'shop')
-const env = { PATH: [`${project}/node_modules/.bin`, path.dirname(process.execPath), process.env.PATH].join(':'), HOME: `${scratch}/home` }
+const env = {
+  PATH: [`${project}/node_modules/.bin`, path.dirname(process.execPath), process.env.PATH].join(':'),
+  HOME: `${scratch}/home`,
+  TMPDIR: `${scratch}/tmp`,
+}
 const shell = line => spawnSync(line, { shell: true, cwd: project, env, encoding: 'utf8' })
+const read = file => fs.readFileSync(path.join(project, file), 'utf8').trim()
 
 fs.cpSync(path.join(import.meta.dirname, 'project'), project, { recursive: true })
-fs.mkdirSync(env.HOME)
+for (const folder of [env.HOME, env.TMPDIR]) fs.mkdirSync(folder)
 // An empty home in a temp folder would count as nobody's.
 fs.writeFileSync(`${env.HOME}/.profile`, '')
 fs.mkdirSync(`${project}/node_modules/.bin`, { recursive: true })
@@ -29,7 +34,10 @@ for (const [name, target] of Object.entries({
 const HOOK = 'NODE_OPTIONS=--import=writefence/register'
 const engine = { test: 'tap test/warmup.test.js', state: 'packages/engine/state.json' }
 step('A green suite shells out to its own linked package', '', engine, { status: 0, changed: true })
+const beforeAudit = read(engine.state)
 step('Audit mode names the write', `${HOOK}/audit `, engine, { status: 0, changed: true })
+step('One command puts the file back', '', { ...engine, test: 'writefence undo' }, { status: 0, changed: true })
+if (read(engine.state) !== beforeAudit) throw new Error(`The undo should have given ${beforeAudit}`)
 step('Strict mode stops it, though the error is swallowed', `${HOOK} `, engine, { status: 1, changed: false })
 const canShadow = shell('writefence run --mode shadow --kernel require -- true').status === 0
 if (canShadow)
@@ -53,11 +61,10 @@ if (site) {
 }
 
 function step(title, prefix, { test, state }, expected) {
-  const read = () => fs.readFileSync(path.join(project, state), 'utf8').trim()
-  const before = read()
+  const before = read(state)
   const { status, stdout, stderr } = shell(prefix + test)
-  const changed = read() !== before
+  const changed = read(state) !== before
   console.log(`\n== ${title}\n\n$ ${prefix}${test}\n${stdout.match(/^Asserts:.*/gm)?.at(-1) ?? stdout}\n${stderr}`)
-  console.log(`Exit status ${status}. ${state} ${changed ? `CHANGED to ${read()}` : 'is byte-identical.'}`)
+  console.log(`Exit status ${status}. ${state} ${changed ? `CHANGED to ${read(state)}` : 'is byte-identical.'}`)
   if (status !== expected.status || changed !== expected.changed) throw new Error(`This step should have given ${JSON.stringify(expected)}`)
 }

@@ -9,5 +9,6 @@ t.test('the demo tells its story', needs('linux', 'python3'), async t => {
     stdout,
     /at packages\/engine\/state\.js:10\n.*\n *reached through +node_modules\/engine -> packages\/engine\n *spawned at +test\/warmup\.test\.js:8/,
   )
+  t.match(stdout, /\$ writefence undo\nPut back packages\/engine\/state\.json\n/)
   t.match(stdout, /blocked 1 write[^]*packages\/ledger\/state\.json[^]*python3 -m ledger[^]*test\/ledger\.test\.js:6/)
 })

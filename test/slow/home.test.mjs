@@ -89,14 +89,19 @@ t.test('a home that SIGKILL leaves behind is swept by a later run', async t => {
 })
 
 t.test('an older file that is moved into it is not removed with it', async t => {
-  // Between file systems, a move is a copy that keeps the time, and a removal.
-  for (const move of ['mv free.txt ~/kept', 'cp -p free.txt ~/kept; rm free.txt']) {
-    for (const via of ['hook', 'run']) {
-      const project = scratch(t).settings({ home: 'scratch' })
-      const { stdout, stderr } = project.node(`cp.execSync('${move}'); console.log(process.env.HOME)`, { via })
-      t.match(stderr, /moved into its private folder.*home.kept/, `${via}: ${move}`)
-      project.node('', { via })
-      t.equal(project.read(`${stdout.trim()}/kept`), 'free', 'and a later run leaves it there')
-    }
+  for (const via of ['hook', 'run']) {
+    const project = scratch(t).settings({ home: 'scratch' })
+    const { stdout, stderr } = project.node("cp.execSync('mv free.txt ~/kept'); console.log(process.env.HOME)", { via })
+    t.match(stderr, /moved into its private folder.*home.kept/, via)
+    project.node('', { via })
+    t.equal(project.read(`${stdout.trim()}/kept`), 'free', 'and a later run leaves it there')
+  }
+})
+
+t.test('an older file whose copy went with it comes back through undo', async t => {
+  for (const via of ['hook', 'run']) {
+    const project = scratch(t).settings({ home: 'scratch' })
+    project.node("cp.execSync('cp free.txt ~ && rm free.txt')", { via })
+    t.strictSame([project.read('free.txt'), project.cli(['undo']).status, project.read('free.txt')], [undefined, 0, 'free'], via)
   }
 })

@@ -19,8 +19,8 @@ t.test('older files that a shell changed or removed are named, with the shell, a
 })
 
 t.test('the walk is bounded and says so, and a run that starts only Node takes none', async t => {
-  const project = wide(t, { ...manyFiles(20_001, n => `many/${n}`), tool: executable('#!/usr/bin/env node\n') })
-  t.match(project.node("cp.execSync('date')").stderr, /first 20000 entries/)
+  const project = wide(t, { ...manyFiles(30_001, n => `many/${n}`), tool: executable('#!/usr/bin/env node\n') })
+  t.match(project.node("cp.execSync('date')").stderr, /first 30000 entries/)
   t.hasStrict(project.node("cp.execSync('./tool --flag && node -e 1')"), { status: 0, stdout: '', stderr: '' })
 })
 
