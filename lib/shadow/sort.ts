@@ -138,7 +138,8 @@ function keepDatabasesWhole(sorted: Sorted, { realEntry, isInUse }: WriteBackFac
   )
   const mustStay = ({ path, onlyAttributes }: Difference): boolean => {
     const database = groupOf(path)
-    return !onlyAttributes && (databases.has(database) || (database !== path && isInUse(database))) && isFile(realEntry(database))
+    const mayBeHeld = !onlyAttributes && (databases.has(database) || database !== path) && isFile(realEntry(database))
+    return mayBeHeld && (databases.has(database) || isInUse(database))
   }
   const held = new Set(sorted.free.filter(mustStay))
   sorted.free = sorted.free.filter(difference => !held.has(difference))

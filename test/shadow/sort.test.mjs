@@ -146,6 +146,7 @@ t.strictSame([real, verdict.reason], [oldFile(), 'older-file'], 'a shadowed entr
 const QUESTIONS = [
   [['verdictOn'], added('/a')],
   [['verdictOn'], changedMode('/a')],
+  [['verdictOn', 'realEntry'], added('/a.db-wal')],
   [['verdictOn'], changed('/a'), denied('/a')],
   [['verdictOn'], removed('/a'), denied('/a')],
   [['verdictOn', 'isInUse'], changed('/a')],

@@ -62,7 +62,7 @@ export class Project {
 
   remove() {
     for (const child of this.started) if (child.exitCode === null) child.kill('SIGKILL')
-    for (const folder of [this.base, this.outsideFolder].filter(Boolean)) fs.rmSync(folder, { recursive: true, force: true, maxRetries: 3 })
+    for (const folder of [this.base, this.outsideFolder].filter(Boolean)) removeFolder(folder)
   }
 
   path(name) {
@@ -210,6 +210,16 @@ export class Project {
         return project.records().filter(record => record.violation)
       },
     }
+  }
+}
+
+/** A run's last helper may still write to the log, and Node's own retries don't list the folder again. */
+function removeFolder(folder, triesLeft = 3) {
+  try {
+    fs.rmSync(folder, { recursive: true, force: true })
+  } catch (error) {
+    if (error.code !== 'ENOTEMPTY' || triesLeft === 0) throw error
+    removeFolder(folder, triesLeft - 1)
   }
 }
 

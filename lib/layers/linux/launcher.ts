@@ -5,6 +5,7 @@ import { noteListeners } from '../../ownership/servers.js'
 import { innermostRun } from '../../protocol/token.js'
 import { lstat } from '../../system/disk.js'
 import { now, pause } from '../../system/builtins.js'
+import { printError } from '../../system/output.js'
 import { toPairs } from '../../system/pairs.js'
 import { processState } from '../../system/processes.js'
 import type { Watched } from './filter.js'
@@ -35,6 +36,11 @@ export async function openKernelLayer(libc: Libc, watched: Watched, copiesOf: Co
   const memory = libc.share(shared, NOTIFICATION_SIZE)
   if (!lstat('/bin/sh')) throw new Unavailable('its standby needs /bin/sh')
   const listener = new Listener(libc, await filterOneThread(libc, watched), memory)
+  // Node's own way of ending would wait for ever for the threads that are kept busy. The standby takes over what is left of the run.
+  process.on('uncaughtException', error => {
+    printError(`writefence: it has failed through a fault of its own: ${error.stack ?? String(error)}\n`)
+    libc.call.exit(2)
+  })
   let standby: Standby | undefined
   /** No process of the run is left, so no new one can be started. */
   let isOver = false

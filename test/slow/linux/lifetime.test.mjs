@@ -116,3 +116,12 @@ t.test('as an unprivileged user', needs('linux', 'root', 'setpriv'), async t => 
   t.match(result, { status: 1, violations: [{ layer: 'kernel' }, { layer: 'hook' }] })
   t.strictSame([project.read('state.json'), project.read('out'), project.leftovers()], [STATE, '', []])
 })
+
+t.test('a fault in the supervisor ends it, and the command goes on under the standby', needs('linux'), async t => {
+  const project = scratch(t, { 'fault.cjs': "process.on('SIGURG', () => { throw new Error('planted') })" })
+  const line = 'kill -URG $PPID; while kill -0 $PPID 2> /dev/null; do sleep 0.02; done; echo x > state.json; echo went on'
+  const result = await project.start([NODE, '-r', './fault.cjs', CLI, 'run', '--', 'sh', '-c', line], { via: 'none' }).ended
+  t.match(result, { status: 2, stdout: 'went on', stderr: /fault of its own: Error: planted/ })
+  await until(() => processesOf(project).length === 0)
+  t.equal(project.read('state.json'), STATE)
+})
