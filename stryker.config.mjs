@@ -5,6 +5,7 @@ const CORE = [
   ...['age', 'state', 'owner', 'outputs'].map(name => `ownership/${name}`),
   'engine/actions',
   ...['touches', 'sort', 'plan'].map(name => `shadow/${name}`),
+  ...['plan', 'format'].map(name => `undo/${name}`),
 ]
 
 export default {

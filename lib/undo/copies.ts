@@ -20,7 +20,8 @@ export const roomFor = (entry: FileState): number => Math.max(SMALLEST, isFile(e
 /** Why a file can't be kept in `folder`, if it can't. `room` is what is left of the run's limit. */
 export function obstacleTo(entry: FileState, room: number, folder: string): string | undefined {
   if (!isFile(entry) && !isLink(entry) && !isFolder(entry)) return PROBLEMS.type
-  if (roomFor(entry) > room) return PROBLEMS.limit
+  // Without its folder, a file that was kept might not come back.
+  if (!isFolder(entry) && roomFor(entry) > room) return PROBLEMS.limit
   const disk = quietly(() => statfsSync(encodePath(folder)))
   const isTight = disk && disk.blocks > 0 && disk.bavail * disk.bsize - roomFor(entry) < Math.min(RESERVE, (disk.blocks * disk.bsize) / 2)
   return isTight ? PROBLEMS.room : undefined

@@ -4,6 +4,7 @@ import t from 'tap'
 import { CLI, needs, NODE } from '../../support/machine.mjs'
 import { processesOf } from '../../support/processes.mjs'
 import { hardLink, scratch, symlink, until } from '../../support/project.mjs'
+import { checkout, undo } from '../../support/undo.mjs'
 
 const SHADOW = { via: 'run', mode: 'shadow' }
 const isAvailable = process.platform === 'linux' && scratch(t).sh('true', { ...SHADOW, flags: ['--kernel', 'require'] }).status === 0
@@ -143,4 +144,40 @@ test(
     t.strictSame(project.snapshot(), before)
   },
   needs('root', 'setpriv'),
+)
+
+test(
+  'work among the outputs that git stash -u removes comes back through undo',
+  async t => {
+    const project = checkout(t, { 'build/config.js': 'committed' }, { 'build/config.js': 'work', 'reports/q3.md': 'work' })
+    const { stderr } = project.sh('git -c user.name=a -c user.email=a@example.invalid stash -uq', SHADOW)
+    t.match(stderr, /`writefence undo` puts back 2 older files/)
+    t.strictSame([undo(project).status, project.read('build/config.js'), project.read('reports/q3.md')], [0, 'work', 'work'])
+  },
+  needs('git'),
+)
+
+test('the rename of a folder that does not fit in the copy is taken back', async t => {
+  const project = scratch(t, { ...Object.fromEntries([...'abyz'].map(name => [`from/${name}`, name])), 'from/m': 'x'.repeat(9e6) })
+  const before = project.snapshot(['from', 'to'])
+  const code =
+    "try { fs.renameSync('from', 'to') } catch (error) { console.log(error.code, fs.readdirSync('from').length, fs.existsSync('to')) }"
+  t.equal(project.node(code, { ...SHADOW, env: { WRITEFENCE_SHADOW_SIZE: '4m' } }).stdout, 'ENOSPC 5 false\n')
+  t.ok(JSON.stringify(project.snapshot(['from', 'to'])) === JSON.stringify(before))
+})
+
+test('a database that stays as it is keeps its log', async t => {
+  const project = scratch(t, { 'app.db': 'pages', 'app.db-wal': 'rows' })
+  await withOutsider(project, 'echo rows >> app.db; rm app.db-wal', () => project.write({ 'app.db': 'mine' }))
+  t.strictSame([project.read('app.db'), project.read('app.db-wal')], ['mine', 'rows'])
+})
+
+test(
+  'on a full disk, a file that a folder was to replace keeps its name',
+  async t => {
+    const run = `node ${CLI} run --mode shadow -- sh -c 'rm a; mkdir a; head -c 3000000 /dev/zero > a/big'`
+    const line = `mount -t tmpfs -o size=1m none data && cd data && echo {} > package.json && echo live > a && ${run}; cat a; ls -A`
+    t.equal(scratch(t).exec(['unshare', '-m', 'sh', '-c', line], { via: 'none' }).stdout, 'live\na\npackage.json\n')
+  },
+  needs('root', 'unshare'),
 )
