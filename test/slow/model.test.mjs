@@ -1,35 +1,17 @@
 // Plays seeded random sequences under each layer, and checks every step against a model of who owns what: see ../support/model/.
 // MODEL_RUNS gives each property more sequences, and FUZZ_SEED others.
-import { createHash } from 'node:crypto'
 import fc from 'fast-check'
 import t from 'tap'
 import { needs } from '../support/machine.mjs'
 import { CHAINS } from '../support/model/chains.mjs'
 import { ANY_SEQUENCES, EDIT_KINDS, OWN_SEQUENCES, STEP_KINDS } from '../support/model/commands.mjs'
 import { play, playWithTwin, WAYS } from '../support/model/play.mjs'
+import { checkProperty, RUNS } from '../support/model/property.mjs'
 import { Tally } from '../support/model/tally.mjs'
 
-const RUNS = Number(process.env.MODEL_RUNS ?? 5)
-const SEED = Number(process.env.FUZZ_SEED ?? 1)
 const IS_DEFAULT = process.env.MODEL_RUNS === undefined && process.env.FUZZ_SEED === undefined
-/** Each try at a shorter failing sequence starts real runs, so there can't be many. */
-const MAX_SHRINKS = 40
 
-/** Each property has a seed of its own, so that together they play more sequences. */
-async function check(t, title, sequences, numRuns, playSequence) {
-  const seed = createHash('sha256').update(`${SEED} ${t.name} ${title}`).digest().readInt32BE()
-  let shrinks
-  const property = fc.asyncProperty(sequences, fc.constantFrom(true, true, true, false), async (commands, hasGit) => {
-    if (shrinks !== undefined && ++shrinks > MAX_SHRINKS) return
-    await playSequence(commands, hasGit).catch(error => {
-      shrinks ??= 0
-      throw error
-    })
-  })
-  const { failed, errorInstance } = await fc.check(property, { numRuns, seed, unbiased: true })
-  if (failed) t.comment(errorInstance.message)
-  t.notOk(failed, title)
-}
+const check = (t, title, sequences, ...rest) => checkProperty(t, title, [sequences, fc.constantFrom(true, true, true, false)], ...rest)
 
 function checkShare(t, tally) {
   const [done, refused, idle] = ['done', 'refused', 'did nothing'].map(outcome => tally.count('any step', outcome))

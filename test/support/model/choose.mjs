@@ -11,21 +11,17 @@ const RECENT = 6
 const MAX_DEPTH = 3
 
 /** Gives a function that picks from a list. The same seed makes the same picks. */
-function picker(seed) {
+export function picker(seed) {
   let count = 0
   return list => list[createHash('sha256').update(`${seed} ${count++}`).digest().readUInt32BE() % list.length]
 }
 
 /** The names of each kind that an operation can take. */
-function candidates(model, tree) {
+export function candidates(tree, usedNames = []) {
   const ofKind = (...kinds) => tree.names().filter(name => kinds.includes(tree.kindOf(name)))
   const parents = ['.', '~', ...ofKind('folder').filter(name => name.split('/').length < MAX_DEPTH)]
   const databases = ofKind('file').filter(name => name.endsWith('.db'))
-  const fresh = [
-    ...parents.flatMap(folder => NEW_NAMES.map(name => join(folder, name))),
-    ...databases.flatMap(companionsOf),
-    ...model.lastEvents.keys(),
-  ]
+  const fresh = [...parents.flatMap(folder => NEW_NAMES.map(name => join(folder, name))), ...databases.flatMap(companionsOf), ...usedNames]
   return {
     file: ofKind('file', 'symlink'),
     folder: ofKind('folder'),
@@ -76,7 +72,7 @@ export function fits(model, step) {
 /** A step for the run, or undefined if none fits. One in ten takes a name of the wrong kind, so that calls fail too. */
 export function chooseStep(model, op, seed) {
   const { tree, keepsTo } = model.run
-  const [pick, byKind] = [picker(seed), candidates(model, tree)]
+  const [pick, byKind] = [picker(seed), candidates(tree, model.lastEvents.keys())]
   const isCareless = seed % 10 === 0
   const draw = (kinds, index) => {
     const names = byKind[pick(isCareless && index === 0 ? Object.keys(byKind) : kinds.split(' or '))]
@@ -108,13 +104,13 @@ export function* stepsToRevisit(model) {
 /** The events of a chain, on a name that suits it. There are none if no name does. */
 export function chooseChain(model, { takes, suits, events }, seed) {
   const isPlain = name => !isCompanion(name) && [undefined, 'file'].includes(model.run.tree.kindOf(name))
-  const names = candidates(model, model.run.tree)[takes].filter(name => isPlain(name) && suits(model, name))
+  const names = candidates(model.run.tree, model.lastEvents.keys())[takes].filter(name => isPlain(name) && suits(model, name))
   return names.length > 0 ? events(picker(seed)(names)) : []
 }
 
 /** A change for the user to make, or undefined if none fits. */
 export function chooseEdit(model, op, seed) {
-  const [pick, byKind] = [picker(seed), candidates(model, model.disk)]
+  const [pick, byKind] = [picker(seed), candidates(model.disk, model.lastEvents.keys())]
   const files = byKind.file.filter(name => model.disk.kindOf(name) === 'file')
   const names =
     op === 'add' ? byKind.new : op === 'commit' ? files.filter(name => !name.startsWith('~') && !model.tracked.has(name)) : files

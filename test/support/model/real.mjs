@@ -48,10 +48,10 @@ export class RealProject {
   }
 
   async startRun() {
-    const { prefix = [], via, mode, flags } = this.way
+    const { prefix = [], via, mode, flags, env } = this.way
     fs.rmSync(this.project.log, { force: true })
     this.recordCount = 0
-    this.run = this.project.start([...prefix, NODE, PLAYER], { via, mode, flags })
+    this.run = this.project.start([...prefix, NODE, PLAYER], { via, mode, flags, env })
     this.answers = readline.createInterface({ input: this.run.stdout })[Symbol.asyncIterator]()
     await this.nextAnswer()
   }
