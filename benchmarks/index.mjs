@@ -8,8 +8,9 @@ import { memory, start } from './start.mjs'
 import { adapter, real, suite, titles } from './suite.mjs'
 import { python } from './python.mjs'
 import { RATIO_COLUMNS, heading } from './table.mjs'
+import { undo } from './undo.mjs'
 
-const BENCHMARKS = { start, calls, kernel, suite, titles, adapter, real, python, network, memory, growth }
+const BENCHMARKS = { start, calls, kernel, suite, titles, adapter, real, python, network, undo, memory, growth }
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS)
 const unknown = names.find(name => !Object.hasOwn(BENCHMARKS, name))
 if (unknown || process.platform !== 'linux') {
