@@ -148,7 +148,7 @@ t.test('git is asked only when its answer is needed, and once for all the proces
   const project = checkout(t, ['tmp/a', 'tmp/b', 'tmp/c', 'tmp/kept'], ['tmp/kept'], 'version 4')
   project.write({
     '../bin/git': executable(
-      `#!/bin/sh\ncase "$*" in *ls-files*) echo asked >> ${project.base}/calls;; esac; exec ${findProgram('git')} "$@"`,
+      `#!/bin/sh\ncase "$*" in *--ignored*) echo ignored;; *ls-files*) echo tracked;; esac >> ${project.base}/calls; exec ${findProgram('git')} "$@"`,
     ),
   })
   const env = { PATH: `${project.base}/bin:${project.environment().PATH}` }
@@ -157,7 +157,7 @@ t.test('git is asked only when its answer is needed, and once for all the proces
   inChildren('tmp/new', 'dist')
   t.equal(project.read('../calls'), undefined)
   t.match(inChildren('tmp/a', 'tmp/b', 'tmp/kept', 'tmp/c').violations, { length: 1, 0: { path: project.path('tmp/kept') } })
-  t.equal(project.read('../calls'), 'asked\n')
+  t.equal(project.read('../calls'), 'tracked\nignored\n')
 })
 
 t.test("a test's fake git and its stub of spawnSync are never called", needs('git'), async t => {
