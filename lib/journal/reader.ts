@@ -15,7 +15,8 @@ export class LineReader<Line> {
   damaged = 0
   /** How many bytes have been read. */
   position: number
-  private pending: Buffer = Buffer.alloc(0)
+  /** The pieces of a line whose end has not come yet. */
+  private pending: Buffer[] = []
   private chunk: Buffer | undefined
 
   /** With `inOrder` it reads from the descriptor's own position, as a pipe needs. Otherwise several readers can share the descriptor. */
@@ -31,22 +32,28 @@ export class LineReader<Line> {
     const chunk = (this.chunk ??= Buffer.allocUnsafe(CHUNK))
     for (let count; (count = calls.read(fd, chunk, this.position)) > 0;) {
       if (this.position >= 0) this.position += count
-      const data = this.pending.length > 0 ? Buffer.concat([this.pending, chunk.subarray(0, count)]) : chunk.subarray(0, count)
+      const data = chunk.subarray(0, count)
       let start = 0
-      for (let end; (end = data.indexOf(NEWLINE, start)) >= 0; start = end + 1) this.parse(data.toString('utf8', start, end), take)
-      this.pending = Buffer.from(data.subarray(start, data.length - start > LONGEST_LINE ? start + 1 : undefined))
+      for (let end; (end = data.indexOf(NEWLINE, start)) >= 0; start = end + 1) this.parse(this.lineEndingIn(data, start, end), take)
+      const isTooLong = this.pending.reduce((sum, piece) => sum + piece.length, 0) > LONGEST_LINE
+      if (start < count && !isTooLong) this.pending.push(Buffer.concat([data.subarray(start)]))
     }
   }
 
   /** Takes a last line that has no line break. Returns whether it was a record that is cut off. */
   finish(take: (value: Line) => void): boolean {
-    const text = this.pending.toString().trim()
+    const text = Buffer.concat(this.pending).toString().trim()
     const value = this.toValue(text)
     if (value) take(value)
     if (value || text === '') return false
     const cutOff = text.startsWith(RECORD_START) || RECORD_START.startsWith(text)
     if (!cutOff) this.damaged++
     return cutOff
+  }
+
+  private lineEndingIn(data: Buffer, start: number, end: number): string {
+    if (this.pending.length === 0) return data.toString('utf8', start, end)
+    return Buffer.concat([...this.pending.splice(0), data.subarray(start, end)]).toString()
   }
 
   private parse(line: string, take: (value: Line) => void): void {
