@@ -1,5 +1,5 @@
 import { errorCode } from '../system/builtins.js'
-import { isFolder, listOrThrow, lstat, type Entry } from '../system/disk.js'
+import { isFolder, listWithTypes, lstat, type Entry } from '../system/disk.js'
 import { basename, isWithin, join } from '../system/paths.js'
 import type { Policy } from './policy.js'
 import { baseOf, isUsers } from './rules.js'
@@ -20,16 +20,18 @@ export const LISTING_BOUND = 20_000
 /** A `**` is not followed into these. A rule that names one still is. */
 const TOO_BIG = new Set(['node_modules', '.git'])
 
+type Queue = Array<[path: string, isFile: boolean]>
+
 /** Home and the folders above it are never listed. */
 export function listProtected(policy: Policy, homes: string[], bound = LISTING_BOUND): Listing {
   const listing: Listing = { entries: new Map(), starts: startingPoints(policy), unlisted: [] }
   for (const start of listing.starts) {
     // The walk is breadth first, so the bound costs the deepest entries.
-    const queue = [start]
-    for (const path of queue) {
-      const entry = lstat(path)
-      if (!entry) continue
+    const queue: Queue = [[start, false]]
+    for (const [path, isFile] of queue) {
       const covered = policy.deniedByUser(path) !== undefined
+      const entry = isFile && !covered ? undefined : lstat(path)
+      if (!entry) continue
       if (covered) listing.entries.set(path, entry)
       if (!isFolder(entry) || homes.some(home => isWithin(home, path))) continue
       if (!covered && (!policy.subtrees.userMayDenyBelow(path) || (TOO_BIG.has(basename(path)) && path !== start))) continue
@@ -41,12 +43,13 @@ export function listProtected(policy: Policy, homes: string[], bound = LISTING_B
 }
 
 /** Gives the reason if not all of the folder's entries were added. */
-function enqueue(folder: string, queue: string[], bound: number, starts: Set<string>): string | undefined {
+function enqueue(folder: string, queue: Queue, bound: number, starts: Set<string>): string | undefined {
   const room = bound + 1 - queue.length
   try {
-    const names = room > 0 ? listOrThrow(folder) : undefined
-    for (const name of names?.slice(0, room) ?? []) if (!starts.has(join(folder, name))) queue.push(join(folder, name))
-    return names && names.length <= room ? undefined : `hit its bound of ${bound} entries`
+    const [names, areFiles] = room > 0 ? listWithTypes(folder) : [[], []]
+    for (const [index, name] of names.slice(0, room).entries())
+      if (!starts.has(join(folder, name))) queue.push([join(folder, name), areFiles[index] === true])
+    return room > 0 && names.length <= room ? undefined : `hit its bound of ${bound} entries`
   } catch (error) {
     return `could not list a folder (${errorCode(error)})`
   }

@@ -40,18 +40,22 @@ function askForPath(ask: (encoding: 'utf8' | 'buffer') => string | Buffer): stri
   return answer?.includes('\ufffd') ? quietly(() => decodePath(ask('buffer') as Buffer)) : answer
 }
 
-/** The names in a folder. Throws if it is there but can't be listed, as when the process is out of descriptors. */
-export function listOrThrow(folder: string): string[] {
+/** The names in a folder, and which are known to be plain files. Throws if it is there but can't be listed, as when out of descriptors. */
+export function listWithTypes(folder: string): [names: string[], isFile: boolean[]] {
   try {
     return withPath(folder, reachable => {
-      const names = calls.readdir(reachable, 'utf8') as string[]
-      return names.some(name => name.includes('\ufffd')) ? (calls.readdir(reachable, 'buffer') as Buffer[]).map(decodePath) : names
+      const listing = calls.readdir(reachable, 'utf8') as [string[], boolean[]]
+      if (!listing[0].some(name => name.includes('\ufffd'))) return listing
+      const [names, areFiles] = calls.readdir(reachable, 'buffer')
+      return [(names as Buffer[]).map(decodePath), areFiles]
     })
   } catch (error) {
-    if (['ENOENT', 'ENOTDIR'].includes(errorCode(error))) return []
+    if (['ENOENT', 'ENOTDIR'].includes(errorCode(error))) return [[], []]
     throw error
   }
 }
+
+export const listOrThrow = (folder: string): string[] => listWithTypes(folder)[0]
 
 export const list = (folder: string): string[] => quietly(() => listOrThrow(folder)) ?? []
 

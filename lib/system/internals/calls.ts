@@ -25,7 +25,8 @@ export interface Calls {
   fstat(fd: number): Entry
   realpath(path: Path, encoding: 'utf8' | 'buffer'): Path
   readlink(path: Path, encoding: 'utf8' | 'buffer'): Path
-  readdir(path: Path, encoding: 'utf8' | 'buffer'): Path[]
+  /** Gives the names, and for each whether it is known to be a plain file. */
+  readdir(path: Path, encoding: 'utf8' | 'buffer'): [names: Path[], isFile: boolean[]]
   open(path: Path, flags: number, mode: number): number
   read(fd: number, into: Buffer, position: number): number
   write(fd: number, data: Buffer): number
@@ -45,6 +46,8 @@ const signaturesKnown =
   nodeMajor === 20 ? parseInt(process.versions.node.slice(3), 10) >= 19 : nodeMajor === 22 || nodeMajor === 24 || nodeMajor === 26
 
 export const calls: Calls = fsBinding && signaturesKnown ? bindingCalls(fsBinding) : publicCalls()
+
+const UV_DIRENT_FILE = 1
 
 function bindingCalls(binding: Members): Calls {
   const native = (name: string): Callable => {
@@ -73,7 +76,10 @@ function bindingCalls(binding: Members): Calls {
     access: native('access'),
     realpath: native('realpath') as Calls['realpath'],
     readlink: native('readlink') as Calls['readlink'],
-    readdir: (path, encoding) => readdir(path, encoding, false) as Path[],
+    readdir: (path, encoding) => {
+      const [names, types] = readdir(path, encoding, true) as [Path[], number[]]
+      return [names, types.map(type => type === UV_DIRENT_FILE)]
+    },
     open: native('open') as Calls['open'],
     read: (fd, into, position) => read(fd, into, 0, into.length, position) as number,
     write: (fd, data) => {
@@ -131,7 +137,7 @@ function publicCalls(): Calls {
     fstat: fstatSync,
     realpath: realpathSync.native as Calls['realpath'],
     readlink: readlinkSync as Calls['readlink'],
-    readdir: readdirSync as Calls['readdir'],
+    readdir: (path, encoding) => [readdirSync(path, { encoding: encoding as 'utf8' }), []],
     open: openSync,
     read: (fd, into, position) => readSync(fd, into, 0, into.length, position),
     write: (fd, data) => writeSync(fd, data),
