@@ -10,6 +10,7 @@ import { isFile, isFolder } from '../system/disk.js'
 import { gitSetUp } from '../system/git.js'
 import type { Entry } from '../system/internals/calls.js'
 import { basename } from '../system/paths.js'
+import type { EntriesAtRisk } from '../undo/ahead.js'
 import { Keeper } from '../undo/keeper.js'
 import { Selection } from '../undo/selection.js'
 import type { Judge } from './judge.js'
@@ -50,7 +51,7 @@ function isChangedBy({ action, path }: PathSubject, judge: Judge): boolean {
 }
 
 /** The entries that are kept before an unseen program starts: those under the user's `deny`, git's own set-up, and the workspace's. */
-export function entriesAtRisk(workspace: FolderListing, { run, policy, history }: Judge, { selection }: Keeper): Array<[string, Entry]> {
+export function entriesAtRisk(workspace: FolderListing, { run, policy, history }: Judge, { selection }: Keeper): EntriesAtRisk {
   const { files, hookFolders } = gitSetUp(run.start.gitTop, run.launch.homes)
   const isSkipped = (folder: string): boolean => run.start.gitTop === undefined || !selection.covers(folder)
   // The workspace's listing leaves out all folders of outputs, but git may not ignore them.
@@ -58,5 +59,5 @@ export function entriesAtRisk(workspace: FolderListing, { run, policy, history }
   const settings = files
     .map(file => resolve(file, true))
     .flatMap(({ path, entry }): Array<[string, Entry]> => (entry ? [[path, entry]] : []))
-  return [...listProtected(policy, run.launch.homes).entries, ...settings, ...workspace.entries, ...more.entries]
+  return { inWorkspace: workspace.entries, others: [...listProtected(policy, run.launch.homes).entries, ...settings, ...more.entries] }
 }

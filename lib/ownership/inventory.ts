@@ -54,11 +54,15 @@ export function takeInventory(run: RunHeader, listing: () => FolderListing): voi
   appendEvent(run, { type: 'inventory', files, isWhole })
 }
 
-/** Undefined if no such program has been started. */
-export function readInventory(run: RunHeader): Inventory | undefined {
+/** Undefined if no such program has been started. With `onlyChanged` it leaves out the files that are still as they were. */
+export function readInventory(run: RunHeader, onlyChanged = false): Inventory | undefined {
   const first = readEvents(run, 'inventory').find(event => event.type === 'inventory')
   const files: Inventory['files'] = new Map()
-  for (const [name, ino, size, mtimeMs, ctimeMs] of first?.files ?? [])
-    files.set(run.start.workspace + name, { ino, size, mtimeMs, ctimeMs })
+  for (const [name, ino, size, mtimeMs, ctimeMs] of first?.files ?? []) {
+    const path = run.start.workspace + name
+    const entry = onlyChanged ? lstat(path) : undefined
+    if (entry?.ino !== ino || entry.size !== size || entry.mtimeMs !== mtimeMs || entry.ctimeMs !== ctimeMs)
+      files.set(path, { ino, size, mtimeMs, ctimeMs })
+  }
   return first && { files, isWhole: first.isWhole }
 }

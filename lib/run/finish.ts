@@ -4,6 +4,8 @@ import { followEvents } from '../journal/events.js'
 import { followJournal, record } from '../journal/journal.js'
 import { lossesOf } from '../journal/losses.js'
 import { SeenPaths } from '../journal/seen.js'
+import { readInventory } from '../ownership/inventory.js'
+import type { Inventory } from '../ownership/owner.js'
 import type { Listing } from '../policy/listing.js'
 import { Policy, usersPolicy } from '../policy/policy.js'
 import { isUsers, type Rule } from '../policy/rules.js'
@@ -12,8 +14,6 @@ import { innermostRun } from '../protocol/token.js'
 import { wantsColour } from '../report/escape.js'
 import { RecordGroups } from '../report/groups.js'
 import { formatText, type TextOptions } from '../report/text.js'
-import { lstat } from '../system/disk.js'
-import type { Entry } from '../system/internals/calls.js'
 import { printError } from '../system/output.js'
 import { upwards } from '../system/paths.js'
 import { RecentKeys } from '../system/recent.js'
@@ -41,8 +41,8 @@ export class RunFinisher {
   private readonly changedUnseen: string[] = []
   /** The changed files that `writefence undo` can put back. */
   private keptFiles: string[] = []
-  /** Looks at an entry once for each check, since two comparisons go through the whole workspace. */
-  private entryAt = lstat
+  /** The files of the inventory that had changed by the latest check. */
+  private changedInInventory: Inventory | undefined
   private failed = false
   /** The kernel layer met a process that it could not see into. */
   private missedCalls = false
@@ -58,8 +58,6 @@ export class RunFinisher {
   /** Looks for all that the journal does not tell by itself. `survivors` are the processes that may still be running. */
   check(survivors: number[] = []): void {
     const { header } = this.state
-    const entries = new Map<string, Entry | undefined>()
-    this.entryAt = path => entries.get(path) ?? entries.set(path, lstat(path)).get(path)
     this.readJournal()
     this.readMessages()
     for (const fields of [...this.notes.settle(header.start.gitTop), ...this.changes(), ...survivorWarnings(header, survivors)])
@@ -73,7 +71,8 @@ export class RunFinisher {
    */
   remember(isFinal: boolean, ended = Infinity): void {
     this.warn(rememberMade(this.state.token, ended))
-    const { kept, warnings } = endKeeping(this.state.header, { time: ended, isFinal, entryAt: this.entryAt }, this.changedUnseen)
+    const isInventoryUnchanged = this.changedInInventory?.isWhole === true && this.changedInInventory.files.size === 0
+    const { kept, warnings } = endKeeping(this.state.header, { time: ended, isFinal, isInventoryUnchanged }, this.changedUnseen)
     this.keptFiles = kept
     this.warn(warnings)
   }
@@ -125,9 +124,10 @@ export class RunFinisher {
     const policy = changes.length > 0 ? new Policy(rules()) : undefined
     const isKnown = (path: string): boolean =>
       this.seen.has(path) || upwards(path).some(name => this.notes.has(name)) || !this.reported.add(path)
+    this.changedInInventory = this.suspects.programs.size > 0 ? readInventory(header, true) : undefined
     return [
       ...changes.flatMap(change => this.recordFor(change, policy?.ruleFor(change.path)) ?? []),
-      ...changedOlderFiles(this.state, this.suspects, isKnown, this.entryAt),
+      ...(this.changedInInventory ? changedOlderFiles(this.state, this.changedInInventory, this.suspects, isKnown) : []),
     ]
   }
 

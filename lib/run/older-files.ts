@@ -2,31 +2,30 @@
 import { Judge } from '../engine/judge.js'
 import { recordOfChange } from '../engine/record-fields.js'
 import { History } from '../ownership/history.js'
-import { INVENTORY_BOUND, readInventory } from '../ownership/inventory.js'
+import { INVENTORY_BOUND } from '../ownership/inventory.js'
+import type { Inventory } from '../ownership/owner.js'
 import { isMade, keyOf } from '../ownership/state.js'
 import { warning, type RecordFields } from '../protocol/record.js'
 import { innermostRun } from '../protocol/token.js'
-import type { Entry, lstat } from '../system/disk.js'
+import { lstat, type Entry } from '../system/disk.js'
 import type { RootState } from './start.js'
 import type { Suspects } from './suspects.js'
 
-/** `isKnown` says whether a record or a note accounts for a path already. Only a file that changed while such a program ran counts. */
+/** `changes` is the part of the inventory that has changed. `isKnown` says whether a record or a note accounts for a path already. */
 export function changedOlderFiles(
   { header, token }: RootState,
+  changes: Inventory,
   suspects: Suspects,
   isKnown: (path: string) => boolean,
-  entryAt: typeof lstat,
 ): RecordFields[] {
   // Without "wide" and without git, there is no telling a project's sources from its outputs.
-  const isWanted = suspects.programs.size > 0 && (header.defaults === 'wide' || header.start.gitTop !== undefined)
-  const inventory = isWanted ? readInventory(header) : undefined
-  if (!inventory) return []
+  if (header.defaults !== 'wide' && header.start.gitTop === undefined) return []
   // Each file is judged as it was, and so without the run's events: its name may be the run's own by now.
   const rules = innermostRun(token).rules()
   const judge = new Judge(header, rules, undefined, new History(header.start, undefined, false, () => {}))
   const history = new Judge(header, rules).history.current()
-  const records = [...inventory.files].flatMap(([path, before]): RecordFields[] => {
-    const entry = entryAt(path)
+  const records = [...changes.files].flatMap(([path, before]): RecordFields[] => {
+    const entry = lstat(path)
     if (entry?.ino === before.ino && entry.size === before.size && entry.mtimeMs === before.mtimeMs) return []
     const verdict = judge.verdictOnPath(path, { mode: 0o100000, birthtimeMs: 1, ...before } as Entry)
     const wasRemoved = !entry || isMade(history, path)
@@ -37,5 +36,5 @@ export function changedOlderFiles(
     return [{ ...recordOfChange({ path, op }, verdict, `${path} was ${op} with no write seen`), suspects: running }]
   })
   const msg = `a program ran that the hook can't see into, and only the workspace's first ${INVENTORY_BOUND} entries were checked for its changes. On Linux use \`writefence run\`, or set "verify": "off"`
-  return inventory.isWhole || isKnown(msg) ? records : [...records, warning('verify', msg)]
+  return changes.isWhole || isKnown(msg) ? records : [...records, warning('verify', msg)]
 }

@@ -2,121 +2,114 @@
 // user are noted, and those that git could not give back are copied. The runs of a workspace share these copies and git's answer.
 import { appendEvent } from '../journal/events.js'
 import { hasCoarseTimes } from '../ownership/age.js'
-import { now, quietly } from '../system/builtins.js'
+import type { RunStart } from '../protocol/run.js'
+import { now } from '../system/builtins.js'
 import { encodePath } from '../system/bytes.js'
-import { isFile, isFolder, isLink, list, lstat, readlink, removeTree, sameInode } from '../system/disk.js'
+import { isFile, isFolder, isLink, list, lstat, readlink, removeTree } from '../system/disk.js'
 import { calls, type Entry } from '../system/internals/calls.js'
 import { join } from '../system/paths.js'
+import { BEFORE_FILE, checksumOf, rowOf, stateOfRow, type Before } from './before.js'
 import { blobsOf } from './blobs.js'
 import { copyInto, obstacleTo, problemOf, roomFor } from './copies.js'
-import { stampOfEntry, type FileState } from './format.js'
+import { stampOfEntry } from './format.js'
 import type { Keeper } from './keeper.js'
 import { AHEAD_FOLDER, makePrivateFolder, readJson, runsOfWorkspace, uniqueName, writeJson, type StoredRun } from './store.js'
 
-/** A file as it was. The last field is a link's target, the name of a file's copy, or the id of the blob in which git has it. */
-export type FileRow = [
-  path: string,
-  mode: number,
-  ino: number,
-  size: number,
-  atimeMs: number,
-  mtimeMs: number,
-  ctimeMs: number,
-  uid: number,
-  gid: number,
-  source: string,
-]
-
-/** before.json, in a run's folder. The files that git can give back are in blobs.json, except for those that are `outdated`. */
-export interface Before {
-  time: number
-  gitTop: string | undefined
-  searchPath: string | undefined
-  rows: FileRow[]
-  outdated: string[]
-  /** Why some of the rows have no copy. */
-  problems: Array<[path: string, problem: string]>
-}
-
-export const BEFORE_FILE = 'before.json'
-export const BLOBS_FILE = 'blobs.json'
 /** Says when the shared copies were last used, and how much room they take. */
 export const USE_FILE = 'used.json'
-/** With more files than this to copy, it pays to ask git again which of them it has. */
+const LATEST_LIST_FILE = 'latest.json'
+/** With this many more files to copy, it pays to ask git again which of them it has. */
 const MAX_COPIED_UNASKED = 100
+/** git removes a blob that nothing has pointed at for two weeks. */
+const MAX_LIST_AGE_MS = 24 * 3600 * 1000
 
-export function rowOf(path: string, { mode, ino, size, atimeMs, mtimeMs, ctimeMs, uid, gid }: Entry, source: string): FileRow {
-  return [path, mode, ino, size, Math.round(atimeMs), mtimeMs, ctimeMs, uid, gid, source]
+export interface EntriesAtRisk {
+  /** What the run's inventory lists. */
+  inWorkspace: Entries
+  others: Entries
 }
 
-export function stateOfRow([, mode, ino, size, atimeMs, mtimeMs, ctimeMs, uid, gid]: FileRow): FileState {
-  return { mode, ino, nlink: 1, size, atimeMs, mtimeMs, ctimeMs, uid, gid }
+type Entries = Array<[path: string, entry: Entry]>
+
+/** Names the latest list of the files that git can give back, so that a run need not read that list unless one of them changes. */
+interface LatestList {
+  name: string
+  time: number
+  checksums: number[]
+  /** How many of the workspace's entries it left out. */
+  otherCount: number
 }
 
-/** Whether the entry is still what the row describes. */
-export function isRowOf([, mode, ino, size, , , ctimeMs]: FileRow, entry: FileState | undefined): boolean {
-  return entry?.mode === mode && (isFolder(entry) || (entry.ino === ino && entry.size === size && entry.ctimeMs === ctimeMs))
-}
-
-const hasRows = ({ rows }: { rows?: unknown }): boolean =>
-  Array.isArray(rows) && rows.every(row => Array.isArray(row) && typeof row[0] === 'string' && typeof row[9] === 'string')
-
-export const readRows = (file: string): FileRow[] | undefined => readJson<{ rows: FileRow[] }>(file, hasRows)?.rows
-
-export const readBefore = (stored: StoredRun, onProblem?: (text: string) => void): Before | undefined =>
-  readJson<Before>(
-    stored.fileCalled(BEFORE_FILE),
-    value => hasRows(value) && [value.outdated, value.problems].every(Array.isArray),
-    onProblem,
-  )
-
-/** `entries` are called for only if no process of the run has done this. It never throws. */
-export function keepAhead(keeper: Keeper, entries: () => Array<[string, Entry]>): void {
+/** `findEntries` is called only if no process of the run has done this. It never throws. */
+export function keepAhead(keeper: Keeper, findEntries: () => EntriesAtRisk): void {
   if ((keeper.stored && lstat(keeper.stored.fileCalled(BEFORE_FILE))) || keeper.hasFailedAhead) return
   try {
     // The run's folder comes first, since it keeps other runs from clearing out the shared one.
     const stored = keeper.open()
     const shared = join(stored.workspaceFolder, AHEAD_FOLDER)
     makePrivateFolder(shared)
-    const time = now()
-    const all = new Map(entries())
-    const outdated = takeOutBlobs(all, keeper, stored, shared)
-    const others = [...all].filter(([path, entry]) => keeper.isOlder(path, entry) && keeper.selection.covers(path))
     const { gitTop, searchPath } = keeper.run.start
-    writeJson(stored.fileCalled(BEFORE_FILE), { time, gitTop, searchPath, outdated, ...copyAll(others, keeper, stored, shared) })
+    const time = now()
+    const { inWorkspace, others } = findEntries()
+    const { notInGit, inGit, ...blobs } = compareWithGit(inWorkspace, keeper.run.start, shared)
+    const toCopy = [...new Map([...notInGit, ...others.filter(one => !inGit.has(checksumOf(...one)))])].filter(
+      ([path, entry]) => keeper.isOlder(path, entry) && keeper.selection.covers(path),
+    )
+    const before: Before = { time, gitTop, searchPath, ...blobs, ...copyAll(toCopy, keeper, stored, shared) }
+    removeUnused(before, stored, shared)
+    writeJson(stored.fileCalled(BEFORE_FILE), before)
     appendEvent(keeper.run, { type: 'kept', bytes: 0 })
   } catch (error) {
     appendEvent(keeper.run, { type: 'not-kept-ahead', problem: problemOf(error) })
   }
 }
 
-/** Takes the files that git can give back out of `all`. Gives the paths in the run's blobs.json whose rows no longer hold. */
-function takeOutBlobs(all: Map<string, Entry>, { run }: Keeper, stored: StoredRun, shared: string): string[] {
-  const { gitTop, searchPath } = run.start
-  if (gitTop === undefined) return []
-  const [own, latest] = [stored.fileCalled(BLOBS_FILE), join(shared, BLOBS_FILE)]
-  const isCurrent = (row: FileRow): boolean => isRowOf(row, all.get(row[0]))
-  const versionRead = lstat(latest)
-  let rows = readRows(latest)
-  if (!rows || rows.filter(row => !isCurrent(row)).length > MAX_COPIED_UNASKED) {
-    const files = new Map([...all].filter(([, entry]) => isFile(entry) && !isFresh(entry)))
-    const found = [...blobsOf(files, gitTop, searchPath)].map(([path, blob]) => rowOf(path, files.get(path) as Entry, blob))
-    writeJson(latest, { rows: found }, true)
+type Comparison = Pick<Before, 'blobList' | 'outdated'> & { notInGit: Entries; inGit: Set<number> }
+
+function compareWithGit(entries: Entries, { gitTop, searchPath }: RunStart, shared: string): Comparison {
+  const compareWith = (checksums: number[], blobList?: string): Comparison => {
+    const [outdated, inGit] = [new Set(checksums), new Set<number>()]
+    const notInGit = entries.filter(([path, entry]) => {
+      const checksum = checksumOf(path, entry)
+      return !(outdated.delete(checksum) && inGit.add(checksum))
+    })
+    return { blobList, outdated: [...outdated], notInGit, inGit }
   }
-  // The link holds this version for the run, whatever other runs do. It may be another version than the one that was read.
-  quietly(() => calls.link(encodePath(latest), encodePath(own)))
-  if (!sameInode(versionRead, lstat(own))) rows = readRows(own)
-  return (rows ?? []).flatMap(row => (isCurrent(row) && all.delete(row[0]) ? [] : row[0]))
+  if (gitTop === undefined) return compareWith([])
+  const latest = readJson<LatestList>(
+    join(shared, LATEST_LIST_FILE),
+    ({ name, checksums }) => typeof name === 'string' && Array.isArray(checksums),
+  )
+  if (latest && now() - latest.time < MAX_LIST_AGE_MS && lstat(join(shared, latest.name))) {
+    const comparison = compareWith(latest.checksums, latest.name)
+    if (comparison.notInGit.length <= latest.otherCount + MAX_COPIED_UNASKED) return comparison
+  }
+  const files = new Map(entries.filter(([, entry]) => isFile(entry) && !isFresh(entry)))
+  const rows = [...blobsOf(files, gitTop, searchPath)].map(([path, blob]) => rowOf(path, files.get(path) as Entry, blob))
+  const [name, checksums] = [uniqueName('blobs'), rows.map(row => checksumOf(row[0], stateOfRow(row)))]
+  writeJson(join(shared, name), { rows })
+  writeJson(
+    join(shared, LATEST_LIST_FILE),
+    { name, time: now(), checksums, otherCount: entries.length - rows.length } satisfies LatestList,
+    true,
+  )
+  return compareWith(checksums, name)
+}
+
+/** Removes the copies of versions that no longer exist, and the older lists, unless another run may still need them. */
+function removeUnused({ rows, blobList }: Before, stored: StoredRun, shared: string): void {
+  if (!runsOfWorkspace(stored.workspaceFolder).every(other => other.folder === stored.folder || other.ending()?.isFinal)) return
+  const used = new Set([blobList, ...rows.map(row => row[9])])
+  for (const name of list(shared)) if (/(?:-copy|\.fresh|\.blobs)$/.test(name) && !used.has(name)) removeTree(join(shared, name))
 }
 
 /** File times are coarse, so a file that has just changed could change again and keep the same ones. */
 const isFresh = (entry: Entry): boolean => now() - entry.ctimeMs < (hasCoarseTimes(entry) ? 2000 : 20)
 
 /** Small files come first, so that one large file can't use up the limit. */
-function copyAll(entries: Array<[string, Entry]>, keeper: Keeper, stored: StoredRun, shared: string): Pick<Before, 'rows' | 'problems'> {
+function copyAll(entries: Entries, keeper: Keeper, stored: StoredRun, shared: string): Pick<Before, 'rows' | 'problems'> {
   const { rows, problems }: Pick<Before, 'rows' | 'problems'> = { rows: [], problems: [] }
   const copies = new Set(list(shared))
-  const isAlone = runsOfWorkspace(stored.workspaceFolder).every(other => other.folder === stored.folder || other.ending()?.isFinal)
   let room = keeper.run.undo?.limit ?? 0
   for (const [path, entry] of entries.sort(([, one], [, other]) => one.size - other.size)) {
     // Opening a file that the run has open would end this process's locks on it, and such a file has been kept already.
@@ -128,9 +121,6 @@ function copyAll(entries: Array<[string, Entry]>, keeper: Keeper, stored: Stored
     else if (isFile(entry)) room -= roomFor(entry)
     rows.push(rowOf(path, entry, isFile(entry) ? name : (isLink(entry) && readlink(path)) || ''))
   }
-  // The copies of versions that no longer exist go, unless another run may still need them.
-  for (const row of rows) copies.delete(row[9])
-  for (const name of isAlone ? copies : []) if (/-(?:copy|.*fresh)$/.test(name)) removeTree(join(shared, name))
   writeJson(join(shared, USE_FILE), { time: now(), bytes: (keeper.run.undo?.limit ?? 0) - room }, true)
   return { rows, problems }
 }

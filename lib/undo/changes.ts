@@ -3,9 +3,8 @@ import { groupOf, withCompanions } from '../policy/sqlite-files.js'
 import { now, quietly } from '../system/builtins.js'
 import { hasSameContents } from '../system/contents.js'
 import { isFile, isFolder, isLink, list, lstat, readlink, removeTree } from '../system/disk.js'
-import type { Entry } from '../system/internals/calls.js'
 import { join } from '../system/paths.js'
-import { BEFORE_FILE, BLOBS_FILE } from './ahead.js'
+import { BEFORE_FILE } from './before.js'
 import { holdsChanges } from './databases.js'
 import { stampOfEntry, type KeptFile } from './format.js'
 import { writeJson, type StoredFile, type StoredRun } from './store.js'
@@ -59,16 +58,16 @@ export interface EndOptions {
   isRepeated?: boolean
   /** Gives a path by which the real entry can be read. */
   reach?: (path: string) => string
-  /** Looks at an entry. The caller may have done that already. */
-  entryAt?: (path: string) => Entry | undefined
+  /** The caller has found all the files of the run's inventory as they were. */
+  isInventoryUnchanged?: boolean
 }
 
 /** Notes how the run has left each file that it changed, and gives those. It may be called more than once. */
 export function endStoredRun(stored: StoredRun, options: EndOptions): ChangedFile[] {
-  const { time, isFinal, isRepeated, reach = (path: string): string => path, entryAt = lstat } = options
+  const { time, isFinal, isRepeated, reach = (path: string): string => path, isInventoryUnchanged = false } = options
   const earlier = isRepeated ? stored.ending() : undefined
   const stamps = new Map(earlier?.left)
-  if (!earlier) keepUnseenChanges(stored, entryAt)
+  if (!earlier) keepUnseenChanges(stored, isInventoryUnchanged)
   const files = stored.keptFiles()
   const isSettled = (kept: StoredFile | undefined): boolean => earlier !== undefined && (kept?.touched ?? 0) <= earlier.time
   const isChanged = (kept: StoredFile): boolean => (isSettled(kept) && stamps.has(kept.path)) || !isAsKept(stored, kept, reach(kept.path))
@@ -85,7 +84,7 @@ export function endStoredRun(stored: StoredRun, options: EndOptions): ChangedFil
   if (isFinal) {
     const paths = new Set(changed.map(({ path }) => path))
     for (const kept of files) if (!paths.has(kept.path)) stored.remove(kept)
-    for (const name of [BEFORE_FILE, BLOBS_FILE]) removeTree(stored.fileCalled(name))
+    removeTree(stored.fileCalled(BEFORE_FILE))
   }
   if (isFinal && changed.length === 0) removeTree(stored.folder)
   else quietly(() => writeJson(stored.fileCalled('ended.json'), { time: now(), bytes: bytesIn(stored.folder), isFinal, left }, true))

@@ -2,7 +2,7 @@
 import { now, pause } from '../system/builtins.js'
 import { isPrivateFolder, list, lstat } from '../system/disk.js'
 import { basename, join } from '../system/paths.js'
-import { readBefore } from './ahead.js'
+import { readBefore } from './before.js'
 import { endStoredRun, isAsKept, withDatabases, type ChangedFile } from './changes.js'
 import type { RunInfo } from './format.js'
 import { runsOfWorkspace, type StoredFile, type StoredRun } from './store.js'

@@ -4,10 +4,10 @@ import { CREATE_FLAGS } from '../policy/attempt.js'
 import { groupOf, withCompanions } from '../policy/sqlite-files.js'
 import { constants, quietly } from '../system/builtins.js'
 import { encodePath } from '../system/bytes.js'
-import { isFile, isLink, removeTree, withOpen } from '../system/disk.js'
-import { calls, type Entry } from '../system/internals/calls.js'
+import { isFile, isLink, lstat, removeTree, withOpen } from '../system/disk.js'
+import { calls } from '../system/internals/calls.js'
 import { join } from '../system/paths.js'
-import { BLOBS_FILE, isRowOf, readBefore, readRows, stateOfRow, type FileRow } from './ahead.js'
+import { checksumOf, isRowOf, readBefore, readRows, stateOfRow, type FileRow } from './before.js'
 import { readBlobs } from './blobs.js'
 import { describeCopy, problemOf } from './copies.js'
 import { holdsChanges } from './databases.js'
@@ -16,16 +16,13 @@ import { AHEAD_FOLDER, StoredRun, uniqueName } from './store.js'
 
 const LATER_VERSIONS = 'versions from the middle of the run with the same id'
 
-/** `entryAt` looks at the disk. */
-export function keepUnseenChanges(
-  stored: StoredRun,
-  entryAt: (path: string) => Entry | undefined,
-  onProblem?: (text: string) => void,
-): void {
-  const before = readBefore(stored, onProblem)
+/** The files that git has are all in the run's inventory, so they need no second look if that is unchanged. */
+export function keepUnseenChanges(stored: StoredRun, isInventoryUnchanged: boolean): void {
+  const before = readBefore(stored)
   if (!before) return
+  const shared = join(stored.workspaceFolder, AHEAD_FOLDER)
   const [outdated, problems] = [new Set(before.outdated), new Map(before.problems)]
-  const needsKeeping = (row: FileRow): boolean => !isRowOf(row, entryAt(row[0])) && makesWayFor(row, before.time, stored)
+  const needsKeeping = (row: FileRow): boolean => !isRowOf(row, lstat(row[0])) && makesWayFor(row, before.time, stored)
   const describe = (row: FileRow): KeptFile => ({ path: row[0], time: before.time, ...stateOfRow(row), isFoundLater: true })
   const add = (kept: KeptFile, write: (file: string) => void): void => {
     const copy = uniqueName('copy')
@@ -48,10 +45,13 @@ export function keepUnseenChanges(
   for (const row of before.rows.filter(one => changed.has(one) || isPartOfChanged(one))) {
     const [kept, source, problem] = [describe(row), row[9], problems.get(row[0])]
     if (problem !== undefined || !isFile(kept)) quietly(() => stored.add({ ...kept, problem, target: isLink(kept) ? source : undefined }))
-    else add(kept, file => calls.link(encodePath(join(join(stored.workspaceFolder, AHEAD_FOLDER), source)), encodePath(file)))
+    else add(kept, file => calls.link(encodePath(join(shared, source)), encodePath(file)))
   }
 
-  const tracked = (readRows(stored.fileCalled(BLOBS_FILE)) ?? []).filter(row => !outdated.has(row[0]) && needsKeeping(row))
+  if (isInventoryUnchanged || before.blobList === undefined) return
+  const tracked = (readRows(join(shared, before.blobList)) ?? []).filter(
+    row => !outdated.has(checksumOf(row[0], stateOfRow(row))) && needsKeeping(row),
+  )
   const items = tracked.map(row => ({ kept: describe(row), blob: row[9], size: row[3] }))
   readBlobs(items, before.gitTop ?? '', before.searchPath, ({ kept }, bytes) => {
     if (!bytes) return quietly(() => stored.add({ ...kept, problem: 'git no longer has it' }))
