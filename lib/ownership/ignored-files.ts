@@ -1,7 +1,7 @@
 // Tells which files git ignores. As with tracked files, git is asked when an answer is first needed, and the run shares its answer.
 import type { RunStart } from '../protocol/run.js'
 import { readOwnFile, writeWholeFile } from '../system/disk.js'
-import { askGitPlainly, splitAtNul } from '../system/git.js'
+import { askGitWithCleanEnv, splitAtNul } from '../system/git.js'
 import { absolute, upwards } from '../system/paths.js'
 
 export class IgnoredFiles {
@@ -25,7 +25,7 @@ export class IgnoredFiles {
     const shared = readOwnFile(this.sharedFile)
     if (shared) return shared
     const args = ['ls-files', '--others', '--ignored', '--exclude-standard', '--directory', '-z']
-    const names = askGitPlainly(top, this.start.searchPath, args) ?? Buffer.of()
+    const names = askGitWithCleanEnv(top, this.start.searchPath, args) ?? Buffer.of()
     writeWholeFile(this.sharedFile, () => names)
     return names
   }

@@ -19,7 +19,7 @@ export function askGit(cwd: string, args: string[], input?: Buffer): string[] | 
  * Like `askGit`, for a process under test. It gives git's bytes, and runs git by the PATH that the run began with and no other variable.
  * git does not check who owns a folder that it is given by name, so this also works on a checkout that is mounted in a container.
  */
-export function askGitPlainly(top: string, searchPath: string | undefined, args: string[], input?: Buffer): Buffer | undefined {
+export function askGitWithCleanEnv(top: string, searchPath: string | undefined, args: string[], input?: Buffer): Buffer | undefined {
   // The file system monitor is turned off, since one that the run has started may be waiting for this very process.
   const options = [`--git-dir=${gitFolders(top)[0]}`, '--work-tree=.', '-c', 'core.fsmonitor=']
   const result = runProgram('git', [...options, ...args], { cwd: top, env: { PATH: searchPath, GIT_NO_LAZY_FETCH: '1' }, input })

@@ -1,19 +1,22 @@
 // Finds the files that git can give back byte for byte, and gets them back.
-import { askGitPlainly, splitAtNul } from '../system/git.js'
+import { askGitWithCleanEnv, splitAtNul } from '../system/git.js'
 import type { Entry } from '../system/internals/calls.js'
 import { absolute } from '../system/paths.js'
 
 /** git hands over a blob in one piece, so a larger file is copied like any other. */
 const LARGEST_BLOB = 4 * 1024 * 1024
+const UNFILTERED = ':(attr:!filter !ident !working-tree-encoding)'
 /** An entry of `ls-files --stage -v` that is a plain file, is merged, and is not marked assume-unchanged or skip-worktree. */
 const PLAIN_ENTRY = /^H 100\d+ ([\da-f]+) 0\t(.*)$/s
 
 /**
- * The ids of the blobs that hold these files. A file counts if git finds it unmodified and it has its blob's size.
- * That leaves out what has passed through a filter, such as line ends or LFS, so no filter is needed on the way back.
+ * The ids of the blobs that hold these files. A file counts if git finds it unmodified, has no filter for it, and has a blob of its size.
+ * The size leaves out a file whose line ends git has changed. So nothing has to be converted on the way back.
  */
 export function blobsOf(files: Map<string, Entry>, top: string, searchPath: string | undefined): Map<string, string> {
-  const [staged, modified] = [['--stage', '-v'], ['--modified']].map(args => askGitPlainly(top, searchPath, ['ls-files', '-z', ...args]))
+  const [staged, modified] = [['--stage', '-v', UNFILTERED], ['--modified']].map(args =>
+    askGitWithCleanEnv(top, searchPath, ['ls-files', '-z', ...args]),
+  )
   if (!staged || !modified) return new Map()
   const changed = new Set(splitAtNul(modified))
   const candidates = splitAtNul(staged).flatMap(line => {
@@ -23,7 +26,7 @@ export function blobsOf(files: Map<string, Entry>, top: string, searchPath: stri
     return blob === undefined || changed.has(name) || size > LARGEST_BLOB ? [] : { path, blob, size }
   })
   const ids = Buffer.from(candidates.map(({ blob }) => `${blob}\n`).join(''))
-  const sizes = askGitPlainly(top, searchPath, ['cat-file', '--batch-check=%(objectsize)', '--buffer'], ids)?.toString().split('\n')
+  const sizes = askGitWithCleanEnv(top, searchPath, ['cat-file', '--batch-check=%(objectsize)', '--buffer'], ids)?.toString().split('\n')
   return new Map(candidates.filter(({ size }, index) => sizes?.[index] === String(size)).map(({ path, blob }) => [path, blob]))
 }
 
@@ -38,7 +41,8 @@ export function readBlobs<Item extends { blob: string; size: number }>(
     const batch: Item[] = []
     for (let size = 0; next < items.length && size < LARGEST_BLOB; size += batch.at(-1)?.size ?? 0) batch.push(items[next++] as Item)
     const output =
-      askGitPlainly(top, searchPath, ['cat-file', '--batch'], Buffer.from(batch.map(({ blob }) => `${blob}\n`).join(''))) ?? Buffer.of()
+      askGitWithCleanEnv(top, searchPath, ['cat-file', '--batch'], Buffer.from(batch.map(({ blob }) => `${blob}\n`).join(''))) ??
+      Buffer.of()
     // Each answer is a line, and for a blob that is there its bytes and a line break.
     let at = 0
     for (const item of batch) {

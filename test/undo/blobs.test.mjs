@@ -19,8 +19,8 @@ function checkout(t, files) {
 }
 
 t.test('git is trusted only with the files that it has byte for byte', needs('git'), async t => {
-  const names = ['clean', 'line\nbreak', 'edited', 'assumed', 'skipped']
-  const files = { '.gitattributes': 'crlf text', crlf: 'a\r\n', huge: `${MEGABYTE.repeat(4)}x` }
+  const names = ['clean', 'line\nbreak', 'edited', 'assumed', 'skipped', 'filtered']
+  const files = { '.gitattributes': 'crlf text\nfiltered filter=any', crlf: 'a\r\n', huge: `${MEGABYTE.repeat(4)}x` }
   const { project, blobs } = checkout(t, { ...files, ...Object.fromEntries(names.map(name => [name, 'old'])) })
   project.git('update-index', '--assume-unchanged', 'assumed')
   project.git('update-index', '--skip-worktree', 'skipped')
