@@ -25,7 +25,7 @@ export function chooseStore(stores: string[], checkout: string | undefined): str
 /** How many bytes one run may keep. */
 export function limitFrom(env: Environment): number {
   const text = env[SIZE_VARIABLE]?.trim() || DEFAULT_SIZE
-  const [, count, unit = ''] = /^([1-9]\d*)([kmg])$/i.exec(text) ?? []
-  if (count === undefined) throw new SetupError(SIZE_VARIABLE, `it can't be ${quoted(text)}. Give a size such as 512m or 2g.`)
+  const [, count, unit = ''] = /^(\d+(?:\.\d+)?) ?([kmg])i?b?$/i.exec(text) ?? []
+  if (!Number(count)) throw new SetupError(SIZE_VARIABLE, `it can't be ${quoted(text)}. Give a size such as 512m or 2g.`)
   return Number(count) * 1024 ** ('kmg'.indexOf(unit.toLowerCase()) + 1)
 }

@@ -34,6 +34,7 @@ const SIZES = [
   [64 * 1024, '64k'],
   [512 * 2 ** 20, ' 512M '],
   [10 * 2 ** 30, '10g'],
-  ...['0g', '100', '1.5g', '-1m', '1gb', 'g'].map(text => [throws(/WRITEFENCE_UNDO_SIZE.*Give a size such as/), text]),
+  ...['1.5g', '1.5 GB', '1536MiB'].map(text => [1.5 * 2 ** 30, text]),
+  ...['0g', '100', '1,5g', '-1m', '1t', 'g'].map(text => [throws(/WRITEFENCE_UNDO_SIZE.*Give a size such as/), text]),
 ]
 table(t, 'the limit is a size with a unit', SIZES, text => limitFrom({ WRITEFENCE_UNDO_SIZE: text }))
