@@ -14,17 +14,20 @@ export interface FileFacts {
 
 export type Step = { action: 'put back' | 'none' } | { action: 'leave'; why: string }
 
-export const CHANGED_SINCE = 'it may have been changed since that run. --force puts it back too'
+const CHANGED_SINCE = 'someone else may have changed it. --force puts it back too'
 
-/** Gives a step for each file, in the same order. A database and its companions go back together, or not at all. */
+/** A part of a repository could hide newer commits. The index is left out, since a mere `git status` rewrites it. */
+const repositoryOf = (path: string): string | undefined => /^(.*?[\\/]\.git[\\/])(?!index$)/.exec(path)?.[1]
+
+/** Gives a step for each file, in the same order. A database and its companions go back together or not at all, and so does a repository. */
 export function planUndo(files: FileFacts[], force: boolean): Step[] {
   const objections = new Map<string, { path: string; why: string }>()
-  for (const { path, isBack, isAsLeft, problem } of files) {
-    const why = isBack ? undefined : (problem ?? (isAsLeft || force ? undefined : CHANGED_SINCE))
-    if (why !== undefined && (problem !== undefined || !objections.has(groupOf(path)))) objections.set(groupOf(path), { path, why })
-  }
+  const object = (group: string, path: string, why: string): unknown => objections.has(group) || objections.set(group, { path, why })
+  const changed = files.filter(({ isBack }) => !isBack)
+  for (const { path, problem } of changed) if (problem !== undefined) object(groupOf(path), path, problem)
+  for (const { path, isAsLeft } of force ? [] : changed) if (!isAsLeft) object(repositoryOf(path) ?? groupOf(path), path, CHANGED_SINCE)
   return files.map(({ path, isBack }): Step => {
-    const objection = objections.get(groupOf(path))
+    const objection = objections.get(groupOf(path)) ?? objections.get(repositoryOf(path) ?? path)
     if (isBack) return { action: 'none' }
     if (!objection) return { action: 'put back' }
     return {

@@ -9,7 +9,7 @@ const asLeft = path => ({ path, isBack: false, isAsLeft: true, problem: undefine
 const edited = path => ({ ...asLeft(path), isAsLeft: false })
 const back = path => ({ ...edited(path), isBack: true })
 const damaged = path => ({ ...asLeft(path), problem: 'it is damaged' })
-const EDITED = 'it may have been changed since that run. --force puts it back too'
+const EDITED = 'someone else may have changed it. --force puts it back too'
 
 const check = (title, force, rows) =>
   table(t, title, rows, (...files) => planUndo(files, force).map(({ action, why }) => (action === 'leave' ? why : action)))
@@ -36,4 +36,19 @@ check('a database and its companions go back together, or not at all', false, [
 check('--force is not offered where a damaged copy would stop it', false, [
   [['it goes with a.db-wal, and it is damaged', 'it is damaged'], edited('/a.db'), damaged('/a.db-wal')],
   [['it is damaged', 'it goes with a.db, and it is damaged'], damaged('/a.db'), edited('/a.db-wal')],
+])
+
+const WITH_LOG = `it goes with HEAD, and ${EDITED}`
+check('a repository stays whole if someone has used it since, but neither its index nor a lost file holds the rest back', false, [
+  [
+    [EDITED, WITH_LOG, 'put back', 'put back'],
+    edited('/a/.git/logs/HEAD'),
+    asLeft('/a/.git/refs/x'),
+    asLeft('/a/x'),
+    asLeft('/b/.git/HEAD'),
+  ],
+  [[EDITED, WITH_LOG], edited('C:\\a\\.git/HEAD'), asLeft('C:\\a\\.git/config')],
+  [[EDITED, 'put back'], edited('/a/.git/index'), asLeft('/a/.git/HEAD')],
+  [[EDITED, 'put back'], edited('/a/.github/a'), asLeft('/a/.github/b')],
+  [['it is damaged', 'put back'], damaged('/a/.git/objects/pack/a'), asLeft('/a/.git/HEAD')],
 ])
