@@ -122,7 +122,7 @@ export class Emulator {
     if (isSocket(lstat(from)) || this.copier.isOpenForWriting(from)) return EXDEV
     // What the move replaces can't be brought back, so a source that can't be removed has to fail it first.
     calls.access(encodePath(dirname(from)), constants.W_OK)
-    const draft = join(dirname(to), `.writefence-${pid}-draft`)
+    const [draft, replaces] = [join(dirname(to), `.writefence-${pid}-draft`), lstat(to) !== undefined]
     try {
       this.copier.copy(from, draft)
       fs.renameSync(encodePath(draft), encodePath(to))
@@ -134,6 +134,7 @@ export class Emulator {
       return 0
     } finally {
       if (lstat(from)) removeTree(to)
+      this.isHalfDone ||= replaces && !lstat(to)
     }
   }
 
