@@ -17,7 +17,7 @@ import { removeRunFolder } from '../run/folder.js'
 import { printLive } from '../run/live.js'
 import { settleShadow } from '../run/shadow.js'
 import type { RootState } from '../run/start.js'
-import { mayStillWrite, processesOf } from '../run/survivors.js'
+import { processesOf, progressWith } from '../run/survivors.js'
 import { SetupError } from '../settings/error.js'
 import { pid, realEnv } from '../system/builtins.js'
 import { keepCompiledCode } from '../system/compiled-code.js'
@@ -69,7 +69,7 @@ ${RULE_HELP}
     const survivors = launcher.survivors() ?? processesOf(state.header)
     finisher.check(survivors)
     const diff = state.header.shadow ? settleShadow(state, state.header.shadow, finisher, values.diff === true) : ''
-    finisher.remember(!survivors.some(mayStillWrite))
+    finisher.noteOutcome(progressWith(survivors))
     if (diff) printError(`\n${diff}`)
     const failed = finisher.summarise()
     if (!launcher.close()) removeRunFolder(state.header.folder)

@@ -7,20 +7,23 @@ import { quoted } from '../settings/error.js'
 import { isFolder, lstat } from '../system/disk.js'
 import { basename, isWithin, join, shorten, upwards } from '../system/paths.js'
 import { firstFew } from '../system/text.js'
+import { stampOfEntry } from '../undo/format.js'
 import { limitFrom, storesIn } from '../undo/places.js'
 import { Restorer, type Outcome } from '../undo/restore.js'
-import { readRuns, storedRunsIn, type UndoableFile, type UndoableRun } from '../undo/runs.js'
+import { byPath, storedRunsIn, undoableRuns, type UndoableFile, type UndoableRun } from '../undo/runs.js'
 import { nameFor, type StoredRun } from '../undo/store.js'
 import { print, UsageError, type Subcommand } from './usage.js'
 
 const MAX_LISTED = 20
+/** Runs that end this close together may belong to one command, as in a monorepo. */
+const SAME_COMMAND_MS = 5 * 60 * 1000
 
 export const undo: Subcommand = {
   help: `Usage: writefence undo [options] [PATH…]
 
 Puts back the older files that the latest run in this project changed or
 removed. With paths, it puts back only those, each from the latest run that
-changed it. New files stay. Exits 1 if a file was left as it is.
+changed something there. New files stay. Exits 1 if a file was left as it is.
 
   --list     show what is kept, and change nothing
   --run ID   use this run instead of the latest
@@ -33,11 +36,13 @@ changed it. New files stay. Exits 1 if a file was left as it is.
     const [cwd, home] = [resolve('.', true).path, process.env.HOME && resolve(process.env.HOME, true).path]
     const show = (path: string): string => shorten(path, cwd, home)
     const all = storedRunsIn(storesIn(tempFoldersIn(process.env)))
+    const ofProject = runsOfProject(all, cwd, home)
     const problems: string[] = []
-    const runs = readRuns(id === undefined && operands.length === 0 ? runsOfProject(all, cwd, home) : all, (text, stored) => {
-      if (id === undefined || basename(stored.folder) === id) problems.push(`The store can't be read in full: ${text}.`)
+    const runs = undoableRuns(id === undefined && operands.length === 0 ? ofProject : all, (text, stored) => {
+      if (id === undefined ? ofProject.includes(stored) : basename(stored.folder) === id)
+        problems.push(`The store can't be read in full: ${text}.`)
     })
-    const wanted = runs.filter(run => (id === undefined ? values.list || run.label === undefined : run.ids.includes(id)))
+    const wanted = runs.filter(run => (id === undefined ? values.list || run.label === undefined : run.id === id))
     if (id !== undefined && wanted.length + problems.length === 0)
       throw new UsageError(`no files of a run called ${quoted(id)} are kept. \`writefence undo --list\` shows the runs.`)
     const tops = operands.map(operand => [false, true].map(follows => resolve(operand, follows).path))
@@ -56,12 +61,15 @@ changed it. New files stay. Exits 1 if a file was left as it is.
       say(
         listed.filter(({ files }) => files.length > 0).flatMap((run, index) => describeRun(run, show, index === 0 ? Infinity : MAX_LISTED)),
       )
-      return 0
+      return Number(problems.length > 0)
     }
     const restorer = new Restorer(runs, limit)
-    const files = [...new Map(chosen.flat().map(file => [file.path, file])).values()].sort((one, other) => (one.path < other.path ? -1 : 1))
+    const files = [...new Map(chosen.flat().map(file => [file.path, file])).values()].sort(byPath)
     const outcomes = restorer.restore(files, values.force === true)
-    say(describeOutcomes(outcomes, restorer.replaced, show))
+    say([
+      ...describeOutcomes(outcomes, restorer.replaced, show),
+      ...(id === undefined && tops.length === 0 ? runsBeside(wanted, show) : []),
+    ])
     return Number(missing.length + problems.length > 0 || outcomes.some(({ step }) => step.action === 'leave'))
   },
 }
@@ -86,31 +94,46 @@ function filesAt(paths: string[], run: UndoableRun): UndoableFile[] {
 }
 
 function otherProjects(all: StoredRun[], cwd: string): string[] {
-  const folders = new Set(all.flatMap(stored => (stored.ending()?.left.length ? (stored.info()?.workspace ?? []) : [])))
+  const folders = new Set(all.flatMap(stored => (stored.ending()?.stamps.length ? (stored.info()?.workspace ?? []) : [])))
   folders.delete(cwd)
   return folders.size === 0 ? [] : [`Files of these projects are kept. Give one as PATH: ${firstFew([...folders], 5)}`]
 }
 
-function describeRun({ ids, time, label, files }: UndoableRun, show: (path: string) => string, most: number): string[] {
+/** Names the runs just before the latest whose changes are still on the disk. */
+function runsBeside([latest, ...others]: UndoableRun[], show: (path: string) => string): string[] {
+  const lines = others.flatMap(({ id, time, files }) => {
+    const paths = files
+      .filter(({ path, kept, stamp }) => !isFolder(kept) && stamp === stampOfEntry(lstat(path)))
+      .map(({ path }) => show(path))
+    const isNear = (latest?.time ?? 0) - time < SAME_COMMAND_MS
+    return isNear && paths.length > 0
+      ? `A run just before it changed ${firstFew(paths, 3)}. To undo that too:  writefence undo --run ${id}`
+      : []
+  })
+  return lines.slice(0, MAX_LISTED)
+}
+
+function describeRun({ id, time, label, files }: UndoableRun, show: (path: string) => string, most: number): string[] {
   const lines = files.flatMap(({ path, kept }) =>
     kept ? `  ${show(path)}${isFolder(kept) ? '/' : ''}${kept.problem === undefined ? '' : `  (not kept: ${kept.problem})`}` : [],
   )
-  const more = lines.length > most ? [`  … and ${lines.length - most} more, which --run ${ids[0]} lists`] : []
-  return [
-    `Run ${ids[0]}, ${new Date(time).toLocaleString('sv')}${label === undefined ? '' : `: ${label}`}`,
-    ...lines.slice(0, most),
-    ...more,
-  ]
+  const more = lines.length > most ? [`  … and ${lines.length - most} more, which --run ${id} lists`] : []
+  return [`Run ${id}, ${new Date(time).toLocaleString('sv')}${label === undefined ? '' : `: ${label}`}`, ...lines.slice(0, most), ...more]
 }
 
 function describeOutcomes(outcomes: Outcome[], replaced: StoredRun | undefined, show: (path: string) => string): string[] {
-  const lines = outcomes.flatMap(({ path, step, movedAside }) => {
+  const lines = outcomes.flatMap(({ file: { path, kept }, step, movedAside, hasLostLinks }) => {
+    if (step.action === 'none') return []
     if (step.action === 'leave') return `Left ${show(path)} as it is: ${step.why}.`
-    return step.action === 'none'
-      ? []
-      : `Put back ${show(path)}${movedAside === undefined ? '' : `. What had that name is now ${show(movedAside)}`}`
+    const sentences = [
+      kept ? `Put back ${show(path)}` : `Took away ${show(path)}, which SQLite would have applied to the older database`,
+      ...(movedAside === undefined ? [] : [`What had that name is now ${show(movedAside)}`]),
+      ...(hasLostLinks ? ['It is no longer linked to its other names, which may still hold what the run wrote'] : []),
+    ]
+    return sentences.join('. ')
   })
-  if (lines.length === 0 && outcomes.length > 0)
-    return ['The files are already as they were before that run. `writefence undo --list` shows earlier runs.']
+  if (lines.length === 0 && outcomes.length > 0) lines.push('The files are already as they were before that run.')
+  if (outcomes.length > 0 && outcomes.every(({ step }) => step.action !== 'put back'))
+    lines.push('`writefence undo --list` shows earlier runs.')
   return [...lines, ...(replaced?.info() ? [`To get back what this replaced:  writefence undo --run ${basename(replaced.folder)}`] : [])]
 }

@@ -9,17 +9,17 @@ import { isShadowed } from '../protocol/run.js'
 import { isFile, isFolder } from '../system/disk.js'
 import { gitSetUp } from '../system/git.js'
 import type { Entry } from '../system/internals/calls.js'
-import { basename } from '../system/paths.js'
+import { shorten } from '../system/paths.js'
 import type { EntriesAtRisk } from '../undo/ahead.js'
 import { Keeper } from '../undo/keeper.js'
 import { Selection } from '../undo/selection.js'
 import type { Judge } from './judge.js'
 
 /** Nothing in these folders of git's is ever rewritten, and they can be large. */
-const OBJECT_FOLDERS = ['objects', 'lfs']
+const OBJECT_FOLDER = /^(?:modules\/.*\/)?(?:objects|lfs)$/
 
-export const keeperOf = (judge: Judge, reach?: (path: string) => string): Keeper =>
-  new Keeper(judge.run, new Selection(judge.run, () => judge.policy, judge.history), reach)
+export const keeperOf = (judge: Judge, readablePathOf?: (path: string) => string): Keeper =>
+  new Keeper(judge.run, new Selection(judge.run, () => judge.policy, judge.history), readablePathOf)
 
 /** `verdicts` are those of the judge's run on an attempt that is going ahead. */
 export function keepBefore(attempt: Attempt, verdicts: Verdict[], judge: Judge, keeper: Keeper): void {
@@ -39,9 +39,8 @@ export function keepBefore(attempt: Attempt, verdicts: Verdict[], judge: Judge, 
   }
   if (attempt.effect !== 'repository') return
   // git's guard knows only that the repository is about to change.
-  const { entries } = listFolders([resolve(attempt.path, true).path], judge.history.current(), folder =>
-    OBJECT_FOLDERS.includes(basename(folder)),
-  )
+  const top = resolve(attempt.path, true).path
+  const { entries } = listFolders([top], judge.history.current(), folder => OBJECT_FOLDER.test(shorten(folder, top)))
   for (const [path, entry] of entries) if (isFile(entry)) keeper.keepRegardless(path)
 }
 
@@ -59,5 +58,10 @@ export function entriesAtRisk(workspace: FolderListing, { run, policy, history }
   const settings = files
     .map(file => resolve(file, true))
     .flatMap(({ path, entry }): Array<[string, Entry]> => (entry ? [[path, entry]] : []))
-  return { inWorkspace: workspace.entries, others: [...listProtected(policy, run.launch.homes).entries, ...settings, ...more.entries] }
+  const isWhole = workspace.isWhole && more.isWhole
+  return {
+    isWhole,
+    inWorkspace: workspace.entries,
+    others: [...listProtected(policy, run.launch.homes).entries, ...settings, ...more.entries],
+  }
 }

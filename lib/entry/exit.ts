@@ -6,7 +6,7 @@ import { HANDOVER_VARIABLE } from '../protocol/environment.js'
 import { RunFinisher } from '../run/finish.js'
 import { removeRunFolder } from '../run/folder.js'
 import type { RootState } from '../run/start.js'
-import { mayStillWrite, processesOf } from '../run/survivors.js'
+import { processesOf, progressWith } from '../run/survivors.js'
 import { apply, builtin, pid } from '../system/builtins.js'
 import { keepCompiledCode } from '../system/compiled-code.js'
 import type { Callable } from '../system/patch.js'
@@ -47,7 +47,7 @@ export class RootExit {
   /** Reports what has happened so far, in a runner's worker that goes on to other files. */
   report(): void {
     this.finisher.check()
-    this.finisher.remember(false)
+    this.finisher.noteOutcome('paused')
     this.finisher.summarise()
     // The summary has been printed, so a signal can't cost it any more.
     this.dismissWatcher?.()
@@ -59,7 +59,7 @@ export class RootExit {
     if (!this.ended) {
       const survivors = this.dismissWatcher ? processesOf(this.state.header) : []
       this.finisher.check(survivors)
-      this.finisher.remember(!survivors.some(mayStillWrite))
+      this.finisher.noteOutcome(progressWith(survivors))
     }
     this.ended = true
     this.dismissWatcher?.()

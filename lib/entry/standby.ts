@@ -23,8 +23,9 @@ export function serveSurvivors(addressText: string): void {
   takeOverListener(token, superviseCopies)
   // In shadow mode, what the last processes wrote to free paths has still to reach the disk.
   const warnings = header.shadow ? writeBack(innermostRun(token), header.shadow).warnings : []
-  const notKept = endKeeping(header, { time: Infinity, isFinal: true, isRepeated: true }).warnings
-  for (const msg of [...warnings, ...notKept, ...movedFileWarnings(header)]) record([[header, warning('kernel', msg)]])
+  const keeping = endKeeping(header, { progress: 'over', until: Infinity })
+  for (const msg of [...warnings, ...keeping.warnings, ...movedFileWarnings(header, keeping.notKept)])
+    record([[header, warning('kernel', msg)]])
   if (endTimeOf(folder) > 0) rememberMade(token, endTimeOf(folder))
   removeRunFolder(folder)
 }

@@ -9,7 +9,7 @@ import { RunFinisher } from '../run/finish.js'
 import { keepRunFolder, removeRunFolder } from '../run/folder.js'
 import { endTimeOf } from '../run/remember.js'
 import type { RootState } from '../run/start.js'
-import { mayStillWrite, processesOf } from '../run/survivors.js'
+import { processesOf, progressWith } from '../run/survivors.js'
 import { builtin, constants, execPath, noPrototype, parseJson, pid, quietly, realEnv, toJson, windows } from '../system/builtins.js'
 import { readOwnFile } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
@@ -64,7 +64,7 @@ export function summariseKilledRun(folder: string): void {
   keepRunFolder(folder, pid)
   const finisher = new RunFinisher(state)
   finisher.check()
-  finisher.remember(!processesOf(state.header).some(mayStillWrite), endTimeOf(folder))
+  finisher.noteOutcome(progressWith(processesOf(state.header)), endTimeOf(folder))
   finisher.summarise()
   removeRunFolder(folder)
 }

@@ -20,7 +20,7 @@ export interface FolderListing {
   isWhole: boolean
 }
 
-/** Lists what the folders hold, breadth first, without git's folders and without the names that the run has made. */
+/** Lists what the folders hold, breadth first, without the names that the run has made. It does not enter git's folders. */
 export function listFolders(tops: string[], state: Ownership, isSkipped: (folder: string) => boolean): FolderListing {
   const { entries, skipped }: Omit<FolderListing, 'isWhole'> = { entries: [], skipped: [] }
   const queue = [...tops]
@@ -28,10 +28,10 @@ export function listFolders(tops: string[], state: Ownership, isSkipped: (folder
     for (const name of list(folder)) {
       if (entries.length === INVENTORY_BOUND) return { entries, skipped, isWhole: false }
       const path = join(folder, name)
-      const entry = name === '.git' ? undefined : lstat(path)
+      const entry = lstat(path)
       if (!entry || state.made.get(keyOf(state, path))) continue
       entries.push([path, entry])
-      if (isFolder(entry)) (isSkipped(path) ? skipped : queue).push(path)
+      if (isFolder(entry) && name !== '.git') (isSkipped(path) ? skipped : queue).push(path)
     }
   }
   return { entries, skipped, isWhole: true }

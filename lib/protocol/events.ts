@@ -57,11 +57,14 @@ export interface TestEvent {
 
 /** What has been kept for `writefence undo`. */
 export type UndoEvent =
-  /** A copy has taken this much room in the store. */
-  | { type: 'kept'; bytes: number }
+  /** A copy has taken this much room in the store. `linkedFile` is set for a file with several names. */
+  | { type: 'kept'; bytes: number; linkedFile?: [ino: number, path: string] }
+  | { type: 'kept-ahead'; isWhole: boolean }
   /** `was` is the file's stamp at that time. */
   | { type: 'not-kept'; path: string; was: string; problem: string }
   | { type: 'not-kept-ahead'; problem: string }
+  /** Something has removed the run's folder from the store. */
+  | { type: 'copies-lost' }
   /** The run has moved an older entry to a name that was absent. So that name is no older file, whatever its times say. */
   | { type: 'moved-to'; path: string }
 

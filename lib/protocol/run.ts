@@ -73,8 +73,8 @@ export interface UndoSettings {
   limit: number
   /** Nothing in these is kept. */
   tempFolders: string[]
-  /** The same for all the roots that one test runner has started. */
-  runner?: string
+  /** Where each of a test runner's workers is a root, they share the folder. This is then the runner's process. */
+  runner?: number
 }
 
 export interface RunHeader extends RunSettings {

@@ -18,14 +18,15 @@ import { printError } from '../system/output.js'
 import { upwards } from '../system/paths.js'
 import { RecentKeys } from '../system/recent.js'
 import type { LogRecord } from '../types.js'
-import { movedFileWarnings } from './moved-files.js'
+import type { RootProgress } from '../undo/ending.js'
+import { changedOlderPaths, movedFileWarnings } from './moved-files.js'
 import { PendingNotes } from './notes.js'
 import { changedOlderFiles } from './older-files.js'
 import { rememberMade } from './remember.js'
 import type { RootState } from './start.js'
 import { survivorWarnings } from './survivors.js'
 import { Suspects } from './suspects.js'
-import { endKeeping } from './undo.js'
+import { endKeeping, startOfRoot } from './undo.js'
 import { findChanges, shortfallsOf } from './verify.js'
 
 export class RunFinisher {
@@ -38,7 +39,7 @@ export class RunFinisher {
   private readonly reported = new RecentKeys(Infinity)
   private grouped: RecordGroups | undefined
   /** The older files that were found changed or removed with no write seen. */
-  private readonly changedUnseen: string[] = []
+  private readonly changedUnseen = new Set<string>()
   /** The changed files that `writefence undo` can put back. */
   private keptFiles: string[] = []
   /** The files of the inventory that had changed by the latest check. */
@@ -62,19 +63,25 @@ export class RunFinisher {
     this.readMessages()
     for (const fields of [...this.notes.settle(header.start.gitTop), ...this.changes(), ...survivorWarnings(header, survivors)])
       this.add(fields)
-    this.warn(movedFileWarnings(header))
   }
 
   /**
    * Notes what the run has made, for later runs, and what it has changed, for `writefence undo`. In shadow mode that has to wait for
-   * write-back. `isFinal` says that no process of the run is left, and `ended` is when the run ended, if that was a while ago.
+   * write-back. `until` is when the run ended, if that was a while ago.
    */
-  remember(isFinal: boolean, ended = Infinity): void {
-    this.warn(rememberMade(this.state.token, ended))
-    const isInventoryUnchanged = this.changedInInventory?.isWhole === true && this.changedInInventory.files.size === 0
-    const { kept, warnings } = endKeeping(this.state.header, { time: ended, isFinal, isInventoryUnchanged }, this.changedUnseen)
+  noteOutcome(progress: RootProgress, until = Infinity): void {
+    const { header, token } = this.state
+    this.warn(rememberMade(token, until))
+    const { kept, notKept, warnings } = endKeeping(header, {
+      progress,
+      since: startOfRoot(header),
+      until,
+      unseen: [...this.changedUnseen],
+      isSuspected: path => this.changedUnseen.has(path) || this.suspects.of(path).length > 0,
+      isInventoryUnchanged: this.changedInInventory?.isWhole === true && this.changedInInventory.files.size === 0,
+    })
     this.keptFiles = kept
-    this.warn(warnings)
+    this.warn([...warnings, ...movedFileWarnings(header, header.undo ? notKept : [...this.changedUnseen, ...changedOlderPaths(header)])])
   }
 
   /** Prints what has not been printed yet, and returns whether the run is to fail. It may be called again, for late writes. */
@@ -109,7 +116,7 @@ export class RunFinisher {
       entry.level === LEVELS.error && (mode === 'strict' || (mode === 'shadow' && (!entry.violation || entry.action === 'blocked')))
     this.failed ||= failsRun
     this.missedCalls ||= entry.op === UNINSPECTED
-    if (entry.event === 'change' && entry.action === 'logged' && entry.op !== 'added') this.changedUnseen.push(entry.path ?? '')
+    if (entry.event === 'change' && entry.action === 'logged' && entry.op !== 'added') this.changedUnseen.add(entry.path ?? '')
     if (entry.event === 'write' && entry.action !== 'blocked') this.seen.add(entry)
     ;(this.grouped ??= new RecordGroups()).add(entry)
   }

@@ -9,7 +9,7 @@ import { isPrivateFolder, list, lstat, PRIVATE_FOLDER, removeTree } from '../sys
 import { calls } from '../system/internals/calls.js'
 import { basename, dirname, isAbsolute, isWithin, join } from '../system/paths.js'
 import { pidNamespaceOf } from '../system/processes.js'
-import { holdsOlderFiles, keepOlderFiles } from './moved-files.js'
+import { holdsOlderFiles, saveMovedFiles } from './moved-files.js'
 
 const TRIES = 5
 const RUN_NAME = /^(\d+)-[a-z\d]+-[a-z\d]+$/
@@ -73,7 +73,7 @@ function sweep(shared: string, namespace: string): void {
     const folder = join(shared, name)
     if (!name.endsWith(`-${namespace}`) && now() - (lstat(folder)?.mtimeMs ?? 0) < WEEK_MS) continue
     if (holdsOlderFiles(folder) || list(folder).some(entry => isLiving(entry, KEEPER_NAME))) continue
-    if (keepOlderFiles(folder, platform === 'darwin').length === 0) removeTree(folder)
+    if (saveMovedFiles(folder, platform === 'darwin').length === 0) removeTree(folder)
   }
 }
 

@@ -1,4 +1,5 @@
 // A test may move one of the user's files into the scratch home, or into a redirected copy. It must not be removed with them.
+import { readEvents } from '../journal/events.js'
 import { isSurelyOlderThan } from '../ownership/age.js'
 import type { RunHeader } from '../protocol/run.js'
 import { quietly } from '../system/builtins.js'
@@ -13,22 +14,27 @@ const MAX_NAMED = 5
 
 export const holdsOlderFiles = (runFolder: string): boolean => lstat(join(runFolder, KEPT)) !== undefined
 
-/** Finds such files, and marks the folder so that nobody removes it. One that came as a copy is new, and `writefence undo` has the original. */
-export function keepOlderFiles(runFolder: string, lowersBirth: boolean): string[] {
+/** Finds such files, and marks the folder so that nobody removes it. One that came as a copy is new, so with `takesAll` each file counts. */
+export function saveMovedFiles(runFolder: string, lowersBirth: boolean, takesAll = false): string[] {
   const start = { started: lstat(runFolder)?.birthtimeMs ?? 0, lowersBirth }
   const olderIn = (path: string): string[] => {
     const entry = lstat(path)
     if (isFolder(entry)) return list(path).flatMap(name => olderIn(join(path, name)))
-    return isFile(entry) && entry.nlink === 1 && isSurelyOlderThan(entry, start) ? [path] : []
+    return isFile(entry) && entry.nlink === 1 && (takesAll || isSurelyOlderThan(entry, start)) ? [path] : []
   }
   const found = list(runFolder).flatMap(name => (name === 'home' || name.startsWith('copy-') ? olderIn(join(runFolder, name)) : []))
   if (found.length > 0) quietly(() => calls.mkdir(encodePath(join(runFolder, KEPT)), 0o700))
   return found
 }
 
-export function movedFileWarnings(run: RunHeader): string[] {
+export const changedOlderPaths = (run: RunHeader): string[] =>
+  readEvents(run, 'ledger').flatMap(event => (event.type === 'changed-older' ? event.path : []))
+
+/** `notKept` are the changed files that `writefence undo` can't put back. If one is gone, its only copy may be in the run's folder. */
+export function movedFileWarnings(run: RunHeader, notKept: string[]): string[] {
   if (run.redirects.length === 0) return []
-  const found = keepOlderFiles(run.folder, run.start.lowersBirth)
-  const msg = `files from before the run were moved into its private folder, which is therefore kept. Move them back, and remove ${run.folder}: ${firstFew(found, MAX_NAMED)}`
+  const takesAll = notKept.some(path => !lstat(path))
+  const found = saveMovedFiles(run.folder, run.start.lowersBirth, takesAll)
+  const msg = `files from before the run ${takesAll ? 'may have been' : 'were'} moved into its private folder, which is therefore kept. Move them back, and remove ${run.folder}: ${firstFew(found, MAX_NAMED)}`
   return found.length === 0 ? [] : [msg]
 }

@@ -6,6 +6,7 @@ import { findChain, testOf } from '../protocol/spawn-chain.js'
 import { pause } from '../system/builtins.js'
 import { readText } from '../system/disk.js'
 import { allProcesses, argumentsOf, processState, statusField } from '../system/processes.js'
+import type { RootProgress } from '../undo/ending.js'
 
 /** Helpers that end with their parent or a moment after it, and tools' own daemons. Nobody has to do anything about these. */
 const EXPECTED = [
@@ -27,8 +28,10 @@ export function processesOf({ id, start: { first }, root }: RunHeader): number[]
 }
 
 /** Whether a process of the run is still there, and is none of the expected helpers. */
-export const mayStillWrite = (target: number): boolean =>
+const mayStillWrite = (target: number): boolean =>
   processState(target) !== undefined && !EXPECTED.some(pattern => pattern.test(argumentsOf(target).join(' ')))
+
+export const progressWith = (survivors: number[]): RootProgress => (survivors.some(mayStillWrite) ? 'outlived' : 'over')
 
 export function survivorWarnings(header: RunHeader, candidates: number[]): RecordFields[] {
   let left = candidates.filter(mayStillWrite)

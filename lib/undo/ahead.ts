@@ -7,10 +7,10 @@ import { now } from '../system/builtins.js'
 import { encodePath } from '../system/bytes.js'
 import { isFile, isFolder, isLink, list, lstat, readlink, removeTree } from '../system/disk.js'
 import { calls, type Entry } from '../system/internals/calls.js'
-import { join } from '../system/paths.js'
-import { BEFORE_FILE, checksumOf, rowOf, stateOfRow, type Before } from './before.js'
+import { basename, join } from '../system/paths.js'
+import { beforeFileOf, checksumOf, markOf, rowOf, sourceOf, stateOfRow, type Before } from './before.js'
 import { blobsOf } from './blobs.js'
-import { copyInto, obstacleTo, problemOf, roomFor } from './copies.js'
+import { copyInto, obstacleTo, problemOf, PROBLEMS, roomFor } from './copies.js'
 import { stampOfEntry } from './format.js'
 import type { Keeper } from './keeper.js'
 import { AHEAD_FOLDER, makePrivateFolder, readJson, runsOfWorkspace, uniqueName, writeJson, type StoredRun } from './store.js'
@@ -19,7 +19,7 @@ import { AHEAD_FOLDER, makePrivateFolder, readJson, runsOfWorkspace, uniqueName,
 export const USE_FILE = 'used.json'
 const LATEST_LIST_FILE = 'latest.json'
 /** With this many more files to copy, it pays to ask git again which of them it has. */
-const MAX_COPIED_UNASKED = 100
+const MAX_EXTRA_COPIES = 100
 /** git removes a blob that nothing has pointed at for two weeks. */
 const MAX_LIST_AGE_MS = 24 * 3600 * 1000
 
@@ -27,6 +27,7 @@ export interface EntriesAtRisk {
   /** What the run's inventory lists. */
   inWorkspace: Entries
   others: Entries
+  isWhole: boolean
 }
 
 type Entries = Array<[path: string, entry: Entry]>
@@ -42,23 +43,24 @@ interface LatestList {
 
 /** `findEntries` is called only if no process of the run has done this. It never throws. */
 export function keepAhead(keeper: Keeper, findEntries: () => EntriesAtRisk): void {
-  if ((keeper.stored && lstat(keeper.stored.fileCalled(BEFORE_FILE))) || keeper.hasFailedAhead) return
+  if ((keeper.stored && lstat(beforeFileOf(keeper.stored, keeper.run.id))) || keeper.hasFailedAhead) return
   try {
-    // The run's folder comes first, since it keeps other runs from clearing out the shared one.
     const stored = keeper.open()
+    // The mark comes first, since it keeps other runs from clearing out the shared folder.
+    writeJson(markOf(stored, keeper.run.id), {})
     const shared = join(stored.workspaceFolder, AHEAD_FOLDER)
     makePrivateFolder(shared)
     const { gitTop, searchPath } = keeper.run.start
     const time = now()
-    const { inWorkspace, others } = findEntries()
+    const { inWorkspace, others, isWhole } = findEntries()
     const { notInGit, inGit, ...blobs } = compareWithGit(inWorkspace, keeper.run.start, shared)
     const toCopy = [...new Map([...notInGit, ...others.filter(one => !inGit.has(checksumOf(...one)))])].filter(
       ([path, entry]) => keeper.isOlder(path, entry) && keeper.selection.covers(path),
     )
     const before: Before = { time, gitTop, searchPath, ...blobs, ...copyAll(toCopy, keeper, stored, shared) }
-    removeUnused(before, stored, shared)
-    writeJson(stored.fileCalled(BEFORE_FILE), before)
-    appendEvent(keeper.run, { type: 'kept', bytes: 0 })
+    if (isAlone(stored, keeper.run.id)) removeUnused(before, shared)
+    writeJson(beforeFileOf(stored, keeper.run.id), before)
+    appendEvent(keeper.run, { type: 'kept-ahead', isWhole })
   } catch (error) {
     appendEvent(keeper.run, { type: 'not-kept-ahead', problem: problemOf(error) })
   }
@@ -82,7 +84,7 @@ function compareWithGit(entries: Entries, { gitTop, searchPath }: RunStart, shar
   )
   if (latest && now() - latest.time < MAX_LIST_AGE_MS && lstat(join(shared, latest.name))) {
     const comparison = compareWith(latest.checksums, latest.name)
-    if (comparison.notInGit.length <= latest.otherCount + MAX_COPIED_UNASKED) return comparison
+    if (comparison.notInGit.length <= latest.otherCount + MAX_EXTRA_COPIES) return comparison
   }
   const files = new Map(entries.filter(([, entry]) => isFile(entry) && !isFresh(entry)))
   const rows = [...blobsOf(files, gitTop, searchPath)].map(([path, blob]) => rowOf(path, files.get(path) as Entry, blob))
@@ -96,10 +98,13 @@ function compareWithGit(entries: Entries, { gitTop, searchPath }: RunStart, shar
   return compareWith(checksums, name)
 }
 
-/** Removes the copies of versions that no longer exist, and the older lists, unless another run may still need them. */
-function removeUnused({ rows, blobList }: Before, stored: StoredRun, shared: string): void {
-  if (!runsOfWorkspace(stored.workspaceFolder).every(other => other.folder === stored.folder || other.ending()?.isFinal)) return
-  const used = new Set([blobList, ...rows.map(row => row[9])])
+/** Whether no other root may need the shared copies. */
+const isAlone = (stored: StoredRun, root: string): boolean =>
+  runsOfWorkspace(stored.workspaceFolder).every(run => run.filesOfUnseenPrograms().every(name => name.startsWith(`${root}.`)))
+
+/** Removes the copies of versions that no longer exist, and the older lists. */
+function removeUnused({ rows, blobList }: Before, shared: string): void {
+  const used = new Set([blobList, ...rows.map(sourceOf)])
   for (const name of list(shared)) if (/(?:-copy|\.fresh|\.blobs)$/.test(name) && !used.has(name)) removeTree(join(shared, name))
 }
 
@@ -112,11 +117,12 @@ function copyAll(entries: Entries, keeper: Keeper, stored: StoredRun, shared: st
   const copies = new Set(list(shared))
   let room = keeper.run.undo?.limit ?? 0
   for (const [path, entry] of entries.sort(([, one], [, other]) => one.size - other.size)) {
-    // Opening a file that the run has open would end this process's locks on it, and such a file has been kept already.
+    // What a layer has kept needs no second copy. And if this process has it open, making one would end the process's locks on it.
     if (!isFolder(entry) && stored.has(path)) continue
     const name = [entry.dev, entry.ino, entry.size, entry.ctimeMs, isFresh(entry) ? uniqueName('fresh') : 'copy'].join('-')
     const needsCopy = !isFolder(entry) && !isLink(entry) && !copies.has(name)
-    const problem = needsCopy ? (obstacleTo(entry, room, shared) ?? copyAs(name, path, entry, shared)) : undefined
+    let problem = needsCopy ? (obstacleTo(entry, room, shared) ?? copyAs(name, path, entry, shared)) : undefined
+    if (isFolder(entry) && basename(path) === '.git') problem = PROBLEMS.history
     if (problem !== undefined) problems.push([path, problem])
     else if (isFile(entry)) room -= roomFor(entry)
     rows.push(rowOf(path, entry, isFile(entry) ? name : (isLink(entry) && readlink(path)) || ''))

@@ -18,7 +18,7 @@ export type FileRow = [
   source: string,
 ]
 
-/** before.json, in a run's folder. */
+/** A file in a run's folder. A test runner's workers share that folder, and each has its own such file. */
 export interface Before {
   time: number
   gitTop: string | undefined
@@ -32,11 +32,19 @@ export interface Before {
   outdated: number[]
 }
 
-export const BEFORE_FILE = 'before.json'
+export const beforeFileOf = (stored: StoredRun, root: string): string => stored.fileCalled(`${root}.before`)
+
+/** This file is there for as long as an unseen program of the root may be running. */
+export const markOf = (stored: StoredRun, root: string): string => stored.fileCalled(`${root}.unseen`)
+
+export const rootsWithMark = (stored: StoredRun): string[] =>
+  stored.filesOfUnseenPrograms().flatMap(name => /^(.*)\.unseen$/.exec(name)?.[1] ?? [])
 
 export function rowOf(path: string, { mode, ino, size, atimeMs, mtimeMs, ctimeMs, uid, gid }: Entry, source: string): FileRow {
   return [path, mode, ino, size, Math.round(atimeMs), mtimeMs, ctimeMs, uid, gid, source]
 }
+
+export const sourceOf = (row: FileRow): string => row[9]
 
 export function stateOfRow([, mode, ino, size, atimeMs, mtimeMs, ctimeMs, uid, gid]: FileRow): FileState {
   return { mode, ino, nlink: 1, size, atimeMs, mtimeMs, ctimeMs, uid, gid }
@@ -65,9 +73,5 @@ const hasRows = ({ rows }: { rows?: unknown }): boolean =>
 
 export const readRows = (file: string): FileRow[] | undefined => readJson<{ rows: FileRow[] }>(file, hasRows)?.rows
 
-export const readBefore = (stored: StoredRun, onProblem?: (text: string) => void): Before | undefined =>
-  readJson<Before>(
-    stored.fileCalled(BEFORE_FILE),
-    value => hasRows(value) && [value.outdated, value.problems].every(Array.isArray),
-    onProblem,
-  )
+export const readBefore = (stored: StoredRun, root: string, onProblem?: (text: string) => void): Before | undefined =>
+  readJson<Before>(beforeFileOf(stored, root), value => hasRows(value) && [value.outdated, value.problems].every(Array.isArray), onProblem)

@@ -5,11 +5,13 @@ import { isPrivateFolder, list, lstat, removeTree } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { dirname, join } from '../system/paths.js'
 import { USE_FILE } from './ahead.js'
-import { bytesIn, endStoredRun } from './changes.js'
+import { bytesIn, catchUpOnUnseenPrograms, endStoredRun } from './ending.js'
 import { AHEAD_FOLDER, mayBeGoing, readJson, runsOfWorkspace, type StoredRun } from './store.js'
 
 export const MAX_AGE_DAYS = 7
 export const MAX_RUNS = 100
+/** The store as a whole may hold this many times what one run may. */
+const RUNS_AT_LIMIT = 2
 const MAX_AGE_MS = MAX_AGE_DAYS * 24 * 3600 * 1000
 
 /** A run's folder, or a workspace's copies that were taken ahead. */
@@ -19,14 +21,17 @@ export interface StoreItem {
   /** When it was last used. */
   time: number
   bytes: number
+  /** How many bytes its run was allowed to keep. */
+  limit?: number | undefined
   /** A run that is still going may need it. */
   isInUse: boolean
   /** It can be made again from the files themselves. */
   isCache: boolean
 }
 
-/** The items that have to go, so that the rest fit into `maxBytes`. It looks at nothing but its arguments. */
-export function itemsToRemove(items: StoreItem[], maxBytes: number, time: number): StoreItem[] {
+/** The items that have to go. The largest limit counts, so that one run's small one does not cost another's files. */
+export function itemsToRemove(items: StoreItem[], limit: number, time: number): StoreItem[] {
+  const maxBytes = RUNS_AT_LIMIT * items.reduce((largest, item) => Math.max(largest, item.limit ?? 0), limit)
   const counts = new Map<string, number>()
   let bytes = 0
   // The newest stay, and the files of runs come before the caches.
@@ -44,11 +49,11 @@ export function itemsToRemove(items: StoreItem[], maxBytes: number, time: number
 }
 
 /** `own` is the run that has just ended. It is never removed. */
-export function tidyStore(own: StoredRun, maxBytes: number): void {
+export function tidyStore(own: StoredRun, limit: number): void {
   const store = dirname(own.workspaceFolder)
   const workspaces = isPrivateFolder(lstat(store)) ? list(store).map(name => join(store, name)) : []
   const items = workspaces.flatMap(workspace => itemsIn(workspace, own))
-  for (const { folder } of itemsToRemove(items, maxBytes, now())) if (folder !== own.folder) removeTree(folder)
+  for (const { folder } of itemsToRemove(items, limit, now())) if (folder !== own.folder) removeTree(folder)
   // These fail, as they should, unless the folder is empty.
   for (const folder of [...workspaces, store]) quietly(() => calls.rmdir(encodePath(folder)))
 }
@@ -57,19 +62,21 @@ function itemsIn(workspace: string, own: StoredRun): StoreItem[] {
   const runs = runsOfWorkspace(workspace).map((stored): StoreItem => {
     const { folder } = stored
     const time = lstat(folder)?.mtimeMs ?? 0
+    const info = stored.info()
     let ending = stored.ending()
-    const isInUse = folder === own.folder || (!ending?.isFinal && mayBeGoing(stored.info()))
-    // Nobody has ended a run that was killed, and it may need copies that the next step removes.
+    const isInUse = folder === own.folder || (!ending?.isFinal && mayBeGoing(info))
+    // Nobody has ended a run that was killed, or that of a test runner's workers, and it may need copies that the next step removes.
     if (!isInUse && !ending?.isFinal) {
-      endStoredRun(stored, { time: 0, isFinal: true, isRepeated: true })
+      catchUpOnUnseenPrograms(stored)
+      endStoredRun(stored, { until: 0 }, true)
       ending = stored.ending()
     }
-    return { folder, workspace, time, bytes: ending?.bytes ?? 0, isInUse, isCache: false }
+    return { folder, workspace, time, bytes: ending?.bytes ?? 0, limit: info?.limit, isInUse, isCache: false }
   })
   const folder = join(workspace, AHEAD_FOLDER)
   const used = readJson<{ time: number; bytes: number }>(join(folder, USE_FILE), ({ time, bytes }) => [time, bytes].every(Number.isFinite))
   const entry = lstat(folder)
   if (!entry) return runs
-  const isInUse = runs.some(run => run.isInUse && (run.folder !== own.folder || !own.ending()?.isFinal) && lstat(run.folder))
+  const isInUse = runsOfWorkspace(workspace).some(run => run.filesOfUnseenPrograms().length > 0)
   return [...runs, { folder, workspace, time: used?.time ?? entry.mtimeMs, bytes: used?.bytes ?? bytesIn(folder), isInUse, isCache: true }]
 }

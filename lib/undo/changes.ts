@@ -1,22 +1,37 @@
-// Compares a run's kept files with the disk, and ends the run's part in the store.
-import { groupOf, withCompanions } from '../policy/sqlite-files.js'
-import { now, quietly } from '../system/builtins.js'
+// Compares a run's kept files with the disk, and tells which changes are known to be the run's own.
+import { groupOf } from '../policy/sqlite-files.js'
+import { quietly } from '../system/builtins.js'
 import { hasSameContents } from '../system/contents.js'
-import { isFile, isFolder, isLink, list, lstat, readlink, removeTree } from '../system/disk.js'
-import { join } from '../system/paths.js'
-import { BEFORE_FILE } from './before.js'
-import { holdsChanges } from './databases.js'
+import { isFile, isFolder, isLink, lstat, readlink } from '../system/disk.js'
+import { gainedCompanions } from './databases.js'
 import { stampOfEntry, type KeptFile } from './format.js'
-import { writeJson, type StoredFile, type StoredRun } from './store.js'
-import { keepUnseenChanges } from './unseen-changes.js'
+import type { StoredFile, StoredRun } from './store.js'
 
 /** A change that comes this soon after a layer has announced one is taken for the run's. It matters only if the run's end is unknown. */
 const CHANGE_DELAY_MS = 250
+/** A program may hold a file open and write to it later. But past this, as in a watch mode, the change is more likely the user's. */
+const LONGEST_OPEN_MS = 60_000
 
-/** A path that is not as it was. `kept` is undefined for a companion that its database has gained, which would corrupt the older database. */
+/** A path that is not as it was. */
 export interface ChangedFile {
   path: string
+  /** Undefined for a companion that its database has gained, which would corrupt the older database. */
   kept: StoredFile | undefined
+  /** The stamp that the run left it with. It is empty if that is not known. */
+  stamp: string
+  /** The run's latest ending did not know of this change. */
+  isNew: boolean
+}
+
+/** What the caller knows of the run. */
+export interface Knowledge {
+  /** A change between these times may be the run's. `since` is left out by a caller that did not see the run going. */
+  since?: number
+  until: number
+  /** Whether an unseen program can have made the path's latest change. */
+  isSuspected?: (path: string) => boolean
+  /** Gives a path by which the real entry can be read, for a caller whose own view is shadow mode's copy. */
+  readablePathOf?: (path: string) => string
 }
 
 /** Whether the entry at `readable` has the kept file's type, mode and contents. */
@@ -34,61 +49,31 @@ export function isAsKept(stored: StoredRun, kept: KeptFile, readable: string): b
   return (!isFile(entry) || Math.abs(entry.mtimeMs - kept.mtimeMs) < 1) && hasKeptContents(stored, kept, readable)
 }
 
-/** The kept files that `isChanged` picks, each with the rest of its database if it is part of one. */
-export function withDatabases(
-  files: StoredFile[],
-  isChanged: (kept: StoredFile) => boolean,
-  reach = (path: string): string => path,
-): ChangedFile[] {
-  const paths = new Set(files.map(({ path }) => path))
-  const gained = files.flatMap(({ path }) => withCompanions(path).filter(name => !paths.has(name) && holdsChanges(reach(name))))
-  const changed = new Set([...files.filter(isChanged).map(({ path }) => path), ...gained].map(groupOf))
-  return [
-    ...files.filter(({ path }) => changed.has(groupOf(path))).map(kept => ({ path: kept.path, kept })),
-    ...gained.map(path => ({ path, kept: undefined })),
-  ]
-}
-
-export interface EndOptions {
-  /** When the run ended, by the file system's clock. A later change may be anyone's. It is 0 if that is not known. */
-  time: number
-  /** No process of the run is left, so what has not changed by now will not. */
-  isFinal: boolean
-  /** Some time has passed since an earlier ending, whose findings therefore stand unless a layer has seen a further change. */
-  isRepeated?: boolean
-  /** Gives a path by which the real entry can be read. */
-  reach?: (path: string) => string
-  /** The caller has found all the files of the run's inventory as they were. */
-  isInventoryUnchanged?: boolean
-}
-
-/** Notes how the run has left each file that it changed, and gives those. It may be called more than once. */
-export function endStoredRun(stored: StoredRun, options: EndOptions): ChangedFile[] {
-  const { time, isFinal, isRepeated, reach = (path: string): string => path, isInventoryUnchanged = false } = options
-  const earlier = isRepeated ? stored.ending() : undefined
-  const stamps = new Map(earlier?.left)
-  if (!earlier) keepUnseenChanges(stored, isInventoryUnchanged)
-  const files = stored.keptFiles()
-  const isSettled = (kept: StoredFile | undefined): boolean => earlier !== undefined && (kept?.touched ?? 0) <= earlier.time
-  const isChanged = (kept: StoredFile): boolean => (isSettled(kept) && stamps.has(kept.path)) || !isAsKept(stored, kept, reach(kept.path))
-  const changed = withDatabases(files, isChanged, reach)
+/** The kept files that have changed, each with the rest of its database if it is part of one. An earlier ending's findings stand. */
+export function changedFiles(stored: StoredRun, files: StoredFile[], knowledge: Knowledge): ChangedFile[] {
+  const { since, until, isSuspected = () => false, readablePathOf = (path: string): string => path } = knowledge
+  const earlier = stored.ending()
+  const stamps = new Map(earlier?.stamps)
   const lastTouches = new Map<string, number>()
   for (const { path, touched } of files) lastTouches.set(groupOf(path), Math.max(touched, lastTouches.get(groupOf(path)) ?? 0))
-  const stampLeft = ({ path, kept }: ChangedFile): string => {
-    if (isSettled(kept) && stamps.has(path)) return stamps.get(path) ?? ''
-    const entry = lstat(reach(path))
-    const isRunsWork = !entry || entry.ctimeMs <= Math.max(time, (lastTouches.get(groupOf(path)) ?? 0) + CHANGE_DELAY_MS)
-    return isRunsWork ? stampOfEntry(entry) : ''
-  }
-  const left = changed.map(file => [file.path, stampLeft(file)])
-  if (isFinal) {
-    const paths = new Set(changed.map(({ path }) => path))
-    for (const kept of files) if (!paths.has(kept.path)) stored.remove(kept)
-    removeTree(stored.fileCalled(BEFORE_FILE))
-  }
-  if (isFinal && changed.length === 0) removeTree(stored.folder)
-  else quietly(() => writeJson(stored.fileCalled('ended.json'), { time: now(), bytes: bytesIn(stored.folder), isFinal, left }, true))
-  return changed
-}
 
-export const bytesIn = (folder: string): number => list(folder).reduce((sum, name) => sum + (lstat(join(folder, name))?.size ?? 0), 0)
+  const describe = (path: string, kept?: StoredFile): ChangedFile => {
+    const [entry, touched] = [lstat(readablePathOf(path)), lastTouches.get(groupOf(path)) ?? 0]
+    const isNew =
+      touched > (earlier?.time ?? -1) ||
+      (kept?.isFoundLater === true && !stamps.has(path)) ||
+      (since !== undefined && (!entry || entry.ctimeMs >= since))
+    const latest = Math.max(touched + CHANGE_DELAY_MS, Math.min(until, touched + LONGEST_OPEN_MS))
+    const isRunsWork = !entry || entry.ctimeMs <= latest || (entry.ctimeMs <= until && isSuspected(path))
+    return { path, kept, isNew, stamp: isNew && isRunsWork ? stampOfEntry(entry) : (stamps.get(path) ?? '') }
+  }
+  const gained = gainedCompanions(
+    files.map(({ path }) => path),
+    readablePathOf,
+  )
+  const all = [...files.map(kept => describe(kept.path, kept)), ...gained.map(path => describe(path))]
+  const isChanged = ({ path, kept, isNew }: ChangedFile): boolean =>
+    isNew ? !kept || !isAsKept(stored, kept, readablePathOf(path)) : stamps.has(path)
+  const groups = new Set(all.filter(isChanged).map(({ path }) => groupOf(path)))
+  return all.filter(({ path }) => groups.has(groupOf(path)))
+}

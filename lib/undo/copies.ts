@@ -4,7 +4,7 @@ import { errorCode, fs, now, quietly } from '../system/builtins.js'
 import { encodePath } from '../system/bytes.js'
 import { READ_ITSELF } from '../system/contents.js'
 import { isFile, isFolder, isLink, readlink, removeTree, withOpen } from '../system/disk.js'
-import { calls, type Entry } from '../system/internals/calls.js'
+import { calls } from '../system/internals/calls.js'
 import { join } from '../system/paths.js'
 import { stateOf, type FileState, type KeptFile } from './format.js'
 import { uniqueName, type StoredRun } from './store.js'
@@ -32,6 +32,7 @@ export const PROBLEMS = {
   limit: 'the copies would pass their limit, which WRITEFENCE_UNDO_SIZE raises',
   room: 'the disk that holds the copies is nearly full',
   place: 'no temp folder outside the workspace can hold the copies',
+  history: "a repository's history is not copied before an unseen program",
   unseen: 'no layer saw the change coming',
 } as const
 
@@ -57,7 +58,7 @@ export function describeCopy(file: string): Required<Pick<KeptFile, 'copyTime' |
 }
 
 /** Keeps one entry in a run's folder, which has to be open. `readable` is where the entry can be read. Gives the problem, if there is one. */
-export function keepEntry(stored: StoredRun, path: string, entry: Entry, room: number, readable = path): string | undefined {
+export function keepEntry(stored: StoredRun, path: string, entry: FileState, room: number, readable = path): string | undefined {
   const problem = obstacleTo(entry, room, stored.folder)
   if (problem !== undefined) return problem
   const time = now()

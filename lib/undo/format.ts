@@ -21,30 +21,34 @@ export interface KeptFile extends FileState {
   target?: string
   /** Why its contents could not be kept. */
   problem?: string
-  /** No layer saw the change, which was found by comparing. */
+  /** No layer saw its first change, which was found by comparing. `touched` is when a layer saw a further one. */
   isFoundLater?: true
+  touched?: number | undefined
 }
 
 /** Written when a run first keeps something. */
 export interface RunInfo {
   workspace: string
   started: number
-  /** The run's root and its private folder. The run may still be going while one of them is there. */
+  /** The run's root or its test runner, and its private folder. The run may still be going while one of them is there. */
   pid: number
   runFolder: string
-  runner?: string | undefined
+  /** How many bytes it was allowed to keep. */
+  limit?: number
   /** These files are put back only if the run is asked for by its id. The text says what they are. */
   label?: string
 }
 
 /** Written when a run has ended. */
 export interface RunEnding {
+  /** When this was written, and when the run ended if a root has seen that. */
   time: number
+  ended?: number | undefined
   bytes: number
   /** No process of the run was left. */
   isFinal: boolean
   /** Each path that the run has changed, with the stamp that it left it with. The stamp is empty if that is not known. */
-  left: Array<[path: string, stamp: string]>
+  stamps: Array<[path: string, stamp: string]>
 }
 
 export function stateOf({ mode, ino, nlink, uid, gid, size, atimeMs, mtimeMs, ctimeMs }: FileState): FileState {
@@ -69,5 +73,5 @@ export function isKeptFile(value: Partial<KeptFile>): boolean {
 export const isRunInfo = ({ workspace, started, pid, runFolder }: Partial<RunInfo>): boolean =>
   typeof workspace === 'string' && typeof runFolder === 'string' && [started, pid].every(Number.isFinite)
 
-export const isRunEnding = ({ time, bytes, left }: Partial<RunEnding>): boolean =>
-  [time, bytes].every(Number.isFinite) && Array.isArray(left) && left.every(Array.isArray)
+export const isRunEnding = ({ time, bytes, stamps }: Partial<RunEnding>): boolean =>
+  [time, bytes].every(Number.isFinite) && Array.isArray(stamps) && stamps.every(Array.isArray)

@@ -1,7 +1,7 @@
 // Keeps an older file just before a run changes it. Every layer comes through here, and so does shadow mode's write-back.
 import { appendEvent, followEvents } from '../journal/events.js'
 import { isOlderThan } from '../ownership/age.js'
-import { databaseOf, withCompanions } from '../policy/sqlite-files.js'
+import { groupOf, withCompanions } from '../policy/sqlite-files.js'
 import { isShadowed, type RunHeader } from '../protocol/run.js'
 import { now, quietly } from '../system/builtins.js'
 import { isFile, isSocket, lstat } from '../system/disk.js'
@@ -20,23 +20,30 @@ export class Keeper {
   readonly stored: StoredRun | undefined
   /** Why nothing could be kept ahead of unseen programs, if a process of the run has tried that and failed. */
   private problemAhead: string | undefined
-  private usedBytes = 0
+  private usedBytes: number
+  private hasCopies = false
   private problemCount = 0
   private readonly notKept = new Set<string>()
   private readonly movedTo = new Set<string>()
+  /** By inode, the kept files that had several names. */
+  private readonly linkedFiles = new Map<number, string>()
   private readonly passedOver = new RecentKeys(10_000)
   private readonly readLedger: () => void
 
-  /** `reach` gives a path by which the real entry can be read, for a caller whose own view is shadow mode's copy. */
+  /** `readablePathOf` gives a path by which the real entry can be read, for a caller whose own view is shadow mode's copy. */
   constructor(
     readonly run: RunHeader,
     readonly selection: Selection,
-    private readonly reach = (path: string): string => path,
+    private readonly readablePathOf = (path: string): string => path,
   ) {
     const folder = run.undo?.folder
     this.stored = folder === undefined || isShadowed(run.shadow, folder) ? undefined : new StoredRun(folder)
+    // The runner's earlier workers have used some of the limit.
+    this.usedBytes = run.undo?.runner === undefined ? 0 : (this.stored?.ending()?.bytes ?? 0)
     this.readLedger = followEvents(run, 'ledger', event => {
+      this.hasCopies ||= event.type === 'kept' || event.type === 'kept-ahead'
       if (event.type === 'kept') this.usedBytes += event.bytes
+      if (event.type === 'kept' && event.linkedFile) this.linkedFiles.set(...event.linkedFile)
       if (event.type === 'not-kept') this.notKept.add(event.path)
       if (event.type === 'not-kept-ahead') this.problemAhead = event.problem
       if (event.type === 'moved-to') this.movedTo.add(event.path)
@@ -59,14 +66,16 @@ export class Keeper {
     if (this.passedOver.has(path) || this.isDealtWith(path)) return
     if (!this.selection.covers(path)) return void this.passedOver.add(path)
     if (!this.isOlder(path, entry)) return
-    // A database and its companions are of use only if they are from the same moment. The database comes last, and marks them all as done.
-    const database = databaseOf(path) ?? path
-    const ofDatabase = lstat(this.reach(database))
+    const database = groupOf(path)
+    const ofDatabase = lstat(this.readablePathOf(database))
     if (!isFile(ofDatabase) || !this.isOlder(database, ofDatabase)) return this.keepOne(path, entry)
-    if (database !== path && this.isDealtWith(database)) return isOlderThan(entry, this.run.start) ? this.keepOne(path, entry) : undefined
-    for (const name of new Set([path, ...withCompanions(database)].sort().reverse())) {
-      const member = lstat(this.reach(name))
-      if (isFile(member) || (member && name === path)) this.keepOne(name, member)
+    // A companion passes for older if its database is, though the run may have made it.
+    if (database !== path && isOlderThan(entry, this.run.start)) this.keepOne(path, entry)
+    if (database !== path && this.isDealtWith(database)) return
+    // They are of use only if they are from the same moment. So they are kept together, and the database last, as the sign that all are done.
+    for (const name of withCompanions(database).reverse()) {
+      const member = lstat(this.readablePathOf(name))
+      if (isFile(member) && !this.isDealtWith(name)) this.keepOne(name, member)
     }
   }
 
@@ -91,12 +100,14 @@ export class Keeper {
   open(): StoredRun {
     const { undo, start, project, root, folder } = this.run
     if (!this.stored) throw new Error(PROBLEMS.place)
+    this.readLedger()
+    if (this.hasCopies && !lstat(this.stored.folder)) appendEvent(this.run, { type: 'copies-lost' })
     this.stored.open({
       workspace: start.workspace ?? project,
       started: start.started,
-      pid: root.pid,
+      pid: undo?.runner ?? root.pid,
       runFolder: folder,
-      runner: undo?.runner,
+      limit: undo?.limit,
     })
     return this.stored
   }
@@ -111,11 +122,17 @@ export class Keeper {
   private keepOne(path: string, entry: Entry): void {
     let problem: string | undefined
     try {
-      problem = keepEntry(this.open(), path, entry, this.room, this.reach(path))
+      const [stored, room] = [this.open(), this.room]
+      // The run may already have changed the file through another of its names.
+      const twin = isFile(entry) ? this.linkedFiles.get(entry.ino) : undefined
+      const first = twin === undefined ? undefined : stored.keptFile(twin)
+      problem = keepEntry(stored, path, first ?? entry, room, first ? (stored.copyOf(first) ?? '') : this.readablePathOf(path))
     } catch (error) {
       problem = problemOf(error)
     }
-    if (problem === undefined) return appendEvent(this.run, { type: 'kept', bytes: roomFor(entry) })
+    const hasOtherNames = isFile(entry) && entry.nlink > 1
+    if (problem === undefined)
+      return appendEvent(this.run, { type: 'kept', bytes: roomFor(entry), ...(hasOtherNames && { linkedFile: [entry.ino, path] }) })
     appendEvent(this.run, { type: 'not-kept', path, was: stampOfEntry(entry), problem })
     if (++this.problemCount <= MAX_LISTED_PROBLEMS) quietly(() => this.stored?.add({ path, time: now(), ...stateOf(entry), problem }))
   }

@@ -1,12 +1,14 @@
 // Puts kept files back. It follows no link, and what it replaces it first keeps, or else moves aside.
 import { PRIVATE_FILE } from '../journal/run-files.js'
+import { groupOf } from '../policy/sqlite-files.js'
 import { errorCode, fs, now, pid, quietly } from '../system/builtins.js'
 import { encodePath } from '../system/bytes.js'
-import { isFile, isFolder, isLink, lstat, PRIVATE_FOLDER, removeTree } from '../system/disk.js'
+import { isFile, isFolder, isLink, lstat, mayWrite, PRIVATE_FOLDER, removeTree } from '../system/disk.js'
 import { calls, type Entry } from '../system/internals/calls.js'
 import { dirname, join, upwards } from '../system/paths.js'
-import { endStoredRun, hasKeptContents, isAsKept } from './changes.js'
+import { hasKeptContents, isAsKept } from './changes.js'
 import { keepEntry } from './copies.js'
+import { endStoredRun } from './ending.js'
 import { stampOfEntry, type KeptFile } from './format.js'
 import { planUndo, type FileFacts, type Step } from './plan.js'
 import type { UndoableFile, UndoableRun } from './runs.js'
@@ -15,10 +17,12 @@ import { StoredRun } from './store.js'
 const REPLACED = 'what an undo replaced'
 
 export interface Outcome {
-  path: string
+  file: UndoableFile
   step: Step
   /** Where the entry that had the name now is, if it could not be kept in the store. */
-  movedAside?: string
+  movedAside?: string | undefined
+  /** The file had other names, and they did not get its contents back with it. */
+  hasLostLinks?: boolean
 }
 
 export class Restorer {
@@ -34,54 +38,62 @@ export class Restorer {
 
   /** Folders have to come before what they hold. */
   restore(files: UndoableFile[], force: boolean): Outcome[] {
-    const versions = new Map<string, UndoableFile[]>()
-    for (const file of this.runs.flatMap(run => run.files)) versions.set(file.path, [...(versions.get(file.path) ?? []), file])
+    const versions = groupBy(
+      this.runs.flatMap(run => run.files),
+      ({ path }) => path,
+    )
     const steps = planUndo(
       files.map(file => factsAbout(file, versions.get(file.path) ?? [])),
       force,
     )
-    const outcomes = files.map((file, index) => this.take(file, steps[index] as Step))
+    const outcomes = files.map((file, index): Outcome => ({ file, step: steps[index] as Step }))
+    const wanted = (): Outcome[] => outcomes.filter(({ step }) => step.action === 'put back')
+    for (const group of groupBy(wanted(), ({ file }) => groupOf(file.path)).values()) this.putBackTogether(group)
     // A folder may be read-only, so its own mode comes after all that it holds.
-    for (const [index, { path, kept }] of [...files.entries()].reverse())
-      if (isFolder(kept) && outcomes[index]?.step.action === 'put back') quietly(() => setAttributes(path, kept))
-    if (this.replaced) endStoredRun(this.replaced, { time: Infinity, isFinal: true })
+    for (const {
+      file: { path, kept },
+    } of wanted().reverse())
+      if (isFolder(kept)) quietly(() => setAttributes(path, kept))
+    if (this.replaced) endStoredRun(this.replaced, { until: Infinity }, true)
     return outcomes
   }
 
-  private take(file: UndoableFile, step: Step): Outcome {
-    const { path } = file
-    if (step.action !== 'put back') return { path, step }
-    const link = upwards(dirname(path)).find(folder => isLink(lstat(folder)))
-    if (link !== undefined) return { path, step: { action: 'leave', why: `${link} has become a link` } }
+  /** All that needs room is done first, so that a full disk can't part a database from its companions. */
+  private putBackTogether(group: Outcome[]): void {
+    const draftOf = (index: number): string => join(dirname(group[0]?.file.path ?? ''), `.writefence-${this.id}-${index}`)
+    const link = upwards(dirname(draftOf(0))).find(folder => isLink(lstat(folder)))
+    let [done, why] = [0, `${link} has become a link`]
     try {
-      return { path, step, movedAside: this.putBack(file) }
+      const lastSteps = link === undefined ? group.map((outcome, index) => this.prepare(outcome, draftOf(index))) : []
+      for (; done < lastSteps.length; done++) lastSteps[done]?.()
     } catch (error) {
-      return { path, step: { action: 'leave', why: `it could not be written (${errorCode(error)})` } }
+      why = `it could not be written (${errorCode(error)})`
     }
+    for (const outcome of group.slice(done)) outcome.step = { action: 'leave', why }
+    for (const index of link === undefined ? group.keys() : []) removeTree(draftOf(index))
   }
 
-  private putBack({ path, kept, stored }: UndoableFile): string | undefined {
+  /** Gives the step that changes the file. */
+  private prepare(outcome: Outcome, draft: string): () => void {
+    const { path, kept, stored } = outcome.file
     const [entry, target] = [lstat(path), encodePath(path)]
     if (isFolder(kept) && isFolder(entry)) {
       this.keep(path, entry, stored)
-      calls.chmod(target, (entry.mode & 0o7777) | PRIVATE_FOLDER)
-      return undefined
+      return () => calls.chmod(target, (entry.mode & 0o7777) | PRIVATE_FOLDER)
     }
+    const isReplaceable = !entry || (!isFolder(entry) && !isFolder(kept) && this.keep(path, entry, stored))
+    const hadLinks = isFile(kept) && kept.nlink > 1
+    // A file's other names get the contents only if those are written into the same file. And a read-only folder takes no draft.
+    const staysInPlace = isFile(entry) && ((hadLinks && entry.ino === kept.ino) || (entry.nlink === 1 && !mayWrite(dirname(path))))
+    if (isReplaceable && isFile(kept) && staysInPlace) return () => overwrite(path, kept, stored)
     fs.mkdirSync(encodePath(dirname(path)), { recursive: true })
-    const draft = join(dirname(path), `.writefence-${this.id}`)
-    try {
-      if (kept) makeDraft(draft, kept, stored)
-      const isReplaceable = !entry || (!isFolder(entry) && !isFolder(kept) && this.keep(path, entry, stored))
+    if (kept) makeDraft(draft, kept, stored)
+    return () => {
       const aside = isReplaceable ? undefined : `${path}.writefence-${this.id}`
       if (aside !== undefined) calls.rename(target, encodePath(aside))
-      // The other names of a file get the older contents too only if they are written into the same file.
-      if (isReplaceable && isFile(kept) && isFile(entry) && entry.ino === kept.ino && entry.nlink > 1 && kept.nlink > 1)
-        overwrite(path, draft, kept)
-      else if (kept) calls.rename(encodePath(draft), target)
+      if (kept) calls.rename(encodePath(draft), target)
       else if (isReplaceable) calls.unlink(target)
-      return aside
-    } finally {
-      removeTree(draft)
+      Object.assign(outcome, { movedAside: aside, hasLostLinks: hadLinks })
     }
   }
 
@@ -93,23 +105,24 @@ export class Restorer {
   }
 }
 
+function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
+  const groups = new Map<string, Item[]>()
+  for (const item of items) groups.set(keyOf(item), [...(groups.get(keyOf(item)) ?? []), item])
+  return groups
+}
+
 /** `versions` are what all runs have kept of the same path. */
-function factsAbout({ path, kept, stored, left }: UndoableFile, versions: UndoableFile[]): FileFacts {
+function factsAbout({ path, kept, stored, stamp }: UndoableFile, versions: UndoableFile[]): FileFacts {
   const entry = lstat(path)
-  // A later run found the file as this one left it, and has written the same again or has been undone.
-  const isAsFoundBy = (later: UndoableFile): boolean =>
-    later.kept !== undefined && left.includes(stampOfEntry(later.kept)) && hasKeptContents(later.stored, later.kept, path)
-  const isDamaged = isFile(kept) && stored.copyOf(kept) === undefined
+  // A later run found the file as this one left it, and it has those contents again, as after that run's undo.
+  const isBackToStartOf = (later: UndoableFile): boolean =>
+    later.kept !== undefined && stamp === stampOfEntry(later.kept) && hasKeptContents(later.stored, later.kept, path)
+  const damage = isFile(kept) && stored.copyOf(kept) === undefined ? `its copy in ${stored.folder} is damaged or missing` : undefined
   return {
     path,
     isBack: kept ? isAsKept(stored, kept, path) : !entry,
-    isAsLeft: left.includes(stampOfEntry(entry)) || versions.some(isAsFoundBy),
-    problem:
-      kept?.problem === undefined
-        ? isDamaged
-          ? `its copy in ${stored.folder} is damaged or missing`
-          : undefined
-        : `it was not kept: ${kept.problem}`,
+    isAsLeft: stamp === stampOfEntry(entry) || versions.some(isBackToStartOf),
+    problem: kept?.problem === undefined ? damage : `it was not kept: ${kept.problem}`,
   }
 }
 
@@ -120,9 +133,9 @@ function makeDraft(draft: string, kept: KeptFile, stored: StoredRun): void {
   setAttributes(draft, kept)
 }
 
-function overwrite(path: string, draft: string, kept: KeptFile): void {
+function overwrite(path: string, kept: KeptFile, stored: StoredRun): void {
   calls.chmod(encodePath(path), PRIVATE_FILE)
-  calls.copyFile(encodePath(draft), encodePath(path))
+  calls.copyFile(encodePath(stored.copyOf(kept) ?? ''), encodePath(path))
   setAttributes(path, kept)
 }
 

@@ -15,13 +15,13 @@ import type { Entry } from '../system/internals/calls.js'
 import { isWithin, join } from '../system/paths.js'
 
 /** What a rule of one of these kinds frees is nobody's data. */
-const NOBODYS: Reason[] = ['own', 'temp', 'tool', 'device', 'git-index', 'system-socket', 'bus']
+const DISPOSABLE: Reason[] = ['own', 'temp', 'tool', 'device', 'git-index', 'system-socket', 'bus']
 
 /** A quick look at a verdict, which rules out most writes. It looks at nothing but its arguments. */
 export function mayNeedKeeping({ subject, outcome, reason }: Verdict, start: RunStart): boolean {
   if (subject.kind !== 'path') return subject.kind === 'known-older'
   const { action, entry, arriving } = subject
-  if (action === 'read' || action === 'connect' || reason === 'made' || NOBODYS.includes(reason)) return false
+  if (action === 'read' || action === 'connect' || reason === 'made' || DISPOSABLE.includes(reason)) return false
   if (!entry) return arriving !== undefined && isOlderThan(arriving, start)
   return outcome !== 'free' || isOlderThan(entry, start)
 }
@@ -42,9 +42,9 @@ export class Selection {
   covers(path: string): boolean {
     const rule = this.policy().ruleFor(path)
     if (rule?.effect === 'deny') return true
-    if (rule && NOBODYS.includes(rule.kind)) return false
-    // The user's own `allow` hides what kind of place it is, and without the built-in rules nothing says so.
-    if (rule?.kind !== 'workspace' && NOBODYS.includes(this.places.ruleFor(path)?.kind ?? 'no-rule')) return false
+    if (rule && DISPOSABLE.includes(rule.kind)) return false
+    // A temp folder or a cache may also lie under the user's `allow`, or the built-in rules may be off.
+    if (rule?.kind !== 'workspace' && DISPOSABLE.includes(this.places.ruleFor(path)?.kind ?? 'no-rule')) return false
     const { workspace } = this.run.start
     const { lookups } = this.history
     if (workspace === undefined || !isWithin(path, workspace) || !outputKindIn(this.run.start, path, lookups)) return true

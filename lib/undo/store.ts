@@ -1,5 +1,5 @@
 // Reads and writes the undo store. A file there gets its name only when it is whole, so a kill can leave nothing but a draft.
-import { append, PRIVATE_FILE } from '../journal/run-files.js'
+import { append } from '../journal/run-files.js'
 import { CREATE_FLAGS } from '../policy/attempt.js'
 import { constants, errorCode, hrtime, isAlive, noPrototype, parseJson, pid, quietly, toJson } from '../system/builtins.js'
 import { encodePath, fingerprint } from '../system/bytes.js'
@@ -54,8 +54,17 @@ export function readJson<Value>(
   return undefined
 }
 
-/** `touched` is when the run was last about to change the file. */
+/** `touched` is when a layer last saw that the run was about to change the file, or 0. */
 export type StoredFile = KeptFile & { touched: number }
+
+/** Setting this mode on a file's record moves the record's time of change, needs no room, and shows that a layer has done it. */
+const TOUCHED = 0o700
+
+function readKeptFile(file: string, onProblem?: (text: string) => void): StoredFile | undefined {
+  const [kept, entry] = [readJson<KeptFile>(file, isKeptFile, onProblem), lstat(file)]
+  if (!kept || !entry) return undefined
+  return noPrototype({ ...kept, touched: !kept.isFoundLater || (entry.mode & 0o777) === TOUCHED ? entry.ctimeMs : (kept.touched ?? 0) })
+}
 
 /** One run's folder in the store. */
 export class StoredRun {
@@ -81,13 +90,13 @@ export class StoredRun {
   }
 
   has(path: string): boolean {
-    return lstat(this.describing(path)) !== undefined
+    return lstat(this.recordFileOf(path)) !== undefined
   }
 
-  /** Like `has`. It also notes that the path is about to change again, by moving the time of change of its description. */
+  /** Like `has`. It also notes that the path is about to change again. */
   touch(path: string): boolean {
     if (!this.has(path)) return false
-    quietly(() => calls.chmod(encodePath(this.describing(path)), PRIVATE_FILE))
+    quietly(() => calls.chmod(encodePath(this.recordFileOf(path)), TOUCHED))
     return true
   }
 
@@ -95,33 +104,34 @@ export class StoredRun {
   add(kept: KeptFile): void {
     let isFirst = false
     try {
-      isFirst = writeJson(this.describing(kept.path), kept)
+      isFirst = writeJson(this.recordFileOf(kept.path), kept)
     } finally {
       if (!isFirst && kept.copy !== undefined) removeTree(this.fileCalled(kept.copy))
     }
   }
 
   remove({ path, copy }: KeptFile): void {
-    removeTree(this.describing(path))
+    removeTree(this.recordFileOf(path))
     if (copy !== undefined) removeTree(this.fileCalled(copy))
   }
 
-  keptFile(path: string): KeptFile | undefined {
-    return readJson<KeptFile>(this.describing(path), isKeptFile)
+  keptFile(path: string): StoredFile | undefined {
+    return readKeptFile(this.recordFileOf(path))
   }
 
   keptFiles(onProblem?: (text: string) => void): StoredFile[] {
-    const files = list(this.folder).flatMap(name => (KEPT_NAME.test(name) ? this.fileCalled(name) : []))
-    return files.flatMap(file => {
-      const kept = readJson<KeptFile>(file, isKeptFile, onProblem)
-      return kept ? noPrototype({ ...kept, touched: kept.isFoundLater ? 0 : (lstat(file)?.ctimeMs ?? 0) }) : []
-    })
+    return list(this.folder).flatMap(name => (KEPT_NAME.test(name) && readKeptFile(this.fileCalled(name), onProblem)) || [])
   }
 
   /** Where a file's contents can be read. Undefined if its copy is missing, or is not as it was written. */
   copyOf({ copy, copyTime, size }: KeptFile): string | undefined {
     const entry = copy === undefined ? undefined : lstat(this.fileCalled(copy))
     return isFile(entry) && entry.size === size && entry.mtimeMs === copyTime ? this.fileCalled(copy ?? '') : undefined
+  }
+
+  /** The names of the files that before.ts describes. */
+  filesOfUnseenPrograms(): string[] {
+    return list(this.folder).filter(name => /\.(?:before|unseen)$/.test(name))
   }
 
   info(onProblem?: (text: string) => void): RunInfo | undefined {
@@ -132,7 +142,7 @@ export class StoredRun {
     return readJson<RunEnding>(this.fileCalled('ended.json'), isRunEnding, onProblem)
   }
 
-  private describing(path: string): string {
+  private recordFileOf(path: string): string {
     return this.fileCalled(`${nameFor(path)}.json`)
   }
 }

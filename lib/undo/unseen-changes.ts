@@ -1,29 +1,40 @@
 // Compares the disk with what was noted before the first unseen program, and adds each file that has changed to the run's kept files.
 import { PRIVATE_FILE } from '../journal/run-files.js'
 import { CREATE_FLAGS } from '../policy/attempt.js'
-import { groupOf, withCompanions } from '../policy/sqlite-files.js'
+import { groupOf } from '../policy/sqlite-files.js'
 import { constants, quietly } from '../system/builtins.js'
 import { encodePath } from '../system/bytes.js'
 import { isFile, isLink, lstat, removeTree, withOpen } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { join } from '../system/paths.js'
-import { checksumOf, isRowOf, readBefore, readRows, stateOfRow, type FileRow } from './before.js'
+import { checksumOf, isRowOf, readBefore, readRows, sourceOf, stateOfRow, type FileRow } from './before.js'
 import { readBlobs } from './blobs.js'
 import { describeCopy, problemOf } from './copies.js'
-import { holdsChanges } from './databases.js'
+import { gainedCompanions } from './databases.js'
 import type { KeptFile, RunInfo } from './format.js'
 import { AHEAD_FOLDER, StoredRun, uniqueName } from './store.js'
 
 const LATER_VERSIONS = 'versions from the middle of the run with the same id'
 
 /** The files that git has are all in the run's inventory, so they need no second look if that is unchanged. */
-export function keepUnseenChanges(stored: StoredRun, isInventoryUnchanged: boolean): void {
-  const before = readBefore(stored)
+export function keepUnseenChanges(
+  stored: StoredRun,
+  root: string,
+  isInventoryUnchanged: boolean,
+  onProblem?: (text: string) => void,
+): void {
+  const before = readBefore(stored, root, onProblem)
   if (!before) return
   const shared = join(stored.workspaceFolder, AHEAD_FOLDER)
   const [outdated, problems] = [new Set(before.outdated), new Map(before.problems)]
-  const needsKeeping = (row: FileRow): boolean => !isRowOf(row, lstat(row[0])) && makesWayFor(row, before.time, stored)
-  const describe = (row: FileRow): KeptFile => ({ path: row[0], time: before.time, ...stateOfRow(row), isFoundLater: true })
+  const needsKeeping = (row: FileRow): boolean => !isRowOf(row, lstat(row[0])) && isBetterThanKept(row, before.time, stored)
+  const describe = (row: FileRow): KeptFile => ({
+    path: row[0],
+    time: before.time,
+    ...stateOfRow(row),
+    isFoundLater: true,
+    touched: stored.keptFile(row[0])?.touched,
+  })
   const add = (kept: KeptFile, write: (file: string) => void): void => {
     const copy = uniqueName('copy')
     try {
@@ -38,12 +49,12 @@ export function keepUnseenChanges(stored: StoredRun, isInventoryUnchanged: boole
 
   // A database goes back with its companions, also with those that have not changed.
   const changed = new Set(before.rows.filter(needsKeeping))
-  const paths = new Set(before.rows.map(([path]) => path))
-  const gained = before.rows.flatMap(([path]) => withCompanions(path).filter(name => !paths.has(name) && holdsChanges(name)))
+  const gained = gainedCompanions(before.rows.map(([path]) => path))
   const groups = new Set([...[...changed].map(([path]) => path), ...gained].map(groupOf))
   const isPartOfChanged = ([path]: FileRow): boolean => groups.has(groupOf(path)) && !stored.has(path)
   for (const row of before.rows.filter(one => changed.has(one) || isPartOfChanged(one))) {
-    const [kept, source, problem] = [describe(row), row[9], problems.get(row[0])]
+    const [kept, source, problem] = [describe(row), sourceOf(row), problems.get(row[0])]
+    setAsideLaterVersion(stored, kept.path)
     if (problem !== undefined || !isFile(kept)) quietly(() => stored.add({ ...kept, problem, target: isLink(kept) ? source : undefined }))
     else add(kept, file => calls.link(encodePath(join(shared, source)), encodePath(file)))
   }
@@ -52,27 +63,30 @@ export function keepUnseenChanges(stored: StoredRun, isInventoryUnchanged: boole
   const tracked = (readRows(join(shared, before.blobList)) ?? []).filter(
     row => !outdated.has(checksumOf(row[0], stateOfRow(row))) && needsKeeping(row),
   )
-  const items = tracked.map(row => ({ kept: describe(row), blob: row[9], size: row[3] }))
+  const items = tracked.map(row => ({ kept: describe(row), blob: sourceOf(row), size: stateOfRow(row).size }))
   readBlobs(items, before.gitTop ?? '', before.searchPath, ({ kept }, bytes) => {
+    setAsideLaterVersion(stored, kept.path)
     if (!bytes) return quietly(() => stored.add({ ...kept, problem: 'git no longer has it' }))
     add(kept, file => withOpen(file, CREATE_FLAGS | constants.O_EXCL, fd => calls.write(fd, bytes), PRIVATE_FILE))
   })
 }
 
-/**
- * Whether the row is the earliest version of its file. A layer may have kept a later one, which an unseen program or the user had changed.
- * That one is then moved to a run of its own, so that neither is lost.
- */
-function makesWayFor(row: FileRow, time: number, stored: StoredRun): boolean {
+/** A layer may have failed to keep the file, or have kept a later version, which an unseen program or the user had changed. */
+function isBetterThanKept(row: FileRow, time: number, stored: StoredRun): boolean {
   const seen = stored.keptFile(row[0])
-  if (!seen) return true
-  if (seen.time <= time || isRowOf(row, seen)) return false
+  return !seen || (isRowOf(row, seen) ? seen.problem !== undefined && !seen.isFoundLater : seen.time > time)
+}
+
+/** Moves what a layer has kept of the path to a run of its own, so that neither version is lost. */
+function setAsideLaterVersion(stored: StoredRun, path: string): void {
+  const seen = stored.keptFile(path)
+  if (!seen) return
   quietly(() => {
+    if (seen.copy === undefined) return
     const later = new StoredRun(`${stored.folder}-later`)
-    later.open({ ...(stored.info() as RunInfo), runner: undefined, label: LATER_VERSIONS })
-    if (seen.copy !== undefined) calls.link(encodePath(stored.fileCalled(seen.copy)), encodePath(later.fileCalled(seen.copy)))
+    later.open({ ...(stored.info() as RunInfo), label: LATER_VERSIONS })
+    calls.link(encodePath(stored.fileCalled(seen.copy)), encodePath(later.fileCalled(seen.copy)))
     later.add(seen)
   })
   stored.remove(seen)
-  return true
 }

@@ -1,4 +1,4 @@
-// A row is the items that have to go, and then all the items. The store may hold 100 bytes.
+// A row is the items that have to go, and then all the items. A run may keep 50 bytes, and the store twice that.
 import t from 'tap'
 import { source } from '../support/source.mjs'
 import { table } from '../support/table.mjs'
@@ -18,7 +18,7 @@ const run = (folder, bytes, days, more) => ({
 })
 const cache = (...args) => ({ ...run(...args), isCache: true })
 const inUse = item => ({ ...item, isInUse: true })
-const check = (title, rows) => table(t, title, rows, (...items) => itemsToRemove(items, 100, NOW).map(({ folder }) => folder))
+const check = (title, rows) => table(t, title, rows, (...items) => itemsToRemove(items, 50, NOW).map(({ folder }) => folder))
 
 check('the newest runs that fit stay', [
   [[], run('old', 50, 2), run('new', 50, 1)],
@@ -30,6 +30,10 @@ check('the newest runs that fit stay', [
 check("a run's files come before copies that can be made again", [
   [['ahead'], cache('ahead', 60, 0), run('old', 60, 5)],
   [[], cache('ahead', 40, 0), run('old', 60, 5)],
+])
+
+check('a run with a larger limit raises the bound', [
+  [['older'], run('new', 10, 0), run('old', 350, 1, { limit: 200 }), run('older', 50, 2)],
 ])
 
 check('what is in use stays, whatever its size', [

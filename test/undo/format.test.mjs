@@ -35,5 +35,5 @@ table(t, "a kept file has a real path, numbers for its state, and a copy in the 
 const without = value => Object.keys(value).map(key => [false, { ...value, [key]: undefined }])
 const INFO = { workspace: '/app', runFolder: '', started: 1, pid: 2 }
 table(t, "a run's description needs each of its fields", [[true, INFO], ...without(INFO)], isRunInfo)
-const ENDING = { time: 1, bytes: 0, left: [['/app/a', '']] }
-table(t, 'so does its ending', [[true, ENDING], ...without(ENDING), [false, { ...ENDING, left: [null] }]], isRunEnding)
+const ENDING = { time: 1, bytes: 0, stamps: [['/app/a', '']] }
+table(t, 'so does its ending', [[true, ENDING], ...without(ENDING), [false, { ...ENDING, stamps: [null] }]], isRunEnding)

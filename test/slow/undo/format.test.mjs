@@ -25,7 +25,7 @@ t.test('a store of version 1 gives back a file, a link and a folder', async t =>
   ]
   const files = {
     'run.json': { v: 1, workspace: project.dir, started: 1, pid: 2 ** 30, runFolder: `${project.temp}/gone` },
-    'ended.json': { v: 1, time: 2, bytes: 3, isFinal: true, left: kept.map(({ path }) => [path, 'none']) },
+    'ended.json': { v: 1, time: 2, bytes: 3, isFinal: true, stamps: kept.map(({ path }) => [path, 'none']) },
     ...Object.fromEntries(kept.map((one, index) => [`a-${index}.json`, one])),
   }
   fs.mkdirSync(run, { recursive: true, mode: 0o700 })
