@@ -105,3 +105,13 @@ t.test('an older file whose copy went with it comes back through undo', async t 
     t.strictSame([project.read('free.txt'), project.cli(['undo']).status, project.read('free.txt')], [undefined, 0, 'free'], via)
   }
 })
+
+t.test('if undo could not keep the original, the home is kept', async t => {
+  for (const env of [{ WRITEFENCE_UNDO_SIZE: '1k' }, { WRITEFENCE_UNDO: '0' }]) {
+    const project = scratch(t).settings({ home: 'scratch' })
+    const code = "fs.copyFileSync('free.txt', process.env.HOME + '/kept'); fs.rmSync('free.txt'); console.log(process.env.HOME)"
+    const { stdout, stderr } = project.node(code, { env })
+    t.match(stderr, /may have been moved into its private folder.*home.kept/)
+    t.equal(project.read(`${stdout.trim()}/kept`), 'free')
+  }
+})

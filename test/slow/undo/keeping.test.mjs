@@ -1,5 +1,6 @@
 // What is kept, by each layer, and that keeping never fails a run.
 import fs from 'node:fs'
+import { setTimeout as sleep } from 'node:timers/promises'
 import t from 'tap'
 import { CLI, needs, NEWEST_TOOLS, NODE } from '../../support/machine.mjs'
 import { executable, FOLDER, manyFiles, scratch, STATE, symlink, until } from '../../support/project.mjs'
@@ -50,7 +51,7 @@ for (const options of [{}, { via: 'run' }])
     t.strictSame(listed(project), kept)
   })
 
-t.test('a run that changes nothing, or puts it back itself, leaves nothing in the store', async t => {
+t.test('a run that changes nothing leaves nothing in the store', async t => {
   const project = scratch(t)
   for (const code of ['', "fs.writeFileSync('state.json', '')", "fs.closeSync(fs.openSync('free.txt', 'r+'))"]) project.node(code)
   t.notOk(fs.existsSync(storeOf(project)))
@@ -83,6 +84,59 @@ t.test('before an unseen program, only what git lacks is copied, and only once',
   project.write({ 'draft.md': 'more work', 'src/1': 'edited' }).sh('rm -r draft.md src', NO_KERNEL)
   undo(project)
   t.strictSame([project.read('draft.md'), project.read('src/1'), project.read('src/2')], ['more work', 'edited', 'committed'])
+})
+
+t.test('an edit of the same size gets a new copy, and the old one goes', needs('git'), async t => {
+  const project = checkout(t, { 'a.js': 'aaaa' }, { 'draft.md': 'aaaa' })
+  await sleep(50)
+  project.sh('date', NO_KERNEL)
+  project.write({ 'draft.md': 'bbbb', 'a.js': 'bbbb' })
+  await sleep(50)
+  project.sh('echo cc | tee a.js > draft.md', NO_KERNEL)
+  undo(project)
+  t.strictSame(
+    [project.read('draft.md'), project.read('a.js'), filesInStore(project).some(file => project.read(file) === 'aaaa')],
+    ['bbbb', 'bbbb', false],
+  )
+})
+
+t.test('the limit is for all the files of a run, and git still gives back what it has', needs('git'), async t => {
+  const names = ['a', 'b', 'c', 'd']
+  const env = { WRITEFENCE_UNDO_SIZE: '32k' }
+  for (const code of ["fs.rmSync('notes', { recursive: true })", 'cp.execSync(\'sh -c "rm -r notes"\')']) {
+    const project = scratch(t, Object.fromEntries(names.map(name => [`notes/${name}`, name]))).settings({})
+    project.node(code, { env })
+    t.equal(undo(project).status, 1)
+    t.ok(names.filter(name => project.read(`notes/${name}`)).length <= 2, code)
+  }
+  const project = checkout(t, Object.fromEntries(names.map(name => [name, name])))
+  await sleep(50)
+  project.node("cp.execSync('ls | wc'); for (const name of 'abcd') fs.rmSync(name)", { env })
+  t.strictSame([undo(project).status, names.map(name => project.read(name))], [0, names])
+})
+
+t.test('a name that the run has moved a file to is not brought back', async t => {
+  const project = scratch(t).settings({ allow: ['data'] })
+  project.node("fs.renameSync('data/a.txt', 'data/moved'); fs.rmSync('data/moved')")
+  t.strictSame(listed(project), ['data/a.txt'])
+})
+
+t.test('what "deny" covers is kept even among the outputs and the temp files', needs('git'), async t => {
+  const names = ['../tmp/live', 'node_modules/live']
+  const project = checkout(t, {}, Object.fromEntries(names.map(name => [name, 'live']))).settings({ deny: names })
+  project.sh(`rm ${names.join(' ')}`, NO_KERNEL)
+  undo(project)
+  t.strictSame(
+    names.map(name => project.read(name)),
+    ['live', 'live'],
+  )
+})
+
+t.test('a history that a script removed is named as lost', needs('git'), async t => {
+  const project = checkout(t, {}, { 'nested/a': 'a', 'module/.git': 'gitdir: elsewhere' })
+  project.git('init', 'nested')
+  t.match(project.sh('rm -rf nested module', NO_KERNEL).stderr, /can't put back nested\/\.git, .*history/)
+  t.strictSame([undo(project).status, project.read('nested/a'), project.read('module/.git')], [1, 'a', 'gitdir: elsewhere'])
 })
 
 t.test('a removal by a script is reported, though the test has written in its place', needs('git'), async t => {
@@ -140,10 +194,12 @@ for (const [title, [mount, reason, meanwhile = 'true']] of Object.entries(DISKS)
   })
 
 t.test('a test that empties the temp folder is told on', async t => {
-  const project = scratch(t)
-  const { stderr } = project.node(`${CHANGE}; fs.rmSync('${storeOf(project)}', { recursive: true })`, AUDIT)
-  t.match(stderr, 'the copies for `writefence undo` were removed during the run')
-  t.notMatch(stderr, 'puts back')
+  for (const afterwards of ['', "fs.rmSync('free.txt')"]) {
+    const project = scratch(t)
+    const { stderr } = project.node(`${CHANGE}; fs.rmSync('${storeOf(project)}', { recursive: true }); ${afterwards}`, AUDIT)
+    t.match(stderr, 'the copies for `writefence undo` were removed during the run')
+    t.notMatch(stderr, /puts back.*state/)
+  }
 })
 
 t.test('a wrong size stops the run before it starts', async t => {

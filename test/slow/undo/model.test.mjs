@@ -10,6 +10,6 @@ t.test('undo gives back what was there', needs('linux', 'git'), async t => {
   const tally = new Tally()
   for (const [title, way] of Object.entries(UNDO_WAYS))
     await checkProperty(t, `under ${title}`, [UNDO_SEQUENCES], RUNS, sequence => playAndUndo(sequence, way, tally))
-  const kinds = ['a run', 'a killed run', 'a file', 'a file that was not kept']
+  const kinds = ['a run', 'a killed run', 'a file', 'a file that was not kept', 'newer work']
   t.same(tally.never('done', kinds), [], kinds.map(kind => `${kind}: ${tally.count(kind, 'done')}`).join(', '))
 })

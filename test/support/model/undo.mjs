@@ -34,6 +34,7 @@ const RUN = fc.record({
   // Half of the kills come after the last step, while the run writes back or sums up.
   kill: fc.option(fc.record({ share: fc.constantFrom(0.1, 0.4, 0.8, 1, 1, 1), delay: fc.nat(60), hitsAll: fc.boolean() }), { freq: 2 }),
   isUndone: often(true, false),
+  editsAfter: often(false, true),
 })
 
 export const UNDO_SEQUENCES = fc.record({
@@ -73,8 +74,8 @@ function filesOf(real) {
   const files = [...treeOf(real)].filter(([, { kind }]) => kind !== 'folder')
   return new Map(
     files.map(([name, { target }]) => {
-      const { mode, mtimeMs } = real.stateOf(name)
-      return [name, target ? { text: `a link to ${target}` } : { text: fs.readFileSync(real.pathOf(name), 'utf8'), mode, mtimeMs }]
+      const { mode, mtimeMs, ino } = real.stateOf(name)
+      return [name, target ? { text: `a link to ${target}` } : { text: fs.readFileSync(real.pathOf(name), 'utf8'), mode, mtimeMs, ino }]
     }),
   )
 }
@@ -164,12 +165,23 @@ function checkUndo(real, before, summary, run, tally) {
   const changed = differing()
   // It would be the turn of an earlier run.
   if (changed.length === 0) return tally.add('a run', 'changed nothing')
-  let output = undo()
+  let output = ''
+  // The user goes on with one of the changed files.
+  const edited = run.editsAfter && !run.kill && changed.find(name => filesOf(real).get(name)?.mode && real.stateOf(name).nlink === 1)
+  if (edited) {
+    real.edit({ op: 'overwrite', names: [edited], text: '<newer work>' })
+    output = undo()
+    assert.equal(filesOf(real).get(edited)?.text, '<newer work>', `${edited} was overwritten unasked`)
+    tally.add('newer work', 'done')
+  }
+  output += edited ? undo('--force') : undo()
   // After a kill, a file's last change may not be known to be the run's.
-  if (run.kill && output.includes('--force')) output = undo('--force')
+  if (run.kill && output.includes('--force')) output += undo('--force')
   const notKept = [...summary.matchAll(/can't put back (.*), which w/g), ...output.matchAll(/^Left (.*) as it is: .*not kept/gm)]
   const named = notKept.flatMap(([, names]) => names.split(/, | and /))
-  const lost = differing()
+  // The other names of a file can't be found once the run has removed the one that it wrote through, and `undo` says so.
+  const unlinked = [...output.matchAll(/^Put back (.*?)\. .*no longer linked/gm)].map(([, name]) => before.get(name)?.ino)
+  const lost = differing().filter(name => !unlinked.includes(before.get(name).ino ?? 0))
   assert.deepEqual(
     lost.filter(name => !named.includes(name)),
     [],
