@@ -50,7 +50,7 @@ export function takeInventory(run: RunHeader, listing: () => FolderListing): voi
   const { entries, isWhole } = listing()
   const files: InventoryEvent['files'] = entries
     .filter(([, entry]) => !isFolder(entry))
-    .map(([path, entry]) => [path.slice(workspace.length), entry.ino, entry.size, entry.mtimeMs, entry.ctimeMs])
+    .map(([path, { ino, size, mtimeMs, ctimeMs }]) => [path.slice(workspace.length), ino, size, mtimeMs, ctimeMs === mtimeMs ? 0 : ctimeMs])
   appendEvent(run, { type: 'inventory', files, isWhole })
 }
 
@@ -58,8 +58,8 @@ export function takeInventory(run: RunHeader, listing: () => FolderListing): voi
 export function readInventory(run: RunHeader, onlyChanged = false): Inventory | undefined {
   const first = readEvents(run, 'inventory').find(event => event.type === 'inventory')
   const files: Inventory['files'] = new Map()
-  for (const [name, ino, size, mtimeMs, ctimeMs] of first?.files ?? []) {
-    const path = run.start.workspace + name
+  for (const [name, ino, size, mtimeMs, otherTime] of first?.files ?? []) {
+    const [path, ctimeMs] = [run.start.workspace + name, otherTime || mtimeMs]
     const entry = onlyChanged ? lstat(path) : undefined
     if (entry?.ino !== ino || entry.size !== size || entry.mtimeMs !== mtimeMs || entry.ctimeMs !== ctimeMs)
       files.set(path, { ino, size, mtimeMs, ctimeMs })

@@ -18,6 +18,7 @@ export type OwnershipEvent =
 /** The workspace's files, just before the first program starts that no layer sees into. Their names are relative to the workspace. */
 export interface InventoryEvent {
   type: 'inventory'
+  /** `ctimeMs` is 0 where it is the same as `mtimeMs`, since such numbers are slow to write and read. */
   files: Array<[name: string, ino: number, size: number, mtimeMs: number, ctimeMs: number]>
   isWhole: boolean
 }

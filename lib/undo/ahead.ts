@@ -117,10 +117,10 @@ function copyAll(entries: Entries, keeper: Keeper, stored: StoredRun, shared: st
   const copies = new Set(list(shared))
   let room = keeper.run.undo?.limit ?? 0
   for (const [path, entry] of entries.sort(([, one], [, other]) => one.size - other.size)) {
-    // What a layer has kept needs no second copy. And if this process has it open, making one would end the process's locks on it.
-    if (!isFolder(entry) && stored.has(path)) continue
     const name = [entry.dev, entry.ino, entry.size, entry.ctimeMs, isFresh(entry) ? uniqueName('fresh') : 'copy'].join('-')
     const needsCopy = !isFolder(entry) && !isLink(entry) && !copies.has(name)
+    // What a layer has kept needs no second copy. And if this process has it open, making one would end the process's locks on it.
+    if (needsCopy && stored.has(path)) continue
     let problem = needsCopy ? (obstacleTo(entry, room, shared) ?? copyAs(name, path, entry, shared)) : undefined
     if (isFolder(entry) && basename(path) === '.git') problem = PROBLEMS.history
     if (problem !== undefined) problems.push([path, problem])
