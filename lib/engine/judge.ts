@@ -125,6 +125,7 @@ export class Judge<Run extends RunSettings = RunHeader> {
       willFailAnyway: () => (windows && WINDOWS_DEVICE.test(place.path)) || (attempt !== undefined && !isWritable(place)),
       leadsToFreePath: () => this.context.policy.subtrees.leadsToFree(place.path, rule),
       isEmptyFolder: () => list(place.path).length === 0,
+      isNewFolder: isFolder(place.entry) && !isOlderThan(place.entry, start),
       wasRefusedManager: () => attempt?.effect === 'connect' && this.refusedManager.has(processOf(attempt.caller)),
       wasCreated: () => this.servers.wasCreated(place.path),
       isOwnServer: () => attempt?.effect === 'use' && this.servers.isOwn(attempt.peer),

@@ -46,7 +46,7 @@ export function keepBefore(attempt: Attempt, verdicts: Verdict[], judge: Judge, 
 
 /** A file can be changed through a new hard link, so making one counts. But a clone links every object of git's, and changes none. */
 function isChangedBy({ action, path }: PathSubject, judge: Judge): boolean {
-  return action !== 'read' && action !== 'connect' && !(action === 'link' && judge.policy.ruleFor(path)?.kind === 'git')
+  return !['read', 'connect', 'set-again'].includes(action) && !(action === 'link' && judge.policy.ruleFor(path)?.kind === 'git')
 }
 
 /** The entries that are kept before an unseen program starts: those under the user's `deny`, git's own set-up, and the workspace's. */

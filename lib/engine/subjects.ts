@@ -3,7 +3,15 @@
 import { isOlderThan } from '../ownership/age.js'
 import type { History } from '../ownership/history.js'
 import { olderProcess } from '../ownership/processes.js'
-import { CREATE_FLAGS, WRITE_FLAGS, type Attempt, type PathAttempt } from '../policy/attempt.js'
+import {
+  CREATE_FLAGS,
+  hasAttributes,
+  WRITE_FLAGS,
+  type Attempt,
+  type Attributes,
+  type DescriptorAttempt,
+  type PathAttempt,
+} from '../policy/attempt.js'
 import type { PathSubject, Subject } from '../policy/decide.js'
 import type { Inodes } from '../policy/inodes.js'
 import type { Policy } from '../policy/policy.js'
@@ -44,7 +52,7 @@ export class Resolver {
 
   *subjectsOf(attempt: Attempt): Subjects {
     if (attempt.effect === 'use') return yield attempt.subject
-    if (attempt.effect === 'changeOpenFile') return yield* this.changeOpenFile(attempt.fd)
+    if (attempt.effect === 'changeOpenFile') return yield* this.changeOpenFile(attempt)
     if (attempt.effect === 'signal') {
       const { defaults, start } = this.context.run
       const older = defaults ? olderProcess(attempt.pid, attempt.caller, start) : undefined
@@ -64,7 +72,7 @@ export class Resolver {
       case 'open':
         return this.open(path, flags, caller)
       case 'change':
-        return ifThere(at(path, follow ?? true), place => this.modify(place))
+        return ifThere(at(path, follow ?? true), place => this.modify(place, attempt.sets))
       case 'create':
         return ifAbsent(at(path, false), 'change')
       case 'mkdir':
@@ -111,8 +119,9 @@ export class Resolver {
   }
 
   /** A change to the file itself, which all of its names share. */
-  private *modify(place: Place): Subjects {
-    yield subjectAt(place, 'change')
+  private *modify(place: Place, sets?: Attributes): Subjects {
+    if (sets && place.entry && hasAttributes(place.entry, sets)) return yield subjectAt(place, 'set-again')
+    yield subjectAt(place, 'change', sets && { setsModeOrOwner: true })
     if (isFile(place.entry) && place.entry.nlink > 1) yield* this.protectedName(place.entry)
   }
 
@@ -121,11 +130,12 @@ export class Resolver {
     return path === undefined ? [] : [subjectAt({ path, entry }, 'change', { isReachedIndirectly: true })]
   }
 
-  private changeOpenFile(fd: number): Iterable<Subject> {
+  private changeOpenFile({ fd, sets }: DescriptorAttempt): Iterable<Subject> {
     const entry = fstat(fd)
     if (!entry || entry.nlink === 0) return []
     // Only Linux tells a descriptor's path.
-    return platform === 'linux' ? this.modify({ path: resolve(`/proc/self/fd/${fd}`, true).path, entry }) : this.protectedName(entry)
+    if (platform === 'linux') return this.modify({ path: resolve(`/proc/self/fd/${fd}`, true).path, entry }, sets)
+    return sets && hasAttributes(entry, sets) ? [] : this.protectedName(entry)
   }
 
   private *removeTree(place: Place): Subjects {
@@ -191,12 +201,15 @@ export class Resolver {
   }
 
   /** A glob that matches a link protects the link's target. This finds such a link when it was not listed at the start. */
-  private *throughLink({ effect, path, flags = CREATE_FLAGS, follow = true, caller }: PathAttempt): Subjects {
+  private *throughLink({ effect, path, flags = CREATE_FLAGS, follow = true, sets, caller }: PathAttempt): Subjects {
     if (effect === 'connect' || (flags & WRITE_FLAGS) === 0) return
     const follows = effect === 'open' || effect === 'copy' || (effect === 'change' && follow)
     for (const [link] of linksOnTheWay(follows ? anchoredHere(path) : dirname(anchoredHere(path))))
-      if (this.context.policy.deniedByGlob(link))
-        yield subjectAt(resolve(path, follows, caller), 'change', { link, isReachedIndirectly: true })
+      if (this.context.policy.deniedByGlob(link)) {
+        const place = resolve(path, follows, caller)
+        if (!(sets && place.entry && hasAttributes(place.entry, sets)))
+          yield subjectAt(place, 'change', { link, isReachedIndirectly: true })
+      }
   }
 
   /** If the folder can't be listed and a rule might cover one of its entries, the attempt is refused. */

@@ -86,6 +86,7 @@ export function isWorthRemembering(state: Ownership, path: string, entry: Entry,
 export function eventFor(start: RunStart, { subject, reason }: Verdict, isEmptyFolder: () => boolean): OwnershipEvent | undefined {
   if (subject.kind !== 'path' || subject.action === 'link') return undefined
   const { path, entry, action, arriving } = subject
+  if (action === 'set-again' && reason === 'harmless') return { type: action, path }
   if (reason === 'older-file') return entry && { type: 'changed-older', path }
   if (reason === 'snapshot') return { type: 'snapshot-started', path }
   if (action === 'remove' || action === 'rmdir') return undefined

@@ -1,5 +1,6 @@
 // What a program is about to do, in the terms that all layers share.
 import { constants } from '../system/builtins.js'
+import { isFolder, type Entry } from '../system/disk.js'
 import { urlOf, type Peer, type UrlSubject } from './urls.js'
 
 /** In each kind, `op` is the operation's name in records and errors, and `caller` the thread that made the call if that is not ours. */
@@ -28,12 +29,16 @@ export type PathEffect =
   /** Connects to the Unix socket at `path`. */
   | 'connect'
 
+/** The mode or the owner that a call sets. An id of -1 is left as it is. */
+export type Attributes = { mode: number } | { uid: number; gid: number }
+
 export interface PathAttempt {
   op: string
   effect: PathEffect
   path: string
   from?: string
   flags?: number
+  sets?: Attributes | undefined
   /** Whether a link in the last position is followed: at `path` for a change, at `from` for a link or a tree's copy. */
   follow?: boolean
   /** A tree's copy leaves existing files alone, writes through their other names, or (by default) replaces them. */
@@ -50,6 +55,7 @@ export interface DescriptorAttempt {
   op: string
   effect: 'changeOpenFile'
   fd: number
+  sets?: Attributes | undefined
 }
 
 export interface SignalAttempt {
@@ -70,6 +76,19 @@ export interface ServiceAttempt {
 
 export const isOnPath = (attempt: Attempt): attempt is PathAttempt =>
   attempt.effect !== 'use' && attempt.effect !== 'signal' && attempt.effect !== 'changeOpenFile'
+
+/** What a call of the chmod or chown family sets, from the values that follow its path. Undefined for any other call. */
+export function attributesOf(op: string, first: unknown, second: unknown): Attributes | undefined {
+  if (op.endsWith('chmod')) return { mode: typeof first === 'string' ? parseInt(first, 8) : typeof first === 'number' ? first : NaN }
+  return op.endsWith('chown') && typeof first === 'number' && typeof second === 'number' ? { uid: first, gid: second } : undefined
+}
+
+export function hasAttributes(entry: Entry, sets: Attributes): boolean {
+  if ('mode' in sets) return sets.mode >= 0 && (sets.mode & 0o7777) === (entry.mode & 0o7777)
+  const stays = (id: number, own: number): boolean => (id | 0) === -1 || id === own
+  // Any chown takes away a file's set-user-id and set-group-id bits.
+  return stays(sets.uid, entry.uid) && stays(sets.gid, entry.gid) && (isFolder(entry) || (entry.mode & 0o6000) === 0)
+}
 
 export const WRITE_FLAGS = constants.O_WRONLY | constants.O_RDWR | constants.O_CREAT | constants.O_TRUNC
 export const CREATE_FLAGS = constants.O_WRONLY | constants.O_CREAT

@@ -17,8 +17,12 @@ export type Subject =
 
 export interface PathSubject extends Place {
   kind: 'path'
-  /** `link` gives the file a new name, through which it could be changed. `rmdir` removes a folder only if that is empty. */
-  action: Action | 'mkdir' | 'rmdir' | 'link' | 'read' | 'connect'
+  /**
+   * `link` gives the file a new name, through which it could be changed. `rmdir` removes a folder only if that is empty.
+   * `set-again` sets the mode or the owner that the entry already has.
+   */
+  action: Action | 'mkdir' | 'rmdir' | 'link' | 'set-again' | 'read' | 'connect'
+  setsModeOrOwner?: true
   /** The entry that a rename or a link is about to put here. */
   arriving?: Entry
   /** It is the attempt's `from` that leads here, and not its `path`. */
@@ -45,6 +49,8 @@ export interface Facts {
   /** A free path can't be made without this folder. */
   leadsToFreePath(): boolean
   isEmptyFolder(): boolean
+  /** It is a folder whose times say that it was made during the run. */
+  isNewFolder: boolean
   /** The process that asks has been refused the service manager's socket. */
   wasRefusedManager(): boolean
   /** The run created the database. */
@@ -99,8 +105,10 @@ function decidePath(subject: PathSubject, facts: Facts): Decision {
   const decision = action === 'connect' || facts.isOlder ? decideSocket(subject, facts) : decideChange(facts)
   if (decision.outcome === 'free') return decision
   // Tools prune empty parents by trying each until one refuses. And a new name alone changes nothing that is worth a note.
+  const isAboutNewParent = action === 'mkdir' || (action !== 'land' && action !== 'remove' && facts.isNewFolder)
   const isHarmless =
-    (action === 'mkdir' && facts.leadsToFreePath()) ||
+    action === 'set-again' ||
+    (isAboutNewParent && facts.leadsToFreePath()) ||
     (action === 'rmdir' && !facts.isEmptyFolder()) ||
     (action === 'link' && decision.outcome === 'noted')
   return isHarmless ? free(facts, 'harmless') : decision

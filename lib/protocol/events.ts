@@ -10,6 +10,8 @@ export type OwnershipEvent =
   | { type: 'not-made'; path: string }
   /** The run is about to change someone else's file, as it may in audit mode. */
   | { type: 'changed-older'; path: string }
+  /** The run is about to set the mode or owner that a protected file has, which moves only its time of change. */
+  | { type: 'set-again'; path: string }
   /** A test runner is saving a snapshot in someone else's file, which is free for the length of that call. */
   | { type: 'snapshot-started' | 'snapshot-ended'; path: string }
   /** Names may be missing: an event could not be written, or a process makes files without entering them. */

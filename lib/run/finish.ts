@@ -126,7 +126,7 @@ export class RunFinisher {
     if (!baseline) return []
     const rules = innermostRun(token).rules
     const warn = (listing: Listing): void => this.warn(shortfallsOf(listing, header.project))
-    const found = findChanges(baseline, () => usersPolicy(rules()), header.launch.homes, warn)
+    const found = findChanges(baseline, header, () => usersPolicy(rules()), warn)
     const changes = found.filter(({ path }) => !this.seen.has(path) && this.reported.add(path))
     const policy = changes.length > 0 ? new Policy(rules()) : undefined
     const isKnown = (path: string): boolean =>

@@ -1,9 +1,11 @@
 // The last check, for writes that no layer saw: what the user's rules cover is compared before and after the run, by stat.
+import { readEvents } from '../journal/events.js'
 import { listProtected, type Listing } from '../policy/listing.js'
 import type { Policy } from '../policy/policy.js'
 import { resolve } from '../policy/resolve.js'
 import { isMadeByReading } from '../policy/sqlite-files.js'
 import type { Change } from '../protocol/record.js'
+import type { RunHeader } from '../protocol/run.js'
 import { outputFiles } from '../settings/defaults.js'
 import type { Settings } from '../settings/settings.js'
 import { isFolder, list, lstat, type Entry } from '../system/disk.js'
@@ -41,13 +43,14 @@ export function shortfallsOf(listing: Listing | undefined, project: string): str
 const inside = (folder: string): string[] => list(folder).map(name => join(folder, name))
 
 /** `warn` is called if a folder could be listed before the run, and can't be now. */
-export function findChanges(baseline: Baseline, policy: () => Policy, homes: string[], warn: (listing: Listing) => void): Change[] {
+export function findChanges(baseline: Baseline, run: RunHeader, policy: () => Policy, warn: (listing: Listing) => void): Change[] {
+  const wasSetAgain = (path: string): boolean => readEvents(run, 'ledger').some(event => event.type === 'set-again' && event.path === path)
   const before = new Map(baseline.entries)
   for (const path of baseline.hooks.flatMap(inside)) if (!before.has(path)) before.set(path, undefined)
-  const current = baseline.unlisted ? listAgain(new Set(baseline.unlisted), policy(), homes, warn) : []
+  const current = baseline.unlisted ? listAgain(new Set(baseline.unlisted), policy(), run.launch.homes, warn) : []
   for (const path of current) if (!before.has(path)) before.set(path, undefined)
   const changes = [...before].flatMap(([path, old]) => {
-    const op = compare(path, old, lstat(path))
+    const op = compare(path, old, lstat(path), wasSetAgain)
     return op ? { path, op } : []
   })
   const outputs = changes.length > 0 ? outputFiles() : []
@@ -69,11 +72,18 @@ function isNeededParent(folder: string, policy: Policy): boolean {
   return rule !== undefined && policy.subtrees.leadsToFree(folder, rule)
 }
 
-function compare(path: string, old: Entry | undefined, current: Entry | undefined): Change['op'] | undefined {
+function compare(
+  path: string,
+  old: Entry | undefined,
+  current: Entry | undefined,
+  wasSetAgain: (path: string) => boolean,
+): Change['op'] | undefined {
   if (isMadeByReading(path, old?.size || current?.size)) return undefined
   if (!old || !current) return old ? 'removed' : current && 'added'
   const same = (field: keyof Entry): boolean => old[field] === current[field]
   if (!(['ino', 'mode', 'uid', 'gid'] as const).every(same)) return 'changed'
   // A folder's times move with its entries, which speak for themselves. Unlinking a file's other name moves its ctime.
-  return isFolder(old) || (same('size') && same('mtimeMs') && (same('ctimeMs') || !same('nlink'))) ? undefined : 'changed'
+  return isFolder(old) || (same('size') && same('mtimeMs') && (same('ctimeMs') || !same('nlink') || wasSetAgain(path)))
+    ? undefined
+    : 'changed'
 }

@@ -21,7 +21,7 @@ const DISPOSABLE: Reason[] = ['own', 'temp', 'tool', 'device', 'git-index', 'sys
 export function mayNeedKeeping({ subject, outcome, reason }: Verdict, start: RunStart): boolean {
   if (subject.kind !== 'path') return subject.kind === 'known-older'
   const { action, entry, arriving } = subject
-  if (action === 'read' || action === 'connect' || reason === 'made' || DISPOSABLE.includes(reason)) return false
+  if (action === 'read' || action === 'connect' || action === 'set-again' || reason === 'made' || DISPOSABLE.includes(reason)) return false
   if (!entry) return arriving !== undefined && isOlderThan(arriving, start)
   return outcome !== 'free' || isOlderThan(entry, start)
 }

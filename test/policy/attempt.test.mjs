@@ -3,7 +3,7 @@ import t from 'tap'
 import { source } from '../support/source.mjs'
 import { table } from '../support/table.mjs'
 
-const { CREATE_FLAGS, isOnPath, passedName, WRITE_FLAGS } = await source('policy/attempt')
+const { attributesOf, hasAttributes, CREATE_FLAGS, isOnPath, passedName, WRITE_FLAGS } = await source('policy/attempt')
 
 const OPEN = { effect: 'open', path: 'a.txt' }
 const RENAME = { effect: 'rename', from: 'old.txt', path: 'new.txt' }
@@ -33,3 +33,22 @@ table(t, 'its source is named by `from`, if it has one', SOURCES, attempt => pas
 const FLAGS = [...['O_WRONLY', 'O_RDWR', 'O_CREAT', 'O_TRUNC'].map(name => [true, name]), [false, 'O_RDONLY'], [false, 'O_NOFOLLOW']]
 table(t, 'an open that can write, create or truncate is a write', FLAGS, name => (constants[name] & WRITE_FLAGS) !== 0)
 t.strictSame(CREATE_FLAGS, constants.O_WRONLY | constants.O_CREAT, 'the flags for creating a file do not truncate one')
+
+const TOOL = { mode: 0o100755, uid: 5, gid: 6 }
+const ATTRIBUTES = [
+  ...[0o755, 0o100755, '755'].map(mode => [true, 'fchmod', mode]),
+  ...[0o700, 0o4755, 'rwx', undefined, -3603].map(mode => [false, 'chmod', mode]),
+  [true, 'lchown', 5, 6],
+  [true, 'chown', -1, 2 ** 32 - 1],
+  [false, 'chown', 0, 6],
+  [false, 'chown', -1, 0],
+  [false, 'chown', 5, 6, { mode: 0o104755 }],
+  [true, 'chown', 5, 6, { mode: 0o42755 }],
+  [undefined, 'chown', '5', 6],
+  [undefined, 'chown', 5, '6'],
+  [undefined, 'utime', 5, 6],
+]
+table(t, 'a call changes nothing if the entry has the mode or the owner that it sets', ATTRIBUTES, (op, first, second, more) => {
+  const sets = attributesOf(op, first, second)
+  return sets && hasAttributes({ ...TOOL, ...more }, sets)
+})

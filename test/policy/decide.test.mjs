@@ -16,6 +16,7 @@ const USUAL_FACTS = {
   willFailAnyway: no,
   leadsToFreePath: no,
   isEmptyFolder: yes,
+  isNewFolder: false,
   wasRefusedManager: no,
   wasCreated: no,
   isOwnServer: no,
@@ -76,6 +77,22 @@ check('a missing parent of a free path may be made', [
   ['free harmless', onPath('mkdir'), deniedBy('home', { leadsToFreePath: yes })],
   ['protected home', onPath('mkdir'), deniedBy('home')],
   ['protected home', CHANGE, deniedBy('home', { leadsToFreePath: yes })],
+])
+
+const NEW_PARENT = { leadsToFreePath: yes, isNewFolder: true }
+check('such a parent may get its mode, and be removed again if it is empty', [
+  ['free harmless', CHANGE, deniedBy('home', NEW_PARENT)],
+  ['free harmless', onPath('rmdir'), deniedBy('home', NEW_PARENT)],
+  ['protected home', REMOVE, deniedBy('home', NEW_PARENT)],
+  ['protected home', onPath('land'), deniedBy('home', NEW_PARENT)],
+  ['protected home', CHANGE, deniedBy('home', { leadsToFreePath: yes })],
+  ['protected home', CHANGE, deniedBy('home', { isNewFolder: true })],
+])
+
+check('setting the mode or the owner that an entry has is no write', [
+  ['free harmless', onPath('set-again'), deniedBy('user')],
+  ['free harmless', onPath('set-again'), allowedBy('workspace')],
+  ['free remembered', onPath('set-again'), allowedBy('workspace', { owner: () => 'remembered' })],
 ])
 
 check('rmdir of a folder that holds something is harmless, since it will fail', [

@@ -1,5 +1,5 @@
 // Turns a waiting system call into an attempt, by reading the caller's memory and its entries in /proc.
-import { CREATE_FLAGS, type PathAttempt, type SignalAttempt } from '../../policy/attempt.js'
+import { attributesOf, CREATE_FLAGS, type Attributes, type PathAttempt, type SignalAttempt } from '../../policy/attempt.js'
 import { decodePath } from '../../system/bytes.js'
 import { lstat, O_PATH, readlink, readText } from '../../system/disk.js'
 import { join } from '../../system/paths.js'
@@ -82,6 +82,7 @@ export class Decoder {
       path: target.path,
       from: source?.path,
       flags,
+      sets: this.attributes(syscall),
       follow: (source ?? target).byDescriptor || follows(syscall, atFlags),
       caller: call.thread,
       passed: { path: target.passed, from: source?.passed },
@@ -89,6 +90,13 @@ export class Decoder {
       byDescriptor: target.byDescriptor,
       inOpenFolder: Array.isArray(syscall.path) && call.integer(syscall.path[0]) !== AT_FDCWD,
     }
+  }
+
+  /** The mode or the owner comes straight after the path. */
+  private attributes({ op, effect, path }: Syscall): Attributes | undefined {
+    if (effect !== 'change') return undefined
+    const next = 1 + (typeof path === 'number' ? path : 'fd' in path ? path.fd : path[1])
+    return attributesOf(op, this.call.integer(next), this.call.integer(next + 1))
   }
 
   private pathArgument(target: PathArgument, atFlags: number, inRoot: boolean): DecodedPath | undefined {

@@ -1,6 +1,6 @@
 // What each of Node's fs calls does to which of its arguments. The native and the public functions take
 // their paths in the same positions, so one table serves both.
-import { CREATE_FLAGS, type Attempt, type PathAttempt, type PathEffect } from '../../policy/attempt.js'
+import { attributesOf, CREATE_FLAGS, type Attempt, type PathAttempt, type PathEffect } from '../../policy/attempt.js'
 import { constants, platform, type Members } from '../../system/builtins.js'
 import { toPath } from '../../system/bytes.js'
 import { dirname } from '../../system/paths.js'
@@ -26,11 +26,11 @@ export const open = (path: unknown, flags: unknown): Attempt | undefined =>
 const change =
   (op: string, follow: boolean): Describe =>
   args =>
-    onPath(op, 'change', args[0], { follow })
+    onPath(op, 'change', args[0], { follow, sets: attributesOf(op, args[1], args[2]) })
 export const changeOpen =
   (op: string): Describe =>
-  ([fd]) =>
-    typeof fd === 'number' ? { op, effect: 'changeOpenFile', fd } : undefined
+  ([fd, first, second]) =>
+    typeof fd === 'number' ? { op, effect: 'changeOpenFile', fd, sets: attributesOf(op, first, second) } : undefined
 const option = (options: unknown, name: string): unknown =>
   typeof options === 'object' && options !== null ? (options as Members)[name] : undefined
 const mkdir = (path: unknown, recursive: unknown): Attempt | undefined => onPath('mkdir', recursive === true ? 'mkdirs' : 'mkdir', path)

@@ -124,6 +124,8 @@ def on_file_event(event: str, args: "Arguments") -> None:
     more = {"flags": str(args[2])} if event == "open" else {"from": locate(*source)} if source else {}
     if effect == "change":
         more["follow"] = "yes" if options.get("follow_symlinks", True) else ""
+    if op in ("chmod", "chown"):
+        more["sets"] = " ".join(str(value) for value in args[1:-1])
     ask_about_path(op, effect, path, options.get("dir_fd", folder), **more)
 
 

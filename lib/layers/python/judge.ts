@@ -8,7 +8,7 @@ import { OwnViolations } from '../../journal/own.js'
 import { inheritedDescriptors } from '../../launch/descriptors.js'
 import { attemptOnRequest } from '../../network/attempts.js'
 import type { PendingCall } from '../../ownership/history.js'
-import type { Attempt, PathEffect } from '../../policy/attempt.js'
+import { attributesOf, type Attempt, type PathEffect } from '../../policy/attempt.js'
 import { resolve } from '../../policy/resolve.js'
 import { commandText } from '../../protocol/command-text.js'
 import { CHAIN_VARIABLE, inheritedToken } from '../../protocol/environment.js'
@@ -166,13 +166,15 @@ const refusalMessage = ({ errno, message, path }: Pick<Refusal, 'errno' | 'messa
 function toAttempt(fields: Record<string, string>): Attempt | undefined {
   if (fields.url !== undefined) return attemptOnRequest(fields.method, fields.url)
   if (fields.database !== undefined) return toDatabaseAttempt(fields.database, fields.cwd ?? '.')
-  const { op = '', effect, path = '', from, flags, follow } = fields
+  const { op = '', effect, path = '', from, flags, follow, sets } = fields
+  const [first, second] = sets?.split(' ').map(Number) ?? []
   if (effect === 'signal') return { op: 'kill', effect, pid: Number(path) }
   // Python itself refuses a path with a NUL in it.
   if (`${path}${from}`.includes('\0')) return undefined
   return {
     op,
     effect: effect as PathEffect,
+    sets: attributesOf(op, first, second),
     path,
     from,
     flags: flags === undefined ? undefined : Number(flags),

@@ -93,7 +93,7 @@ function withGuardedHandles(wrap: Wrap, open: Callable): Callable {
   return async function (...args) {
     const handle = (await apply(open, this, args)) as object
     for (const [name, op] of Object.entries({ chmod: 'fchmod', chown: 'fchown', utimes: 'futime' })) {
-      const describe: Describe = (_, self) => changeOpen(op)([(self as { fd: number }).fd])
+      const describe: Describe = (args, self) => changeOpen(op)([(self as { fd: number }).fd, ...args])
       patch(Object.getPrototypeOf(handle) as object, name, wrap(describe, 'promise'))
     }
     return handle
