@@ -2,7 +2,7 @@
 // For one file, use `npm run mutate -- --mutate lib/policy/decide.ts`. The report is reports/mutation/mutation.html.
 const CORE = [
   ...['decide', 'policy', 'match', 'subtrees', 'urls', 'rules', 'sqlite-files', 'attempt'].map(name => `policy/${name}`),
-  ...['age', 'state', 'owner', 'outputs'].map(name => `ownership/${name}`),
+  ...['age', 'state', 'owner', 'learning', 'unseen-code', 'outputs'].map(name => `ownership/${name}`),
   'engine/actions',
   ...['touches', 'sort', 'plan'].map(name => `shadow/${name}`),
   ...['plan', 'format'].map(name => `undo/${name}`),

@@ -8,7 +8,7 @@ import type { RunEvent } from '../protocol/events.js'
 import type { Format } from '../protocol/record.js'
 import { watchesNetwork, type RunHeader } from '../protocol/run.js'
 import { headersIn, runsIn } from '../protocol/token.js'
-import { errorCode, noPrototype } from '../system/builtins.js'
+import { errorCode, noPrototype, now, pid } from '../system/builtins.js'
 import { basename, dirname, join } from '../system/paths.js'
 import { processOf } from '../system/processes.js'
 import { keepAhead } from '../undo/ahead.js'
@@ -110,7 +110,13 @@ export class Enforcer {
     for (const run of this.runs) appendEvent(run, event)
   }
 
-  /** Code is about to run that can make files out of the hook's sight. */
+  /** This process is about to run native code of its own, which can make files out of the hook's sight. */
+  expectNativeCode(): void {
+    this.expectUnseen()
+    for (const run of this.runsWithoutKernelLayer) appendEvent(run, { type: 'native-code-loaded', time: now(), pid })
+  }
+
+  /** The same for any code. */
   expectUnseen(): void {
     const judges =
       this.expectsUnseen || this.runsWithoutKernelLayer.length === 0 ? [] : this.judges.filter(({ run }) => !run.hasKernelLayer)

@@ -1,7 +1,7 @@
 // Judges an attempt by the rules of one run: it gathers the facts about each thing that the attempt touches, and asks `decide`.
 import { isOlderThan } from '../ownership/age.js'
 import { History } from '../ownership/history.js'
-import { eventFor } from '../ownership/owner.js'
+import { eventFor, isOwnSource, MAKER_UNKNOWN } from '../ownership/learning.js'
 import { Servers } from '../ownership/servers.js'
 import { passedName, type Attempt } from '../policy/attempt.js'
 import { decide, isProtected, nameOf, type Facts, type Subject, type Verdict } from '../policy/decide.js'
@@ -84,7 +84,7 @@ export class Judge<Run extends RunSettings = RunHeader> {
     const verdict = decide(subject, facts)
     const cannotBeShadowed =
       subject.kind === 'path' ? facts.isOlder || subject.isReachedIndirectly === true : subject.kind !== 'known-older'
-    const event = eventFor(this.run.start, verdict, facts.isEmptyFolder)
+    const event = eventFor(this.history.state, verdict, facts.isEmptyFolder)
     return Object.assign(verdict, {
       run: this.run,
       event,
@@ -97,19 +97,30 @@ export class Judge<Run extends RunSettings = RunHeader> {
   private judgeEach(attempt: Attempt, writer?: Writer): Array<RunVerdict<Run>> {
     const verdicts: Array<RunVerdict<Run>> = []
     const resolver = new Resolver(this.context)
+    let olderFolder: RunVerdict<Run> | undefined
+    let hasOwnSource: boolean | undefined
     try {
       for (const subject of resolver.subjectsOf(attempt)) {
         const verdict = this.verdictOn(subject, attempt, writer)
-        // A database gets a note of its own, and its new companions add nothing to it.
-        if (verdict.outcome === 'noted' && verdict.reason === 'older-file' && subject.kind === 'path' && !subject.entry) continue
-        if (verdict.outcome !== 'free' || verdict.event || verdict.mayNeedKeeping) verdicts.push(verdict)
-        if (verdict.outcome === 'noted') resolver.noteCount++
-        if (verdict.outcome === 'protected') break
+        const { outcome, reason } = verdict
+        if (subject.kind !== 'path' || subject.isSource) hasOwnSource = (hasOwnSource ?? true) && isOwnSource(this.history.state, verdict)
+        if (reason === 'older-file' && subject.kind === 'path') {
+          // A database gets a note of its own, and its new companions add nothing to it.
+          if (outcome === 'noted' && !subject.entry) continue
+          // A file in the folder tells the user more than the folder does.
+          if (outcome === 'protected' && isFolder(subject.entry) && (olderFolder ??= verdict)) continue
+        }
+        if (outcome !== 'free' || verdict.event || verdict.mayNeedKeeping) verdicts.push(verdict)
+        if (outcome === 'noted') resolver.noteCount++
+        if (outcome === 'protected') return verdicts
       }
     } catch (error) {
-      verdicts.push(this.verdictOn(unjudged(passedName(attempt), error)))
+      return [...verdicts, this.verdictOn(unjudged(passedName(attempt), error))]
     }
-    return verdicts
+    for (const verdict of hasOwnSource ? verdicts : [])
+      if (verdict.event?.type === 'took-over' && !MAKER_UNKNOWN.includes(verdict.reason))
+        verdict.event = { ...verdict.event, type: 'moved-in' }
+    return olderFolder ? [...verdicts, olderFolder] : verdicts
   }
 
   private factsAbout(subject: Subject, attempt: Attempt | undefined, writer?: Writer): Facts {

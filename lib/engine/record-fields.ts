@@ -8,7 +8,7 @@ import { LEVELS, warning, type Change, type RecordFields } from '../protocol/rec
 import type { RunHeader } from '../protocol/run.js'
 import { ruleFields } from '../report/reasons.js'
 import { fingerprint } from '../system/bytes.js'
-import { isFile, isLink, lstat, readlink, readText } from '../system/disk.js'
+import { isFile, isFolder, isLink, lstat, readlink, readText } from '../system/disk.js'
 import { dirname, isWithin, join } from '../system/paths.js'
 import { argumentsOf } from '../system/processes.js'
 import type { LogRecord } from '../types.js'
@@ -54,6 +54,7 @@ export function fieldsOfNote(attempt: Attempt, verdict: RunVerdict, writer: Writ
 export function stateOfFile(path: string): string {
   const entry = lstat(path)
   if (!entry) return 'missing'
+  if (isFolder(entry)) return [entry.mode, entry.uid, entry.gid].join()
   const small = isFile(entry) && entry.size <= LARGEST_COMPARED ? readText(path) : isLink(entry) ? readlink(path) : undefined
   return [entry.mode, entry.size, small === undefined ? entry.mtimeMs : fingerprint(Buffer.from(small))].join()
 }

@@ -6,6 +6,7 @@ import { nameOf } from '../policy/decide.js'
 import { warning, type Format, type RecordFields } from '../protocol/record.js'
 import type { RunHeader } from '../protocol/run.js'
 import { noPrototype, pid } from '../system/builtins.js'
+import { isFolder } from '../system/disk.js'
 import { RecentKeys } from '../system/recent.js'
 import type { LogRecord } from '../types.js'
 import { accessOf, needsRecord, strictestAction } from './actions.js'
@@ -41,7 +42,8 @@ export class Recorder {
       const { run, outcome, reason, subject } = verdict
       if (outcome !== 'noted' || !this.written.add(run.id + nameOf(subject))) continue
       const record = noPrototype({ layer: this.layer, pid, ...fieldsOfNote(attempt, verdict, (who ??= this.describe(writer, run))) })
-      appendEvent(run, { type: 'note', record, was: reason === 'older-file' ? stateOfFile(nameOf(subject)) : undefined })
+      const isAboutFolder = reason !== 'outside' && subject.kind === 'path' && isFolder(subject.entry)
+      appendEvent(run, { type: 'note', record, isAboutFolder, was: reason === 'older-file' ? stateOfFile(nameOf(subject)) : undefined })
     }
   }
 

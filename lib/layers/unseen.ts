@@ -28,7 +28,7 @@ export function noteIfUnseen(enforcer: Enforcer, launch: Launch, chain: SpawnCha
   const otherUser = uid !== undefined && uid !== 0 && uid !== process.getuid?.()
   if (enforcer.runsWithoutKernelLayer.length === 0 && !otherUser) return undefined
   const forbidden = forbidsHook(file, args, env.NODE_OPTIONS)
-  if (args.some(arg => WRITES_BY_ITSELF.test(arg))) enforcer.expectUnseen()
+  if (args.some(arg => WRITES_BY_ITSELF.test(arg))) enforcer.expectNativeCode()
   if (isNode(file) && !forbidden && !otherUser && !withoutHook) return undefined
   const line = isNode(file) ? 'node ' : commandLine(file, args)
   const escape = forbidden ? UNDER_PERMISSIONS : whyHookIsDropped(line)?.concat(', so a Node that it starts runs without the hook')

@@ -1,6 +1,6 @@
 // All that writefence concludes from the times of a file.
 import type { RunStart } from '../protocol/run.js'
-import type { Entry } from '../system/disk.js'
+import { isFolder, type Entry } from '../system/disk.js'
 
 /** A file system's clock may run this far ahead of ours. */
 const CLOCK_SKEW_MS = 2000
@@ -30,3 +30,22 @@ export function isSurelyOlderThan(entry: Entry, { started, lowersBirth }: Pick<R
 
 /** A text that is different once anyone has changed the file. */
 export const stampOf = ({ size, mtimeMs, ctimeMs }: Pick<Entry, 'size' | 'mtimeMs' | 'ctimeMs'>): string => `${size} ${mtimeMs} ${ctimeMs}`
+
+type Stamped = Pick<Entry, 'ino' | 'size' | 'mtimeMs' | 'ctimeMs'> & Partial<Entry>
+
+/** A folder with this stamp is remembered by its name alone. */
+export const ANY_FOLDER = 'folder'
+const stampOfLinked = ({ ino, size, mtimeMs }: Stamped): string => `linked ${ino} ${size} ${mtimeMs}`
+
+/** The stamp by which a later run knows the entry. What a folder holds is left out, and so is the time that a file's other names can move. */
+export function stampToRemember(entry: Entry): string {
+  return isFolder(entry) ? `${ANY_FOLDER} ${entry.birthtimeMs}` : entry.nlink > 1 ? stampOfLinked(entry) : stampOf(entry)
+}
+
+export function stampHolds(stamp: string, entry: Stamped): boolean {
+  if (isFolder({ mode: entry.mode ?? 0 })) return stamp === ANY_FOLDER || stamp === `${ANY_FOLDER} ${entry.birthtimeMs}`
+  return stamp === stampOf(entry) || stamp === stampOfLinked(entry)
+}
+
+/** Undefined unless the file had several names. */
+export const inodeOfStamp = (stamp: string): number | undefined => (stamp.startsWith('linked ') ? parseInt(stamp.slice(7), 10) : undefined)

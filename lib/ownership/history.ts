@@ -2,15 +2,19 @@
 import { appendEvent, followEvents } from '../journal/events.js'
 import type { Owner } from '../policy/decide.js'
 import type { Place } from '../policy/resolve.js'
-import type { OwnershipEvent } from '../protocol/events.js'
+import type { OwnershipEvent, RunEvent } from '../protocol/events.js'
 import type { RunHeader, RunStart } from '../protocol/run.js'
+import { pid } from '../system/builtins.js'
 import { isFolder, lstat, type Entry } from '../system/disk.js'
 import { dirname, join } from '../system/paths.js'
+import { ANY_FOLDER, bornAt } from './age.js'
+import { IgnoredFiles } from './ignored-files.js'
 import { readInventory } from './inventory.js'
 import { EarlierRuns } from './memory.js'
 import { holdsOnlyOutputs, ownerOf, type Inventory, type Lookups } from './owner.js'
 import { apply, emptyOwnership, isMade, keyOf, outermostMade, type Ownership } from './state.js'
 import { TrackedFiles } from './tracked-files.js'
+import { AT_WORK_MS, spansIn, type Span } from './unseen-code.js'
 
 /** A call that has gone ahead, and whose end has to be reported. */
 export interface PendingCall {
@@ -22,8 +26,10 @@ export interface PendingCall {
 
 export class History {
   readonly earlierRuns: EarlierRuns
+  readonly ignored: IgnoredFiles
   readonly lookups: Lookups
-  private readonly state: Ownership
+  /** The state as it was last read. */
+  readonly state: Ownership
   private readonly readLedger: (() => void) | undefined
 
   /** Without a `run` there is no ledger, and only the events that the caller applies. `entryAt` is the disk that is judged. */
@@ -39,11 +45,19 @@ export class History {
     this.state = emptyOwnership(start, ignoresCase)
     this.readLedger = run && followEvents(run, 'ledger', event => apply(this.state, event))
     this.earlierRuns = new EarlierRuns(start)
+    this.ignored = new IgnoredFiles(start, run && join(run.folder, 'ignored'))
     this.lookups = {
       entryAt,
+      isIgnored: path => this.ignored.hasNew(path),
+      isDisposable: () => false,
+      unseenSpans: run ? followSpans(run) : () => [],
       isTracked: path => tracked.has(path),
       hasTrackedBelow: folder => tracked.hasBelow(folder),
-      rememberedStamp: path => this.earlierRuns.stampOf(path),
+      rememberedStamp: path => {
+        const stamp = this.earlierRuns.stampOf(path)
+        // In a private copy a folder gets a new birth at its first change.
+        return run?.shadow && stamp?.startsWith(ANY_FOLDER) ? ANY_FOLDER : stamp
+      },
       inventory: () => (inventory ??= run && readInventory(run)),
       isSavingSnapshot: () => false,
     }
@@ -71,11 +85,33 @@ export class History {
     const { type, path } = event
     if (type === 'changed-older' && state.changedOlder.has(keyOf(state, path))) return undefined
     if (type === 'made' && outermostMade(state, dirname(path)) !== undefined) return undefined
+    const hasHappened = (): boolean => lstat(path)?.ino !== before?.ino
+    // A name stays the run's own until it is really gone.
+    if (type === 'removed') return { hasHappened, end: failed => (!failed || hasHappened() ? appendEvent(run, event) : undefined) }
     appendEvent(run, event)
     if (type === 'snapshot-started') return { hasHappened: () => false, end: () => appendEvent(run, { type: 'snapshot-ended', path }) }
     // Only a name that the call itself is to bring about has to be taken back if the call fails.
-    if (type === 'changed-older' || (before && !isFolder(before))) return undefined
-    const hasHappened = (): boolean => lstat(path)?.ino !== before?.ino
+    if (type === 'changed-older' || type === 'set-again' || (before && !isFolder(before))) return undefined
     return { hasHappened, end: failed => (failed && !hasHappened() ? appendEvent(run, { type: 'not-made', path }) : undefined) }
   }
+}
+
+/** Gives a function that tells when unseen code has been running. To a worker, the runner and the other workers are such code too. */
+function followSpans(run: RunHeader): () => Span[] {
+  const events: RunEvent[] = []
+  let spans: Span[] = []
+  let readMessages: (() => void) | undefined
+  return () => {
+    const count = events.length
+    ;(readMessages ??= followEvents(run, 'messages', event => event.type !== 'note' && events.push(event)))()
+    if (events.length > count) spans = spansIn(events, pid)
+    const starts = run.start.isWorker ? [run.start.started, startOfRoot(run)] : []
+    return [...spans, ...starts.map(start => ({ start, end: Infinity, trustedMs: AT_WORK_MS }))]
+  }
+}
+
+/** When the root itself began. A worker's `started` is that of its runner. */
+export function startOfRoot({ folder, start }: RunHeader): number {
+  const entry = start.isWorker ? lstat(folder) : undefined
+  return entry ? bornAt(entry) : start.started
 }

@@ -1,16 +1,18 @@
 // Tells which files git ignores. As with tracked files, git is asked when an answer is first needed, and the run shares its answer.
 import type { RunStart } from '../protocol/run.js'
-import { readOwnFile, writeWholeFile } from '../system/disk.js'
+import { encodePath } from '../system/bytes.js'
+import { list, readOwnFile, writeWholeFile } from '../system/disk.js'
 import { askGitWithCleanEnv, splitAtNul } from '../system/git.js'
-import { absolute, upwards } from '../system/paths.js'
+import { absolute, dirname, join, upwards } from '../system/paths.js'
 
 export class IgnoredFiles {
   /** A folder in which all is ignored stands for what it holds. */
   private paths: Set<string> | undefined
+  private readonly newPaths = new Map<string, boolean>()
 
   constructor(
     private readonly start: Pick<RunStart, 'gitTop' | 'searchPath'>,
-    private readonly sharedFile: string,
+    private readonly sharedFile?: string,
   ) {}
 
   /** It says no where git can't tell. */
@@ -21,12 +23,28 @@ export class IgnoredFiles {
     return upwards(path).some(name => paths.has(name))
   }
 
+  /** Like `has`, for a path that may be newer than that answer. git is asked about all that lies beside it too. */
+  hasNew(path: string): boolean {
+    const { gitTop, searchPath } = this.start
+    if (gitTop === undefined || this.newPaths.has(path)) return this.newPaths.get(path) ?? true
+    const paths = [path, ...list(dirname(path)).map(name => join(dirname(path), name))]
+    const answer = askGitWithCleanEnv(
+      gitTop,
+      searchPath,
+      ['check-ignore', '--no-index', '--stdin', '-z'],
+      Buffer.from(encodePath(paths.join('\0'))),
+    )
+    const ignored = new Set(answer && splitAtNul(answer))
+    for (const one of paths) this.newPaths.set(one, ignored.has(one))
+    return ignored.has(path)
+  }
+
   private list(top: string): Buffer {
-    const shared = readOwnFile(this.sharedFile)
+    const shared = this.sharedFile === undefined ? undefined : readOwnFile(this.sharedFile)
     if (shared) return shared
     const args = ['ls-files', '--others', '--ignored', '--exclude-standard', '--directory', '-z']
     const names = askGitWithCleanEnv(top, this.start.searchPath, args) ?? Buffer.of()
-    writeWholeFile(this.sharedFile, () => names)
+    if (this.sharedFile !== undefined) writeWholeFile(this.sharedFile, () => names)
     return names
   }
 }

@@ -51,7 +51,8 @@ export function takeInventory(run: RunHeader, listing: () => FolderListing): voi
   const files: InventoryEvent['files'] = entries
     .filter(([, entry]) => !isFolder(entry))
     .map(([path, { ino, size, mtimeMs, ctimeMs }]) => [path.slice(workspace.length), ino, size, mtimeMs, ctimeMs === mtimeMs ? 0 : ctimeMs])
-  appendEvent(run, { type: 'inventory', files, isWhole })
+  const folders = entries.flatMap(([path, entry]) => (isFolder(entry) ? path.slice(workspace.length) : []))
+  appendEvent(run, { type: 'inventory', files, folders, isWhole })
 }
 
 /** Undefined if no such program has been started. With `onlyChanged` it leaves out the files that are still as they were. */
@@ -64,5 +65,5 @@ export function readInventory(run: RunHeader, onlyChanged = false): Inventory | 
     if (entry?.ino !== ino || entry.size !== size || entry.mtimeMs !== mtimeMs || entry.ctimeMs !== ctimeMs)
       files.set(path, { ino, size, mtimeMs, ctimeMs })
   }
-  return first && { files, isWhole: first.isWhole }
+  return first && { files, folders: ['', ...first.folders].map(name => run.start.workspace + name), isWhole: first.isWhole }
 }

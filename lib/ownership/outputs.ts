@@ -2,14 +2,14 @@
 import { sep } from '../system/paths.js'
 
 const FOLDERS = `node_modules coverage dist build out target tmp temp logs test-results playwright-report blob-report reports __pycache__
-  snapshots .tap .nyc_output .cache .tmp .temp .next .nuxt .svelte-kit .output .turbo .nx .vite .vitest .vitest-reports .parcel-cache
+  .tap .nyc_output .cache .tmp .temp .next .nuxt .svelte-kit .output .turbo .nx .vite .vitest .vitest-reports .parcel-cache
   .angular .yarn .tshy .tshy-build .wireit .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .venv .pnpm-store .stryker-tmp
   .astro .swc .wrangler htmlcov allure-results mochawesome-report storybook-static .gradle .kotlin`
 const FILES =
   /(?:\.log|\.tsbuildinfo|\.lcov|\.pyc|\.eslintcache|\.stylelintcache|\.coverage|lcov\.info|coverage\.xml|junit[^/]*\.xml|\.pnp\.[\w.]+|next-env\.d\.ts)$/
 /** A folder that is simply called `snapshots` counts among the tests, and for the reports that ava writes there. */
 const SNAPSHOTS =
-  /\.snap(?:shot)?$|(?:\/__(?:image_snapshots|snapshots|screenshots)__|-snapshots|\/(?:tests?|spec|e2e|cypress)\/(?:.*\/)?snapshots)(?:\/|$)|\/snapshots\/.*\.[cm]?[jt]sx?\.md$/
+  /\.snap(?:shot)?$|(?:\/__(?:image_snapshots|snapshots|screenshots)__|(?:\/tap|\.[cm]?[jt]sx?)-snapshots|\/(?:tests?|spec|e2e|cypress)\/(?:.*\/)?snapshots)(?:\/|$)|\/snapshots\/.*\.[cm]?[jt]sx?\.md$/
 
 /** At the top of a package these are outputs even if they are committed. */
 const AT_TOP = ['dist', 'build', 'out', 'coverage', 'reports']

@@ -1,7 +1,7 @@
 // What a run's events say about its files. Nothing here touches the disk.
 import type { RunEvent } from '../protocol/events.js'
 import type { RunStart } from '../protocol/run.js'
-import { upwards } from '../system/paths.js'
+import { sep } from '../system/paths.js'
 
 export interface Ownership {
   start: RunStart
@@ -10,6 +10,9 @@ export interface Ownership {
   /** How many calls have entered each name and not taken it back. */
   made: Map<string, number>
   takenOver: Set<string>
+  movedIn: Set<string>
+  /** The inodes of the files with several names that the run has taken over from an earlier run. */
+  linkedInodes: Set<number>
   /** The files of others that the run has changed. */
   changedOlder: Set<string>
   /** Every file that a runner has saved a snapshot in, with the number of such calls that are still going on. */
@@ -18,8 +21,8 @@ export interface Ownership {
 }
 
 export function emptyOwnership(start: RunStart, ignoresCase = false): Ownership {
-  const names = { made: new Map(), takenOver: new Set<string>(), changedOlder: new Set<string>(), snapshots: new Map() }
-  return { start, ignoresCase, ...names, isMissingEvents: false }
+  const names = { takenOver: new Set<string>(), movedIn: new Set<string>(), changedOlder: new Set<string>() }
+  return { start, ignoresCase, made: new Map(), ...names, linkedInodes: new Set(), snapshots: new Map(), isMissingEvents: false }
 }
 
 /** The spelling under which the state keeps a path. */
@@ -34,18 +37,31 @@ export function apply(state: Ownership, event: RunEvent): Ownership {
   if (!('path' in event)) return state
   const key = keyOf(state, event.path)
   const count = (counts: Map<string, number>, step: number): unknown => counts.set(key, (counts.get(key) ?? 0) + step)
-  if (event.type === 'made' || event.type === 'took-over') count(state.made, 1)
+  if (event.type === 'made' || event.type === 'took-over' || event.type === 'moved-in') count(state.made, 1)
+  if (event.type === 'made' && event.linkedInode !== undefined) state.linkedInodes.add(event.linkedInode)
   if (event.type === 'took-over') state.takenOver.add(key)
-  if (event.type === 'not-made') count(state.made, -1)
+  if (event.type === 'moved-in') state.movedIn.add(key)
+  // Another process may have made the name again before its removal was entered, and that entry has to stay.
+  if (event.type === 'not-made' || event.type === 'removed') count(state.made, event.type === 'removed' ? -event.count : -1)
+  if ((state.made.get(key) ?? 1) <= 0) for (const names of [state.made, state.takenOver, state.movedIn]) names.delete(key)
   if (event.type === 'changed-older') state.changedOlder.add(key)
   if (event.type === 'snapshot-started') count(state.snapshots, 1)
   if (event.type === 'snapshot-ended') count(state.snapshots, -1)
   return state
 }
 
-/** The outermost name at or above the path that the run has made. */
-export const outermostMade = (state: Ownership, path: string): string | undefined =>
-  upwards(keyOf(state, path)).findLast(name => state.made.get(name))
+/** The outermost name at or above the path that is among `names`. It goes from the top down, so a deep tree that the run made costs little. */
+export function outermostOf(state: Ownership, names: Pick<Set<string>, 'has' | 'size'>, path: string): string | undefined {
+  const key = keyOf(state, path)
+  for (let end = 0; names.size > 0 && end >= 0;) {
+    end = key.indexOf(sep, end + 1)
+    const name = end < 0 ? key : key.slice(0, end)
+    if (names.has(name)) return name
+  }
+  return undefined
+}
+
+export const outermostMade = (state: Ownership, path: string): string | undefined => outermostOf(state, state.made, path)
 
 /** A file that the run has replaced, as it can in audit mode, stays someone else's. */
 export const isMade = (state: Ownership, path: string): boolean =>

@@ -6,13 +6,14 @@ import { list, lstat, readBytes, readOwnFile, writeWholeFile } from '../system/d
 import { askGitWithCleanEnv, gitFolders } from '../system/git.js'
 import type { Entry } from '../system/internals/calls.js'
 import { dirname, join, shorten, upwards } from '../system/paths.js'
+import { stampOf } from './age.js'
 
 /** Each character stands for one byte, since a path need not be UTF-8. */
 const asBytes = (text: string): string => Buffer.from(encodePath(text)).toString('latin1')
 
 export class TrackedFiles {
-  /** The sorted names in the checkout, and in each submodule that has been asked about. */
-  private readonly names = new Map<string, string[]>()
+  /** The sorted names in the checkout, and in each submodule that has been asked about, with the index that they came from. */
+  private readonly lists = new Map<string, { names: string[]; index: string; stamp: string }>()
 
   /** `sharedFile` is where the processes of a run keep git's answer. */
   constructor(
@@ -32,21 +33,23 @@ export class TrackedFiles {
   /** Whether a tracked name begins with this path and `next`. A tracked name above the path is a submodule, which has its own list. */
   private isListed(path: string, next: string, top = this.start.gitTop): boolean {
     if (top === undefined) return false
-    const names = this.names.get(top) ?? this.list(top)?.sort()
-    if (names) this.names.set(top, names)
+    const names = this.currentNames(top)
     const begins = (name: string, end: string): boolean => anyBeginsWith(names ?? [], asBytes(shorten(name, top)) + end)
     // A sparse index names a whole folder.
     const isListedIn = (folder: string): boolean => begins(folder, '/\0') || (begins(folder, '\0') && this.isListed(path, next, folder))
     return begins(path, next) || upwards(dirname(path)).some(folder => folder.length > top.length && isListedIn(folder))
   }
 
-  /** Each name ends in NUL. A failure is not remembered, since the process may only be short of descriptors. */
-  private list(top: string): string[] | undefined {
-    const [gitFolder = ''] = gitFolders(top)
-    const index = lstat(join(gitFolder, 'index'))
-    const names = index ? (quietly(() => namesInIndex(gitFolder)) ?? this.askGit(top, index)) : []
-    if (!names) this.warn(`git could not list the files that it tracks in ${top}, so some may have passed for outputs of the run`)
-    return names
+  /** Each name ends in NUL. They are read again after a commit. A failure is not remembered, since the process may only be short of descriptors. */
+  private currentNames(top: string): string[] | undefined {
+    const known = this.lists.get(top)
+    const index = known?.index ?? join(gitFolders(top)[0] ?? '', 'index')
+    const entry = lstat(index)
+    if (known && (!entry || known.stamp === stampOf(entry))) return known.names
+    const names = entry ? (quietly(() => namesInIndex(dirname(index))) ?? this.askGit(top, entry)) : []
+    if (names) this.lists.set(top, { names: names.sort(), index, stamp: entry ? stampOf(entry) : '' })
+    else this.warn(`git could not list the files that it tracks in ${top}, so some may have passed for outputs of the run`)
+    return names ?? known?.names
   }
 
   private askGit(top: string, index: Entry): string[] | undefined {

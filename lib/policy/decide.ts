@@ -1,5 +1,5 @@
 // The one place that decides whether a run may touch something. It looks at nothing but its arguments.
-import type { Entry } from '../system/disk.js'
+import { isFolder, type Entry } from '../system/disk.js'
 import type { Action } from './policy.js'
 import type { Place } from './resolve.js'
 import { isUsers, type Rule, type RuleKind, type Scheme } from './rules.js'
@@ -59,15 +59,15 @@ export interface Facts {
   isOwnServer(): boolean
 }
 
-/** Whose a path in the workspace is. Only an `older-file` is someone else's. */
-export type Owner = 'absent' | 'folder' | 'made' | 'output' | 'remembered' | 'snapshot' | 'made-unseen' | 'older-file'
+/** Whose a path in the workspace is. Only an `older-file`, which may also be a folder, is someone else's. A `new-file` may be anyone's. */
+export type Owner = 'absent' | 'made' | 'output' | 'remembered' | 'snapshot' | 'made-unseen' | 'new-file' | 'older-file'
 /** Why something is protected, where no rule says so. */
 export type OthersReason = 'outside' | 'older-file' | 'older-socket' | 'older-process' | ServiceReason
 export type ServiceReason = 'database' | 'maintenance' | 'redis' | 'request'
 /** These two protect what could not be judged: a failure of the fence's own, and a hard link that leads around shadow mode's copies. */
 export type DoubtReason = 'unchecked' | 'uncovered-link'
 /** Where a rule decides, the reason is its kind. */
-export type Reason = RuleKind | Owner | OthersReason | DoubtReason | 'no-rule' | 'own-server' | 'for-tests' | 'harmless'
+export type Reason = RuleKind | Owner | OthersReason | DoubtReason | 'no-rule' | 'folder' | 'own-server' | 'for-tests' | 'harmless'
 
 export interface Verdict {
   subject: Subject
@@ -102,7 +102,7 @@ function decideByKind(subject: Subject, facts: Facts): Decision {
 function decidePath(subject: PathSubject, facts: Facts): Decision {
   const { action } = subject
   if (action === 'read') return facts.rule && isUsers(facts.rule) ? byRule(facts.rule) : free(facts)
-  const decision = action === 'connect' || facts.isOlder ? decideSocket(subject, facts) : decideChange(facts)
+  const decision = action === 'connect' || facts.isOlder ? decideSocket(subject, facts) : decideChange(subject, facts)
   if (decision.outcome === 'free') return decision
   // Tools prune empty parents by trying each until one refuses. And a new name alone changes nothing that is worth a note.
   const isAboutNewParent = action === 'mkdir' || (action !== 'land' && action !== 'remove' && facts.isNewFolder)
@@ -114,11 +114,15 @@ function decidePath(subject: PathSubject, facts: Facts): Decision {
   return isHarmless ? free(facts, 'harmless') : decision
 }
 
-function decideChange(facts: Facts): Decision {
+function decideChange({ action, entry, setsModeOrOwner }: PathSubject, facts: Facts): Decision {
   const { rule, defaults } = facts
   if (!rule) return defaults && !facts.willFailAnyway() ? someoneElses('outside', facts) : free(facts)
   if (rule.kind !== 'workspace' || !defaults) return byRule(rule)
+  // Only its mode, its owner and its place belong to a folder. Its times move with every new entry.
+  if (isFolder(entry) && action === 'change' && !setsModeOrOwner) return free(facts, 'folder')
   const owner = facts.owner()
+  // To block in doubt would fail an innocent run, so the change goes ahead, with a note and a copy for `writefence undo`.
+  if (owner === 'new-file') return { outcome: 'noted', reason: owner, rule: undefined }
   return owner === 'older-file' ? someoneElses(owner, facts) : free(facts, owner)
 }
 

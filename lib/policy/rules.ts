@@ -30,6 +30,8 @@ export type RuleKind =
   | 'user'
   /** One of the user's `quiet` rules. It is an `allow` as far as violations go, and what it covers is blocked all the same. */
   | 'quiet'
+  /** One of the user's `disposable` rules. It is an `allow` for all that git does not track. */
+  | 'disposable'
   /** The run's own files, which no rule can close. */
   | 'own'
   /** The free part of the workspace, where a file that the run did not make still belongs to someone else. */
@@ -70,4 +72,4 @@ export interface Rule {
 }
 
 export const baseOf = (pattern: Pattern): string => (typeof pattern === 'string' ? pattern : pattern.base)
-export const isUsers = (rule: Rule): boolean => rule.kind === 'user' || rule.kind === 'quiet'
+export const isUsers = (rule: Rule): boolean => rule.kind === 'user' || rule.kind === 'quiet' || rule.kind === 'disposable'

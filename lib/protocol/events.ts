@@ -3,10 +3,14 @@ import type { RecordFields } from './record.js'
 
 /** Whose a file is. A name is entered before the call that makes it, so that nobody can find the file before its entry. */
 export type OwnershipEvent =
-  | { type: 'made'; path: string }
+  | { type: 'made'; path: string; linkedInode?: number }
   /** The name is the run's own from now on. But its file may have been someone else's, so no later run may count on it. */
   | { type: 'took-over'; path: string }
-  /** Takes back one of the two above, since its call has failed. */
+  /** Like `made`, for what the run moves or links there from a name that was free for it too. */
+  | { type: 'moved-in'; path: string }
+  /** The run has removed a name, which `count` of those three events had entered. */
+  | { type: 'removed'; path: string; count: number }
+  /** Takes back one of those three, since its call has failed. */
   | { type: 'not-made'; path: string }
   /** The run is about to change someone else's file, as it may in audit mode. */
   | { type: 'changed-older'; path: string }
@@ -22,6 +26,7 @@ export interface InventoryEvent {
   type: 'inventory'
   /** `ctimeMs` is 0 where it is the same as `mtimeMs`, since such numbers are slow to write and read. */
   files: Array<[name: string, ino: number, size: number, mtimeMs: number, ctimeMs: number]>
+  folders: string[]
   isWhole: boolean
 }
 
@@ -42,12 +47,16 @@ export type CopyEvent =
 
 /** A program that the hook can't see into has started or ended. `key` is the same in both. */
 export type ProgramEvent =
+  /** A process has loaded code that can write out of the hook's sight. Nothing tells when that ends. */
+  | { type: 'native-code-loaded'; time: number; pid: number }
   | { type: 'program-started'; key: string; time: number; command: string; spawnedAt: string[]; test: string | undefined }
   | { type: 'program-ended'; key: string; time: number }
 
 /** A change went ahead to something that is not the run's. `was` is the state that a file had before it. */
 export interface NoteEvent {
   type: 'note'
+  /** It is about one of the workspace's folders itself. */
+  isAboutFolder: boolean
   record: RecordFields
   was: string | undefined
 }

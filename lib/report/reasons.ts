@@ -2,9 +2,10 @@
 import type { DoubtReason, OthersReason, Reason, Verdict } from '../policy/decide.js'
 import type { LogRecord } from '../types.js'
 
-const WORDS: Record<OthersReason | DoubtReason, string> = {
+const WORDS: Record<OthersReason | DoubtReason | 'new-file', string> = {
   outside: 'outside the workspace',
   'older-file': 'older than the run',
+  'new-file': 'new, but perhaps not made by the run',
   'older-socket': 'socket older than the run',
   'older-process': 'process older than the run',
   database: 'not named as a test database',

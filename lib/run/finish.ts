@@ -4,6 +4,7 @@ import { followEvents } from '../journal/events.js'
 import { followJournal, record } from '../journal/journal.js'
 import { lossesOf } from '../journal/losses.js'
 import { SeenPaths } from '../journal/seen.js'
+import { startOfRoot } from '../ownership/history.js'
 import { readInventory } from '../ownership/inventory.js'
 import type { Inventory } from '../ownership/owner.js'
 import type { Listing } from '../policy/listing.js'
@@ -26,7 +27,7 @@ import { rememberMade } from './remember.js'
 import type { RootState } from './start.js'
 import { survivorWarnings } from './survivors.js'
 import { Suspects } from './suspects.js'
-import { endKeeping, startOfRoot } from './undo.js'
+import { endKeeping } from './undo.js'
 import { findChanges, shortfallsOf } from './verify.js'
 
 export class RunFinisher {
@@ -61,6 +62,7 @@ export class RunFinisher {
     const { header } = this.state
     this.readJournal()
     this.readMessages()
+    this.changedInInventory = readInventory(header, true)
     for (const fields of [...this.notes.settle(header.start.gitTop), ...this.changes(), ...survivorWarnings(header, survivors)])
       this.add(fields)
   }
@@ -71,13 +73,13 @@ export class RunFinisher {
    */
   noteOutcome(progress: RootProgress, until = Infinity): void {
     const { header, token } = this.state
-    this.warn(rememberMade(token, until))
+    this.warn(rememberMade(token, until, this.changedInInventory))
     const { kept, notKept, warnings } = endKeeping(header, {
       progress,
       since: startOfRoot(header),
       until,
       unseen: [...this.changedUnseen],
-      isSuspected: path => this.changedUnseen.has(path) || this.suspects.of(path).length > 0,
+      isSuspected: path => this.changedUnseen.has(path) || this.suspects.of(path, undefined, false).length > 0,
       isInventoryUnchanged: this.changedInInventory?.isWhole === true && this.changedInInventory.files.size === 0,
     })
     this.keptFiles = kept
@@ -131,10 +133,10 @@ export class RunFinisher {
     const policy = changes.length > 0 ? new Policy(rules()) : undefined
     const isKnown = (path: string): boolean =>
       this.seen.has(path) || upwards(path).some(name => this.notes.has(name)) || !this.reported.add(path)
-    this.changedInInventory = this.suspects.programs.size > 0 ? readInventory(header, true) : undefined
+    const inventory = this.suspects.programs.size > 0 ? this.changedInInventory : undefined
     return [
       ...changes.flatMap(change => this.recordFor(change, policy?.ruleFor(change.path)) ?? []),
-      ...(this.changedInInventory ? changedOlderFiles(this.state, this.changedInInventory, this.suspects, isKnown) : []),
+      ...(inventory ? changedOlderFiles(this.state, inventory, this.suspects, isKnown) : []),
     ]
   }
 

@@ -3,6 +3,7 @@ import { stateOfFile } from '../engine/record-fields.js'
 import type { NoteEvent, RunEvent } from '../protocol/events.js'
 import { IGNORED_FILE, warning, type RecordFields } from '../protocol/record.js'
 import { gitIgnored } from '../system/git.js'
+import { dirname, upwards } from '../system/paths.js'
 
 const MAX_PATHS = 50_000
 
@@ -26,8 +27,10 @@ export class PendingNotes {
 
   /** In a checkout, a git-ignored file gets a note for any change, and any other only if it is left changed. */
   settle(gitTop: string | undefined): RecordFields[] {
-    const all = [...this.byPath.values()]
-    const files = all.flatMap(({ record: { reason, path = '' } }) => (reason === 'older-file' ? path : []))
+    // A folder gets a note only if nothing in it has one.
+    const parents = new Set([...this.byPath.keys(), ...this.settled].flatMap(path => upwards(dirname(path))))
+    const all = [...this.byPath].flatMap(([path, note]) => (note.isAboutFolder && parents.has(path) ? [] : note))
+    const files = all.flatMap(({ isAboutFolder, record: { reason, path = '' } }) => (reason === 'older-file' && !isAboutFolder ? path : []))
     const ignored = new Set(gitTop === undefined ? [] : gitIgnored(gitTop, files))
     const notes = all.flatMap(({ was, record: note }): RecordFields[] => {
       const { path = '' } = note

@@ -29,7 +29,8 @@ export function changedOlderFiles(
     if (entry?.ino === before.ino && entry.size === before.size && entry.mtimeMs === before.mtimeMs) return []
     const verdict = judge.verdictOnPath(path, { mode: 0o100000, birthtimeMs: 1, ...before } as Entry)
     const wasRemoved = !entry || isMade(history, path)
-    const running = suspects.of(path, wasRemoved)
+    // While a helper runs, a source that has changed was most likely edited by the user, and git shows that anyway.
+    const running = suspects.of(path, wasRemoved, (wasRemoved && !judge.history.lookups.isTracked(path)) || judge.history.ignored.has(path))
     const isOthers = verdict.outcome !== 'free' && verdict.reason !== 'user' && !history.snapshots.has(keyOf(history, path))
     if (!isOthers || running.length === 0 || isKnown(path)) return []
     const op = wasRemoved ? 'removed' : 'changed'

@@ -23,10 +23,10 @@ import type { Settings } from '../settings/settings.js'
 import type { SettingText } from '../settings/source.js'
 import { constants, errorCode, execPath, now, path, pause, pid } from '../system/builtins.js'
 import { encodePath } from '../system/bytes.js'
-import { isFile, lstat } from '../system/disk.js'
+import { isFile, list, lstat } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { printError } from '../system/output.js'
-import { basename, dirname } from '../system/paths.js'
+import { basename, dirname, join } from '../system/paths.js'
 import { createRunFolder, removeRunFolder } from './folder.js'
 import { makeCopies, possibleRedirects } from './redirect.js'
 import { lowersBirth, runSettingsOf } from './run-settings.js'
@@ -79,13 +79,14 @@ export function withoutShadow(settings: Settings, reason: string): Settings {
 function prepare(settings: Settings, folder: string, { outer, hasKernelLayer = false, isWorker, mountCopies }: RunOptions): RootState {
   const { launch, mode, project, verify } = settings
   const log = settings.log && resolve(expandPath(settings.log, launch), true).path
-  if (mountCopies) awaitNewSecond(settings)
+  const hasWaited = !isWorker && awaitNewSecond(settings)
   const tokenFd = createFile(tokenPath(folder))
   const files = RUN_FILES.map(name => {
     const fd = createFile(runFilePath(folder, name))
     return [name, { fd, ino: calls.fstat(fd).ino }]
   })
-  const runSettings = runSettingsOf(settings, calls.fstat(tokenFd).ctimeMs, isWorker, lowersBirth(tokenFd))
+  const { ctimeMs } = calls.fstat(tokenFd)
+  const runSettings = runSettingsOf(settings, hasWaited ? ctimeMs - (ctimeMs % 1000) : ctimeMs, isWorker, lowersBirth(tokenFd))
   const undo = settings.undo ? undoSettingsOf(settings, basename(folder), runSettings.start) : undefined
   const ownFiles = [folder, codeCaches(), log, runSettings.start.memory, undo?.folder && dirname(dirname(undo.folder))]
   const compiled = compileRules(
@@ -127,10 +128,20 @@ function prepare(settings: Settings, folder: string, { outer, hasKernelLayer = f
   return { header, token, verify, baseline: compares ? takeBaseline(listing, settings) : undefined, cwd: launch.cwd, adviceContext }
 }
 
-/** Where times are whole seconds, write-back could not tell a change just before the run from an edit just after its start. */
-function awaitNewSecond({ workspace, launch }: Settings): void {
-  const entry = lstat(workspace.root ?? launch.cwd)
-  if (entry && hasCoarseTimes(entry)) pause(1020 - (now() % 1000))
+/** Where times are whole seconds, only a run that starts with a new second can tell what is older. Returns whether it has waited for one. */
+function awaitNewSecond({ workspace, launch }: Settings): boolean {
+  const folder = workspace.root ?? launch.cwd
+  const isCoarse = (path: string): boolean => hasCoarseTimes(lstat(path) ?? { ctimeMs: 1 })
+  // One time may be a whole second by chance.
+  if (
+    !isCoarse(folder) ||
+    !list(folder)
+      .slice(0, 3)
+      .every(name => isCoarse(join(folder, name)))
+  )
+    return false
+  pause(1020 - (now() % 1000))
+  return true
 }
 
 /** The folder for compiled code in any installed copy, since a nested run may use another one than ours. */

@@ -27,9 +27,10 @@ export function processesOf({ id, start: { first }, root }: RunHeader): number[]
   return allProcesses().filter(target => isNewer(target) && (carriesRun(target) || statusField(target, 'PPid') === root.pid))
 }
 
+export const isToolsHelper = (command: string): boolean => EXPECTED.some(pattern => pattern.test(command))
+
 /** Whether a process of the run is still there, and is none of the expected helpers. */
-const mayStillWrite = (target: number): boolean =>
-  processState(target) !== undefined && !EXPECTED.some(pattern => pattern.test(argumentsOf(target).join(' ')))
+const mayStillWrite = (target: number): boolean => processState(target) !== undefined && !isToolsHelper(argumentsOf(target).join(' '))
 
 export const progressWith = (survivors: number[]): RootProgress => (survivors.some(mayStillWrite) ? 'outlived' : 'over')
 

@@ -1,19 +1,20 @@
 // When a protected file has changed with no write seen, the programs that were running at that moment are the suspects.
+import { CLOCK_LAG_MS, JUST_STARTED_MS } from '../ownership/unseen-code.js'
 import type { RunEvent } from '../protocol/events.js'
 import { lstat } from '../system/disk.js'
 import { upwards } from '../system/paths.js'
 import { setRecent } from '../system/recent.js'
 import type { LogRecord } from '../types.js'
+import { isToolsHelper } from './survivors.js'
 
 type Suspect = NonNullable<LogRecord['suspects']>[number]
+type Program = Suspect & { start: number; end: number }
 
 const MAX_PROGRAMS = 50_000
 const MAX_SUSPECTS = 4
-/** A file's times come from a coarser clock than a record's, and may lag by this much. */
-const CLOCK_LAG_MS = 10
 
 export class Suspects {
-  readonly programs = new Map<string, Suspect & { start: number; end: number }>()
+  readonly programs = new Map<string, Program>()
 
   apply(event: RunEvent): void {
     const ended = event.type === 'program-ended' && this.programs.get(event.key)
@@ -27,9 +28,12 @@ export class Suspects {
    * The latest to start comes first: a package manager's shell runs all the time, and is seldom the writer.
    * The time of a removal is not known, since later changes move that of the folder. So it may have been any earlier program.
    */
-  of(path: string, wasRemoved = !lstat(path)): Suspect[] {
+  of(path: string, wasRemoved = !lstat(path), countsEndless = true): Suspect[] {
     const time = upwards(path).map(lstat).find(Boolean)?.ctimeMs ?? 0
-    const earlier = [...this.programs.values()].filter(({ start }) => start <= time + CLOCK_LAG_MS)
+    // A helper runs all day, so that it was running says little. Any program that never ended may be one.
+    const isHelper = ({ command, start, end }: Program): boolean =>
+      time - start > JUST_STARTED_MS && (isToolsHelper(command) || (end === Infinity && !countsEndless))
+    const earlier = [...this.programs.values()].filter(program => program.start <= time + CLOCK_LAG_MS && !isHelper(program))
     const atThatTime = earlier.filter(({ end }) => end + 1 >= time)
     const running = wasRemoved && !atThatTime.some(({ spawnedAt }) => spawnedAt.length > 0) ? earlier : atThatTime
     const isCertain = ({ start }: { start: number }): number => Number(start <= time)

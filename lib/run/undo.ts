@@ -1,7 +1,6 @@
 // A run's part in `writefence undo`: where it keeps files, and what its summary says about them.
 import { readEvents } from '../journal/events.js'
 import { isMainThread } from '../layers/node/inheritance.js'
-import { bornAt } from '../ownership/age.js'
 import { INVENTORY_BOUND } from '../ownership/inventory.js'
 import type { RunHeader, RunStart, UndoSettings } from '../protocol/run.js'
 import type { Settings } from '../settings/settings.js'
@@ -95,10 +94,4 @@ export function endKeeping(run: RunHeader, { progress, unseen = [], isInventoryU
     file.isNew && file.stamp && file.kept && !isFolder(file.kept) && file.kept.problem === undefined ? file.path : [],
   )
   return { kept: kept.sort(), notKept: [...problems.keys()], warnings }
-}
-
-/** When the root itself began. A worker's `started` is that of its runner. */
-export function startOfRoot({ folder, start }: RunHeader): number {
-  const entry = start.isWorker ? lstat(folder) : undefined
-  return entry ? bornAt(entry) : start.started
 }

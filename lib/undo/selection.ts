@@ -1,7 +1,6 @@
 // Chooses what is kept: older files, but no temp files, no tools' caches and no outputs that git ignores.
 import { isOlderThan } from '../ownership/age.js'
 import type { History } from '../ownership/history.js'
-import { IgnoredFiles } from '../ownership/ignored-files.js'
 import { isInToolsFolder } from '../ownership/outputs.js'
 import { outputKindIn } from '../ownership/owner.js'
 import { isMade } from '../ownership/state.js'
@@ -12,7 +11,7 @@ import type { RunHeader, RunStart } from '../protocol/run.js'
 import { toolRules } from '../settings/free-paths.js'
 import { noPrototype } from '../system/builtins.js'
 import type { Entry } from '../system/internals/calls.js'
-import { isWithin, join } from '../system/paths.js'
+import { isWithin } from '../system/paths.js'
 
 /** What a rule of one of these kinds frees is nobody's data. */
 const DISPOSABLE: Reason[] = ['own', 'temp', 'tool', 'device', 'git-index', 'system-socket', 'bus']
@@ -27,16 +26,13 @@ export function mayNeedKeeping({ subject, outcome, reason }: Verdict, start: Run
 }
 
 export class Selection {
-  private readonly ignored: IgnoredFiles
   private knownPlaces: Policy | undefined
 
   constructor(
     private readonly run: RunHeader,
     private readonly policy: () => Policy,
     private readonly history: History,
-  ) {
-    this.ignored = new IgnoredFiles(run.start, join(run.folder, 'ignored'))
-  }
+  ) {}
 
   /** Whether an older entry at this path is kept. For a folder, whether something in it may be. */
   covers(path: string): boolean {
@@ -48,7 +44,7 @@ export class Selection {
     const { workspace } = this.run.start
     const { lookups } = this.history
     if (workspace === undefined || !isWithin(path, workspace) || !outputKindIn(this.run.start, path, lookups)) return true
-    return isInToolsFolder(path, workspace) ? lookups.hasTrackedBelow(path) : !this.ignored.has(path)
+    return isInToolsFolder(path, workspace) ? lookups.hasTrackedBelow(path) : !this.history.ignored.has(path)
   }
 
   /** Whether a walk has to enter this folder. A temp folder may hold the workspace, as an output folder may hold a protected file. */
@@ -60,7 +56,7 @@ export class Selection {
   isOlder(path: string, entry: Entry): boolean {
     if (isMade(this.history.current(), path)) return false
     if (isOlderThan(entry, this.run.start)) return true
-    return this.policy().ruleFor(path)?.kind === 'workspace' && this.history.ownerOf({ path, entry }) === 'older-file'
+    return this.policy().ruleFor(path)?.kind === 'workspace' && ['older-file', 'new-file'].includes(this.history.ownerOf({ path, entry }))
   }
 
   private get places(): Policy {

@@ -82,6 +82,10 @@ t.test('it says which names an attempt would make, and notes none of them itself
   const { verdictsOn } = judgeWith({ defaults: 'wide' })
   const names = (...attempt) => verdictsOn(...attempt).map(({ event: { type, path } }) => `${type} ${path.slice(project.dir.length + 1)}`)
   t.strictSame(names('mkdirs', 'a/b'), ['made a/b', 'made a'])
-  t.strictSame(names('rename', 'kept.js', { from: 'dist/old.js' }), ['took-over kept.js'])
-  t.strictSame(names('rename', 'incoming', { from: 'dist' }), [], 'a folder that is not empty can never be replaced')
+  t.strictSame(names('rename', 'kept.js', { from: 'dist/old.js' }), ['moved-in kept.js'])
+  t.strictSame(names('rename', 'kept.js', { from: 'data/cache' }), ['took-over kept.js'])
+  t.notOk(
+    verdictsOn('rename', 'incoming', { from: 'dist' }).some(({ event }) => event),
+    'a folder that is not empty can never be replaced',
+  )
 })

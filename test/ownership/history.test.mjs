@@ -107,7 +107,7 @@ check('the ledger gets no line for what it says already', ['made', 'changed-olde
   return typesIn(run.ledger)
 })
 
-check('the inventory is found even if it is taken after the first question', ['older-file', 'older-file', 'made-unseen'], run => {
+check('the inventory is found even if it is taken after the first question', ['older-file', 'older-file', 'new-file'], run => {
   run.write('listed')
   const before = run.ownerOf('listed')
   takeInventory(run.header, () => listWorkspace(run.writer.current(), run.writer.lookups))

@@ -46,6 +46,13 @@ check('a line is out of date once someone changes the file, until a run remember
   return [edited, workspace.ownerOf('a')]
 })
 
+check('a line of release 0.3.0 stands for the folders above it too', ['remembered', 'older-file'], ({ at, remember, ownerOf, memory }) => {
+  project.write({ [at('old/deep/a')]: '', [at('new/a')]: '' })
+  fs.writeFileSync(memory, '["/old/deep/a","1 2 3"]')
+  remember('new/a')
+  return [ownerOf('old'), ownerOf('new')]
+})
+
 const DAMAGE = {
   'cut off': text => text.slice(0, -3),
   emptied: () => '',

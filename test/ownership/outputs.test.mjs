@@ -32,12 +32,12 @@ check(
   'a folder that is just called snapshots is like that only among the tests, or for the reports of ava',
   always(...['test', 'tests', 'spec', 'e2e', 'cypress', 'test/unit/api'].map(folder => `${folder}/snapshots/a.md`)),
   always(...['js', 'ts', 'mjs', 'cts', 'jsx'].map(ending => `src/snapshots/main.${ending}.md`)),
-  unlessTracked('data/snapshots/a.json', 'latest/snapshots/a', 'src/snapshots/a.md', 'src/snapshots/a.js.md.bak'),
+  noOutput('db-snapshots/prod.sql', 'data/snapshots/a.json', 'latest/snapshots/a', 'src/snapshots/a.md', 'src/snapshots/a.js.md.bak'),
 )
 
 check(
   "tools' folders are outputs at any depth, unless git tracks the file",
-  unlessTracked('node_modules/a', 'src/target/a.js', 'lib/temp/a.js', 'tmp', 'a/.cache/b', 'src/__pycache__/a', 'snapshots/a', '.kotlin/a'),
+  unlessTracked('node_modules/a', 'src/target/a.js', 'lib/temp/a.js', 'tmp', 'a/.cache/b', 'src/__pycache__/a', '.kotlin/a'),
   unlessTracked('cypress/screenshots/a.png', 'cypress/videos', 'web/cypress/downloads/a.pdf'),
   noOutput('template/a', 'cypress/e2e/a.js', 'cypress/videos.js', 'videos/a.mp4'),
 )

@@ -1,10 +1,10 @@
 import t from 'tap'
-import { BEFORE, DURING, editedFile, newFile, newFolder, oldFile, oldFolder, START } from '../support/entries.mjs'
+import { BEFORE, DURING, editedFile, newFile, newFolder, oldFile, oldFolder, START, STARTED } from '../support/entries.mjs'
 import { questionsAsked } from '../support/questions.mjs'
 import { source } from '../support/source.mjs'
 import { table } from '../support/table.mjs'
 
-const { apply, emptyOwnership, eventFor, holdsOnlyOutputs, isWorthRemembering, ownerOf, stampOf } = await source(
+const { apply, emptyOwnership, holdsOnlyOutputs, isWorthRemembering, ownerOf, stampToRemember } = await source(
   'ownership/owner',
   'ownership/state',
   'ownership/age',
@@ -15,20 +15,28 @@ const event = (type, path) => ({ events: [{ type, path }] })
 const made = path => event('made', path)
 const tracked = path => ({ tracked: path })
 const onDisk = (path, entry) => ({ disk: { [path]: entry } })
-const remembered = (path, entry) => ({ memory: { [path]: stampOf(entry) } })
+const remembered = (path, entry) => ({ memory: { [path]: stampToRemember(entry) } })
+const ALL_ALONG = { start: STARTED, end: Infinity, trustedMs: Infinity }
 /** A program has run that no layer sees into, and the workspace had these files before it did. */
-const unseenProgram = (files = {}, isWhole = true) => ({ inventory: { files: new Map(Object.entries(files)), isWhole } })
+const unseenProgram = (files = {}, isWhole = true) => ({
+  inventory: { files: new Map(Object.entries(files)), folders: ['/app', '/app/data'], isWhole },
+  spans: [ALL_ALONG],
+})
 const SAVING_SNAPSHOT = { isSavingSnapshot: true }
-const IN_WORKER = { start: { isWorker: true } }
+const IN_WORKER = { start: { isWorker: true }, spans: [ALL_ALONG] }
 const ON_MACOS = { start: { lowersBirth: true } }
 
 function stateAndLookups(evidence) {
-  const { start, tracked, disk = {}, memory = {}, inventory, isSavingSnapshot = false } = Object.assign({}, ...evidence)
+  const { start, tracked, ignored, disposable, inventory, spans = [], isSavingSnapshot = false } = Object.assign({}, ...evidence)
+  const [disk, memory] = ['disk', 'memory'].map(key => Object.assign({}, ...evidence.map(piece => piece[key])))
   const state = evidence.flatMap(({ events = [] }) => events).reduce(apply, emptyOwnership({ ...START, ...start }))
   const lookups = {
     entryAt: path => disk[path],
     isTracked: path => path === tracked,
     hasTrackedBelow: folder => Boolean(tracked?.startsWith(`${folder}/`)),
+    isIgnored: path => path === ignored,
+    isDisposable: path => path.startsWith(disposable),
+    unseenSpans: () => spans,
     rememberedStamp: path => memory[path],
     inventory: () => inventory,
     isSavingSnapshot: () => isSavingSnapshot,
@@ -51,7 +59,7 @@ check("without evidence a file is someone else's, whatever its times say", [
   ['older-file', FILE, oldFile()],
   ['older-file', FILE, newFile()],
   ['absent', FILE, undefined],
-  ['folder', '/app/data', oldFolder()],
+  ['older-file', '/app/data', oldFolder()],
 ])
 
 check("what the run made is its own, even if git tracks the name or the file's times are old", [
@@ -73,11 +81,74 @@ check('a known output is free unless git tracks it, and at the top of a package 
 
 check('what an earlier run made is free, if nobody outside this run has changed it since', [
   ['remembered', FILE, oldFile(), remembered(FILE, oldFile())],
-  ['remembered', FILE, oldFile(), remembered(FILE, oldFile()), tracked(FILE)],
+  ['older-file', FILE, oldFile(), remembered(FILE, oldFile()), tracked(FILE)],
   ['older-file', FILE, editedFile(), remembered(FILE, oldFile())],
   ['remembered', FILE, editedFile(), remembered(FILE, oldFile()), unseenProgram({ [FILE]: oldFile() })],
   ['older-file', FILE, editedFile(), remembered(FILE, oldFile()), unseenProgram({ [FILE]: editedFile() })],
   ['older-file', FILE, editedFile(), remembered(FILE, oldFile()), unseenProgram()],
+])
+
+const FOLDER = '/app/data'
+const DISPOSABLE = { disposable: FOLDER }
+check('what is disposable is an output, unless git tracks it', [
+  ['output', FILE, oldFile(), DISPOSABLE],
+  ['output', FOLDER, oldFolder(), DISPOSABLE],
+  ['older-file', FILE, oldFile(), DISPOSABLE, tracked(FILE)],
+  ['older-file', FOLDER, oldFolder(), DISPOSABLE, tracked(FILE)],
+])
+
+check('a folder has an owner too', [
+  ['made', FOLDER, newFolder(), made(FOLDER)],
+  ['remembered', FOLDER, oldFolder({ ctimeMs: DURING }), remembered(FOLDER, oldFolder())],
+  ['remembered', FOLDER, oldFolder(), { memory: { [FOLDER]: 'folder' } }],
+  ['older-file', FOLDER, oldFolder({ birthtimeMs: 9 }), remembered(FOLDER, oldFolder())],
+  ['older-file', FOLDER, oldFolder(), remembered(FOLDER, oldFolder()), tracked(FILE)],
+  ['older-file', FOLDER, oldFolder(), remembered(FOLDER, oldFile())],
+  ['older-file', FOLDER, oldFolder(), SAVING_SNAPSHOT],
+  ['made-unseen', '/app/new', newFolder(), unseenProgram()],
+  ['older-file', FOLDER, newFolder(), unseenProgram()],
+])
+
+const REMEMBERED_DATABASE = [DATABASE, oldFile(), remembered(DATABASE, oldFile())]
+check("a database is not an earlier run's if someone's rows lie in a companion", [
+  ['older-file', ...REMEMBERED_DATABASE, onDisk(WAL, oldFile())],
+  ['older-file', ...REMEMBERED_DATABASE, onDisk(`${DATABASE}-journal`, oldFile())],
+  ['older-file', ...REMEMBERED_DATABASE, onDisk(WAL, editedFile()), remembered(WAL, oldFile())],
+  ['older-file', WAL, oldFile(), onDisk(DATABASE, oldFile()), onDisk(WAL, oldFile()), remembered(DATABASE, oldFile())],
+  ['remembered', ...REMEMBERED_DATABASE, onDisk(WAL, oldFile()), remembered(WAL, oldFile())],
+  ['remembered', ...REMEMBERED_DATABASE, onDisk(WAL, oldFile({ size: 0 }))],
+  ['remembered', ...REMEMBERED_DATABASE, onDisk(WAL, newFile()), made(WAL)],
+  ['remembered', ...REMEMBERED_DATABASE, onDisk(WAL, newFile()), unseenProgram()],
+  ['remembered', ...REMEMBERED_DATABASE, onDisk(`${DATABASE}-shm`, oldFile())],
+])
+
+const LINKED = remembered(FILE, oldFile({ nlink: 2 }))
+const changedThroughLink = linkedInode => ({ events: [{ type: 'made', path: '/app/b', linkedInode }] })
+check('a file with several names stays remembered whatever the run does to the others', [
+  ['remembered', FILE, oldFile({ ctimeMs: DURING }), LINKED],
+  ['remembered', FILE, editedFile(), LINKED, changedThroughLink(1)],
+  ['older-file', FILE, editedFile(), LINKED],
+  ['older-file', FILE, oldFile({ ino: 9 }), LINKED],
+  ['older-file', FILE, editedFile({ ino: 9 }), LINKED, changedThroughLink(9)],
+  ['older-file', FILE, editedFile(), remembered(FILE, oldFile()), changedThroughLink(1)],
+])
+
+const HELPER = { ...unseenProgram(), spans: [{ ...ALL_ALONG, trustedMs: 2000 }] }
+const SHORT_PROGRAM = { ...unseenProgram(), spans: [{ ...ALL_ALONG, end: STARTED + 500 }] }
+const bornAt = (time, more) => newFolder({ birthtimeMs: time, ...more })
+check('a helper that runs all day explains only the new files that git ignores', [
+  ['new-file', FILE, newFile(), HELPER],
+  ['made-unseen', FILE, newFile(), HELPER, { ignored: FILE }],
+  ['made-unseen', FILE, newFile({ birthtimeMs: STARTED + 100 }), HELPER],
+  ['new-file', FILE, newFile(), SHORT_PROGRAM, { ignored: FILE }],
+])
+
+check('what lies in a folder that an unseen program made is its work too', [
+  ['made-unseen', FILE, newFile(), SHORT_PROGRAM, onDisk(FOLDER, bornAt(STARTED + 100))],
+  ['made-unseen', `${FOLDER}/a/b`, newFile(), SHORT_PROGRAM, onDisk(`${FOLDER}/a`, newFolder()), onDisk(FOLDER, bornAt(STARTED + 100))],
+  ['new-file', FILE, newFile(), SHORT_PROGRAM, onDisk(FOLDER, newFolder())],
+  ['new-file', FILE, newFile(), SHORT_PROGRAM, onDisk(FOLDER, bornAt(STARTED - 5))],
+  ['new-file', FILE, newFile(), SHORT_PROGRAM, onDisk(FOLDER, bornAt(0, { ctimeMs: STARTED + 100 }))],
 ])
 
 check('a file is free while a runner saves a snapshot in it', [
@@ -124,17 +195,19 @@ check("a SQLite file's companions belong to whoever the file belongs to, unless 
 const lookupsOf = question =>
   answerOf((state, path, entry, lookups) => questionsAsked(lookups, watched => question(state, path, entry, watched)))
 
+const [ASKS_MEMORY, ASKS_ALL] = [
+  ['isDisposable', 'rememberedStamp'],
+  ['isDisposable', 'rememberedStamp', 'isSavingSnapshot', 'inventory'],
+]
 const LOOKUPS = [
   [[], FILE, undefined],
-  [[], '/app/data', oldFolder()],
   [[], FILE, newFile(), made(FILE)],
   [[], BUILT, oldFile()],
   [['entryAt'], WAL, undefined, onDisk(DATABASE, newFile()), made(DATABASE)],
   [['isTracked'], LOG, oldFile()],
-  [['rememberedStamp'], FILE, oldFile(), remembered(FILE, oldFile())],
-  [['rememberedStamp', 'isSavingSnapshot'], FILE, oldFile(), SAVING_SNAPSHOT],
-  [['rememberedStamp', 'isSavingSnapshot', 'inventory'], FILE, oldFile(), unseenProgram()],
-  [['rememberedStamp', 'isSavingSnapshot', 'inventory', 'isTracked'], FILE, newFile(), unseenProgram()],
+  [[...ASKS_MEMORY, 'isSavingSnapshot'], FILE, oldFile(), SAVING_SNAPSHOT],
+  [ASKS_ALL, FILE, oldFile(), unseenProgram()],
+  [[...ASKS_ALL, 'isTracked', 'unseenSpans'], FILE, newFile(), unseenProgram()],
 ]
 table(t, 'git and the inventory are asked only if the owner depends on them', LOOKUPS, lookupsOf(ownerOf))
 
@@ -149,7 +222,7 @@ table(t, 'a folder holds only outputs if it is a known one, and git protects not
 
 const FOLDER_LOOKUPS = [
   [[], '/app/dist'],
-  [[], '/app/data'],
+  [['isDisposable'], '/app/data'],
   [['hasTrackedBelow'], '/app/tmp'],
 ]
 table(t, 'git is asked about a folder only if that can change the answer', FOLDER_LOOKUPS, lookupsOf(holdsOutputs))
@@ -161,6 +234,9 @@ checkWorth('a new file is remembered, but not an older one that was moved into a
   [true, FILE, oldFile(), made(FILE)],
   [false, FILE, oldFile(), made('/app/data')],
   [true, FILE, COPIED_WITH_TIMES, made('/app/data'), ON_MACOS],
+  [true, FILE, oldFile(), event('moved-in', FOLDER)],
+  [true, FOLDER, newFolder(), made(FOLDER)],
+  [false, FOLDER, oldFolder(), made(FOLDER)],
 ])
 
 checkWorth('an output is not remembered, and neither is an older file that the run has replaced', [
@@ -173,57 +249,7 @@ checkWorth('an output is not remembered, and neither is an older file that the r
 const MEMORY_LOOKUPS = [
   [[], FILE, oldFile(), made('/app/data')],
   [[], LOG, newFile(), made(LOG)],
-  [['rememberedStamp'], FILE, newFile(), made(FILE), remembered(FILE, oldFile())],
-  [['rememberedStamp', 'inventory'], FILE, newFile(), made(FILE), unseenProgram({ [FILE]: oldFile() })],
+  [['isDisposable', 'rememberedStamp'], FILE, newFile(), made(FILE), remembered(FILE, oldFile())],
+  [['isDisposable', 'rememberedStamp', 'inventory'], FILE, newFile(), made(FILE), unseenProgram({ [FILE]: oldFile() })],
 ]
 table(t, 'git is asked last whether a file is worth remembering', MEMORY_LOOKUPS, lookupsOf(isWorthRemembering))
-
-// From here on, a row is the event, the reason of the verdict, and the subject.
-const doing = (action, entry, more) => ({ kind: 'path', path: FILE, action, entry, ...more })
-const renamingOnto = (entry, arriving) => doing('land', entry, { arriving })
-const [MADE, TOOK_OVER] = ['made', 'took-over'].map(type => ({ type, path: FILE }))
-const checkEvents = (title, rows) =>
-  table(t, title, rows, (reason, subject, isEmpty = true) => eventFor(START, { subject, reason }, () => isEmpty))
-
-checkEvents("a name that was absent or remembered becomes the run's own", [
-  [MADE, 'absent', doing('change')],
-  [MADE, 'absent', doing('mkdir')],
-  [MADE, 'absent', renamingOnto(undefined, newFile())],
-  [MADE, 'remembered', doing('change', oldFile())],
-  // These two are new companions of a database.
-  [MADE, 'made', doing('change')],
-  [MADE, 'output', doing('change')],
-  [undefined, 'made', doing('change', newFile())],
-  [undefined, 'output', doing('change', oldFile())],
-  [undefined, 'temp', doing('change')],
-])
-
-checkEvents("a name is only taken over if its file may have been someone else's", [
-  [TOOK_OVER, 'made-unseen', doing('change', newFile())],
-  [TOOK_OVER, 'absent', renamingOnto(undefined, oldFile())],
-  [TOOK_OVER, 'made', renamingOnto(newFile(), oldFile())],
-  [undefined, 'output', renamingOnto(oldFile(), oldFile())],
-])
-
-checkEvents("an older folder becomes the run's own only if it is empty and another is renamed onto it", [
-  [MADE, 'folder', renamingOnto(oldFolder(), newFolder())],
-  [undefined, 'folder', renamingOnto(oldFolder(), newFolder()), false],
-  [undefined, 'folder', renamingOnto(oldFolder(), newFile())],
-  [undefined, 'folder', doing('change', oldFolder())],
-  [undefined, 'temp', renamingOnto(oldFolder(), newFolder())],
-])
-
-checkEvents('a change to an older file is entered, and so is the start of a snapshot', [
-  [{ type: 'changed-older', path: FILE }, 'older-file', doing('change', oldFile())],
-  [{ type: 'changed-older', path: FILE }, 'older-file', doing('remove', oldFile())],
-  [undefined, 'older-file', doing('change', undefined)],
-  [{ type: 'snapshot-started', path: FILE }, 'snapshot', doing('change', oldFile())],
-])
-
-checkEvents('nothing is made by a removal, by the source of a hard link, or by what has no path', [
-  [undefined, 'remembered', doing('remove', oldFile())],
-  [undefined, 'absent', doing('rmdir')],
-  [undefined, 'remembered', doing('link', oldFile())],
-  [undefined, 'made', { kind: 'url', action: 'create' }],
-  [undefined, 'older-file', { kind: 'known-older', path: FILE }],
-])

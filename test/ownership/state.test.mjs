@@ -8,6 +8,7 @@ const { apply, emptyOwnership, isMade, keyOf, outermostMade } = await source('ow
 const eventOf = type => path => ({ type, path })
 const [made, notMade, tookOver, changedOlder] = ['made', 'not-made', 'took-over', 'changed-older'].map(eventOf)
 const [snapshotStarted, snapshotEnded] = ['snapshot-started', 'snapshot-ended'].map(eventOf)
+const [movedIn, removed] = [eventOf('moved-in'), (path, count) => ({ type: 'removed', path, count })]
 const after = (events, ignoresCase) => events.reduce(apply, emptyOwnership(START, ignoresCase))
 const checkMade = (title, rows) => table(t, title, rows, (path, events, ignoresCase) => isMade(after(events, ignoresCase), path))
 
@@ -25,6 +26,12 @@ checkMade('a call that failed made nothing, but another call for the same name s
   [false, '/app/a', [made('/app/a'), notMade('/app/a')]],
   [false, '/app/a', [tookOver('/app/a'), notMade('/app/a')]],
   [true, '/app/a', [made('/app/a'), made('/app/a'), notMade('/app/a')]],
+])
+
+checkMade("a name is the run's own until the run removes it", [
+  [false, '/app/a/b', [made('/app/a'), removed('/app/a', 1)]],
+  [true, '/app/a', [made('/app/a'), made('/app/a'), removed('/app/a', 1)]],
+  [true, '/app/a', [made('/app/a'), removed('/app/a', 1), notMade('/app/a'), made('/app/a')]],
 ])
 
 checkMade("an older file that the run has replaced stays someone else's", [[false, '/app/a', [changedOlder('/app/a'), made('/app/a')]]])
@@ -48,13 +55,24 @@ const OUTERMOST = [
 ]
 table(t, 'outermostMade gives the highest name that still counts', OUTERMOST, events => outermostMade(after(events), '/app/a/b/c'))
 
-const NOTHING = { made: new Map(), takenOver: new Set(), changedOlder: new Set(), snapshots: new Map(), isMissingEvents: false }
+const NOTHING = {
+  made: new Map(),
+  takenOver: new Set(),
+  movedIn: new Set(),
+  linkedInodes: new Set(),
+  changedOlder: new Set(),
+  snapshots: new Map(),
+  isMissingEvents: false,
+}
 const only = fields => ({ start: START, ignoresCase: false, ...NOTHING, ...fields })
 const forA = value => new Map([['/a', value]])
 const STATES = [
   [only({ made: forA(1) }), made('/a')],
   [only({ made: forA(1), takenOver: new Set(['/a']) }), tookOver('/a')],
   [only({ changedOlder: new Set(['/a']) }), changedOlder('/a')],
+  [only({ made: forA(1), movedIn: new Set(['/a']) }), movedIn('/a')],
+  [only({ made: forA(1), linkedInodes: new Set([7]) }), { ...made('/a'), linkedInode: 7 }],
+  [only({}), tookOver('/a'), movedIn('/a'), removed('/a', 2)],
   [only({ snapshots: forA(2) }), snapshotStarted('/a'), snapshotStarted('/a')],
   [only({ snapshots: forA(0) }), snapshotStarted('/a'), snapshotEnded('/a')],
   [only({ isMissingEvents: true }), { type: 'events-missing' }],

@@ -79,6 +79,16 @@ check('a missing parent of a free path may be made', [
   ['protected home', CHANGE, deniedBy('home', { leadsToFreePath: yes })],
 ])
 
+const onFolder = (action, more) => ({ ...onPath(action), entry: { mode: 0o40755 }, ...more })
+check("an older folder's mode and place are someone else's, but not its times", [
+  ['protected older-file', onFolder('change', { setsModeOrOwner: true }), allowedBy('workspace')],
+  ...['remove', 'rmdir', 'land'].map(action => ['protected older-file', onFolder(action), allowedBy('workspace')]),
+  ['free folder', onFolder('change'), allowedBy('workspace')],
+  ['protected user', onFolder('change'), deniedBy('user')],
+])
+
+check("a new file that may be anyone's is only noted", [['noted new-file', REMOVE, allowedBy('workspace', { owner: () => 'new-file' })]])
+
 const NEW_PARENT = { leadsToFreePath: yes, isNewFolder: true }
 check('such a parent may get its mode, and be removed again if it is empty', [
   ['free harmless', CHANGE, deniedBy('home', NEW_PARENT)],

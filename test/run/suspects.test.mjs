@@ -63,6 +63,17 @@ table(t, 'if the folder has changed again since, each earlier program may have r
   commandsOf(after(programs).of(FILE, true)),
 )
 
+const HELPERS = [
+  [['esbuild --service=1'], program('esbuild --service=1', -1900)],
+  [[], program('esbuild --service=1', -2100, 100)],
+  [[], program('server', -2100)],
+  [['server'], program('server', -2100), true],
+  [['make'], program('make', -2100, 100)],
+]
+table(t, 'a helper is no suspect after its first two seconds', HELPERS, (one, countsEndless = false) =>
+  commandsOf(after([one]).of(FILE, false, countsEndless)),
+)
+
 const suspects = after([program('sh', -100)])
 suspects.apply({ type: 'program-ended', key: 'unknown', time: 0 })
 suspects.apply({ type: 'test-ended', testId: '1' })

@@ -15,7 +15,7 @@ export const diagnosticsGuard: Guard = {
     const guard = (owner: object, op: string, fileOf: (argument: unknown) => OutputFile): void =>
       beforeCall(owner, op, args => {
         const { path, unnamed } = noPrototype(fileOf(args[0]))
-        if (unnamed) enforcer.expectUnseen()
+        if (unnamed) enforcer.expectNativeCode()
         if (path !== undefined) submitOrThrow({ op, effect: 'open', path, unnamed, flags: CREATE_FLAGS })
       })
     whenLoaded('v8', () => guard(builtin('v8'), 'writeHeapSnapshot', heapSnapshotFile))

@@ -51,7 +51,7 @@ function guardWorkers(host: Host, mayBeCaptured: boolean): void {
     if (spawnedAt.length === 0 || isRegistering) return
     const msg =
       'this Worker was started through a reference taken before the hook loaded, so it may run without it; use --require or `writefence run`'
-    enforcer.expectUnseen()
+    enforcer.expectNativeCode()
     enforcer.recorder.notice(enforcer.runsWithoutKernelLayer, { level: LEVELS.warn, event: 'spawn', op: 'worker', spawnedAt, msg })
   })
 }

@@ -8,7 +8,7 @@ import { guardSqliteAddon } from './sqlite.js'
 export const addonGuard: Guard = {
   install(host) {
     afterCall(process, 'dlopen', (_, args) => {
-      host.enforcer.expectUnseen()
+      host.enforcer.expectNativeCode()
       host.beforeServers()
       guardSqliteAddon(host, (args[0] as { exports?: Members }).exports)
     })
@@ -18,6 +18,6 @@ export const addonGuard: Guard = {
 /** These modules of Node's own write from native code too. */
 export const nativeModuleGuard: Guard = {
   install({ enforcer }) {
-    for (const id of ['wasi', 'ffi', 'internal/webstorage']) whenLoaded(id, () => enforcer.expectUnseen())
+    for (const id of ['wasi', 'ffi', 'internal/webstorage']) whenLoaded(id, () => enforcer.expectNativeCode())
   },
 }
