@@ -55,6 +55,8 @@ export interface LogRecord {
   source?: string
   /** Why the path is protected, as a fixed word such as `user`, `home` or `older-file`. Releases before 0.3.0 left it out. */
   reason?: string
+  /** For an `older-file`: git tracks it, it was `changed` after a run had made it, or its maker is `unknown`. */
+  why?: 'tracked' | 'changed' | 'unknown'
   /** The folder that the run's relative rules are anchored at. */
   project?: string
   /** An operation on a tree also touches the paths that begin with these. */

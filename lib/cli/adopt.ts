@@ -3,21 +3,28 @@ import type * as ChildProcess from 'node:child_process'
 import type * as Os from 'node:os'
 import type * as Readline from 'node:readline/promises'
 import { recordReader } from '../journal/reader.js'
+import { usersPolicy } from '../policy/policy.js'
 import { commandText } from '../protocol/command-text.js'
 import { isInHome, redirectsFor } from '../report/cures.js'
 import { isTerminal, printable, printableJson } from '../report/escape.js'
 import { RecordGroups, type Group } from '../report/groups.js'
 import { suggestAllow } from '../report/suggest.js'
+import { ignoredPlaces } from '../report/whole-folders.js'
 import { possibleRedirects } from '../run/redirect.js'
+import { compileRules } from '../settings/compile.js'
+import { looksLikeOutput } from '../settings/contents.js'
+import { declaredOutputs } from '../settings/declared-outputs.js'
 import { addToList, setInFile } from '../settings/edit.js'
+import { ignoredPaths, proposeDisposable } from '../settings/propose.js'
 import type { Settings } from '../settings/settings.js'
+import type { ListKey } from '../settings/source.js'
 import { builtin, constants, execPath, fs } from '../system/builtins.js'
 import { lstat, removeTree, withOpen } from '../system/disk.js'
 import { join, shorten } from '../system/paths.js'
 import { print, settingsFrom } from './usage.js'
 
 const MAX_ROUNDS = 5
-const LIST_BY_ANSWER: Record<string, 'allow' | 'quiet'> = { a: 'allow', q: 'quiet' }
+const LIST_BY_ANSWER: Record<string, ListKey> = { a: 'allow', d: 'disposable', q: 'quiet' }
 
 interface Round {
   status: number | null
@@ -28,19 +35,25 @@ interface Round {
 /** The cures go into the settings file `file`. Returns the exit status. */
 export async function adopt(command: string[], file: string): Promise<number> {
   const asked = new Set<string>()
+  addDisposable(declaredOutputs(settingsFrom({})), file)
   for (let count = 1; ; count++) {
     const settings = settingsFrom({})
+    const { cwd, homes } = settings.launch
+    const ignoredBefore = new Set(ignoredPaths(cwd))
     print(['', `Round ${count} of at most ${MAX_ROUNDS}: ${printable(commandText(command))}`])
     const { status, groups } = runOnce(command)
+    // Later runs would remember what this one made, but only until a build or a test outside the fence makes it again.
+    const made = ignoredPaths(cwd).filter(path => !ignoredBefore.has(path) && looksLikeOutput(path, cwd, true))
+    addDisposable(made, file)
+    const blockedOutputs = [...ignoredPlaces(groups).values()].filter(path => looksLikeOutput(path, cwd))
     if (groups.length === 0) {
       const failure = `The command failed (status ${status ?? 'none'}) with nothing blocked. Make it pass, and run this again.`
       print([status === 0 ? 'The run is clean.' : failure])
       return Number(status !== 0)
     }
-    const { cwd, homes } = settings.launch
     const rules = suggestAllow(groups, cwd, homes[0])
     const unasked = rules.filter(rule => !asked.has(rule))
-    if (count < MAX_ROUNDS && applyCures(groups, settings, file)) continue
+    if (count < MAX_ROUNDS && [addDisposable(blockedOutputs, file), applyCures(groups, settings, file)].includes(true)) continue
     for (const rule of unasked) asked.add(rule)
     if (count < MAX_ROUNDS && (await askAbout(unasked, file))) continue
     print([
@@ -66,6 +79,21 @@ function runOnce(command: string[]): Round {
   }
 }
 
+/** Those of the paths that none of the user's rules decides. */
+export function withoutUsersRule(paths: string[], settings: Settings): string[] {
+  const policy = usersPolicy(compileRules(settings).rules)
+  return paths.filter(path => !policy.ruleFor(path))
+}
+
+/** Returns whether it added a rule. */
+function addDisposable(paths: string[], file: string): boolean {
+  const settings = settingsFrom({})
+  const rules = proposeDisposable(withoutUsersRule(paths, settings), settings)
+  for (const rule of rules) addToList(file, 'disposable', rule)
+  if (rules.length > 0) print([printable(`Added ${printableJson(rules)} to "disposable" in ${shorten(file, settings.launch.cwd)}.`)])
+  return rules.length > 0
+}
+
 /** Returns whether any cure was applied. */
 function applyCures(groups: Group[], settings: Settings, file: string): boolean {
   const { env, homes } = settings.launch
@@ -88,7 +116,7 @@ async function askAbout(rules: string[], file: string): Promise<boolean> {
   const closed = new Promise<string>(answer => terminal.once('close', () => answer('')))
   let chosen = false
   for (const rule of rules) {
-    const question = `${printableJson(rule)}: [a]llow it, block it [q]uietly, or [l]eave it protected? (l) `
+    const question = `${printableJson(rule)}: [a]llow it, call it [d]isposable output, block it [q]uietly, or [l]eave it protected? (l) `
     const answer = await Promise.race([closed, terminal.question(question).catch(() => '')])
     const key = LIST_BY_ANSWER[answer.trim().charAt(0).toLowerCase()]
     if (key) addToList(file, key, rule)

@@ -68,7 +68,7 @@ function checkProject(settings: Settings): string[] {
   const { rules, warnings } = compileRules(settings)
   const beginsAboveHome = ({ patterns }: Rule): boolean =>
     patterns.some(pattern => launch.homes.some(home => isWithin(home, baseOf(pattern))))
-  const found = [...warnings, ...[...deny, ...allow].flatMap(rule => warnIfMatchesOnlyDeeper(rule, settings))]
+  const found = [...warnings, ...[...deny, ...allow, ...settings.disposable].flatMap(rule => warnIfMatchesOnlyDeeper(rule, settings))]
   for (const { text } of rules.filter(rule => isUsers(rule) && rule.effect === 'deny' && beginsAboveHome(rule)))
     found.push(`${quoted(text)} begins at or above your home, which "verify" never walks. Writes that a layer sees are still blocked.`)
   for (const name of ['GIT_DIR', 'GIT_WORK_TREE', 'GIT_INDEX_FILE'].filter(name => launch.env[name]))
@@ -86,7 +86,7 @@ function checkProject(settings: Settings): string[] {
 function warnIfMatchesOnlyDeeper(rule: SettingText, settings: Settings): string[] {
   if (/[/\\~$:]/.test(rule.text.replace(/\/+(?:\*\*)?$/, ''))) return []
   const firstMatch = (text: string): string | undefined => {
-    const compiled = compileRules({ ...settings, defaults: false, allow: [], deny: [{ ...rule, text }] })
+    const compiled = compileRules({ ...settings, defaults: false, allow: [], disposable: [], deny: [{ ...rule, text }] })
     return (compiled.listing ?? listProtected(new Policy(compiled.rules), settings.launch.homes)).entries.keys().next().value
   }
   const anywhere = `**/${rule.text.trim()}`

@@ -1,29 +1,31 @@
 import { resolve } from '../policy/resolve.js'
 import { printable, printableJson } from '../report/escape.js'
 import { judgeFrom } from '../run/explain.js'
+import { declaredOutputs } from '../settings/declared-outputs.js'
 import { SetupError } from '../settings/error.js'
 import { unescapeGlob } from '../settings/escape.js'
 import { SETTINGS_FILE, settingsIn } from '../settings/files.js'
-import { proposeRules } from '../settings/propose.js'
+import { proposeDeny, proposeDisposable } from '../settings/propose.js'
 import type { Settings } from '../settings/settings.js'
 import { errorCode, fs } from '../system/builtins.js'
 import { lstat } from '../system/disk.js'
 import { join, shorten } from '../system/paths.js'
-import { adopt } from './adopt.js'
+import { adopt, withoutUsersRule } from './adopt.js'
 import { scriptSteps } from './test-script.js'
 import { print, settingsFrom, UsageError, type Subcommand } from './usage.js'
 
 export const init: Subcommand = {
   help: `Usage: writefence init [--dry-run | -- COMMAND…]
 
-Writes ${SETTINGS_FILE} with "defaults": "wide" and "network": "block", and
-with the git-ignored state files and databases found here as rules. Then it
-shows the test script to use, and the runner's adapter. An existing file is
-left as it is.
+Writes ${SETTINGS_FILE} with "defaults": "wide" and "network": "block".
+Git-ignored state files and databases go under "deny", and the folders that
+the project's own files call outputs under "disposable". Then it shows the test
+script to use, and the runner's adapter. An existing file is left as it is.
 
-With a command, it then runs that in strict mode, up to five times, and adds the
-cures that do no harm ("home" and "redirect") to the settings. It lists what is
-left, and at a terminal asks about each place. Exits 1 if the last run was not clean.
+With a command, it then runs that in strict mode, up to five times, and adds
+the cures that do no harm to the settings: "home", "redirect", and "disposable"
+for build output. It lists what is left, and at a terminal asks about each
+place. Exits 1 if the last run was not clean.
 
   --dry-run             show the settings without writing them`,
   options: { 'dry-run': { type: 'boolean' } },
@@ -53,8 +55,10 @@ left, and at a terminal asks about each place. Exits 1 if the last run was not c
 function settingsStep(settings: Settings, dryRun: boolean, addsCures: boolean): string[] {
   const { cwd } = settings.launch
   const judge = judgeFrom(settings)
-  const deny = proposeRules(settings).filter(
-    rule => !['user', 'quiet'].includes(judge.verdictOnPath(resolve(join(cwd, unescapeGlob(rule)), true).path).reason),
+  const outputs = declaredOutputs(settings)
+  const disposable = proposeDisposable(withoutUsersRule(outputs, settings), settings)
+  const deny = proposeDeny(settings, outputs).filter(
+    rule => !['user', 'quiet', 'disposable'].includes(judge.verdictOnPath(resolve(join(cwd, unescapeGlob(rule)), true).path).reason),
   )
   const [existing] = settingsIn(cwd, cwd)
   if (existing) {
@@ -63,11 +67,13 @@ function settingsStep(settings: Settings, dryRun: boolean, addsCures: boolean): 
     ]
     if (settings.defaults === true) lines.push('Add "defaults": "wide" to protect all that a run did not make itself.')
     if (settings.network === 'report') lines.push('Add "network": "block" to protect databases and services.')
+    if (disposable.length > 0 && !addsCures)
+      lines.push(`Add ${printableJson(disposable)} to "disposable". The project's own files call them outputs.`)
     if (deny.length > 0) lines.push('These look like live state, and no rule covers them. Consider adding them to "deny":')
     return [...lines, ...deny.map(rule => `  ${printableJson(rule)}`)]
   }
   const schema = lstat(join(cwd, 'node_modules/writefence')) ? { $schema: './node_modules/writefence/schema.json' } : {}
-  const text = printableJson({ ...schema, defaults: 'wide', network: 'block', deny }, 2)
+  const text = printableJson({ ...schema, defaults: 'wide', network: 'block', deny, ...(disposable.length > 0 && { disposable }) }, 2)
   if (!dryRun) create(join(cwd, SETTINGS_FILE), `${text}\n`)
   const remark =
     deny.length === 0

@@ -26,6 +26,7 @@ export const RULE_OPTIONS: Options = {
   deny: texts,
   allow: texts,
   'quiet-rule': texts,
+  disposable: texts,
   defaults: text,
   'no-defaults': { type: 'boolean' },
   network: text,
@@ -46,6 +47,7 @@ export const RUN_OPTIONS: Options = {
 export const RULE_HELP = `  --deny RULE           protect a path, glob or URL (repeatable)
   --allow RULE          permit a path, glob or URL (repeatable)
   --quiet-rule RULE     block writes to a path or glob, but fail nothing (repeatable)
+  --disposable RULE     permit a path or glob, except for tracked files (repeatable)
   --defaults HOW        the built-in rules: true, wide or false
   --no-defaults         leave out the built-in rules
   --network HOW         report, block or ignore, for databases and services
@@ -67,7 +69,7 @@ export function parseCommandLine(args: string[], subcommand: Subcommand): { valu
 }
 
 /** The settings whose value is that of a flag, as it was given. */
-const PLAIN_SETTINGS = ['mode', 'network', 'deny', 'allow', 'quiet', 'home', 'log', 'reads', 'verify', 'kernel']
+const PLAIN_SETTINGS = ['mode', 'network', 'deny', 'allow', 'quiet', 'disposable', 'home', 'log', 'reads', 'verify', 'kernel']
 const flagOf = (setting = ''): string => (setting === 'quiet' ? 'quiet-rule' : setting)
 
 export function settingsFrom(values: Values): Settings {

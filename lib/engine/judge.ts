@@ -43,6 +43,8 @@ export class Judge<Run extends RunSettings = RunHeader> {
     this.servers = new Servers(run.start, header)
     this.context = this.contextFor(rules, warn)
     this.hasToolRules = !run.defaults
+    if (rules.some(({ kind }) => kind === 'disposable'))
+      this.history.lookups.isDisposable = path => this.context.policy.ruleFor(path)?.kind === 'disposable'
     // What the other rules let through is judged again, with the quiet rules as the only protection.
     const quiet = rules
       .filter(rule => rule.kind === 'quiet' && rule.effect === 'allow')
@@ -64,6 +66,9 @@ export class Judge<Run extends RunSettings = RunHeader> {
     // Tools' caches only ever free a path, so their rules are compiled only once something seems to be wrong.
     const mayBeCache = ({ outcome, reason }: Verdict): boolean => outcome !== 'free' && reason !== 'user'
     if (attempt.effect !== 'use' && verdicts.some(mayBeCache) && this.addToolRules()) verdicts = this.judgeEach(attempt, writer)
+    const last = verdicts.at(-1)
+    if (last?.outcome === 'protected' && last.reason === 'older-file' && last.subject.kind === 'path')
+      last.why = this.history.whyOthers(last.subject.path)
     const quiet = verdicts.some(isProtected) ? undefined : this.quietJudge?.verdictsOn(attempt).find(isProtected)
     return quiet ? [...verdicts, { ...quiet, run: this.run, isQuiet: true }] : verdicts
   }
@@ -147,8 +152,13 @@ export class Judge<Run extends RunSettings = RunHeader> {
     const { policy } = this.context
     if (subject.kind === 'url') return ruleForUrl(policy.rules, subject)
     if (subject.kind !== 'path') return policy.ruleFor(nameOf(subject))
-    const { action, link, path } = subject
-    return policy.ruleFor(link ?? path, action === 'land' ? action : action === 'remove' || action === 'rmdir' ? 'remove' : 'change')
+    const { action, link, path, entry } = subject
+    const isTracked = (): boolean => entry !== undefined && this.history.lookups.hasTrackedBelow(path)
+    return policy.ruleFor(
+      link ?? path,
+      action === 'land' ? action : action === 'remove' || action === 'rmdir' ? 'remove' : 'change',
+      isTracked,
+    )
   }
 
   /** Returns whether they were missing. */

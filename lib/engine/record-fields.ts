@@ -37,6 +37,7 @@ export function fieldsOfRecord(attempt: Attempt, verdict: RunVerdict, action: Lo
     action,
     violation,
     quiet: isQuiet || undefined,
+    why: verdict.why,
     ...common,
     scopes: isOnPath(attempt) ? scopesOf(attempt, nameOf(subject)) : undefined,
     through: attempt.effect === 'use' ? undefined : firstLink(run, [passedName(attempt, isSource), writer.script]),

@@ -1,6 +1,7 @@
 import type { Verdict } from '../policy/decide.js'
 import type { OwnershipEvent } from '../protocol/events.js'
 import type { RunHeader, RunSettings } from '../protocol/run.js'
+import type { LogRecord } from '../types.js'
 
 /** A verdict, with what the engine knows about it besides. */
 export interface RunVerdict<Run extends RunSettings = RunHeader> extends Verdict {
@@ -9,6 +10,8 @@ export interface RunVerdict<Run extends RunSettings = RunHeader> extends Verdict
   event: OwnershipEvent | undefined
   /** The subject may be an older file, which has to be kept if the attempt goes ahead. */
   mayNeedKeeping: boolean
+  /** Why a protected older file counts as someone else's. */
+  why?: LogRecord['why']
   /** One of the user's `quiet` rules protects it. */
   isQuiet: boolean
   /** A private copy of the path could not stand in for it, as for a socket that is in use. */

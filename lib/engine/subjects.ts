@@ -152,6 +152,7 @@ export class Resolver {
   private mayHoldOthers(folder: string, entry: Entry): boolean {
     const { run, policy, history } = this.context
     const rule = run.defaults ? policy.ruleFor(folder) : undefined
+    if (rule?.kind === 'disposable') return !history.isFreeFolder(folder) && history.lookups.hasTrackedBelow(folder)
     if (!rule || isUsers(rule) || rule.kind === 'own' || rule.kind === 'tool') return false
     // Outside the workspace only a socket can be, and binding one copies its folder up on overlayfs, so the folder's age holds.
     return rule.kind === 'workspace' ? !history.isFreeFolder(folder) : isOlderThan(entry, run.start)

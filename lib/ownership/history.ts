@@ -2,11 +2,13 @@
 import { appendEvent, followEvents } from '../journal/events.js'
 import type { Owner } from '../policy/decide.js'
 import type { Place } from '../policy/resolve.js'
+import { groupOf } from '../policy/sqlite-files.js'
 import type { OwnershipEvent, RunEvent } from '../protocol/events.js'
 import type { RunHeader, RunStart } from '../protocol/run.js'
 import { pid } from '../system/builtins.js'
 import { isFolder, lstat, type Entry } from '../system/disk.js'
 import { dirname, join } from '../system/paths.js'
+import type { LogRecord } from '../types.js'
 import { ANY_FOLDER, bornAt } from './age.js'
 import { IgnoredFiles } from './ignored-files.js'
 import { readInventory } from './inventory.js'
@@ -71,6 +73,13 @@ export class History {
 
   ownerOf({ path, entry }: Place, isSavingSnapshot = this.lookups.isSavingSnapshot): Owner {
     return ownerOf(this.current(), path, entry, { ...this.lookups, isSavingSnapshot })
+  }
+
+  /** Why an older file or folder is someone else's. A companion is for the same reason as its database. */
+  whyOthers(path: string): LogRecord['why'] {
+    const names = [path, groupOf(path)]
+    if (names.some(name => this.lookups.hasTrackedBelow(name))) return 'tracked'
+    return names.some(name => this.lookups.rememberedStamp(name) !== undefined) ? 'changed' : 'unknown'
   }
 
   /** Whether no file in this folder of the workspace can be someone else's. */

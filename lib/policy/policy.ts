@@ -26,7 +26,8 @@ export class Policy {
     return (this.cachedSubtrees ??= new SubtreeIndex(this.indexes))
   }
 
-  ruleFor(path: string, action: Action = 'change'): Rule | undefined {
+  /** A `disposable` rule yields to the others if `isTracked` says so, and in git's own folder. */
+  ruleFor(path: string, action: Action = 'change', isTracked?: () => boolean): Rule | undefined {
     const matches = this.matches(path)
     const database = databaseOf(path)
     if (database !== undefined) matches.push(...this.databaseMatches(database))
@@ -38,7 +39,11 @@ export class Policy {
       if (isUsers(rule)) users = true
       else if (rule.only === undefined || (rule.only === action && match.whole)) builtin = moreSpecific(builtin, match)
     }
-    return users ? this.ruleAmongUsers(matches.map(match => match.matcher).filter(matcher => isUsers(matcher.rule))) : builtin?.matcher.rule
+    if (!users) return builtin?.matcher.rule
+    const usersMatchers = matches.map(match => match.matcher).filter(matcher => isUsers(matcher.rule))
+    const rule = this.ruleAmongUsers(usersMatchers)
+    if (rule?.kind !== 'disposable' || !(matches.some(({ matcher }) => matcher.rule.kind === 'git') || isTracked?.())) return rule
+    return this.ruleAmongUsers(usersMatchers.filter(matcher => matcher.rule.kind !== 'disposable')) ?? builtin?.matcher.rule
   }
 
   /** The user's `deny` that protects the path, if that is what decides. */

@@ -67,6 +67,12 @@ export interface TestEvent {
   testId: string
 }
 
+/** The journal's first `count` violations are on the terminal. */
+export interface PrintedEvent {
+  type: 'printed'
+  count: number
+}
+
 /** What has been kept for `writefence undo`. */
 export type UndoEvent =
   /** A copy has taken this much room in the store. `linkedFile` is set for a file with several names. */
@@ -80,4 +86,5 @@ export type UndoEvent =
   /** The run has moved an older entry to a name that was absent. So that name is no older file, whatever its times say. */
   | { type: 'moved-to'; path: string }
 
-export type RunEvent = OwnershipEvent | UndoEvent | InventoryEvent | ServerEvent | CopyEvent | ProgramEvent | NoteEvent | TestEvent
+export type RunEvent =
+  OwnershipEvent | UndoEvent | InventoryEvent | ServerEvent | CopyEvent | ProgramEvent | NoteEvent | PrintedEvent | TestEvent

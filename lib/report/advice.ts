@@ -1,10 +1,15 @@
 // Writes the advice that ends each part of the summary: what the user can do about it.
-import { basename } from '../system/paths.js'
+import { STATE } from '../settings/contents.js'
+import { ruleForPath } from '../settings/escape.js'
+import { isFolder, lstat } from '../system/disk.js'
+import { basename, shorten } from '../system/paths.js'
+import { firstFew } from '../system/text.js'
 import type { Culprit } from './culprit.js'
 import { isInHome, isSocketOrProcess, redirectsFor, type AdviceContext } from './cures.js'
 import { printable, printableJson } from './escape.js'
 import type { Group, Kind, RecordGroups } from './groups.js'
 import { suggestAllow } from './suggest.js'
+import { ignoredPlaces } from './whole-folders.js'
 import { warningRows, type Row, type Viewpoint } from './wording.js'
 
 export interface AdviceOptions extends Viewpoint, Partial<AdviceContext> {
@@ -29,9 +34,14 @@ export function adviceFor(grouped: RecordGroups, kind: Kind, groups: Group[], op
       return [redirectAdvice(groups, options) ?? 'Give the tests a private copy with "redirect", or a fixture of their own.']
     case 'ignored':
       return [
+        ...disposableAdvice(groups),
         `If it is live data, block such writes with "deny": ${suggestedList()}, or with "defaults": "wide". If not, "allow" ends this note.`,
       ]
     case 'unprotected':
+      if (groups.every(({ reason }) => reason === 'new-file'))
+        return [
+          `A program that the hook can't see into may have made this, or you did. If the tests did, end this note with "allow": ${suggestedList()}.`,
+        ]
       return [`"defaults": "wide" blocks this. If it is meant, end this note with "allow": ${suggestedList()}.`]
     case 'outside':
       return [
@@ -56,12 +66,36 @@ function writeAdvice(groups: Group[], options: AdviceOptions): string[] {
   const undone = denyRulesOf(groups).filter(rule => suggested.includes(rule.replace(/\/\*\*$|\/$/, '')))
   const removal = undone.length === 0 ? '' : ` and take ${quoteAll(undone)} out of "deny"`
   return [
+    ...ownerLines(groups),
+    ...disposableAdvice(groups),
     gitHookAdvice(groups, options) ?? redirectAdvice(groups, options) ?? homeAdvice(groups, options) ?? generalAdvice(groups, options),
     ...(suggested.length === 0 ? [] : [`If it is meant, permit it with "allow": ${ruleList(suggested, options)}${removal}.`]),
     ...(options.inTurborepo
       ? ['Turborepo keeps WRITEFENCE_* variables from its tasks. Use the settings file, or list them in "globalPassThroughEnv".']
       : []),
   ]
+}
+
+const OWNERS: Record<string, string> = {
+  tracked: "git tracks $, so it is not the tests' own, whoever made it.",
+  changed: 'An earlier run made $, but something outside the fence has changed it since.',
+  unknown: 'No run inside the fence is known to have made $.',
+}
+
+/** Says why each kind of older file counted as someone else's. */
+function ownerLines(groups: Group[]): string[] {
+  return Object.entries(OWNERS).flatMap(([kind, text]) => {
+    const paths = groups.flatMap(({ why, path }) => (why === kind ? path : []))
+    return paths.length === 0 ? [] : printable(text.replace('$', () => firstFew(paths, 1)))
+  })
+}
+
+function disposableAdvice(groups: Group[]): string[] {
+  const places = [...ignoredPlaces(groups)].filter(([, path]) => isFolder(lstat(path)) || !STATE.test(path))
+  const rules = [...new Set(places.map(([{ project }, path]) => ruleForPath(shorten(path, project)).replace(/^(?=[~!])/, './')))].sort()
+  return rules.length === 0
+    ? []
+    : [`If what git ignores here is only output, say so with "disposable": [${quoteAll(rules.slice(0, MAX_RULES))}].`]
 }
 
 /** The advice that needs no new rule comes first, and the rule last. */

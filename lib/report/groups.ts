@@ -33,6 +33,7 @@ export interface Group extends RuleCounts {
   path: string
   project?: string
   reason?: Reason
+  why?: string
   /** The file was written through a lock file beside it. */
   byLock?: true
   /** The folder whose removal led to this path. */
@@ -116,6 +117,7 @@ export class RecordGroups {
       const tree = String(record.op).startsWith('rm') ? asTexts(record.scopes).find(scope => fullPath.startsWith(scope)) : undefined
       const details = {
         reason: reasonOf(record),
+        why: asText(record.why),
         byLock: fullPath !== recorded || undefined,
         tree: tree && shorten(tree.slice(0, -1), project),
         target: asText(record.target),

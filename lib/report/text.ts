@@ -11,6 +11,10 @@ export interface TextOptions extends AdviceOptions {
   colour: boolean
   /** The files that the run has changed, and that `writefence undo` can put back. */
   keptFiles?: string[]
+  /** How many more violations there are, which were printed while the run was going. */
+  printedAbove?: number
+  /** A settings file that has changed since the run began. */
+  changedSettings?: string | undefined
 }
 
 const SECTIONS: Array<[Kind, violation: boolean]> = [
@@ -32,10 +36,15 @@ const LABEL_WIDTH = 24
 /** The text is empty if there is nothing to report. */
 export function formatText(grouped: RecordGroups, options: TextOptions): string {
   const sections = SECTIONS.map(([kind, violation]) => sectionLines(grouped, kind, violation, options))
-  return [...sections, warningLines(grouped, options), undoLines(grouped, options)]
-    .filter(lines => lines.length > 0)
-    .map(lines => `${lines.join('\n')}\n`)
-    .join('\n')
+  const { printedAbove = 0, changedSettings, cwd } = options
+  const above =
+    printedAbove === 0 ? [] : [titleLine(`the run had ${plural(printedAbove, 'violation')} earlier, listed above`, true, options)]
+  const parts = [...sections, above, warningLines(grouped, options), undoLines(grouped, options)].filter(lines => lines.length > 0)
+  if (changedSettings !== undefined && grouped.rules.size > 0)
+    parts.push([
+      titleLine(`${printable(shorten(changedSettings, cwd))} has changed. Restart the run to use the new settings`, false, options),
+    ])
+  return parts.map(lines => `${lines.join('\n')}\n`).join('\n')
 }
 
 function sectionLines(grouped: RecordGroups, kind: Kind, violation: boolean, options: TextOptions): string[] {
@@ -121,8 +130,8 @@ function warningLines(grouped: RecordGroups, options: TextOptions): string[] {
 
 /** A run whose changes were all meant prints nothing, so the offer comes only with a summary that lists a path. */
 function undoLines(grouped: RecordGroups, options: TextOptions): string[] {
-  const { keptFiles = [], cwd, home } = options
-  if (keptFiles.length === 0 || grouped.rules.size === 0) return []
+  const { keptFiles = [], printedAbove, cwd, home } = options
+  if (keptFiles.length === 0 || (grouped.rules.size === 0 && !printedAbove)) return []
   const names = firstFew(
     keptFiles.map(path => shorten(path, cwd, home)),
     3,

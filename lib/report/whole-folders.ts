@@ -1,5 +1,6 @@
 // A test stops at its first blocked write, so rules for single files would take one round for each. This finds where one folder will do.
 import { TrackedFiles } from '../ownership/tracked-files.js'
+import { holdsLiveData } from '../settings/contents.js'
 import { isFolder, list, lstat } from '../system/disk.js'
 import { gitIgnored } from '../system/git.js'
 import { realEnv } from '../system/builtins.js'
@@ -32,6 +33,25 @@ export function wholeFolders(groups: Group[]): Map<Group, string> {
     for (const group of own) {
       const folder = foldersOf(group).findLast(above => whole.has(above))
       if (folder !== undefined) found.set(group, shorten(folder, project))
+    }
+  }
+  return found
+}
+
+/** For each older file that git ignores, the outermost ignored place at or above it that holds no live data. */
+export function ignoredPlaces(groups: Group[]): Map<Group, string> {
+  const found = new Map<Group, string>()
+  for (const project of new Set(groups.flatMap(group => (group.reason === 'older-file' && group.project) || []))) {
+    const own = groups.filter(group => group.reason === 'older-file' && group.project === project)
+    const placesOf = (group: Group): string[] => upwards(absolute(project, group.path)).filter(path => !isWithin(project, path))
+    const top = upwards(project).find(folder => lstat(join(folder, '.git')))
+    const ignored = top === undefined ? [] : ignoredFolders(top, [...new Set(own.flatMap(placesOf))])
+    const isLive = new Map<string, boolean>()
+    const suits = (path: string): boolean =>
+      ignored.includes(path) && !(isLive.get(path) ?? isLive.set(path, holdsLiveData(path, project)).get(path))
+    for (const group of own) {
+      const place = placesOf(group).findLast(suits)
+      if (place !== undefined) found.set(group, place)
     }
   }
   return found

@@ -1,6 +1,6 @@
 // The end of a run, in its root: read the journal, look for changes that no layer saw, and print the summary.
 import { recordOfChange } from '../engine/record-fields.js'
-import { followEvents } from '../journal/events.js'
+import { appendEvent, followEvents } from '../journal/events.js'
 import { followJournal, record } from '../journal/journal.js'
 import { lossesOf } from '../journal/losses.js'
 import { SeenPaths } from '../journal/seen.js'
@@ -10,16 +10,16 @@ import type { Inventory } from '../ownership/owner.js'
 import type { Listing } from '../policy/listing.js'
 import { Policy, usersPolicy } from '../policy/policy.js'
 import { isUsers, type Rule } from '../policy/rules.js'
-import { LEVELS, UNINSPECTED, warning, type Change, type RecordFields } from '../protocol/record.js'
+import { isViolationRecord, LEVELS, UNINSPECTED, warning, type Change, type RecordFields } from '../protocol/record.js'
 import { innermostRun } from '../protocol/token.js'
-import { wantsColour } from '../report/escape.js'
 import { RecordGroups } from '../report/groups.js'
-import { formatText, type TextOptions } from '../report/text.js'
+import { formatText } from '../report/text.js'
 import { printError } from '../system/output.js'
 import { upwards } from '../system/paths.js'
 import { RecentKeys } from '../system/recent.js'
 import type { LogRecord } from '../types.js'
 import type { RootProgress } from '../undo/ending.js'
+import { summaryOptions } from './live.js'
 import { changedOlderPaths, movedFileWarnings } from './moved-files.js'
 import { PendingNotes } from './notes.js'
 import { changedOlderFiles } from './older-files.js'
@@ -45,6 +45,10 @@ export class RunFinisher {
   private keptFiles: string[] = []
   /** The files of the inventory that had changed by the latest check. */
   private changedInInventory: Inventory | undefined
+  private violationCount = 0
+  /** How many of the violations were printed while the run was going, and how many of those the next summary has to mention. */
+  private printedCount = 0
+  private printedAbove = 0
   private failed = false
   /** The kernel layer met a process that it could not see into. */
   private missedCalls = false
@@ -52,6 +56,7 @@ export class RunFinisher {
   constructor(private readonly state: RootState) {
     this.readJournal = followJournal(state.header, entry => this.take(entry))
     this.readMessages = followEvents(state.header, 'messages', event => {
+      if (event.type === 'printed') this.printedCount = event.count
       this.notes.apply(event)
       this.suspects.apply(event)
     })
@@ -60,8 +65,8 @@ export class RunFinisher {
   /** Looks for all that the journal does not tell by itself. `survivors` are the processes that may still be running. */
   check(survivors: number[] = []): void {
     const { header } = this.state
-    this.readJournal()
     this.readMessages()
+    this.readJournal()
     this.changedInInventory = readInventory(header, true)
     for (const fields of [...this.notes.settle(header.start.gitTop), ...this.changes(), ...survivorWarnings(header, survivors)])
       this.add(fields)
@@ -90,8 +95,12 @@ export class RunFinisher {
   summarise(): boolean {
     this.readJournal()
     this.noteLosses()
-    const text = this.grouped && formatText(this.grouped, { ...summaryOptions(this.state), keptFiles: this.keptFiles })
+    const text =
+      this.grouped &&
+      formatText(this.grouped, { ...summaryOptions(this.state), keptFiles: this.keptFiles, printedAbove: this.printedAbove })
     this.grouped = undefined
+    this.printedAbove = 0
+    if (text && this.violationCount > this.printedCount) appendEvent(this.state.header, { type: 'printed', count: this.violationCount })
     if (text) printError(`\n${text}`)
     return this.failed
   }
@@ -120,7 +129,9 @@ export class RunFinisher {
     this.missedCalls ||= entry.op === UNINSPECTED
     if (entry.event === 'change' && entry.action === 'logged' && entry.op !== 'added') this.changedUnseen.add(entry.path ?? '')
     if (entry.event === 'write' && entry.action !== 'blocked') this.seen.add(entry)
-    ;(this.grouped ??= new RecordGroups()).add(entry)
+    this.grouped ??= new RecordGroups()
+    if (isViolationRecord(entry) && ++this.violationCount <= this.printedCount) this.printedAbove++
+    else this.grouped.add(entry)
   }
 
   private changes(): RecordFields[] {
@@ -159,8 +170,4 @@ export class RunFinisher {
   private warn(messages: string[]): void {
     for (const msg of messages) if (this.reported.add(msg)) this.add(warning('verify', msg))
   }
-}
-
-export function summaryOptions({ header, cwd, adviceContext }: RootState): TextOptions {
-  return { cwd, home: header.launch.homes[0], brief: true, colour: wantsColour(2), ...adviceContext }
 }

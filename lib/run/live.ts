@@ -1,28 +1,38 @@
+// A watch mode never exits, so on a terminal new violations are printed once a second has passed without another.
+import { appendEvent, followEvents } from '../journal/events.js'
 import { followJournal } from '../journal/journal.js'
-import { isTerminal } from '../report/escape.js'
+import { isViolationRecord } from '../protocol/record.js'
+import { isTerminal, wantsColour } from '../report/escape.js'
 import { RecordGroups } from '../report/groups.js'
-import { formatText } from '../report/text.js'
+import { formatText, type TextOptions } from '../report/text.js'
+import { hasSettings } from '../settings/files.js'
 import { printError } from '../system/output.js'
-import { summaryOptions } from './finish.js'
 import type { RootState } from './start.js'
 
 const TICK_MS = 250
 const QUIET_TICKS = 4
 
-/** A watch mode never exits, so on a terminal new violations are printed once a second has passed without another. */
 export function printLive(state: RootState): void {
   const { header } = state
   if (!isTerminal(2)) return
   let pending = new RecordGroups()
-  let quiet = 0
-  const readJournal = followJournal(header, entry => entry.violation && pending.add(entry))
+  let [quiet, count, printed] = [0, 0, 0]
+  const readMessages = followEvents(header, 'messages', event => event.type === 'printed' && (printed = event.count))
+  const readJournal = followJournal(header, entry => isViolationRecord(entry) && ++count > printed && pending.add(entry))
   const timer = setInterval(() => {
     const before = pending.violations
+    readMessages()
     readJournal()
     quiet = pending.violations === before ? quiet + 1 : 0
     if (pending.violations === 0 || quiet < QUIET_TICKS) return
-    printError(`\n${formatText(pending, summaryOptions(state))}`)
+    if (count > printed) printError(`\n${formatText(pending, summaryOptions(state))}`)
+    appendEvent(header, { type: 'printed', count })
     pending = new RecordGroups()
   }, TICK_MS)
   timer.unref()
+}
+
+export function summaryOptions({ header, cwd, adviceContext, settingsStamps }: RootState): TextOptions {
+  const changedSettings = settingsStamps.find(([file, stamp]) => !hasSettings(file, stamp, cwd))?.[0]
+  return { cwd, home: header.launch.homes[0], brief: true, colour: wantsColour(2), changedSettings, ...adviceContext }
 }

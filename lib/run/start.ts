@@ -42,6 +42,7 @@ export interface RootState {
   verify: Settings['verify']
   baseline: Baseline | undefined
   cwd: string
+  settingsStamps: Settings['stamps']
   /** What the summary's advice has to take into account. */
   adviceContext: AdviceContext
 }
@@ -125,7 +126,15 @@ function prepare(settings: Settings, folder: string, { outer, hasKernelLayer = f
     inTurborepo: Boolean(launch.env.TURBO_HASH),
     gitVariable: ['GIT_DIR', 'GIT_INDEX_FILE'].find(name => launch.env[name]),
   }
-  return { header, token, verify, baseline: compares ? takeBaseline(listing, settings) : undefined, cwd: launch.cwd, adviceContext }
+  return {
+    header,
+    token,
+    verify,
+    baseline: compares ? takeBaseline(listing, settings) : undefined,
+    cwd: launch.cwd,
+    settingsStamps: settings.stamps,
+    adviceContext,
+  }
 }
 
 /** Where times are whole seconds, only a run that starts with a new second can tell what is older. Returns whether it has waited for one. */

@@ -11,6 +11,7 @@ import { parseRule, type ParsedPattern } from './globs.js'
 import { LIMITS } from './limits.js'
 import { Locator } from './locate.js'
 import type { Settings } from './settings.js'
+import { LISTS } from './source.js'
 import { parseUrlRule, withoutSecrets } from './urls.js'
 
 export interface CompiledRules {
@@ -25,9 +26,14 @@ export interface CompiledRules {
 export function compileRules(settings: Settings, ownFiles: Pattern[] = []): CompiledRules {
   const locator = new Locator()
   let patternCount = 0
-  const userRules = (['deny', 'allow', 'quiet'] as const).flatMap(key =>
+  const userRules = LISTS.flatMap(key =>
     settings[key].map(written => {
       const urls = parseUrlRule(written, settings.launch)
+      if (urls && key === 'disposable')
+        throw new SetupError(
+          written.source,
+          `"disposable" takes paths and globs. Put ${quoted(withoutSecrets(written.text))} under "allow".`,
+        )
       const parsed = urls ? [] : parseRule(written, settings.launch)
       patternCount += parsed.length + (urls?.length ?? 0)
       if (patternCount > LIMITS.patterns)
@@ -36,7 +42,7 @@ export function compileRules(settings: Settings, ownFiles: Pattern[] = []): Comp
           `there are too many rules: the limit is ${LIMITS.patterns}, braces expanded. Cover many files with one folder or glob.`,
         )
       const rule: Rule = {
-        kind: key === 'quiet' ? key : 'user',
+        kind: key === 'deny' || key === 'allow' ? 'user' : key,
         effect: key === 'deny' ? key : 'allow',
         text: urls ? withoutSecrets(written.text) : written.text,
         source: written.source,
@@ -53,7 +59,7 @@ export function compileRules(settings: Settings, ownFiles: Pattern[] = []): Comp
   if (settings.deny.length === 0) return { rules, warnings: [] }
 
   const policy = usersPolicy(rules)
-  const hasExceptions = settings.allow.length + settings.quiet.length > 0
+  const hasExceptions = settings.allow.length + settings.quiet.length + settings.disposable.length > 0
   const warnings = hasExceptions ? userRules.flatMap(({ parsed, parts }) => overrideWarnings(policy, parts, parsed)) : []
   if (!userRules.some(({ parsed }) => parsed.some(({ glob }) => glob !== undefined))) return { rules, warnings }
   const listing = listProtected(policy, settings.launch.homes)
@@ -87,4 +93,4 @@ function overrideWarnings(policy: Policy, parts: Rule[], parsed: ParsedPattern[]
   return [`${nameOf(rule)} does nothing: ${nameOf(winner)} overrides all of it`]
 }
 
-const nameOf = (rule: Rule): string => `${rule.kind === 'quiet' ? 'quiet' : rule.effect} ${quoted(rule.text)} (${rule.source})`
+const nameOf = (rule: Rule): string => `${rule.kind === 'user' ? rule.effect : rule.kind} ${quoted(rule.text)} (${rule.source})`

@@ -6,6 +6,7 @@ import { readBytes } from '../system/disk.js'
 import { basename } from '../system/paths.js'
 import { quoted, SetupError } from './error.js'
 import { decodeText, parseSettingsJson } from './json.js'
+import type { ListKey } from './source.js'
 
 /** Sets the value at the path `keys`. The new text goes to a temp file that is then renamed, so a failure leaves the file as it was. */
 export function setInFile(file: string, keys: Array<string | number>, value: unknown): void {
@@ -34,7 +35,7 @@ export function setInFile(file: string, keys: Array<string | number>, value: unk
 }
 
 /** Adds one entry to a list, which the file may lack, or hold as a single string. */
-export function addToList(file: string, key: 'allow' | 'quiet', entry: string): void {
+export function addToList(file: string, key: ListKey, entry: string): void {
   const values = parseSettingsJson(decodeText(readBytes(file), file), file, basename(file) === 'package.json' ? 'writefence' : undefined)
   const current = (values as Members)[key]
   if (Array.isArray(current)) setInFile(file, [key, -1], entry)

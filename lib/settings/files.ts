@@ -1,5 +1,6 @@
 import { lstat, readBytes } from '../system/disk.js'
-import { errorCode } from '../system/builtins.js'
+import { errorCode, quietly, toJson } from '../system/builtins.js'
+import { fingerprint } from '../system/bytes.js'
 import { dirname, isWithin, join, relative } from '../system/paths.js'
 import { SetupError } from './error.js'
 import { decodeText, parseSettingsJson } from './json.js'
@@ -26,6 +27,13 @@ export function readSettingsFile(file: string, cwd: string): SettingsFile {
   const text = decodeText(readWithinLimit(file, source), source)
   const values = file.endsWith('package.json') ? (parseSettingsJson(text, source, 'writefence') ?? {}) : parseSettingsJson(text, source)
   return toSettingsFile(file, values, cwd)
+}
+
+/** A short text that is different once the settings are. */
+export const stampOfSettings = (values: SettingsSource): string => fingerprint(Buffer.from(toJson([values, [...(values.redirect ?? [])]])))
+
+export function hasSettings(file: string, stamp: string, cwd: string): boolean {
+  return quietly(() => stampOfSettings(lstat(file) ? readSettingsFile(file, cwd).values : {})) === stamp
 }
 
 /** Reads one key of a folder's package.json. A file that doesn't mention the key is not parsed, so it may even be broken. */

@@ -3,8 +3,8 @@ import { resolve } from '../policy/resolve.js'
 import type { Environment } from '../protocol/environment.js'
 import { builtin, quietly } from '../system/builtins.js'
 import { absolute, basename, dirname, isAbsolute, isWithin, join } from '../system/paths.js'
-import { readSettingsFile, settingsIn } from './files.js'
-import { variableSource, type Choices, type SettingsSource, type SettingText } from './source.js'
+import { readSettingsFile, SETTINGS_FILE, settingsIn, stampOfSettings } from './files.js'
+import { variableSource, type Choices, type ListKey, type SettingsSource, type SettingText } from './source.js'
 import { findWorkspace, type Workspace } from './workspace.js'
 
 /** The variables, working folder and homes that the root has when it starts. */
@@ -15,10 +15,7 @@ export interface LaunchContext {
   homes: string[]
 }
 
-export interface Settings extends Choices {
-  deny: SettingText[]
-  allow: SettingText[]
-  quiet: SettingText[]
+export interface Settings extends Choices, Record<ListKey, SettingText[]> {
   defaults: boolean | 'wide'
   undo: boolean
   log: SettingText | undefined
@@ -27,6 +24,8 @@ export interface Settings extends Choices {
   workspace: Workspace
   /** The settings files that were read, nearest first. */
   files: string[]
+  /** The same and the file that `init` would write, each with the stamp of its settings. */
+  stamps: Array<[file: string, stamp: string]>
   /** Where a new rule would go: the folder of the nearest settings, or the one the run starts in. */
   project: string
 }
@@ -63,6 +62,7 @@ export function loadSettings(env: Environment, overrides: Overrides = {}): Setti
     home: strongest('home') ?? 'real',
     undo: strongest('undo') ?? true,
     quiet: everySource.flatMap(values => values.quiet ?? []),
+    disposable: everySource.flatMap(values => values.disposable ?? []),
     log: strongest('log') ?? undefined,
     deny: everySource.flatMap(values => values.deny ?? []),
     allow: everySource.flatMap(values => values.allow ?? []),
@@ -70,6 +70,9 @@ export function loadSettings(env: Environment, overrides: Overrides = {}): Setti
     launch,
     workspace,
     files: files.map(file => file.path),
+    stamps: [
+      ...new Map([{ path: join(cwd, SETTINGS_FILE), values: {} }, ...files].map(({ path, values }) => [path, stampOfSettings(values)])),
+    ],
     project: dirname(above.flat()[0]?.path ?? join(cwd, '.')),
   }
 }

@@ -12,21 +12,11 @@ export const CHOICES = {
   kernel: ['auto', 'require', 'off'],
 } as const
 
-export const KEYS = [
-  'mode',
-  'deny',
-  'allow',
-  'quiet',
-  'defaults',
-  'home',
-  'network',
-  'log',
-  'reads',
-  'verify',
-  'redirect',
-  'undo',
-  'kernel',
-] as const
+/** The keys that take rules. */
+export const LISTS = ['deny', 'allow', 'quiet', 'disposable'] as const
+export type ListKey = (typeof LISTS)[number]
+
+export const KEYS = ['mode', ...LISTS, 'defaults', 'home', 'network', 'log', 'reads', 'verify', 'redirect', 'undo', 'kernel'] as const
 type Key = (typeof KEYS)[number]
 
 const YES: unknown[] = [true, 1, 'true', '1', 'yes', 'on']
@@ -41,10 +31,7 @@ export interface SettingText {
 
 export type Choices = { -readonly [Name in keyof typeof CHOICES]: (typeof CHOICES)[Name][number] }
 
-export interface SettingsSource extends Partial<Choices> {
-  deny?: SettingText[]
-  allow?: SettingText[]
-  quiet?: SettingText[]
+export interface SettingsSource extends Partial<Choices & Record<ListKey, SettingText[]>> {
   defaults?: boolean | 'wide'
   undo?: boolean
   /** Null turns off a log that a weaker source asks for. */
@@ -69,6 +56,7 @@ function checkValue(key: Key, value: unknown, toSettingText: (text: string) => S
     case 'deny':
     case 'allow':
     case 'quiet':
+    case 'disposable':
       return (Array.isArray(value) ? (value as unknown[]) : [value]).map(rule => {
         if (typeof rule !== 'string' || rule.trim() === '')
           throw new SetupError(
@@ -136,7 +124,7 @@ export function variableSource(env: Environment, anchor: string): SettingsSource
   rejectMisspeltVariables(env)
   const values = KEYS.map(key => {
     const value = env[variableOf(key)]?.trim() || undefined
-    const isList = value !== undefined && ['deny', 'allow', 'quiet'].includes(key)
+    const isList = value !== undefined && LISTS.includes(key as ListKey)
     return [key, isList ? splitRules(value, path.delimiter).filter(rule => rule.trim() !== '') : value]
   })
   return checkSource(Object.fromEntries(values), anchor, variableOf)

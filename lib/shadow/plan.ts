@@ -18,7 +18,7 @@ export interface Plan extends Sorted {
 }
 
 /** A run is meant to rewrite what is free for one of these reasons. */
-const MEANT_TO_CHANGE: Reason[] = ['user', 'tool', 'temp', 'own', 'output', 'remembered', 'snapshot']
+const MEANT_TO_CHANGE: Reason[] = ['user', 'disposable', 'tool', 'temp', 'own', 'output', 'remembered', 'snapshot']
 
 export function planWriteBack(differences: Difference[], facts: WriteBackFacts): Plan {
   const { touches } = facts
