@@ -24,6 +24,7 @@ export interface Match {
 /** Rules filed under their fixed leading parts, so that a lookup costs by the path's depth and not by their number. */
 export class RuleIndex {
   private readonly byBase = new Map<string, Matcher[]>()
+  private longestBase = 0
   readonly matchers: Matcher[] = []
 
   constructor(
@@ -41,7 +42,7 @@ export class RuleIndex {
   /** Adds to `found` every pattern that matches the path or a folder above it. */
   collect(path: string, found: Match[]): void {
     const key = this.key(path)
-    for (let end = key.indexOf('/'), depth = 0; ; end = key.indexOf('/', end + 1), depth++) {
+    for (let end = key.indexOf('/'), depth = 0; end <= this.longestBase; end = key.indexOf('/', end + 1), depth++) {
       const matchers = this.byBase.get(end < 0 ? key : key.slice(0, end)) ?? []
       for (const matcher of matchers) if (typeof matcher.pattern === 'string') found.push({ matcher, depth, whole: end < 0 })
       if (end < 0) return
@@ -66,6 +67,7 @@ export class RuleIndex {
     const hint = typeof pattern === 'string' ? '' : pattern.hint
     const matcher = { rule, pattern, base: this.key(baseOf(pattern)), hint: this.fold ? hint.toLowerCase() : hint, regex: undefined }
     this.matchers.push(matcher)
+    this.longestBase = Math.max(this.longestBase, matcher.base.length)
     if (!this.byBase.get(matcher.base)?.push(matcher)) this.byBase.set(matcher.base, [matcher])
   }
 }

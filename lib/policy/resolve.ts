@@ -1,5 +1,5 @@
 import { platform, windows } from '../system/builtins.js'
-import { isLink, lstat, readlink, realpath, type Entry } from '../system/disk.js'
+import { isLink, lstat, pathByOpening, readlink, realpath, type Entry } from '../system/disk.js'
 import { absolute, basename, dirname, isAbsolute, join, upwards } from '../system/paths.js'
 import { DELETED_MARK, folderBehind } from '../system/processes.js'
 
@@ -10,6 +10,8 @@ export interface Place {
 }
 
 const MAX_LINKS = 40
+/** From this depth on, opening a folder is quicker than `realpath`, which has the system walk down from the top again for each name. */
+const DEEP = 9
 
 /** A pipe or a device, such as `\\.\pipe\x` or `\\.\nul`, as against a long form of a file's path. */
 export const WINDOWS_DEVICE = /^\\\\[.?]\\(?![a-z]:\\|UNC\\|Volume\{)/i
@@ -67,11 +69,13 @@ function split(path: string): [above: string, name: string] {
 }
 
 function realFolder(folder: string, state: Walk): string {
-  const real = realpath(folder)
+  const real = (isDeep(folder) && pathByOpening(folder)) || realpath(folder)
   // For another process, a path with links in it may have passed through our /proc/self and not its own.
   if (real !== undefined && (state.caller === undefined || real === folder)) return real
   return folder === '.' ? workingFolder() : walk(folder, true, state).path
 }
+
+const isDeep = (folder: string): boolean => platform === 'linux' && folder.length > 2 * DEEP && folder.split('/', DEEP).length === DEEP
 
 /** For a working folder that was removed, or is too deep for `realpath`. `..` still leads out of a removed folder. */
 function workingFolder(): string {

@@ -31,6 +31,12 @@ export function realpath(path: string): string | undefined {
   return avoidedMounts.length > 0 ? undefined : askForPath(encoding => calls.realpath(encodePath(path), encoding))
 }
 
+/** Like `realpath`, on Linux. It is undefined in the unusual cases too, as for a removed folder or when no descriptor is left. */
+export function pathByOpening(folder: string): string | undefined {
+  const path = avoidedMounts.length > 0 ? undefined : quietly(() => withOpen(folder, O_PATH, fd => readlink(`/proc/self/fd/${fd}`)))
+  return path?.startsWith('/') && !path.endsWith(' (deleted)') ? path : undefined
+}
+
 export const readlink = (path: string): string | undefined =>
   askForPath(encoding => withPath(path, short => calls.readlink(short, encoding)))
 
