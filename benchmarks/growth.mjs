@@ -1,6 +1,6 @@
 import { NODE } from '../test/support/machine.mjs'
 import { HOOK } from '../test/support/project.mjs'
-import { childEnvironment, environment, execute, loop, manyRules, medians, project, timed } from './measure.mjs'
+import { childEnvironment, environment, execute, loop, manyRules, medians, project, timed, underRun } from './measure.mjs'
 import { figure, heading } from './table.mjs'
 
 const FLOOD = {
@@ -20,6 +20,7 @@ const writeOpen = async place => {
 }
 const writingChild = async place =>
   timed(place.write({ 'one.cjs': "require('fs').writeFileSync('src/out.log', '')" }), [NODE, 'one.cjs'], await childEnvironment(place))
+const deepTree = depth => timed(project(), underRun('sh', '-c', `mkdir -p ${'dd/'.repeat(depth)} && rm -r dd`))
 const writerPeak = async count => {
   const place = project(['data'], FLOOD)
   const env = await childEnvironment(place)
@@ -31,6 +32,7 @@ const ROWS = [
   ['An empty run, by rules', 100, 'ms', 15, size => wholeRun(project(manyRules(size)))],
   ['A child that writes once, by rules', 100, 'ms', 21, size => writingChild(project(manyRules(size)))],
   ['A write-open, by rules', 500, 'µs', 41, size => writeOpen(project(manyRules(size)))],
+  ['Making and removing a tree under `run`, by its depth', 80, 'ms', 5, deepTree],
   ['An empty run, by protected files', 1000, 'ms', 11, size => wholeRun(withFiles(size))],
   ['A run, by processes that make 500 violations each', 4, 'ms', 3, size => wholeRun(project(['data'], FLOOD), ['many.cjs', size], 1)],
   ["A writer's peak memory, by violations", 5000, 'MB', 3, writerPeak],

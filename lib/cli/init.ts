@@ -73,7 +73,10 @@ function settingsStep(settings: Settings, dryRun: boolean, addsCures: boolean): 
     return [...lines, ...deny.map(rule => `  ${printableJson(rule)}`)]
   }
   const schema = lstat(join(cwd, 'node_modules/writefence')) ? { $schema: './node_modules/writefence/schema.json' } : {}
-  const text = printableJson({ ...schema, defaults: 'wide', network: 'block', deny, ...(disposable.length > 0 && { disposable }) }, 2)
+  const text = printableJson(
+    { ...schema, defaults: 'wide', network: 'block', deny, ...((disposable.length > 0 || addsCures) && { disposable }) },
+    2,
+  )
   if (!dryRun) create(join(cwd, SETTINGS_FILE), `${text}\n`)
   const remark =
     deny.length === 0

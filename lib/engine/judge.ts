@@ -152,8 +152,8 @@ export class Judge<Run extends RunSettings = RunHeader> {
     const { policy } = this.context
     if (subject.kind === 'url') return ruleForUrl(policy.rules, subject)
     if (subject.kind !== 'path') return policy.ruleFor(nameOf(subject))
-    const { action, link, path, entry } = subject
-    const isTracked = (): boolean => entry !== undefined && this.history.lookups.hasTrackedBelow(path)
+    const { action, link, path } = subject
+    const isTracked = (): boolean => this.history.lookups.hasTrackedBelow(path)
     return policy.ruleFor(
       link ?? path,
       action === 'land' ? action : action === 'remove' || action === 'rmdir' ? 'remove' : 'change',

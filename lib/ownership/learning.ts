@@ -6,7 +6,7 @@ import { isOlderThan } from './age.js'
 import { keyOf, outermostOf, type Ownership } from './state.js'
 
 export const MAKER_UNKNOWN: Reason[] = ['made-unseen', 'new-file']
-const WORKSPACE_OWNERS: Reason[] = ['made', 'remembered', 'older-file', ...MAKER_UNKNOWN]
+const WORKSPACE_OWNERS: Reason[] = ['folder', 'made', 'remembered', 'older-file', ...MAKER_UNKNOWN]
 
 export function eventFor(state: Ownership, { subject, reason }: Verdict, isEmptyFolder: () => boolean): OwnershipEvent | undefined {
   if (subject.kind !== 'path') return undefined

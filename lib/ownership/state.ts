@@ -1,7 +1,7 @@
 // What a run's events say about its files. Nothing here touches the disk.
 import type { RunEvent } from '../protocol/events.js'
 import type { RunStart } from '../protocol/run.js'
-import { sep } from '../system/paths.js'
+import { isWithin, sep } from '../system/paths.js'
 
 export interface Ownership {
   start: RunStart
@@ -43,11 +43,17 @@ export function apply(state: Ownership, event: RunEvent): Ownership {
   if (event.type === 'moved-in') state.movedIn.add(key)
   // Another process may have made the name again before its removal was entered, and that entry has to stay.
   if (event.type === 'not-made' || event.type === 'removed') count(state.made, event.type === 'removed' ? -event.count : -1)
-  if ((state.made.get(key) ?? 1) <= 0) for (const names of [state.made, state.takenOver, state.movedIn]) names.delete(key)
+  if ((state.made.get(key) ?? 1) <= 0) forget(state, key)
   if (event.type === 'changed-older') state.changedOlder.add(key)
   if (event.type === 'snapshot-started') count(state.snapshots, 1)
   if (event.type === 'snapshot-ended') count(state.snapshots, -1)
   return state
+}
+
+/** Below a name that the run made, only what was moved there has an entry of its own. */
+function forget({ made, takenOver, movedIn }: Ownership, key: string): void {
+  const below = [...takenOver, ...movedIn].filter(name => isWithin(name, key))
+  for (const name of [key, ...below]) for (const names of [made, takenOver, movedIn]) names.delete(name)
 }
 
 /** The outermost name at or above the path that is among `names`. It goes from the top down, so a deep tree that the run made costs little. */

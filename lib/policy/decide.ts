@@ -114,12 +114,12 @@ function decidePath(subject: PathSubject, facts: Facts): Decision {
   return isHarmless ? free(facts, 'harmless') : decision
 }
 
-function decideChange({ action, entry, setsModeOrOwner }: PathSubject, facts: Facts): Decision {
+function decideChange({ action, entry, arriving, setsModeOrOwner }: PathSubject, facts: Facts): Decision {
   const { rule, defaults } = facts
   if (!rule) return defaults && !facts.willFailAnyway() ? someoneElses('outside', facts) : free(facts)
   if (rule.kind !== 'workspace' || !defaults) return byRule(rule)
-  // Only its mode, its owner and its place belong to a folder. Its times move with every new entry.
-  if (isFolder(entry) && action === 'change' && !setsModeOrOwner) return free(facts, 'folder')
+  // Only its mode, its owner and its place belong to a folder. So its times may change, and one with the same mode may replace it if it is empty.
+  if (isFolder(entry) && (action === 'change' ? !setsModeOrOwner : arriving?.mode === entry.mode)) return free(facts, 'folder')
   const owner = facts.owner()
   // To block in doubt would fail an innocent run, so the change goes ahead, with a note and a copy for `writefence undo`.
   if (owner === 'new-file') return { outcome: 'noted', reason: owner, rule: undefined }

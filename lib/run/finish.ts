@@ -4,9 +4,10 @@ import { appendEvent, followEvents } from '../journal/events.js'
 import { followJournal, record } from '../journal/journal.js'
 import { lossesOf } from '../journal/losses.js'
 import { SeenPaths } from '../journal/seen.js'
-import { startOfRoot } from '../ownership/history.js'
+import { History, startOfRoot } from '../ownership/history.js'
 import { readInventory } from '../ownership/inventory.js'
 import type { Inventory } from '../ownership/owner.js'
+import { isMade } from '../ownership/state.js'
 import type { Listing } from '../policy/listing.js'
 import { Policy, usersPolicy } from '../policy/policy.js'
 import { isUsers, type Rule } from '../policy/rules.js'
@@ -79,12 +80,14 @@ export class RunFinisher {
   noteOutcome(progress: RootProgress, until = Infinity): void {
     const { header, token } = this.state
     this.warn(rememberMade(token, until, this.changedInInventory))
+    let history: History | undefined
+    const isRunsName = (path: string): boolean => isMade((history ??= new History(header.start, header, false, () => {})).current(), path)
     const { kept, notKept, warnings } = endKeeping(header, {
       progress,
       since: startOfRoot(header),
       until,
       unseen: [...this.changedUnseen],
-      isSuspected: path => this.changedUnseen.has(path) || this.suspects.of(path, undefined, false).length > 0,
+      isSuspected: path => this.changedUnseen.has(path) || isRunsName(path) || this.suspects.of(path, undefined, false).length > 0,
       isInventoryUnchanged: this.changedInInventory?.isWhole === true && this.changedInInventory.files.size === 0,
     })
     this.keptFiles = kept

@@ -13,7 +13,7 @@ import type { RunHeader } from '../protocol/run.js'
 import { innermostRun, runsIn, type Run } from '../protocol/token.js'
 import type { Settings } from '../settings/settings.js'
 import { RealDisk } from '../shadow/real-disk.js'
-import { touchesIn, versionOf } from '../shadow/touches.js'
+import { isVersionOf, touchesIn } from '../shadow/touches.js'
 import { fingerprint } from '../system/bytes.js'
 import { isFolder, isLink, list, lstat, type Entry } from '../system/disk.js'
 import { gitFolders, gitIgnored } from '../system/git.js'
@@ -55,7 +55,7 @@ export function rememberMade(token: string, ended = Infinity, changes?: Inventor
     const [entry, key] = [disk.entry(path), keyOf(state, path)]
     if (!entry || files.size > MAX_REMEMBERED || state.changedOlder.has(key) || state.takenOver.has(key)) return
     // In shadow mode the real file is the run's only if write-back put it there, which may have been by setting its times alone.
-    const isWrittenBack = settled.get(path)?.real === versionOf(entry)
+    const isWrittenBack = isVersionOf(settled.get(path)?.real, entry)
     if (isWrittenBack && !isFolder(entry)) apply(state, { type: 'made', path })
     const isAsLeft = (isWrittenBack || !firstInodes.has(path)) && (isFolder(entry) ? bornAt(entry) : entry.ctimeMs) <= ended
     if (isAsLeft && isWorthRemembering(state, path, entry, history.lookups)) files.set(path, entry)

@@ -72,7 +72,8 @@ export function endKeeping(run: RunHeader, { progress, unseen = [], isInventoryU
   const problems = new Map<string, string>()
   const known = new Set(changed.map(({ path }) => path))
   const problemAhead = events.find(event => event.type === 'not-kept-ahead')?.problem
-  for (const path of isLost ? [] : unseen) if (!known.has(path)) problems.set(path, problemAhead ?? PROBLEMS.unseen)
+  for (const path of isLost ? [] : unseen)
+    if (!known.has(path) && !isFolder(lstat(path))) problems.set(path, problemAhead ?? PROBLEMS.unseen)
   for (const event of events)
     if (event.type === 'not-kept' && !stored?.has(event.path) && event.was !== stampOfEntry(lstat(readablePathOf(event.path))))
       problems.set(event.path, event.problem)

@@ -3,7 +3,7 @@ import { outputKind } from '../ownership/outputs.js'
 import { isFolder, list, lstat } from '../system/disk.js'
 import { askGit } from '../system/git.js'
 import { basename, dirname, isWithin, join, shorten, upwards } from '../system/paths.js'
-import { DATABASE, looksLikeOutput, STATE, STATE_FOLDER } from './contents.js'
+import { DATABASE, holdsLiveData, looksLikeOutput, STATE, STATE_FOLDER } from './contents.js'
 import { ruleForPath } from './escape.js'
 import type { Settings } from './settings.js'
 
@@ -17,7 +17,7 @@ export function proposeDeny({ launch: { cwd, homes }, workspace }: Settings, out
   if (homes.some(home => isWithin(home, cwd))) return []
   const isCandidate = (path: string): boolean =>
     !isKnownOutput(path, cwd) &&
-    !outputs.some(output => isWithin(path, output) || isWithin(output, path)) &&
+    !outputs.some(output => isWithin(path, output) || (isWithin(output, path) && !holdsLiveData(path, cwd))) &&
     !path
       .slice(cwd.length)
       .split(/[\\/]/)

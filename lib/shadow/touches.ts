@@ -44,3 +44,9 @@ export function isAsTheRunSawIt({ settled, firstInodes }: Touches, start: RunSta
   if (!real) return !firstInodes.get(path)
   return firstInodes.get(path) === real.ino && (isFolder(real) || isUnchangedSince(real, start))
 }
+
+/** A file with several names gets a new time of change whenever one is added, so that part of its version is left out. */
+export function isVersionOf(version: string | undefined, entry: Entry): boolean {
+  const withoutTime = (text: string): string => (!isFolder(entry) && entry.nlink > 1 ? text.replace(/ \S+$/, '') : text)
+  return version !== undefined && withoutTime(version) === withoutTime(versionOf(entry))
+}

@@ -100,7 +100,8 @@ for (const via of ['hook', 'run']) {
     await until(() => root.output.stdout.includes('blocked 1 write'))
     project.write({ stop: '' })
     const { status, stdout } = await root.ended
-    t.strictSame([status, stdout.match(/blocked 1 write/g).length], [1, 2])
+    t.strictSame([status, stdout.match(/blocked 1 write/g).length], [1, 1])
+    t.match(stdout, 'the run had 1 violation earlier, listed above')
     t.notMatch(stdout, '\u001b[')
   })
 }

@@ -42,6 +42,7 @@ checkEvents("an older folder becomes the run's own only if it is empty and anoth
   [MADE, 'older-file', renamingOnto(oldFolder(), newFolder())],
   [undefined, 'older-file', renamingOnto(oldFolder(), newFolder()), false],
   [undefined, 'older-file', renamingOnto(oldFolder(), newFile())],
+  [MADE, 'folder', renamingOnto(oldFolder(), newFolder())],
   [TOOK_OVER, 'remembered', renamingOnto(oldFolder(), oldFolder())],
   ...['remembered', 'made-unseen', 'older-file'].map(reason => [undefined, reason, doing('change', oldFolder())]),
   [undefined, 'temp', renamingOnto(oldFolder(), newFolder())],

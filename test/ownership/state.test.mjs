@@ -30,6 +30,8 @@ checkMade('a call that failed made nothing, but another call for the same name s
 
 checkMade("a name is the run's own until the run removes it", [
   [false, '/app/a/b', [made('/app/a'), removed('/app/a', 1)]],
+  [false, '/app/a/b', [made('/app/a'), movedIn('/app/a/b'), tookOver('/app/a/b'), removed('/app/a', 1)]],
+  [true, '/app/b', [made('/app/a'), movedIn('/app/b'), removed('/app/a', 1)]],
   [true, '/app/a', [made('/app/a'), made('/app/a'), removed('/app/a', 1)]],
   [true, '/app/a', [made('/app/a'), removed('/app/a', 1), notMade('/app/a'), made('/app/a')]],
 ])

@@ -84,6 +84,8 @@ check("an older folder's mode and place are someone else's, but not its times", 
   ['protected older-file', onFolder('change', { setsModeOrOwner: true }), allowedBy('workspace')],
   ...['remove', 'rmdir', 'land'].map(action => ['protected older-file', onFolder(action), allowedBy('workspace')]),
   ['free folder', onFolder('change'), allowedBy('workspace')],
+  ['free folder', onFolder('land', { arriving: { mode: 0o40755 } }), allowedBy('workspace')],
+  ['protected older-file', onFolder('land', { arriving: { mode: 0o40700 } }), allowedBy('workspace')],
   ['protected user', onFolder('change'), deniedBy('user')],
 ])
 

@@ -3,7 +3,7 @@ import { editedFile, newFile, newFolder, oldFile, oldFolder, START } from '../su
 import { source } from '../support/source.mjs'
 import { table } from '../support/table.mjs'
 
-const { isAsTheRunSawIt, touchesIn, versionOf, wasThere, wasWrittenBack } = await source('shadow/touches')
+const { isAsTheRunSawIt, isVersionOf, touchesIn, versionOf, wasThere, wasWrittenBack } = await source('shadow/touches')
 
 /** The run touched the path while the disk had this entry there, or none. */
 const saw = entry => ({ type: 'first-touched', path: '/a', ino: entry?.ino ?? 0 })
@@ -36,6 +36,15 @@ table(
   SAME_VERSION,
   (a, b) => versionOf(a) === versionOf(b),
 )
+
+const WITH_LINKS = [
+  [true, oldFile(), oldFile({ nlink: 2, ctimeMs: 9 })],
+  [false, oldFile(), oldFile({ nlink: 1, ctimeMs: 9 })],
+  [false, oldFile(), editedFile({ nlink: 2 })],
+  [false, oldFolder(), newFolder({ nlink: 2 })],
+  [false, undefined, oldFile()],
+]
+table(t, 'a new name alone makes no new version', WITH_LINKS, (before, now) => isVersionOf(before && versionOf(before), now))
 
 const WRITTEN_BACK = [
   [true, [wroteBack(newFile())]],

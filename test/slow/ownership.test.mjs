@@ -42,6 +42,21 @@ for (const via of ['hook', 'run']) {
     })
   }
 
+  t.test(`an older folder keeps its mode and its place, and without "wide" gets one note (${via})`, async t => {
+    const project = wide(t, { uploads: FOLDER, 'only/outputs/a.log': '' })
+    const before = project.snapshot(['src', 'uploads', 'only'], false)
+    const calls = ["chmodSync('src', 0o700)", "rmdirSync('uploads')", "renameSync('uploads', 'new')", "rmSync('only', { recursive: true })"]
+    t.equal(project.node(calls.map(call => `try { fs.${call} } catch {}`).join('\n'), { via }).violations.length, 4)
+    t.strictSame(project.snapshot(['src', 'uploads', 'only'], false), before)
+    t.hasStrict(project.node("fs.utimesSync('src', 1, 1); try { fs.rmdirSync('src') } catch {}", { via }), CLEAN)
+    project.settings({}).git('init')
+    const { records } = project.node("fs.rmdirSync('uploads'); fs.rmSync('src', { recursive: true })", { via })
+    t.strictSame(
+      records.map(({ path }) => path),
+      ['uploads', 'src/a.js'].map(name => project.path(name)),
+    )
+  })
+
   t.test(`every way to make a name makes it the run's own, in every process (${via})`, async t => {
     const code = `await Promise.all([1, 2, 3].map(() => fs.promises.writeFile('src/same', '')))
       const made = [fs.mkdtempSync('src/t-'), await fs.promises.mkdtemp('src/t-'), 'src/deep/er', 'src/empty']

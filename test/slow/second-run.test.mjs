@@ -32,6 +32,47 @@ for (const [title, how] of Object.entries({
   })
 }
 
+const ifThere = (name, code) => `if (fs.existsSync('${name}')) { ${code} };`
+const HABITS = {
+  'rotates a file to a backup': `${ifThere('a', "fs.renameSync('a', 'a.prev')")} fs.writeFileSync('a', '1')`,
+  'rotates a folder': `fs.rmSync('prev', { recursive: true, force: true }); ${ifThere('new', "fs.renameSync('new', 'prev')")}
+    fs.mkdirSync('new/deep', { recursive: true }); fs.writeFileSync('new/deep/a', '1')`,
+  'moves an output aside': `fs.rmSync('prev', { recursive: true, force: true }); ${ifThere('dist', "fs.renameSync('dist', 'prev')")}
+    fs.mkdirSync('dist'); fs.writeFileSync('dist/a', '1')`,
+  'writes a file and links it anew': "fs.appendFileSync('a', '1'); fs.rmSync('b', { force: true }); fs.linkSync('a', 'b')",
+  'links a backup and replaces the file': `fs.rmSync('b', { force: true }); ${ifThere('a', "fs.linkSync('a', 'b')")}
+    fs.writeFileSync('next', '1'); fs.renameSync('next', 'a')`,
+  'rebuilds a folder with the same contents': `fs.rmSync('gen', { recursive: true, force: true })
+    fs.mkdirSync('gen/empty', { recursive: true }); fs.writeFileSync('gen/a', 'same')`,
+  'makes a program executable': `${ifThere('tool', "fs.chmodSync('tool', 0o755); fs.readFileSync('tool')")} fs.writeFileSync('tool', '1', { mode: 0o755 })`,
+}
+for (const [habit, code] of Object.entries(HABITS))
+  t.test(`a test that ${habit} is clean on every run`, needs('linux', 'git'), async t => {
+    for (const how of [{}, { via: 'run' }, { via: 'run', mode: 'shadow' }]) {
+      const project = checkout(t)
+      t.hasStrict(
+        [1, 2, 3, 4].map(() => project.node(code, how)),
+        [CLEAN, CLEAN, CLEAN, CLEAN],
+        JSON.stringify(how),
+      )
+    }
+  })
+
+t.test('with no kernel layer, what an unseen program made is remembered if git ignores it', needs('git'), async t => {
+  const project = checkout(t).write({ '.gitignore': 'bundle', 'build.sh': 'mkdir -p bundle/deep; echo 1 > bundle/deep/a; echo 1 >> other' })
+  const build = "cp.execSync('sh build.sh');"
+  const clean = "fs.rmSync('bundle', { recursive: true, force: true });"
+  for (const code of [build, clean + build, build, clean + build]) t.equal(project.node(code).status, 0, code)
+  t.equal(project.node("fs.rmSync('other')").status, 1)
+})
+
+t.test('where times are whole seconds, what a run made is remembered too', needs('root', 'unshare', 'mkfs.ext4', 'git'), async t => {
+  const project = checkout(t).main(HABITS['rebuilds a folder with the same contents'])
+  const line = `truncate -s 16m ../image && mkfs.ext4 -qI 128 ../image > /dev/null 2>&1 && mkdir ../disk && mount -o loop ../image ../disk || exit 99
+    cp -a . ../disk/app && cd ../disk/app && for run in 1 2 3; do node main.cjs; done; node -e "fs.rmSync('notes.txt')" 2> /dev/null; cat notes.txt`
+  t.hasStrict(project.exec(['unshare', '-m', 'sh', '-c', line]), { stdout: 'mine', stderr: '' })
+})
+
 for (const via of ['hook', 'run']) {
   t.test(`so is what a killed run left (${via})`, needs('linux', 'git'), async t => {
     const project = checkout(t).main(`${LEAVES}; console.log('up'); fs.readFileSync(0)`)

@@ -146,6 +146,12 @@ t.test('a removal by a script is reported, though the test has written in its pl
   t.strictSame([undo(project).status, project.read('data/a.txt'), project.read('data/sub/b.txt')], [0, 'a', 'b'])
 })
 
+t.test('a folder that a script removed comes back, though the test has put a file in its place', needs('git'), async t => {
+  const project = checkout(t, { 'clean.sh': 'rm -rf data; sleep 0.05' })
+  project.node("cp.execSync('sh clean.sh'); await new Promise(done => setTimeout(done, 50)); fs.writeFileSync('data', 'fixture')")
+  t.strictSame([undo(project).status, project.read('data/a.txt')], [0, 'a'])
+})
+
 t.test('processes that change the same files at once keep the first version of each', async t => {
   const project = scratch(
     t,

@@ -90,8 +90,10 @@ const playChain = (title, seed) =>
       const events = chooseChain(model, CHAINS[title], seed)
       for (const event of events) {
         const step = { op: event.user ?? event.run, names: event.names, text: `<chain ${seed}>` }
-        if (event === 'a new run') for (const next of [endRun(false), startRun('anything')]) await next.run(model, world)
-        else if (event.user ? isEditLeftOut(model, step) : !fits(model, step)) return
+        if (typeof event === 'string') {
+          if (model.run) await endRun(false).run(model, world)
+          if (event === 'a new run') await startRun('anything').run(model, world)
+        } else if (event.user ? isEditLeftOut(model, step) : !fits(model, step)) return
         else if (event.user) applyEdit(step, model, world)
         else await take(step, model, world)
       }
@@ -152,7 +154,7 @@ export const ANY_SEQUENCES = fc.commands(
       ),
       weighted(3, inChild.map(revisit)),
       weighted(
-        3,
+        6,
         fc.tuple(fc.constantFrom(...Object.keys(CHAINS)), seeds).map(values => playChain(...values)),
       ),
       weighted(5, fc.constantFrom('anything', 'anything', 'unprotected names').map(startRun)),

@@ -2,11 +2,11 @@
 import { dirname, Tree } from './tree.mjs'
 
 /** One `allow` lies inside a `deny`, one `deny` lies inside an `allow`, and one `allow` is in the home. */
-export const RULES = { deny: ['vault', 'shared/live.db'], allow: ['vault/open', 'shared', '~/allowed'] }
+export const RULES = { deny: ['vault', 'shared/live.db'], allow: ['vault/open', 'shared', '~/allowed'], disposable: ['gen'] }
 
-export const TRACKED = ['src/a', 'src/deep/b', 'vault/key', 'dist/bundle', 'tmp/kept', 'tracked.log']
+export const TRACKED = ['src/a', 'src/deep/b', 'vault/key', 'dist/bundle', 'tmp/kept', 'tracked.log', 'gen/kept']
 export const IGNORED = ['state.json', 'app.db']
-const UNTRACKED = ['notes', 'docs/draft', 'dist/map', 'tmp/junk', 'debug.log', '.env']
+const UNTRACKED = ['notes', 'docs/draft', 'dist/map', 'tmp/junk', 'debug.log', '.env', 'gen/built']
 const UNDER_RULES = ['vault/deep/key', 'vault/open/a', 'shared/a', 'shared/live.db', '~/.tool/settings', '~/allowed/a']
 
 /** What new files and folders are called. There are few, so that steps meet each other's work. */

@@ -36,7 +36,7 @@ const RUN_LIMITS = [
     (op === 'symlink' || (op.startsWith('rename') && tree.within(names[0]).some(name => tree.kindOf(name) === 'symlink'))) &&
     verdicts.some(({ name }) => [...RULES.allow, ...RULES.deny, '.env'].includes(name) || ruleFor(name) === 'user'),
 
-  // A file that a run rotated to a backup or hard-linked may be a false alarm on the next run. model.mjs marks a few more as uncertain.
+  // The model marks a file, and not each of its names, as an earlier run's. model.mjs says which other names it is unsure of.
   ({ run, uncertain }, _, { names, verdicts }) =>
     [...names, ...verdicts.map(({ name }) => name)]
       .flatMap(name => [name, databaseOrSelf(name, run.tree)])
@@ -75,8 +75,8 @@ const RUN_LIMITS = [
 ]
 
 const USER_LIMITS = [
-  // A committed file that a run once made stays free.
-  (model, { op, names: [name] }) => op === 'commit' && (model.everRemembered.has(name) || model.uncertain.has(name) || isCompanion(name)),
+  // The model does not follow a companion that git tracks.
+  (_, { op, names: [name] }) => op === 'commit' && isCompanion(name),
 
   // The kernel layer learns whether a call made a name by looking later. If the user has made it by then, it is taken for the run's.
   ({ run, hasKernelLayer, disk }, { names: [name] }) => hasKernelLayer && run?.failedNames.has(name) && !disk.has(name),

@@ -5,6 +5,8 @@ import { companionsOf, isCompanion, isOutput, ruleFor, verdictOn } from './owner
 import { writeBack } from './shadow.mjs'
 import { describeEntry, isWithin } from './tree.mjs'
 
+const OWN_REASONS = ['this run', 'an earlier run', 'output']
+
 /**
  * Entries gain marks here. `madeIn` is the run that made one, and `addedIn` the run during which the user did. `isRemembered` says
  * that later runs may take it for their own, and `wasLinked` that it has had a second name.
@@ -18,7 +20,6 @@ export class Model {
   lastEvents = new Map()
   /** The names whose owner the fence may get wrong, by a limit that limits.mjs describes. */
   uncertain = new Set()
-  everRemembered = new Set()
 
   constructor({ way, defaults, hasGit }) {
     Object.assign(this, {
@@ -77,7 +78,11 @@ export class Model {
     const written = OPERATIONS[step.op].apply(this.run.tree.clone(), names, step.text)
     if (!written) return { outcome: 'failed', names, verdicts: [], objections: [] }
     const source = step.op === 'link' ? this.verdictOn(names[0]) : undefined
-    const verdicts = [...(source?.reason === 'user' ? [source] : []), ...written.map(name => this.verdictOn(name))]
+    // A folder may replace an empty one, since the name still holds a folder afterwards.
+    const isSameFolder = name =>
+      step.op.startsWith('rename') && name === names[1] && this.run.tree.kindOf(name) === 'folder' && !ruleFor(name)
+    const verdictOn = name => (isSameFolder(name) ? { name, outcome: 'free', reason: 'nobody' } : this.verdictOn(name))
+    const verdicts = [...(source?.reason === 'user' ? [source] : []), ...written.map(verdictOn)]
     const objections = verdicts.filter(({ outcome }) => outcome === 'protected')
     if (objections.length > 0) return { outcome: this.isShadow ? 'shadowed' : 'blocked', names, verdicts, objections }
     return { outcome: source?.outcome === 'protected' ? 'not linked' : 'done', names, verdicts, objections }
@@ -95,17 +100,23 @@ export class Model {
     if (step.op === 'connect' || (outcome !== 'done' && outcome !== 'shadowed')) return
 
     const before = new Map(run.tree)
-    const isOlder = before.get(names[0])?.madeIn !== run.id
+    const sources = verdicts.filter(({ name }) => isWithin(name, names[0]))
+    const isOwn = ({ name, reason }) => OWN_REASONS.includes(reason) && ![...run.movedTo].some(top => isWithin(name, top))
+    const isOthers = before.get(names[0])?.madeIn !== run.id && !sources.every(isOwn)
+    if (step.op === 'link' && this.verdictOn(names[0]).reason === 'an earlier run') run.made.add(names[0])
     for (const { name } of verdicts.filter(verdict => verdict.outcome === 'noted'))
       if (!run.noted.has(name)) run.noted.set(name, outcome === 'done' && before.has(name) && describeEntry(before.get(name)))
     OPERATIONS[step.op].apply(run.tree, names, step.text)
 
     for (const { name } of objections) run.shadowed.add(name)
     if (outcome === 'shadowed' && /^(rename|rm$)/.test(step.op)) for (const name of names) run.shadowedTrees.add(name)
-    for (const { name, reason } of verdicts) if (reason === 'older-file' && before.has(name)) run.replaced.add(name)
+    for (const { name, reason } of verdicts)
+      if (reason === 'older-file' && before.has(name) && before.get(name).kind !== 'folder') run.replaced.add(name)
     for (const { name, reason } of verdicts) {
       const entry = run.tree.get(name)
       run.written.add(name)
+      // A name is the run's own until the run removes it.
+      if (!entry) run.made.delete(name)
       if (!entry) continue
       // A run takes over what an earlier one made by changing it.
       if (!before.has(name) || reason === 'an earlier run' || entry.kind === 'folder') run.made.add(name)
@@ -113,7 +124,7 @@ export class Model {
       entry.isRemembered = false
     }
     if (step.op === 'link') run.tree.get(names[1]).wasLinked = true
-    if (step.op.startsWith('rename') && (isOlder || outcome === 'shadowed')) run.movedTo.add(names[1])
+    if (step.op.startsWith('rename') && (isOthers || outcome === 'shadowed')) run.movedTo.add(names[1])
   }
 
   noteEvent(name, event) {
@@ -151,7 +162,9 @@ export class Model {
     const { noted, tree, usedSocket, editedOutside } = this.run
     const files = this.hasGit ? [...noted.keys()] : []
     const isLeftChanged = name => !editedOutside.has(name) && (!tree.has(name) || describeEntry(tree.get(name)) !== noted.get(name))
-    const needed = files.filter(name => noted.get(name) && !isCompanion(name) && (IGNORED.includes(name) || isLeftChanged(name)))
+    const needed = files.filter(
+      name => noted.get(name) && noted.get(name) !== 'folder' && !isCompanion(name) && (IGNORED.includes(name) || isLeftChanged(name)),
+    )
     const socket = usedSocket ? [SOCKET] : []
     return { needed: [...needed, ...socket], possible: [...files, ...files.flatMap(companionsOf), ...socket] }
   }
@@ -159,14 +172,14 @@ export class Model {
   remember(name) {
     const { made, noted, movedTo, replaced } = this.run
     const entry = this.disk.get(name)
-    if (entry.kind === 'folder' || ruleFor(name) || isOutput(name) || ![...made].some(top => isWithin(name, top))) return
+    if (ruleFor(name) || isOutput(name) || ![...made].some(top => isWithin(name, top))) return
     const wasMoved = [...movedTo].some(top => isWithin(name, top))
     // What a run moves may be a false alarm if an earlier run made it. It may become the run's if it is new, or was moved in shadow mode.
     if (wasMoved && (this.isShadow || entry.madeIn || entry.addedIn)) this.uncertain.add(name)
     // What lies in a folder that took the place of an older file is not remembered.
     if ([...replaced].some(top => top !== name && isWithin(name, top))) this.uncertain.add(name)
     // An older file that a run replaced or moved never becomes a run's own. Only "wide" keeps a memory outside a checkout.
-    entry.isRemembered = !wasMoved && !noted.has(name) && !this.tracked.has(name) && (this.hasGit || this.defaults === 'wide')
-    if (entry.isRemembered) this.everRemembered.add(name)
+    entry.isRemembered =
+      !wasMoved && (entry.kind === 'folder' || !noted.has(name)) && !this.tracked.has(name) && (this.hasGit || this.defaults === 'wide')
   }
 }

@@ -10,20 +10,23 @@ export const withoutSuffix = name => name.replace(COMPANION, '')
 /** A SQLite file's companion is judged as the file is. Any other name stands for itself. */
 export const databaseOrSelf = (name, tree) => (tree.kindOf(withoutSuffix(name)) === 'file' ? withoutSuffix(name) : name)
 
-export const isOutput = name => /^(dist|tmp)(\/|$)|\.log$/.test(name)
+/** `gen` is one because the settings call it disposable. */
+export const isOutput = name => /^(dist|tmp|gen)(\/|$)|\.log$/.test(name)
 
-/**
- * "Whose a file is", for a name in the workspace that no rule covers. Only 'someone else' keeps a run from writing.
- * Today a folder is nobody's, and a name stays in `made` after the run has removed it.
- */
+/** "Whose a file is", for a name in the workspace that no rule covers. Only 'someone else' keeps a run from writing. */
 export function ownerOf(name, { tree, tracked, made, replaced }) {
   const entry = tree.get(name)
-  if (!entry || entry.kind === 'folder') return 'nobody'
+  const isMade = other => [...made].some(top => isWithin(other, top))
+  if (!entry) return 'nobody'
   if (replaced.has(name)) return 'someone else'
-  if ([...made].some(top => isWithin(name, top))) return 'this run'
-  if (entry.isRemembered) return 'an earlier run'
-  if (tracked.has(name) && !isWithin(name, 'dist')) return 'someone else'
-  return isOutput(name) ? 'output' : 'someone else'
+  if (isMade(name)) return 'this run'
+  const isTracked = tracked.has(name) || (entry.kind === 'folder' && [...tracked].some(file => isWithin(file, name)))
+  if (isTracked && !isWithin(name, 'dist')) return 'someone else'
+  if (isOutput(name)) return 'output'
+  const holdsOthersRows = log => tree.has(log) && !isMade(log) && !tree.get(log).isRemembered
+  return entry.isRemembered && !(entry.kind === 'file' && [`${name}-wal`, `${name}-journal`].some(holdsOthersRows))
+    ? 'an earlier run'
+    : 'someone else'
 }
 
 /** The rule that covers a name: 'allow', or the `reason` in the record of a rule that protects it. */
