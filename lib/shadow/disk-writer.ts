@@ -19,6 +19,8 @@ export class DiskWriter {
   private readonly drafts = new Map<Difference, string>()
   /** By inode, the first real name of each file that has several names in the copy. */
   private readonly firstNames = new Map<number, string>()
+  /** By inode, how many names of a real file with several are changed or removed. */
+  private readonly namesWritten = new Map<number, number>()
   /** Where a folder takes the place of a file, or the other way round, the new entry is built whole under this name. */
   private readonly replacements = new Map<string, string>()
   private readonly suffix: string
@@ -36,6 +38,8 @@ export class DiskWriter {
   /** Returns the changes to older files that were left undone because something new could not be written. */
   write(free: Difference[], inConflict: Difference[]): Difference[] {
     const [removals, changes] = [free.filter(({ copy }) => !copy), free.filter(({ copy }) => copy)]
+    for (const { real } of free)
+      if (isFile(real) && real.nlink > 1) this.namesWritten.set(real.ino, (this.namesWritten.get(real.ino) ?? 0) + 1)
     const changedPaths = new Set(changes.map(({ path }) => path))
     const replaced = removals.filter(({ path }) => changedPaths.has(path))
     for (const removal of replaced) this.replacements.set(removal.path, this.draftName(removal))
@@ -105,7 +109,10 @@ export class DiskWriter {
     if (!this.isAsFound(path, real)) return this.putBeside(change, draft)
     this.rename(draft, path, change.copy)
     const lostGroup = real && real.gid !== change.copy?.gid && real.gid !== this.disk.entry(path)?.gid
-    this.warnOfDropped(path, [...(real && real.nlink > 1 ? ['other hard links'] : []), ...(lostGroup ? ['group'] : [])])
+    this.warnOfDropped(path, [
+      ...(real && real.nlink > (this.namesWritten.get(real.ino) ?? 1) ? ['other hard links'] : []),
+      ...(lostGroup ? ['group'] : []),
+    ])
     this.settle(change)
   }
 

@@ -27,6 +27,13 @@ const RUN_LIMITS = [
     (names.some(name => isCompanion(name) && disk.kindOf(withoutSuffix(name)) === 'folder') ||
       (/^(rename|rm|unlink)/.test(op) && verdicts.some(({ name }) => companionsOf(name).some(other => disk.has(other))))),
 
+  // A new database makes an older file that is called like its companion the run's own.
+  ({ run: { tree, made } }, _, { names }) =>
+    names.some(name => !tree.has(name) && companionsOf(name).some(other => tree.has(other) && !made.has(other))),
+
+  // Write-back leaves a file whose contents are the same where it is, so it does not become another name of a new one.
+  ({ isShadow, disk }, { op }, { names }) => isShadow && op === 'link' && names.some(name => disk.has(name)),
+
   // No folder is called like a companion. What a run makes in a folder that is called like a log is not remembered.
   ({ run: { tree } }, { op }, { names }) =>
     (isCompanion(names.at(-1)) || names.at(-1)?.endsWith('.log')) && (op === 'mkdir' || tree.kindOf(names[0]) === 'folder'),

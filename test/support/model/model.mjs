@@ -180,6 +180,9 @@ export class Model {
     if ([...replaced].some(top => top !== name && isWithin(name, top))) this.uncertain.add(name)
     // An older file that a run replaced or moved never becomes a run's own. Only "wide" keeps a memory outside a checkout.
     entry.isRemembered =
-      !wasMoved && (entry.kind === 'folder' || !noted.has(name)) && !this.tracked.has(name) && (this.hasGit || this.defaults === 'wide')
+      !wasMoved &&
+      (entry.kind === 'folder' || !noted.has(name) || noted.get(name) === 'folder') &&
+      !this.tracked.has(name) &&
+      (this.hasGit || this.defaults === 'wide')
   }
 }
