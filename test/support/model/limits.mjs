@@ -46,7 +46,7 @@ const RUN_LIMITS = [
   // The model marks a file, and not each of its names, as an earlier run's. model.mjs says which other names it is unsure of.
   ({ run, uncertain }, _, { names, verdicts }) =>
     [...names, ...verdicts.map(({ name }) => name)]
-      .flatMap(name => [name, databaseOrSelf(name, run.tree)])
+      .flatMap(name => [name, databaseOrSelf(name, run.tree), ...companionsOf(withoutSuffix(name))])
       .some(name => uncertain.has(name) || (run.tree.get(name)?.wasLinked && run.tree.get(name).madeIn !== run.id)),
 
   // So may an older file that gets a second name. The model only tries such a link where it is refused.
