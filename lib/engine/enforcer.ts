@@ -8,7 +8,7 @@ import type { RunEvent } from '../protocol/events.js'
 import type { Format } from '../protocol/record.js'
 import { watchesNetwork, type RunHeader } from '../protocol/run.js'
 import { headersIn, runsIn } from '../protocol/token.js'
-import { errorCode, noPrototype, now, pid } from '../system/builtins.js'
+import { errorCode, noPrototype, now } from '../system/builtins.js'
 import { basename, dirname, join } from '../system/paths.js'
 import { processOf } from '../system/processes.js'
 import { keepAhead } from '../undo/ahead.js'
@@ -113,10 +113,10 @@ export class Enforcer {
   /** This process is about to run native code of its own, which can make files out of the hook's sight. */
   expectNativeCode(): void {
     this.expectUnseen()
-    for (const run of this.runsWithoutKernelLayer) appendEvent(run, { type: 'native-code-loaded', time: now(), pid })
+    for (const run of this.runsWithoutKernelLayer) appendEvent(run, { type: 'native-code-loaded', time: now() })
   }
 
-  /** The same for any code. */
+  /** A program or native code is about to run whose writes the hook can't see. This notes how the files are before it does. */
   expectUnseen(): void {
     const judges =
       this.expectsUnseen || this.runsWithoutKernelLayer.length === 0 ? [] : this.judges.filter(({ run }) => !run.hasKernelLayer)

@@ -37,7 +37,10 @@ type Stamped = Pick<Entry, 'ino' | 'size' | 'mtimeMs' | 'ctimeMs'> & Partial<Ent
 export const ANY_FOLDER = 'folder'
 const stampOfLinked = ({ ino, size, mtimeMs }: Stamped): string => `linked ${ino} ${size} ${mtimeMs}`
 
-/** The stamp by which a later run knows the entry. What a folder holds is left out, and so is the time that a file's other names can move. */
+/**
+ * The stamp by which a later run knows the entry. It leaves out what a folder holds. For a file with several names it leaves out
+ * the time of change, since making or removing another name moves that.
+ */
 export function stampToRemember(entry: Entry): string {
   return isFolder(entry) ? `${ANY_FOLDER} ${entry.birthtimeMs}` : entry.nlink > 1 ? stampOfLinked(entry) : stampOf(entry)
 }

@@ -5,7 +5,6 @@ import type { Place } from '../policy/resolve.js'
 import { groupOf } from '../policy/sqlite-files.js'
 import type { OwnershipEvent, RunEvent } from '../protocol/events.js'
 import type { RunHeader, RunStart } from '../protocol/run.js'
-import { pid } from '../system/builtins.js'
 import { isFolder, lstat, type Entry } from '../system/disk.js'
 import { dirname, join } from '../system/paths.js'
 import type { LogRecord } from '../types.js'
@@ -16,7 +15,7 @@ import { EarlierRuns } from './memory.js'
 import { holdsOnlyOutputs, ownerOf, type Inventory, type Lookups } from './owner.js'
 import { apply, emptyOwnership, isMade, keyOf, outermostMade, type Ownership } from './state.js'
 import { TrackedFiles } from './tracked-files.js'
-import { AT_WORK_MS, spansIn, type Span } from './unseen-code.js'
+import { spansIn, type Span } from './unseen-code.js'
 
 /** A call that has gone ahead, and whose end has to be reported. */
 export interface PendingCall {
@@ -50,7 +49,7 @@ export class History {
     this.ignored = new IgnoredFiles(start, run && join(run.folder, 'ignored'))
     this.lookups = {
       entryAt,
-      isIgnored: path => this.ignored.hasNew(path),
+      isIgnored: path => this.ignored.askGitAbout(path),
       isDisposable: () => false,
       unseenSpans: run ? followSpans(run) : () => [],
       isTracked: path => tracked.has(path),
@@ -115,9 +114,9 @@ function followSpans(run: RunHeader): () => Span[] {
   return () => {
     const count = events.length
     ;(readMessages ??= followEvents(run, 'messages', event => event.type !== 'note' && events.push(event)))()
-    if (events.length > count) spans = spansIn(events, pid)
+    if (events.length > count) spans = spansIn(events)
     const starts = run.start.isWorker ? [run.start.started, startOfRoot(run)] : []
-    return [...spans, ...starts.map(start => ({ start, end: Infinity, trustedMs: AT_WORK_MS }))]
+    return [...spans, ...starts.map(start => ({ start, end: Infinity }))]
   }
 }
 

@@ -24,7 +24,7 @@ export class IgnoredFiles {
   }
 
   /** Like `has`, for a path that may be newer than that answer. git is asked about all that lies beside it too. */
-  hasNew(path: string): boolean {
+  askGitAbout(path: string): boolean {
     const { gitTop, searchPath } = this.start
     if (gitTop === undefined || this.newPaths.has(path)) return this.newPaths.get(path) ?? true
     const paths = [path, ...list(dirname(path)).map(name => join(dirname(path), name))]

@@ -7,7 +7,7 @@ import { dirname, join } from '../system/paths.js'
 import { bornAt, inodeOfStamp, isOlderThan, isUnchangedSince, stampHolds } from './age.js'
 import { outputKind, type OutputKind } from './outputs.js'
 import { isMade, keyOf, outermostOf, type Ownership } from './state.js'
-import { isLikelyWriterAt, wasRunningAt, type Span } from './unseen-code.js'
+import { hadJustStartedAt, wasRunningAt, type Span } from './unseen-code.js'
 
 /** The questions that no event answers. Each may cost a look at the disk or a call of git, so it is asked only if the answer matters. */
 export interface Lookups {
@@ -95,14 +95,14 @@ function seemsNew(state: Ownership, path: string, entry: Entry, inventory: Inven
 function ownerOfNew(state: Ownership, path: string, entry: Entry, lookups: Lookups): Owner {
   if (state.isMissingEvents) return 'made-unseen'
   const [spans, time] = [lookups.unseenSpans(), isOlderThan(entry, state.start) ? entry.ctimeMs : bornAt(entry)]
-  const wasExplained = (at: number): boolean => spans.some(span => isLikelyWriterAt(span, at))
+  const cameAtAStart = (at: number): boolean => spans.some(span => hadJustStartedAt(span, at))
   const isInNewFolder = (name: string): boolean => {
     const folder = lookups.entryAt(dirname(name))
     if (!folder?.birthtimeMs || isOlderThan(folder, state.start) || dirname(name) === name) return false
-    return wasExplained(folder.birthtimeMs) || isInNewFolder(dirname(name))
+    return cameAtAStart(folder.birthtimeMs) || isInNewFolder(dirname(name))
   }
-  const isUnseens = wasExplained(time) || isInNewFolder(path) || (spans.some(span => wasRunningAt(span, time)) && lookups.isIgnored(path))
-  return isUnseens ? 'made-unseen' : 'new-file'
+  const isExplained = cameAtAStart(time) || isInNewFolder(path) || (spans.some(span => wasRunningAt(span, time)) && lookups.isIgnored(path))
+  return isExplained ? 'made-unseen' : 'new-file'
 }
 
 /** Whether all that lies in the folder is an output. */

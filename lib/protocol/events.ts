@@ -8,9 +8,9 @@ export type OwnershipEvent =
   | { type: 'took-over'; path: string }
   /** Like `made`, for what the run moves or links there from a name that was free for it too. */
   | { type: 'moved-in'; path: string }
-  /** The run has removed a name, which `count` of those three events had entered. */
+  /** The run has removed a name, which `count` events had entered as its own. */
   | { type: 'removed'; path: string; count: number }
-  /** Takes back one of those three, since its call has failed. */
+  /** Takes back the event that entered a name, since its call has failed. */
   | { type: 'not-made'; path: string }
   /** The run is about to change someone else's file, as it may in audit mode. */
   | { type: 'changed-older'; path: string }
@@ -48,7 +48,7 @@ export type CopyEvent =
 /** A program that the hook can't see into has started or ended. `key` is the same in both. */
 export type ProgramEvent =
   /** A process has loaded code that can write out of the hook's sight. Nothing tells when that ends. */
-  | { type: 'native-code-loaded'; time: number; pid: number }
+  | { type: 'native-code-loaded'; time: number }
   | { type: 'program-started'; key: string; time: number; command: string; spawnedAt: string[]; test: string | undefined }
   | { type: 'program-ended'; key: string; time: number }
 
@@ -67,7 +67,7 @@ export interface TestEvent {
   testId: string
 }
 
-/** The journal's first `count` violations are on the terminal. */
+/** The journal's first `count` urgent records are on the terminal. */
 export interface PrintedEvent {
   type: 'printed'
   count: number

@@ -28,11 +28,11 @@ export class Suspects {
    * The latest to start comes first: a package manager's shell runs all the time, and is seldom the writer.
    * The time of a removal is not known, since later changes move that of the folder. So it may have been any earlier program.
    */
-  of(path: string, wasRemoved = !lstat(path), countsEndless = true): Suspect[] {
+  of(path: string, wasRemoved = !lstat(path), blamesRunningPrograms = true): Suspect[] {
     const time = upwards(path).map(lstat).find(Boolean)?.ctimeMs ?? 0
     // A helper runs all day, so that it was running says little. Any program that never ended may be one.
     const isHelper = ({ command, start, end }: Program): boolean =>
-      time - start > JUST_STARTED_MS && (isToolsHelper(command) || (end === Infinity && !countsEndless))
+      time - start > JUST_STARTED_MS && (isToolsHelper(command) || (end === Infinity && !blamesRunningPrograms))
     const earlier = [...this.programs.values()].filter(program => program.start <= time + CLOCK_LAG_MS && !isHelper(program))
     const atThatTime = earlier.filter(({ end }) => end + 1 >= time)
     const running = wasRemoved && !atThatTime.some(({ spawnedAt }) => spawnedAt.length > 0) ? earlier : atThatTime

@@ -16,14 +16,14 @@ const made = path => event('made', path)
 const tracked = path => ({ tracked: path })
 const onDisk = (path, entry) => ({ disk: { [path]: entry } })
 const remembered = (path, entry) => ({ memory: { [path]: stampToRemember(entry) } })
-const ALL_ALONG = { start: STARTED, end: Infinity, trustedMs: Infinity }
+const JUST_STARTED = { start: DURING, end: Infinity }
 /** A program has run that no layer sees into, and the workspace had these files before it did. */
 const unseenProgram = (files = {}, isWhole = true) => ({
   inventory: { files: new Map(Object.entries(files)), folders: ['/app', '/app/data'], isWhole },
-  spans: [ALL_ALONG],
+  spans: [JUST_STARTED],
 })
 const SAVING_SNAPSHOT = { isSavingSnapshot: true }
-const IN_WORKER = { start: { isWorker: true }, spans: [ALL_ALONG] }
+const IN_WORKER = { start: { isWorker: true }, spans: [JUST_STARTED] }
 const ON_MACOS = { start: { lowersBirth: true } }
 
 function stateAndLookups(evidence) {
@@ -133,8 +133,8 @@ check('a file with several names stays remembered whatever the run does to the o
   ['older-file', FILE, editedFile(), remembered(FILE, oldFile()), changedThroughLink(1)],
 ])
 
-const HELPER = { ...unseenProgram(), spans: [{ ...ALL_ALONG, trustedMs: 2000 }] }
-const SHORT_PROGRAM = { ...unseenProgram(), spans: [{ ...ALL_ALONG, end: STARTED + 500 }] }
+const HELPER = { ...unseenProgram(), spans: [{ start: STARTED, end: Infinity }] }
+const SHORT_PROGRAM = { ...unseenProgram(), spans: [{ start: STARTED, end: STARTED + 500 }] }
 const bornAt = (time, more) => newFolder({ birthtimeMs: time, ...more })
 check('a helper that runs all day explains only the new files that git ignores', [
   ['new-file', FILE, newFile(), HELPER],
