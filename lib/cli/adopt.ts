@@ -12,10 +12,10 @@ import { suggestAllow } from '../report/suggest.js'
 import { ignoredPlaces } from '../report/whole-folders.js'
 import { possibleRedirects } from '../run/redirect.js'
 import { compileRules } from '../settings/compile.js'
-import { looksLikeOutput } from '../settings/contents.js'
+import { isBuildOutput, isTestOutput, liveDataIn } from '../settings/contents.js'
 import { declaredOutputs } from '../settings/declared-outputs.js'
 import { addToList, setInFile } from '../settings/edit.js'
-import { ignoredPaths, proposeDisposable } from '../settings/propose.js'
+import { emptyFolders, ignoredPaths, proposeDisposable } from '../settings/propose.js'
 import type { Settings } from '../settings/settings.js'
 import type { ListKey } from '../settings/source.js'
 import { builtin, constants, execPath, fs } from '../system/builtins.js'
@@ -35,17 +35,22 @@ interface Round {
 /** The cures go into the settings file `file`. Returns the exit status. */
 export async function adopt(command: string[], file: string): Promise<number> {
   const asked = new Set<string>()
-  addDisposable(declaredOutputs(settingsFrom({})), file)
+  // A new settings file has these already, with a `deny` for any live data in them.
+  addDisposable(
+    declaredOutputs(settingsFrom({})).filter(path => liveDataIn(path).length === 0),
+    file,
+  )
   for (let count = 1; ; count++) {
     const settings = settingsFrom({})
     const { cwd, homes } = settings.launch
-    const ignoredBefore = new Set(ignoredPaths(cwd))
+    const unlisted = (): string[] => [...ignoredPaths(cwd), ...emptyFolders(cwd)]
+    const before = new Set(unlisted())
     print(['', `Round ${count} of at most ${MAX_ROUNDS}: ${printable(commandText(command))}`])
     const { status, groups } = runOnce(command)
     // Later runs would remember what this one made, but only until a build or a test outside the fence makes it again.
-    const made = ignoredPaths(cwd).filter(path => !ignoredBefore.has(path) && looksLikeOutput(path, cwd, true))
+    const made = unlisted().filter(path => !before.has(path) && isTestOutput(path, cwd))
     addDisposable(made, file)
-    const blockedOutputs = [...ignoredPlaces(groups).values()].filter(path => looksLikeOutput(path, cwd))
+    const blockedOutputs = [...ignoredPlaces(groups).values()].filter(path => isBuildOutput(path, cwd))
     if (groups.length === 0) {
       const failure = `The command failed (status ${status ?? 'none'}) with nothing blocked. Make it pass, and run this again.`
       print([status === 0 ? 'The run is clean.' : failure])

@@ -9,6 +9,7 @@ import { Inodes } from '../policy/inodes.js'
 import { Policy, type Action } from '../policy/policy.js'
 import { WINDOWS_DEVICE, type Place } from '../policy/resolve.js'
 import type { Rule } from '../policy/rules.js'
+import { groupOf } from '../policy/sqlite-files.js'
 import { ruleForUrl } from '../policy/urls.js'
 import type { RunHeader, RunSettings } from '../protocol/run.js'
 import { toolRules } from '../settings/free-paths.js'
@@ -153,7 +154,7 @@ export class Judge<Run extends RunSettings = RunHeader> {
     if (subject.kind === 'url') return ruleForUrl(policy.rules, subject)
     if (subject.kind !== 'path') return policy.ruleFor(nameOf(subject))
     const { action, link, path } = subject
-    const isTracked = (): boolean => this.history.lookups.hasTrackedBelow(path)
+    const isTracked = (): boolean => [path, groupOf(path)].some(this.history.lookups.hasTrackedBelow)
     return policy.ruleFor(
       link ?? path,
       action === 'land' ? action : action === 'remove' || action === 'rmdir' ? 'remove' : 'change',

@@ -42,6 +42,11 @@ export class Recorder {
       const { run, outcome, reason, subject } = verdict
       if (outcome !== 'noted' || !this.written.add(run.id + nameOf(subject))) continue
       const record = noPrototype({ layer: this.layer, pid, ...fieldsOfNote(attempt, verdict, (who ??= this.describe(writer, run))) })
+      // Nothing that happens later can make this note needless, so a watch mode may show it at once.
+      if (reason === 'new-file') {
+        this.write([[run, record]])
+        continue
+      }
       const isAboutFolder = reason !== 'outside' && subject.kind === 'path' && isFolder(subject.entry)
       appendEvent(run, { type: 'note', record, isAboutFolder, was: reason === 'older-file' ? stateOfFile(nameOf(subject)) : undefined })
     }

@@ -6,7 +6,7 @@ const FOLDERS = `node_modules coverage dist build out target tmp temp logs test-
   .angular .yarn .tshy .tshy-build .wireit .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .venv .pnpm-store .stryker-tmp
   .astro .swc .wrangler htmlcov allure-results mochawesome-report storybook-static .gradle .kotlin`
 const FILES =
-  /(?:\.log|\.tsbuildinfo|\.lcov|\.pyc|\.eslintcache|\.stylelintcache|\.coverage|lcov\.info|coverage\.xml|junit[^/]*\.xml|\.pnp\.[\w.]+|next-env\.d\.ts)$/
+  /(?:\.log(?:\.\d+)?(?:\.gz)?|\.tsbuildinfo|\.lcov|\.pyc|\.eslintcache|\.stylelintcache|\.coverage|lcov\.info|coverage\.xml|junit[^/]*\.xml|\.pnp\.[\w.]+|next-env\.d\.ts)$/
 /** A folder that is simply called `snapshots` counts among the tests, and for the reports that ava writes there. */
 const SNAPSHOTS =
   /\.snap(?:shot)?$|(?:\/__(?:image_snapshots|snapshots|screenshots)__|(?:\/tap|\.[cm]?[jt]sx?)-snapshots|\/(?:tests?|spec|e2e|cypress)\/(?:.*\/)?snapshots)(?:\/|$)|\/snapshots\/.*\.[cm]?[jt]sx?\.md$/
@@ -39,3 +39,6 @@ export function isInToolsFolder(path: string, top: string): boolean {
   const names = path.slice(top.length).split(/[\\/]/)
   return names.some(name => FOLDER_NAMES.has(name) && /^(?:\.|node_modules$|__pycache__$)/.test(name))
 }
+
+/** Whether its name is that of a file which a compiler or a bundler makes, or of a log. */
+export const isBuiltFile = (path: string): boolean => /\.(?:[cm]?js|css|html|map|d\.[cm]?ts|wasm|node|flow)$/.test(path) || FILES.test(path)

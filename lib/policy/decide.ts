@@ -104,8 +104,9 @@ function decidePath(subject: PathSubject, facts: Facts): Decision {
   if (action === 'read') return facts.rule && isUsers(facts.rule) ? byRule(facts.rule) : free(facts)
   const decision = action === 'connect' || facts.isOlder ? decideSocket(subject, facts) : decideChange(subject, facts)
   if (decision.outcome === 'free') return decision
-  // Tools prune empty parents by trying each until one refuses. And a new name alone changes nothing that is worth a note.
+  // A tool makes the missing parent of its cache, and may then set that folder's mode or remove it again.
   const isAboutNewParent = action === 'mkdir' || (action !== 'land' && action !== 'remove' && facts.isNewFolder)
+  // Tools prune empty parents by trying each until one refuses. And a new name alone changes nothing that is worth a note.
   const isHarmless =
     action === 'set-again' ||
     (isAboutNewParent && facts.leadsToFreePath()) ||

@@ -26,7 +26,7 @@ export class Policy {
     return (this.cachedSubtrees ??= new SubtreeIndex(this.indexes))
   }
 
-  /** A `disposable` rule yields to the others if `isTracked` says so, and in git's own folder. */
+  /** A `disposable` rule yields to the others if `isTracked` says so, in git's own folder, and to a `deny` of something inside it. */
   ruleFor(path: string, action: Action = 'change', isTracked?: () => boolean): Rule | undefined {
     const matches = this.matches(path)
     const database = databaseOf(path)
@@ -42,7 +42,11 @@ export class Policy {
     if (!users) return builtin?.matcher.rule
     const usersMatchers = matches.map(match => match.matcher).filter(matcher => isUsers(matcher.rule))
     const rule = this.ruleAmongUsers(usersMatchers)
-    if (rule?.kind !== 'disposable' || !(matches.some(({ matcher }) => matcher.rule.kind === 'git') || isTracked?.())) return rule
+    if (rule?.kind !== 'disposable') return rule
+    const depth = Math.max(...matches.flatMap(match => (match.matcher.rule.kind === 'disposable' ? match.depth : [])))
+    const yieldsTo = ({ matcher: { rule: other }, depth: at }: Match): boolean =>
+      other.kind === 'git' || (isUsers(other) && other.effect === 'deny' && at >= depth)
+    if (!matches.some(yieldsTo) && !isTracked?.()) return rule
     return this.ruleAmongUsers(usersMatchers.filter(matcher => matcher.rule.kind !== 'disposable')) ?? builtin?.matcher.rule
   }
 

@@ -1,8 +1,8 @@
 // Writes the advice that ends each part of the summary: what the user can do about it.
 import { STATE } from '../settings/contents.js'
-import { ruleForPath } from '../settings/escape.js'
+import { rulesForOutputs } from '../settings/propose.js'
 import { isFolder, lstat } from '../system/disk.js'
-import { basename, shorten } from '../system/paths.js'
+import { basename } from '../system/paths.js'
 import { firstFew } from '../system/text.js'
 import type { Culprit } from './culprit.js'
 import { isInHome, isSocketOrProcess, redirectsFor, type AdviceContext } from './cures.js'
@@ -77,8 +77,8 @@ function writeAdvice(groups: Group[], options: AdviceOptions): string[] {
 }
 
 const OWNERS: Record<string, string> = {
-  tracked: "git tracks $, so it is not the tests' own, whoever made it.",
-  changed: 'An earlier run made $, but something outside the fence has changed it since.',
+  tracked: "git tracks $, and what it tracks is never the tests' own.",
+  changed: 'An earlier run made $, but there has been a change from outside the fence since.',
   unknown: 'No run inside the fence is known to have made $.',
 }
 
@@ -92,10 +92,11 @@ function ownerLines(groups: Group[]): string[] {
 
 function disposableAdvice(groups: Group[]): string[] {
   const places = [...ignoredPlaces(groups)].filter(([, path]) => isFolder(lstat(path)) || !STATE.test(path))
-  const rules = [...new Set(places.map(([{ project }, path]) => ruleForPath(shorten(path, project)).replace(/^(?=[~!])/, './')))].sort()
-  return rules.length === 0
-    ? []
-    : [`If what git ignores here is only output, say so with "disposable": [${quoteAll(rules.slice(0, MAX_RULES))}].`]
+  const rules = rulesForOutputs(
+    places.map(([, path]) => path),
+    places[0]?.[0].project ?? '.',
+  )
+  return rules.length === 0 ? [] : [`If only output lies here, say so with "disposable": [${quoteAll(rules.slice(0, MAX_RULES))}].`]
 }
 
 /** The advice that needs no new rule comes first, and the rule last. */

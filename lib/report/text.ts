@@ -11,8 +11,8 @@ export interface TextOptions extends AdviceOptions {
   colour: boolean
   /** The files that the run has changed, and that `writefence undo` can put back. */
   keptFiles?: string[]
-  /** How many more violations there are, which were printed while the run was going. */
-  printedAbove?: number
+  /** The paths of the records that were printed while the run was going. */
+  printedAbove?: string[]
   /** A settings file that has changed since the run began. */
   changedSettings?: string | undefined
 }
@@ -36,9 +36,9 @@ const LABEL_WIDTH = 24
 /** The text is empty if there is nothing to report. */
 export function formatText(grouped: RecordGroups, options: TextOptions): string {
   const sections = SECTIONS.map(([kind, violation]) => sectionLines(grouped, kind, violation, options))
-  const { printedAbove = 0, changedSettings, cwd } = options
+  const { printedAbove = [], changedSettings, cwd } = options
   const above =
-    printedAbove === 0 ? [] : [titleLine(`the run had ${plural(printedAbove, 'violation')} earlier, listed above`, true, options)]
+    printedAbove.length === 0 ? [] : [titleLine(`reported earlier in this run: ${printable(firstFew(printedAbove, 5))}`, true, options)]
   const parts = [...sections, above, warningLines(grouped, options), undoLines(grouped, options)].filter(lines => lines.length > 0)
   if (changedSettings !== undefined && grouped.rules.size > 0)
     parts.push([
@@ -131,7 +131,7 @@ function warningLines(grouped: RecordGroups, options: TextOptions): string[] {
 /** A run whose changes were all meant prints nothing, so the offer comes only with a summary that lists a path. */
 function undoLines(grouped: RecordGroups, options: TextOptions): string[] {
   const { keptFiles = [], printedAbove, cwd, home } = options
-  if (keptFiles.length === 0 || (grouped.rules.size === 0 && !printedAbove)) return []
+  if (keptFiles.length === 0 || (grouped.rules.size === 0 && !printedAbove?.length)) return []
   const names = firstFew(
     keptFiles.map(path => shorten(path, cwd, home)),
     3,

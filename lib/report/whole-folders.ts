@@ -1,6 +1,6 @@
 // A test stops at its first blocked write, so rules for single files would take one round for each. This finds where one folder will do.
 import { TrackedFiles } from '../ownership/tracked-files.js'
-import { holdsLiveData } from '../settings/contents.js'
+import { holdsLiveData, holdsNoFile } from '../settings/contents.js'
 import { isFolder, list, lstat } from '../system/disk.js'
 import { gitIgnored } from '../system/git.js'
 import { realEnv } from '../system/builtins.js'
@@ -38,7 +38,7 @@ export function wholeFolders(groups: Group[]): Map<Group, string> {
   return found
 }
 
-/** For each older file that git ignores, the outermost ignored place at or above it that holds no live data. */
+/** For each older file that git ignores, the outermost ignored place at or above it that holds no live data. A folder with no files counts too. */
 export function ignoredPlaces(groups: Group[]): Map<Group, string> {
   const found = new Map<Group, string>()
   for (const project of new Set(groups.flatMap(group => (group.reason === 'older-file' && group.project) || []))) {
@@ -46,9 +46,11 @@ export function ignoredPlaces(groups: Group[]): Map<Group, string> {
     const placesOf = (group: Group): string[] => upwards(absolute(project, group.path)).filter(path => !isWithin(project, path))
     const top = upwards(project).find(folder => lstat(join(folder, '.git')))
     const ignored = top === undefined ? [] : ignoredFolders(top, [...new Set(own.flatMap(placesOf))])
+    const hit = new Set(own.map(group => absolute(project, group.path)))
     const isLive = new Map<string, boolean>()
     const suits = (path: string): boolean =>
-      ignored.includes(path) && !(isLive.get(path) ?? isLive.set(path, holdsLiveData(path, project)).get(path))
+      (ignored.includes(path) || (hit.has(path) && lstat(path) !== undefined && holdsNoFile(path))) &&
+      !(isLive.get(path) ?? isLive.set(path, holdsLiveData(path, project)).get(path))
     for (const group of own) {
       const place = placesOf(group).findLast(suits)
       if (place !== undefined) found.set(group, place)

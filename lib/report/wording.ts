@@ -66,7 +66,8 @@ export function headline({ kind, violation, count, blocked, shadowed }: Counts, 
         : `${plural(count, kind)} ${kind === 'read' ? 'of' : 'to'} ${target}`
   if (kind === 'ignored')
     return `note: the run changed ${plural(count, 'git-ignored file')} that ${count === 1 ? 'was' : 'were'} there before it`
-  if (kind === 'unprotected') return `note: the run touched ${plural(count, 'thing')} that it did not make`
+  if (kind === 'unprotected')
+    return `note: the run touched ${plural(count, 'thing')} that it ${groups.some(({ reason }) => reason === 'new-file') ? 'may not have made' : 'did not make'}`
   if (kind === 'outside') return `note: something outside the run changed ${plural(count, 'protected path')}`
   if (kind === 'change' && groups.every(({ reason }) => reason === 'older-file') && shadowed === 0)
     return `note: ${plural(count, 'file')} from before the run changed with no write seen`

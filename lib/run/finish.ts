@@ -11,16 +11,16 @@ import { isMade } from '../ownership/state.js'
 import type { Listing } from '../policy/listing.js'
 import { Policy, usersPolicy } from '../policy/policy.js'
 import { isUsers, type Rule } from '../policy/rules.js'
-import { isViolationRecord, LEVELS, UNINSPECTED, warning, type Change, type RecordFields } from '../protocol/record.js'
+import { LEVELS, UNINSPECTED, warning, type Change, type RecordFields } from '../protocol/record.js'
 import { innermostRun } from '../protocol/token.js'
 import { RecordGroups } from '../report/groups.js'
 import { formatText } from '../report/text.js'
 import { printError } from '../system/output.js'
-import { upwards } from '../system/paths.js'
+import { shorten, upwards } from '../system/paths.js'
 import { RecentKeys } from '../system/recent.js'
 import type { LogRecord } from '../types.js'
 import type { RootProgress } from '../undo/ending.js'
-import { summaryOptions } from './live.js'
+import { isUrgent, summaryOptions } from './live.js'
 import { changedOlderPaths, movedFileWarnings } from './moved-files.js'
 import { PendingNotes } from './notes.js'
 import { changedOlderFiles } from './older-files.js'
@@ -46,10 +46,10 @@ export class RunFinisher {
   private keptFiles: string[] = []
   /** The files of the inventory that had changed by the latest check. */
   private changedInInventory: Inventory | undefined
-  private violationCount = 0
-  /** How many of the violations were printed while the run was going, and how many of those the next summary has to mention. */
+  private urgentCount = 0
+  /** How many of the urgent records were printed while the run was going, and their paths, which the next summary has to mention. */
   private printedCount = 0
-  private printedAbove = 0
+  private printedAbove = new Set<string>()
   private failed = false
   /** The kernel layer met a process that it could not see into. */
   private missedCalls = false
@@ -87,7 +87,7 @@ export class RunFinisher {
       since: startOfRoot(header),
       until,
       unseen: [...this.changedUnseen],
-      isSuspected: path => this.changedUnseen.has(path) || isRunsName(path) || this.suspects.of(path, undefined, false).length > 0,
+      isSuspected: path => isRunsName(path) || this.suspects.of(path, undefined, this.changedUnseen.has(path)).length > 0,
       isInventoryUnchanged: this.changedInInventory?.isWhole === true && this.changedInInventory.files.size === 0,
     })
     this.keptFiles = kept
@@ -100,10 +100,10 @@ export class RunFinisher {
     this.noteLosses()
     const text =
       this.grouped &&
-      formatText(this.grouped, { ...summaryOptions(this.state), keptFiles: this.keptFiles, printedAbove: this.printedAbove })
+      formatText(this.grouped, { ...summaryOptions(this.state), keptFiles: this.keptFiles, printedAbove: [...this.printedAbove] })
     this.grouped = undefined
-    this.printedAbove = 0
-    if (text && this.violationCount > this.printedCount) appendEvent(this.state.header, { type: 'printed', count: this.violationCount })
+    this.printedAbove.clear()
+    if (text && this.urgentCount > this.printedCount) appendEvent(this.state.header, { type: 'printed', count: this.urgentCount })
     if (text) printError(`\n${text}`)
     return this.failed
   }
@@ -133,7 +133,8 @@ export class RunFinisher {
     if (entry.event === 'change' && entry.action === 'logged' && entry.op !== 'added') this.changedUnseen.add(entry.path ?? '')
     if (entry.event === 'write' && entry.action !== 'blocked') this.seen.add(entry)
     this.grouped ??= new RecordGroups()
-    if (isViolationRecord(entry) && ++this.violationCount <= this.printedCount) this.printedAbove++
+    if (isUrgent(entry) && ++this.urgentCount <= this.printedCount)
+      this.printedAbove.add(shorten(entry.path ?? '', entry.project, this.state.header.launch.homes[0]))
     else this.grouped.add(entry)
   }
 

@@ -7,10 +7,14 @@ import { RecordGroups } from '../report/groups.js'
 import { formatText, type TextOptions } from '../report/text.js'
 import { hasSettings } from '../settings/files.js'
 import { printError } from '../system/output.js'
+import type { LogRecord } from '../types.js'
 import type { RootState } from './start.js'
 
 const TICK_MS = 250
 const QUIET_TICKS = 4
+
+/** A violation, or a change to a file that may be the user's new work. */
+export const isUrgent = (record: LogRecord): boolean => isViolationRecord(record) || record.reason === 'new-file'
 
 export function printLive(state: RootState): void {
   const { header } = state
@@ -18,13 +22,13 @@ export function printLive(state: RootState): void {
   let pending = new RecordGroups()
   let [quiet, count, printed] = [0, 0, 0]
   const readMessages = followEvents(header, 'messages', event => event.type === 'printed' && (printed = event.count))
-  const readJournal = followJournal(header, entry => isViolationRecord(entry) && ++count > printed && pending.add(entry))
+  const readJournal = followJournal(header, entry => isUrgent(entry) && ++count > printed && pending.add(entry))
   const timer = setInterval(() => {
-    const before = pending.violations
+    const before = pending.records
     readMessages()
     readJournal()
-    quiet = pending.violations === before ? quiet + 1 : 0
-    if (pending.violations === 0 || quiet < QUIET_TICKS) return
+    quiet = pending.records === before ? quiet + 1 : 0
+    if (pending.records === 0 || quiet < QUIET_TICKS) return
     if (count > printed) printError(`\n${formatText(pending, summaryOptions(state))}`)
     appendEvent(header, { type: 'printed', count })
     pending = new RecordGroups()

@@ -31,7 +31,7 @@ export function changedOlderFiles(
     const wasRemoved = !entry || isMade(history, path)
     // While a helper runs, a source that has changed was most likely edited by the user, and git shows that anyway.
     const running = suspects.of(path, wasRemoved, (wasRemoved && !judge.history.lookups.isTracked(path)) || judge.history.ignored.has(path))
-    const isOthers = verdict.outcome !== 'free' && verdict.reason !== 'user' && !history.snapshots.has(keyOf(history, path))
+    const isOthers = verdict.outcome !== 'free' && !history.snapshots.has(keyOf(history, path))
     if (!isOthers || running.length === 0 || isKnown(path)) return []
     const op = wasRemoved ? 'removed' : 'changed'
     return [{ ...recordOfChange({ path, op }, verdict, `${path} was ${op} with no write seen`), suspects: running }]

@@ -6,11 +6,12 @@ import type { History } from '../ownership/history.js'
 import { MAX_REMEMBERED } from '../ownership/memory.js'
 import { holdsOnlyOutputs, isWorthRemembering, outputKindIn, type Inventory } from '../ownership/owner.js'
 import { apply, keyOf, outermostMade, outermostOf } from '../ownership/state.js'
-import { isLikelyWriterAt, spansIn, type Span } from '../ownership/unseen-code.js'
+import { spansIn, wasRunningAt, type Span } from '../ownership/unseen-code.js'
 import { resolve } from '../policy/resolve.js'
 import { withCompanions } from '../policy/sqlite-files.js'
 import type { RunHeader } from '../protocol/run.js'
 import { innermostRun, runsIn, type Run } from '../protocol/token.js'
+import { isBuildOutput } from '../settings/contents.js'
 import type { Settings } from '../settings/settings.js'
 import { RealDisk } from '../shadow/real-disk.js'
 import { isVersionOf, touchesIn } from '../shadow/touches.js'
@@ -74,38 +75,26 @@ export function rememberMade(token: string, ended = Infinity, changes?: Inventor
   return files.size > MAX_REMEMBERED ? [msg] : []
 }
 
-/** The entries that git ignores, and that unseen code has most likely made, or changed after an earlier run had made them. */
+/** The outputs that git ignores, and that appeared while unseen code was running, or changed then after an earlier run had made them. */
 function madeUnseen(run: RunHeader, history: History, changes: Inventory): Array<[string, Entry]> {
-  const { start } = run
-  const [state, known] = [history.current(), new Set(changes.folders)]
-  const found: Array<[string, Entry]> = []
+  const { gitTop, started, workspace = '' } = run.start
+  const state = history.current()
   let spans: Span[] | undefined
-  const isExplained = (time: number): boolean => (spans ??= spansIn(readEvents(run, 'messages'))).some(span => isLikelyWriterAt(span, time))
-  const visit = (path: string): void => {
+  const wasRunning = (time: number): boolean => (spans ??= spansIn(readEvents(run, 'messages'))).some(span => wasRunningAt(span, time))
+  const mayBeTheirs = (path: string): boolean => {
     const [entry, before] = [lstat(path), changes.files.get(path)]
-    if (!entry || found.length > MAX_REMEMBERED || state.changedOlder.has(keyOf(state, path))) return
-    const isUnseens = before
-      ? stampHolds(history.lookups.rememberedStamp(path) ?? '', before) && isExplained(entry.ctimeMs)
-      : !isOlderThan(entry, start) && isExplained(bornAt(entry))
-    if (!isUnseens || outputKindIn(start, path, history.lookups)) return
-    found.push([path, entry])
-    if (isFolder(entry) && !known.has(path)) visitFolder(path)
+    if (!entry || state.changedOlder.has(keyOf(state, path)) || outputKindIn(run.start, path, history.lookups)) return false
+    if (before) return stampHolds(history.lookups.rememberedStamp(path) ?? '', before) && wasRunning(entry.ctimeMs)
+    return !isOlderThan(entry, run.start) && wasRunning(bornAt(entry))
   }
-  const visitFolder = (folder: string): void =>
-    list(folder).forEach(name => changes.files.has(join(folder, name)) || visit(join(folder, name)))
-  const hasNewNames = (folder: string): boolean => (lstat(folder)?.ctimeMs ?? 0) >= start.started
-  for (const folder of changes.folders.filter(hasNewNames))
-    if (basename(folder) !== '.git' && !holdsOnlyOutputs(state, folder, history.lookups)) visitFolder(folder)
-  for (const path of changes.files.keys()) visit(path)
-  const ignored = new Set(
-    start.gitTop === undefined
-      ? []
-      : gitIgnored(
-          start.gitTop,
-          found.map(([path]) => path),
-        ),
-  )
-  return found.filter(([path]) => ignored.has(path))
+  const inside = (folder: string): string[] => list(folder).map(name => join(folder, name))
+  const hasNewNames = (folder: string): boolean =>
+    (lstat(folder)?.ctimeMs ?? 0) >= started && basename(folder) !== '.git' && !holdsOnlyOutputs(state, folder, history.lookups)
+  const candidates = [...new Set([...changes.folders.filter(hasNewNames).flatMap(inside), ...changes.files.keys()])].filter(mayBeTheirs)
+  // The user may have made something meanwhile too, so it has to look like a build's work.
+  const paths = ((gitTop && gitIgnored(gitTop, candidates)) || []).filter(path => changes.files.has(path) || isBuildOutput(path, workspace))
+  for (const path of paths) if (paths.length <= MAX_REMEMBERED && isFolder(lstat(path))) paths.push(...inside(path).filter(mayBeTheirs))
+  return paths.flatMap((path): Array<[string, Entry]> => (lstat(path) ? [[path, lstat(path) as Entry]] : []))
 }
 
 /** When the root ended without finishing the run, the shell that waited for it has left this file. */

@@ -44,7 +44,9 @@ const inside = (folder: string): string[] => list(folder).map(name => join(folde
 
 /** `warn` is called if a folder could be listed before the run, and can't be now. */
 export function findChanges(baseline: Baseline, run: RunHeader, policy: () => Policy, warn: (listing: Listing) => void): Change[] {
-  const wasSetAgain = (path: string): boolean => readEvents(run, 'ledger').some(event => event.type === 'set-again' && event.path === path)
+  let setAgain: Set<string> | undefined
+  const wasSetAgain = (path: string): boolean =>
+    (setAgain ??= new Set(readEvents(run, 'ledger').flatMap(event => (event.type === 'set-again' ? event.path : [])))).has(path)
   const before = new Map(baseline.entries)
   for (const path of baseline.hooks.flatMap(inside)) if (!before.has(path)) before.set(path, undefined)
   const current = baseline.unlisted ? listAgain(new Set(baseline.unlisted), policy(), run.launch.homes, warn) : []

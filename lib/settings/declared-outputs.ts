@@ -1,10 +1,12 @@
 // Finds the git-ignored folders that the project's own files call outputs.
 import type * as Jsonc from 'jsonc-parser'
+import { isBuiltFile } from '../ownership/outputs.js'
+import { resolve } from '../policy/resolve.js'
 import { quietly, type Members } from '../system/builtins.js'
 import { list, readBytes } from '../system/disk.js'
 import { gitIgnored } from '../system/git.js'
 import { absolute, dirname, isWithin, join, shorten, upwards } from '../system/paths.js'
-import { holdsLiveData } from './contents.js'
+import { hasLiveName, liveDataIn } from './contents.js'
 import { decodeText } from './json.js'
 import type { Settings } from './settings.js'
 
@@ -40,25 +42,24 @@ export function declaredOutputs({ launch: { cwd }, workspace: { root = cwd, memb
         const outputs = textsIn(values, OUTPUT_KEYS)
           .filter(text => !text.startsWith('!'))
           .flatMap(placesOf)
-        const entries = name === 'package.json' ? ENTRY_KEYS.flatMap(key => textsIn(values[key])).flatMap(placesOf) : []
-        const foldersTo = (entry: string): string[] =>
-          upwards(entry)
-            .filter(path => !isWithin(folder, path))
+        const entries = name === 'package.json' ? ENTRY_KEYS.flatMap(key => textsIn(values[key])) : []
+        const placesOnWayTo = (entry: string): string[] => {
+          const place = placeOf(entry, folder, root, name)
+          const places = upwards(place).filter(path => !isWithin(folder, path))
+          return places
+            .slice(isBuiltFile(entry) ? 0 : 1)
+            .filter((path, index) => index === 0 || liveDataIn(path).length === 0)
             .reverse()
-        return [...outputs.map(path => [path]), ...entries.map(foldersTo)]
+        }
+        return [...outputs.map(path => [path]), ...entries.map(placesOnWayTo)]
       }),
   )
-  const inside = candidates.flat().filter(path => isWithin(path, cwd) && !packages.some(folder => isWithin(folder, path)))
+  const isUsable = (path: string): boolean =>
+    isWithin(path, cwd) && !packages.some(folder => isWithin(folder, path)) && resolve(path, true).path === path && !hasLiveName(path, cwd)
   // With a slash, git takes a name that is absent for a folder.
-  const ignored = new Set(
-    gitTop === undefined
-      ? []
-      : gitIgnored(
-          gitTop,
-          [...new Set(inside)].map(path => join(path, '')),
-        ),
-  )
-  return [...new Set(candidates.flatMap(folders => folders.find(path => ignored.has(join(path, '')) && !holdsLiveData(path, cwd)) ?? []))]
+  const asked = [...new Set(candidates.flat())].filter(isUsable).map(path => join(path, ''))
+  const ignored = new Set(gitTop === undefined ? [] : gitIgnored(gitTop, asked))
+  return [...new Set(candidates.flatMap(places => places.find(path => ignored.has(join(path, ''))) ?? []))]
 }
 
 /** The fixed leading part of a path or a glob, as the package `owner` means it. Nx's paths begin at the workspace's top. */

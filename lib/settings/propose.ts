@@ -1,9 +1,9 @@
 // Proposes rules: `deny` for what looks like live state, and `disposable` for outputs.
-import { outputKind } from '../ownership/outputs.js'
+import { isBuiltFile, outputKind } from '../ownership/outputs.js'
 import { isFolder, list, lstat } from '../system/disk.js'
 import { askGit } from '../system/git.js'
 import { basename, dirname, isWithin, join, shorten, upwards } from '../system/paths.js'
-import { DATABASE, holdsLiveData, looksLikeOutput, STATE, STATE_FOLDER } from './contents.js'
+import { DATABASE, holdsLiveData, holdsNoFile, isBuildOutput, liveDataIn, STATE, STATE_FOLDER } from './contents.js'
 import { ruleForPath } from './escape.js'
 import type { Settings } from './settings.js'
 
@@ -34,14 +34,14 @@ export function proposeDeny({ launch: { cwd, homes }, workspace }: Settings, out
   const found =
     workspace.gitTop === undefined
       ? filesIn(cwd, DEPTH).filter(path => DATABASE.test(path) || (/^state\.\w+$/.test(basename(path)) && STATE.test(path)))
-      : ignoredPaths(cwd).filter(path => isCandidate(path) && looksLive(path) && !looksLikeOutput(path, cwd))
-  return found.map(path => ruleFor(path, cwd)).sort()
+      : ignoredPaths(cwd).filter(path => isCandidate(path) && looksLive(path) && !isBuildOutput(path, cwd))
+  return [...found, ...outputs.filter(path => !isKnownOutput(path, cwd)).flatMap(liveDataIn)].map(path => ruleFor(path, cwd)).sort()
 }
 
 const isKnownOutput = (path: string, cwd: string): boolean =>
   outputKind(path, cwd, folder => lstat(join(folder, 'package.json')) !== undefined) !== undefined
 
-const ruleFor = (path: string, cwd: string): string => ruleForPath(shorten(path, cwd)).replace(/^(?=[~!])/, './')
+export const ruleFor = (path: string, cwd: string): string => ruleForPath(shorten(path, cwd)).replace(/^(?=[~!])/, './')
 
 /** The files that git ignores at or below a folder. A folder stands for what it holds if it is ignored itself. */
 export function ignoredPaths(cwd: string): string[] {
@@ -55,14 +55,43 @@ export function ignoredPaths(cwd: string): string[] {
   return paths.filter(path => !parents.has(path))
 }
 
+/** The folders that git does not list even as untracked, since no file lies in them. */
+export const emptyFolders = (cwd: string): string[] =>
+  (askGit(cwd, ['ls-files', '--others', '--exclude-standard', '--directory', '-z']) ?? [])
+    .map(name => join(cwd, name.replace(/\/$/, '')))
+    .filter(path => !isKnownOutput(path, cwd) && holdsNoFile(path))
+
+/** A compiler that writes beside its sources will make other such files. So a built file stands for the pattern by which git ignores it. */
+export function rulesForOutputs(paths: string[], cwd: string): string[] {
+  const files = paths.filter(isBuiltFile).map(path => shorten(path, cwd))
+  const fields = (files.length > 0 && askGit(cwd, ['check-ignore', '--verbose', '--stdin', '-z'], Buffer.from(files.join('\0')))) || []
+  const isTop = lstat(join(cwd, '.git')) !== undefined
+  const rules = paths.map(path => {
+    const at = fields.findIndex((field, index) => index % 4 === 3 && field === shorten(path, cwd))
+    const pattern = isTop && at >= 0 && fields[at - 3] === '.gitignore' ? (fields[at - 1] ?? '') : ''
+    if (!/^[\w./*-]*\*[\w./*-]*$/.test(pattern) || !isBuiltFile(pattern)) return ruleFor(path, cwd)
+    return pattern.includes('/') ? pattern.replace(/^\//, '') : `**/${pattern}`
+  })
+  return [...new Set(rules)].sort()
+}
+
 /** Rules for outputs that are not free anyway. One that each package of a monorepo's folder has becomes a glob. */
 export function proposeDisposable(paths: string[], { launch: { cwd }, workspace: { members } }: Settings): string[] {
   const needed = new Set(paths.filter(path => !isKnownOutput(path, cwd) && !paths.some(other => other !== path && isWithin(path, other))))
-  const rules = [...needed].map(path => {
+  const shared = new Map<string, string>()
+  for (const path of needed) {
     const member = members.findLast(folder => isWithin(path, folder) && isWithin(dirname(folder), cwd)) ?? ''
     const siblings = members.filter(folder => dirname(folder) === dirname(member))
-    const isShared = siblings.length > 1 && siblings.every(folder => needed.has(folder + path.slice(member.length)))
-    return isShared ? `${ruleFor(dirname(member), cwd)}/*/${ruleForPath(shorten(path, member))}` : ruleFor(path, cwd)
-  })
-  return [...new Set(rules)].sort()
+    if (siblings.length > 1 && siblings.every(folder => needed.has(folder + path.slice(member.length))))
+      shared.set(path, `${ruleFor(dirname(member), cwd)}/*/${ruleForPath(shorten(path, member))}`)
+  }
+  return [
+    ...new Set([
+      ...shared.values(),
+      ...rulesForOutputs(
+        [...needed].filter(path => !shared.has(path)),
+        cwd,
+      ),
+    ]),
+  ].sort()
 }

@@ -24,7 +24,7 @@ export interface Settings extends Choices, Record<ListKey, SettingText[]> {
   workspace: Workspace
   /** The settings files that were read, nearest first. */
   files: string[]
-  /** The same and the file that `init` would write, each with the stamp of its settings. */
+  /** Each of those files, and the one that `init` would write, with the stamp of its settings. */
   stamps: Array<[file: string, stamp: string]>
   /** Where a new rule would go: the folder of the nearest settings, or the one the run starts in. */
   project: string

@@ -1,7 +1,7 @@
 // Chooses what is kept: older files, but no temp files, no tools' caches and no outputs that git ignores.
 import { isOlderThan } from '../ownership/age.js'
 import type { History } from '../ownership/history.js'
-import { isInToolsFolder } from '../ownership/outputs.js'
+import { isBuiltFile, isInToolsFolder } from '../ownership/outputs.js'
 import { outputKindIn } from '../ownership/owner.js'
 import { isMade } from '../ownership/state.js'
 import type { Reason, Verdict } from '../policy/decide.js'
@@ -14,13 +14,13 @@ import type { Entry } from '../system/internals/calls.js'
 import { isWithin } from '../system/paths.js'
 
 /** What a rule of one of these kinds frees is nobody's data. */
-const DISPOSABLE: Reason[] = ['own', 'temp', 'tool', 'device', 'git-index', 'system-socket', 'bus']
+const NEVER_KEPT: Reason[] = ['own', 'temp', 'tool', 'device', 'git-index', 'system-socket', 'bus']
 
 /** A quick look at a verdict, which rules out most writes. It looks at nothing but its arguments. */
 export function mayNeedKeeping({ subject, outcome, reason }: Verdict, start: RunStart): boolean {
   if (subject.kind !== 'path') return subject.kind === 'known-older'
   const { action, entry, arriving } = subject
-  if (action === 'read' || action === 'connect' || action === 'set-again' || reason === 'made' || DISPOSABLE.includes(reason)) return false
+  if (action === 'read' || action === 'connect' || action === 'set-again' || reason === 'made' || NEVER_KEPT.includes(reason)) return false
   if (!entry) return arriving !== undefined && isOlderThan(arriving, start)
   return outcome !== 'free' || isOlderThan(entry, start)
 }
@@ -38,9 +38,11 @@ export class Selection {
   covers(path: string): boolean {
     const rule = this.policy().ruleFor(path)
     if (rule?.effect === 'deny') return true
-    if (rule && DISPOSABLE.includes(rule.kind)) return false
+    if (rule && NEVER_KEPT.includes(rule.kind)) return false
+    // Such a rule may be a wrong guess, so only what a build can make again is left out.
+    if (rule?.kind === 'disposable' && !isBuiltFile(path) && !isInToolsFolder(path, this.run.start.workspace ?? '')) return true
     // A temp folder or a cache may also lie under the user's `allow`, or the built-in rules may be off.
-    if (rule?.kind !== 'workspace' && DISPOSABLE.includes(this.places.ruleFor(path)?.kind ?? 'no-rule')) return false
+    if (rule?.kind !== 'workspace' && NEVER_KEPT.includes(this.places.ruleFor(path)?.kind ?? 'no-rule')) return false
     const { workspace } = this.run.start
     const { lookups } = this.history
     if (workspace === undefined || !isWithin(path, workspace) || !outputKindIn(this.run.start, path, lookups)) return true

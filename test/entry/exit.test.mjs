@@ -101,7 +101,7 @@ for (const via of ['hook', 'run']) {
     project.write({ stop: '' })
     const { status, stdout } = await root.ended
     t.strictSame([status, stdout.match(/blocked 1 write/g).length], [1, 1])
-    t.match(stdout, 'the run had 1 violation earlier, listed above')
+    t.match(stdout, 'reported earlier in this run: state.json')
     t.notMatch(stdout, '\u001b[')
   })
 }

@@ -44,7 +44,17 @@ check(
 
 check(
   'so are logs, caches and reports, by the ends of their names',
-  unlessTracked('test/server.log', 'a.tsbuildinfo', 'a.lcov', 'a.pyc', '.eslintcache', '.stylelintcache', '.coverage'),
+  unlessTracked(
+    'test/server.log',
+    'a.log.1',
+    'a.log.12.gz',
+    'a.tsbuildinfo',
+    'a.lcov',
+    'a.pyc',
+    '.eslintcache',
+    '.stylelintcache',
+    '.coverage',
+  ),
   unlessTracked('lcov.info', 'coverage.xml', 'junit.xml', 'junit-unit.xml', '.pnp.cjs', '.pnp.loader.mjs', 'next-env.d.ts'),
   noOutput('catalog', 'a.log.js', 'junit/pom.xml', 'a.xml'),
 )

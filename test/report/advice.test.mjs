@@ -22,7 +22,7 @@ const ADVICE = [
   [/\["a\/b"\]\.$/, [denied('/app/a/b', 'a/**')]],
   [/^GIT_DIR is set/, [{ ...write('/app/.git/config'), reason: 'git' }], { gitVariable: 'GIT_DIR' }],
   [/^Have the test start a server/, [{ ...write('/run/a.sock'), reason: 'older-socket' }]],
-  [/^git tracks \/app\/index\.d\.ts, so/, [{ ...OLD, why: 'tracked' }]],
+  [/^git tracks \/app\/index\.d\.ts, and/, [{ ...OLD, why: 'tracked' }]],
   [/^An earlier run made \/app\/\$& and 1 more, but/, ['/app/$&', '/app/b'].map(path => ({ ...OLD, path, why: 'changed' }))],
   [/^No run inside the fence is known to have made/, [{ ...OLD, why: 'unknown' }]],
   [/run it before the fence starts/, [{ ...OLD, stack: 'at emit (/app/node_modules/tool/index.js:1:1)' }]],

@@ -1,7 +1,7 @@
 // A row is the rules that `init` proposes, what git ignores, and the project's files.
 import t from 'tap'
 import { needs } from '../support/machine.mjs'
-import { emptyScratch } from '../support/project.mjs'
+import { emptyScratch, symlink } from '../support/project.mjs'
 import { source } from '../support/source.mjs'
 import { table } from '../support/table.mjs'
 
@@ -12,7 +12,10 @@ const { declaredOutputs, findWorkspace, proposeDeny, proposeDisposable } = await
 )
 
 function proposals(ignored, files) {
-  const texts = Object.entries(files).map(([name, value]) => [name, typeof value === 'string' ? value : JSON.stringify(value)])
+  const texts = Object.entries(files).map(([name, value]) => [
+    name,
+    typeof value === 'string' || value.symlink ? value : JSON.stringify(value),
+  ])
   const project = emptyScratch(t, { '.gitignore': ignored.replaceAll(' ', '\n'), ...Object.fromEntries(texts) })
   project.git('init', '--template=')
   const settings = { launch: { cwd: project.dir, homes: [] }, workspace: findWorkspace(project.dir, []) }
@@ -29,6 +32,7 @@ check('a folder counts if a file declares it and git ignores it, whether or not 
     'js typings',
     { 'tsconfig.build.json': '\ufeff{ // ours\n"compilerOptions": { "outDir": "js", "declarationDir": "typings", }, }' },
   ],
+  ['js', 'js lib', { 'tsconfig.json': outDir('js'), 'package.json': { main: 'lib/a.js' }, lib: symlink('js') }],
   ['', 'other', { 'tsconfig.json': outDir('js') }],
   ['', 'dist', { 'tsconfig.json': outDir('dist') }],
   ['', '*\n!*.json', { 'tsconfig.json': outDir('.'), 'jsconfig.json': outDir('../js') }],
@@ -38,6 +42,8 @@ check('a folder counts if a file declares it and git ignores it, whether or not 
 check('an entry point stands for the outermost ignored folder on the way to it', [
   ['js', 'js', { 'package.json': { main: 'js/cjs/index.js' } }],
   ['src/made', 'made', { 'package.json': { exports: { './*': { import: './src/made/*.js' } }, bin: { a: 'bin/a.js' } } }],
+  ['*.js', '/*.js', { 'package.json': { main: 'index.js' } }],
+  ['**/*.d.ts', '*.d.ts', { 'package.json': { types: 'src/index.d.ts' } }],
   ['index.js', '/index.js', { 'package.json': { main: 'index.js' } }],
   ['', 'js', { 'package.json': { description: 'js/index.js' } }],
 ])
@@ -60,6 +66,7 @@ check('an output is never denied, and live data is never an output', [
   ['deny js', 'js', { 'js/package.json': {} }],
   ['', 'js', { 'js/package.json': {}, 'js/a.d.ts': '' }],
   ['deny data', 'data', { 'turbo.json': { tasks: { seed: { outputs: ['data/**'] } } }, 'data/a': '' }],
-  ['deny js', 'js', { 'tsconfig.json': outDir('js'), 'js/deep/app.sqlite': '', 'js/a.json': '' }],
+  ['js, deny js/deep/app.sqlite', 'js', { 'tsconfig.json': outDir('js'), 'js/deep/app.sqlite': '', 'js/a.json': '' }],
+  ['deny local.json', 'local.json', { 'package.json': { exports: { './config': './local.json' } }, 'local.json': {} }],
   ['.local/js, deny .local', '.local', { 'package.json': { main: '.local/js/a.js' }, '.local/dev.db': '' }],
 ])

@@ -34,12 +34,51 @@ t.test('it is a rule like the others, but never opens .git or a tracked file und
   })
 })
 
-t.test('undo keeps what is disposable only if git does not ignore it', needs('git'), async t => {
-  const project = checkout(t, { '.gitignore': 'node_modules\nignored' }, { 'ignored/a': '', 'untracked/a': '' })
-  project
-    .settings({ disposable: ['ignored', 'untracked'] })
-    .node("for (const name of ['ignored/a', 'untracked/a']) fs.writeFileSync(name, 'new')")
-  t.strictSame(listed(project), ['untracked/a'])
+t.test('a deny of something inside it wins, and so does a tracked database for its log', needs('git'), async t => {
+  const project = checkout(t, { 'gen/app.db': '' }, { 'gen/app.db-wal': '', 'gen/signing.pem': '', 'gen/a.js': '' })
+  project.settings({ defaults: 'wide', deny: ['**/*.pem'], disposable: ['gen'] })
+  const verdicts = project.cli(['explain', 'gen/app.db-wal', 'gen/signing.pem', 'gen/a.js']).stdout.match(/(?<=: )(?:free|protected)$/gm)
+  t.strictSame(verdicts, ['protected', 'protected', 'free'])
+})
+
+t.test('an unseen change to a tracked file in it is reported, also under "deny"', needs('git'), async t => {
+  const project = checkout(t, { 'vault/cache/kept': '', 'a.sh': 'echo x > vault/cache/kept' })
+  t.match(project.settings({ deny: ['vault'], disposable: ['vault/cache'] }).node("cp.execSync('sh a.sh')").stderr, 'vault/cache/kept')
+})
+
+t.test('undo keeps all of it but the built files that git ignores', needs('git'), async t => {
+  for (const code of [
+    "for (const name of ['ignored', 'untracked']) fs.rmSync(name, { recursive: true })",
+    'cp.execSync(\'sh -c "rm -r ignored untracked"\')',
+  ]) {
+    const project = checkout(
+      t,
+      { '.gitignore': 'node_modules\nignored' },
+      { 'ignored/a.js': '', 'ignored/invoice.pdf': '', 'untracked/a.js': '' },
+    )
+    project.settings({ disposable: ['ignored', 'untracked'] }).node(code)
+    t.strictSame(
+      listed(project).filter(name => !name.endsWith('/')),
+      ['ignored/invoice.pdf', 'untracked/a.js'],
+      code,
+    )
+  }
+})
+
+t.test('init frees no older folder that holds more than built files', needs('git'), async t => {
+  const project = checkout(t, { '.gitignore': 'node_modules\noutput' }, { 'output/invoice.pdf': 'real', 'output/a.d.ts': '' })
+  project.main(rebuild('output')).settings({ defaults: 'wide' })
+  t.strictSame([project.cli(['init', '--', NODE, 'main.cjs']).status, project.read('output/invoice.pdf')], [1, 'real'])
+})
+
+t.test('init covers an empty scratch folder, and all that a compiler writes beside its sources', needs('git'), async t => {
+  const project = checkout(t, { '.gitignore': 'node_modules\nsrc/**/*.js', 'src/a.ts': '', 'test/a.js': '' }).settings({ defaults: 'wide' })
+  project.main(`fs.rmSync('test/work', { recursive: true, force: true }); fs.mkdirSync('test/work')
+    for (const name of fs.readdirSync('src')) fs.writeFileSync('src/' + name.replace('.ts', '.js'), '')`)
+  project.cli(['init', '--', NODE, 'main.cjs'])
+  t.strictSame(settingsOf(project).disposable, ['src/**/*.js', 'test/work'])
+  project.write({ 'src/b.ts': '' }).exec([NODE, 'main.cjs'], { via: 'none' })
+  t.hasStrict(project.exec([NODE, 'main.cjs']), CLEAN)
 })
 
 t.test('the summary says why, and offers it for an ignored folder that holds no live data', needs('git'), async t => {

@@ -27,7 +27,10 @@ for (const [title, how] of Object.entries({
     t.notMatch(project.git('status', '--porcelain', '--ignored', '-uall').stdout, /writefence-/, 'git does not see the memory')
     project.write({ 'test/.conf': 'mine now', 'test/work/mine': 'mine' })
     const removals = "for (const name of ['test/work/a', 'test/work/mine', 'test/.conf']) try { fs.unlinkSync(name) } catch {}"
-    t.equal(project.node(removals, how).violations.length, 2)
+    t.strictSame(
+      project.node(removals, how).violations.map(({ why }) => why),
+      ['unknown', 'changed'],
+    )
     t.strictSame([project.read('test/.conf'), project.read('test/work/mine')], ['mine now', 'mine'])
   })
 }
@@ -59,11 +62,14 @@ for (const [habit, code] of Object.entries(HABITS))
   })
 
 t.test('with no kernel layer, what an unseen program made is remembered if git ignores it', needs('git'), async t => {
-  const project = checkout(t).write({ '.gitignore': 'bundle', 'build.sh': 'mkdir -p bundle/deep; echo 1 > bundle/deep/a; echo 1 >> other' })
+  const project = checkout(t).write({
+    '.gitignore': 'bundle',
+    'build.sh': 'mkdir -p bundle/deep; echo 1 > bundle/deep/a.js; echo 1 >> other.js',
+  })
   const build = "cp.execSync('sh build.sh');"
   const clean = "fs.rmSync('bundle', { recursive: true, force: true });"
   for (const code of [build, clean + build, build, clean + build]) t.equal(project.node(code).status, 0, code)
-  t.equal(project.node("fs.rmSync('other')").status, 1)
+  t.equal(project.node("fs.rmSync('other.js')").status, 1)
 })
 
 t.test('where times are whole seconds, what a run made is remembered too', needs('root', 'unshare', 'mkfs.ext4', 'git'), async t => {

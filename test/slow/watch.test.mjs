@@ -53,6 +53,25 @@ t.test("a helper that runs all day neither frees the user's new files nor is bla
   t.strictSame([project.read('notes.md'), project.read('a.js')], ['work', 'edited'])
 })
 
+t.test('nor does one that has ended since, in this run or in the next', needs('git'), async t => {
+  const project = wide(t, { 'helper.sh': 'cat > /dev/null', '.gitignore': 'node_modules\n*.txt\nprivate' })
+  const meanwhile = async () => {
+    await sleep(2200)
+    project.write({ 'notes.md': 'work', 'a.txt': 'work', 'private/a.md': 'work' })
+  }
+  const after = "helper.stdin.end(); await new Promise(done => helper.on('exit', done)); fs.rmSync('notes.md')"
+  const { stderr } = await interrupted(project, NO_KERNEL, "const helper = cp.spawn('sh', ['helper.sh'])", meanwhile, after)
+  t.match(stderr, /notes\.md .*perhaps not made by the run/)
+  t.equal(project.node("for (const name of ['a.txt', 'private/a.md']) try { fs.rmSync(name) } catch {}").violations.length, 2)
+})
+
+t.test('undo leaves what the user wrote under "deny" while no program was running', needs('git'), async t => {
+  const project = checkout(t).settings({ deny: ['data'] })
+  const { stderr } = await interrupted(project, NO_KERNEL, "cp.execSync('date')", () => project.write({ 'data/a.txt': 'mine' }))
+  t.notMatch(stderr, /at about that time|puts back/)
+  t.strictSame([undo(project).status, project.read('data/a.txt')], [1, 'mine'])
+})
+
 for (const [title, command] of Object.entries({ hook: `${NODE} main.cjs`, run: `${NODE} ${CLI} run -- ${NODE} main.cjs` }))
   t.test(
     `on a terminal each violation is printed once, and changed settings ask for a restart (${title})`,
