@@ -41,4 +41,5 @@ export function isInToolsFolder(path: string, top: string): boolean {
 }
 
 /** Whether its name is that of a file which a compiler or a bundler makes, or of a log. */
-export const isBuiltFile = (path: string): boolean => /\.(?:[cm]?js|css|html|map|d\.[cm]?ts|wasm|node|flow)$/.test(path) || FILES.test(path)
+export const isBuiltFile = (path: string): boolean =>
+  /\.(?:[cm]?js|css|html|map|d\.[cm]?ts|wasm|node|flow)$|[\\/]package\.json$/.test(path) || FILES.test(path)

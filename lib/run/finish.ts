@@ -87,7 +87,8 @@ export class RunFinisher {
       since: startOfRoot(header),
       until,
       unseen: [...this.changedUnseen],
-      isSuspected: path => isRunsName(path) || this.suspects.of(path, undefined, this.changedUnseen.has(path)).length > 0,
+      isSuspected: path =>
+        this.seen.has(path) || isRunsName(path) || this.suspects.of(path, undefined, this.changedUnseen.has(path)).length > 0,
       isInventoryUnchanged: this.changedInInventory?.isWhole === true && this.changedInInventory.files.size === 0,
     })
     this.keptFiles = kept

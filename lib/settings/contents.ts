@@ -50,7 +50,7 @@ export const holdsLiveData = (path: string, top: string): boolean => hasLiveName
 
 /** Whether it holds nothing but what a compiler or a bundler makes, or is an empty folder among the tests. */
 export function isBuildOutput(path: string, top: string): boolean {
-  const files = filesAt(path).filter(file => basename(file) !== 'package.json')
+  const files = filesAt(path)
   return !holdsLiveData(path, top) && (files.length === 0 ? AMONG_TESTS.test(shorten(path, top)) : files.every(isBuiltFile))
 }
 

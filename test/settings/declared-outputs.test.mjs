@@ -63,7 +63,7 @@ check("a monorepo's own files speak of each package", [
 
 check('an output is never denied, and live data is never an output', [
   ['js', 'js', { 'tsconfig.json': outDir('js'), 'js/package.json': {} }],
-  ['deny js', 'js', { 'js/package.json': {} }],
+  ['deny js', 'js', { 'js/users.json': {} }],
   ['', 'js', { 'js/package.json': {}, 'js/a.d.ts': '' }],
   ['deny data', 'data', { 'turbo.json': { tasks: { seed: { outputs: ['data/**'] } } }, 'data/a': '' }],
   ['js, deny js/deep/app.sqlite', 'js', { 'tsconfig.json': outDir('js'), 'js/deep/app.sqlite': '', 'js/a.json': '' }],

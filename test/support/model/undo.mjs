@@ -145,10 +145,11 @@ function killAll(project) {
   return pids.length
 }
 
+const hasUnseenProgram = ({ usesShell, way }) => usesShell && (way.via === 'hook' || way.flags?.includes('off'))
+
 /** The manual says where an unseen program's changes are kept. */
-function isPromised(name, { usesShell, hasGit, way }) {
-  const hasUnseenProgram = usesShell && (way.via === 'hook' || way.flags?.includes('off'))
-  return !hasUnseenProgram || ruleFor(name) === 'user' || (!name.startsWith('~') && (hasGit || !isOutput(name)))
+function isPromised(name, run) {
+  return !hasUnseenProgram(run) || ruleFor(name) === 'user' || (!name.startsWith('~') && (run.hasGit || !isOutput(name)))
 }
 
 function checkUndo(real, before, summary, run, tally) {
@@ -175,8 +176,8 @@ function checkUndo(real, before, summary, run, tally) {
     tally.add('newer work', 'done')
   }
   output += edited ? undo('--force') : undo()
-  // After a kill, a file's last change may not be known to be the run's.
-  if (run.kill && output.includes('--force')) output += undo('--force')
+  // After a kill or an unseen program, a file's last change may not be known to be the run's.
+  if ((run.kill || hasUnseenProgram(run)) && output.includes('--force')) output += undo('--force')
   const notKept = [...summary.matchAll(/can't put back (.*), which w/g), ...output.matchAll(/^Left (.*) as it is: .*not kept/gm)]
   const named = notKept.flatMap(([, names]) => names.split(/, | and /))
   // The other names of a file can't be found once the run has removed the one that it wrote through, and `undo` says so.
