@@ -133,7 +133,8 @@ export class Keeper {
     const hasOtherNames = isFile(entry) && entry.nlink > 1
     if (problem === undefined)
       return appendEvent(this.run, { type: 'kept', bytes: roomFor(entry), ...(hasOtherNames && { linkedFile: [entry.ino, path] }) })
-    appendEvent(this.run, { type: 'not-kept', path, was: stampOfEntry(entry), problem })
+    // The store comes first, since after a kill it is all that is left.
     if (++this.problemCount <= MAX_LISTED_PROBLEMS) quietly(() => this.stored?.add({ path, time: now(), ...stateOf(entry), problem }))
+    appendEvent(this.run, { type: 'not-kept', path, was: stampOfEntry(entry), problem })
   }
 }

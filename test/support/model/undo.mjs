@@ -184,7 +184,7 @@ function checkUndo(real, before, summary, run, tally) {
   const unlinked = [...output.matchAll(/^Put back (.*?)\. .*no longer linked/gm)].map(([, name]) => before.get(name)?.ino)
   const lost = differing().filter(name => !unlinked.includes(before.get(name).ino ?? 0))
   assert.deepEqual(
-    lost.filter(name => !named.includes(name)),
+    lost.filter(name => !named.some(other => other === name || before.get(other)?.ino === (before.get(name).ino ?? 0))),
     [],
     'these files did not come back, and were not named',
   )
