@@ -93,9 +93,11 @@ export class History {
     const { type, path } = event
     if (type === 'changed-older' && state.changedOlder.has(keyOf(state, path))) return undefined
     if (type === 'made' && outermostMade(state, dirname(path)) !== undefined) return undefined
-    // An inode may be used again at once.
-    const identity = (entry: Entry | undefined): string => [entry?.ino, entry?.mode, entry?.birthtimeMs].join()
-    const hasHappened = (): boolean => identity(lstat(path)) !== identity(before)
+    const hasHappened = (): boolean => {
+      const entry = lstat(path)
+      // An inode may be used again at once.
+      return entry?.ino !== before?.ino || entry?.mode !== before?.mode || entry?.birthtimeMs !== before?.birthtimeMs
+    }
     // A name stays the run's own until it is really gone.
     if (type === 'removed') return { hasHappened, end: failed => (!failed || hasHappened() ? appendEvent(run, event) : undefined) }
     appendEvent(run, event)
