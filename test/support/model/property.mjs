@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import fc from 'fast-check'
 
-export const RUNS = Number(process.env.MODEL_RUNS ?? 5)
+export const RUNS = Number(process.env.MODEL_RUNS ?? 7)
 const SEED = Number(process.env.FUZZ_SEED ?? 1)
 /** Each try at a shorter failing sequence starts real runs, so there can't be many. */
 const MAX_SHRINKS = 40
