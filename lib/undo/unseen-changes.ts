@@ -11,7 +11,7 @@ import { checksumOf, isRowOf, readBefore, readRows, sourceOf, stateOfRow, type F
 import { readBlobs } from './blobs.js'
 import { describeCopy, problemOf } from './copies.js'
 import { gainedCompanions } from './databases.js'
-import type { KeptFile, RunInfo } from './format.js'
+import { stateOf, type KeptFile, type RunInfo } from './format.js'
 import { AHEAD_FOLDER, StoredRun, uniqueName } from './store.js'
 
 const LATER_VERSIONS = 'versions from the middle of the run with the same id'
@@ -52,10 +52,17 @@ export function keepUnseenChanges(
   const gained = gainedCompanions(before.rows.map(([path]) => path))
   const groups = new Set([...[...changed].map(([path]) => path), ...gained].map(groupOf))
   const isPartOfChanged = ([path]: FileRow): boolean => groups.has(groupOf(path)) && !stored.has(path)
+  // The run may have changed a file through another of its names before the row was noted. That name's copy is then the older one.
+  const linked = changed.size === 0 ? [] : stored.keptFiles().filter(one => one.nlink > 1 && one.time <= before.time)
+  const twins = new Map(linked.flatMap(one => (stored.copyOf(one) === undefined ? [] : [[one.ino, one] as const])))
   for (const row of before.rows.filter(one => changed.has(one) || isPartOfChanged(one))) {
     const [kept, source, problem] = [describe(row), sourceOf(row), problems.get(row[0])]
     setAsideLaterVersion(stored, kept.path)
-    if (problem !== undefined || !isFile(kept)) quietly(() => stored.add({ ...kept, problem, target: isLink(kept) ? source : undefined }))
+    const twin = isFile(kept) ? twins.get(kept.ino) : undefined
+    if (twin)
+      add({ ...kept, ...stateOf(twin), touched: twin.touched }, file => calls.link(encodePath(stored.copyOf(twin) ?? ''), encodePath(file)))
+    else if (problem !== undefined || !isFile(kept))
+      quietly(() => stored.add({ ...kept, problem, target: isLink(kept) ? source : undefined }))
     else add(kept, file => calls.link(encodePath(join(shared, source)), encodePath(file)))
   }
 

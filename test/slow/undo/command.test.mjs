@@ -80,6 +80,12 @@ t.test("a file's other names get its contents back too", async t => {
   t.strictSame(read(project, 'free.txt', 'twin'), ['free', 'free'], 'also a name that was kept after the change')
 })
 
+t.test('so does a name that was noted for an unseen program after the change', needs('git'), async t => {
+  const project = checkout(t, {}, { draft: 'work', twin: hardLink('draft') })
+  project.node("fs.writeFileSync('draft', 'middle'); cp.execSync('date'); fs.writeFileSync('draft', 'last')")
+  t.strictSame([undo(project).status, ...read(project, 'draft', 'twin')], [0, 'work', 'work'])
+})
+
 t.test('it needs neither the settings nor the project', async t => {
   const project = scratch(t)
   project.node('fs.rmSync(process.cwd(), { recursive: true })', AUDIT)
