@@ -4,6 +4,8 @@ import type { RunEvent } from '../protocol/events.js'
 export interface Span {
   start: number
   end: number
+  /** An addon is loaded long before it writes, if it ever does. */
+  isAddon?: true
 }
 
 /** What appears this soon after a program's start is most likely its work. Later it may be a helper that runs all day, as esbuild's does. */
@@ -15,7 +17,7 @@ export function spansIn(events: RunEvent[]): Span[] {
   const ends = new Map(events.flatMap(event => (event.type === 'program-ended' ? [[event.key, event.time] as const] : [])))
   return events.flatMap(event => {
     if (event.type === 'program-started') return { start: event.time, end: ends.get(event.key) ?? Infinity }
-    return event.type === 'native-code-loaded' ? { start: event.time, end: Infinity } : []
+    return event.type === 'native-code-loaded' ? { start: event.time, end: Infinity, isAddon: true } : []
   })
 }
 
@@ -23,4 +25,4 @@ export function spansIn(events: RunEvent[]): Span[] {
 export const wasRunningAt = ({ start, end }: Span, time: number): boolean =>
   start <= time + (time % 1000 === 0 ? 1000 : CLOCK_LAG_MS) && time <= end + 1
 
-export const hadJustStartedAt = (span: Span, time: number): boolean => wasRunningAt(span, time) && time - span.start <= JUST_STARTED_MS
+export const hadJustStartedAt = (span: Span, time: number): boolean => !span.isAddon && wasRunningAt(span, time) && time - span.start <= JUST_STARTED_MS

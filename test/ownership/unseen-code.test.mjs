@@ -32,4 +32,8 @@ check("a file's clock may lag by 10 ms, or by a second if it counts whole second
   [false, -1500, started],
 ])
 
-check('an addon never ends', [['running', 1e9, { type: 'native-code-loaded', time: START }]])
+const loaded = { type: 'native-code-loaded', time: START }
+check('an addon is only ever running, and never ends', [
+  ['running', 1, loaded],
+  ['running', 1e9, loaded],
+])
