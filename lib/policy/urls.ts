@@ -1,5 +1,6 @@
 // Databases and services, and the rules that name them. All of it is plain data, and touches nothing.
 import type { Rule, Scheme, UrlPattern } from './rules.js'
+import { withoutTokens } from './secrets.js'
 
 /** Every loopback address and Unix socket has the host `localhost`. Only a Unix socket may have no port. */
 export interface Endpoint {
@@ -55,10 +56,12 @@ export function addressText(bytes: Buffer): string {
   return groups.join(':').replace(/(?:^|:)0(?::0)+(?::|$)/, '::')
 }
 
+/** The subject as messages and records show it. */
 export function urlOf({ scheme, endpoints: [first], name = '' }: UrlSubject): string {
   const { host = '', port } = first ?? {}
   const showsPort = port !== undefined && !(scheme.startsWith('http') && port === USUAL_PORT[scheme])
-  const path = name === '' || scheme.startsWith('http') ? name : `/${name.replace(/[%?#*/@ ]/g, encodeURIComponent).replaceAll('*', '%2A')}`
+  const database = name && `/${name.replace(/[%?#*/@; ]/g, encodeURIComponent).replaceAll('*', '%2A')}`
+  const path = scheme.startsWith('http') ? withoutTokens(name) : database
   return `${scheme}://${host.includes(':') ? `[${host}]` : host}${showsPort ? `:${port}` : ''}${path}`
 }
 

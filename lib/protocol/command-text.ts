@@ -1,4 +1,5 @@
 // A command line as records hold it: cut to length, and with no environment values in it.
+import { withoutSecrets } from '../policy/secrets.js'
 
 const MAX_COMMAND = 1000
 const ASSIGNMENT = /(?<=^|[\s;&|({"'`])[A-Za-z_][\w.:/@-]*\+?=/g
@@ -25,8 +26,7 @@ function redact(arg: string, isScript: boolean): string {
     from = endOfWord(arg, index + name.length)
   }
   return (text + arg.slice(from))
-    .replace(/(?<=:\/\/)[^\s/@]+@/g, '…@')
-    .replace(/(:\/\/[^\s?'"]*\?)[^\s'"]*/g, '$1…')
+    .replace(/\b[a-z][a-z\d+.-]{1,20}:\/\/[^\s'"]*/gi, withoutSecrets)
     .replace(/\S+/g, word => word.replace(SECRET_OPTION, '$1…'))
 }
 

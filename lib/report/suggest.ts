@@ -1,4 +1,5 @@
 // Finds `allow` rules that permit some writes the next time too, and little else.
+import { withoutSecrets } from '../policy/secrets.js'
 import { databaseOf } from '../policy/sqlite-files.js'
 import { isUrl } from '../policy/urls.js'
 import { ruleForPath } from '../settings/escape.js'
@@ -14,6 +15,9 @@ const MANY_FILES = 12
 const SHARED_FOLDER =
   /^(?:\.?|~(?:\/(?:\.config|\.cache|\.ssh|\.local(?:\/(?:share|state|bin))?|Library(?:\/[^/]+)?|AppData(?:\/[^/]+)?|Documents|Desktop))?|\/[^/]*|\/(?:usr|var|etc)\/[^/]+|\/usr\/local\/[^/]+|[A-Za-z]:\/?[^/]*)$/
 
+/** The URL has a path, so it stands for less than a whole server. */
+const REQUEST_PATH = /^https?:\/\/[^/]+\/./
+
 const folderOf = (rule: string): string => rule.slice(0, Math.max(0, rule.lastIndexOf('/')))
 
 export function suggestAllow(groups: Group[], cwd: string, home: string | undefined): string[] {
@@ -24,7 +28,7 @@ export function suggestAllow(groups: Group[], cwd: string, home: string | undefi
   const counts = new Map<string, number>()
   for (const first of new Set(perGroup.map(([rule = '']) => rule))) counts.set(folderOf(first), (counts.get(folderOf(first)) ?? 0) + 1)
   for (const [folder, count] of counts)
-    if (count > MANY_FILES && !SHARED_FOLDER.test(folder) && (!isUrl(folder) || folder.startsWith('http')) && !folder.endsWith('/'))
+    if (count > MANY_FILES && (isUrl(folder) ? REQUEST_PATH.test(folder) : !SHARED_FOLDER.test(folder) && !folder.endsWith('/')))
       rules.add(folder)
   const isCovered = (rule: string): boolean => folderOf(rule) !== '' && (rules.has(folderOf(rule)) || isCovered(folderOf(rule)))
   return [...rules].filter(rule => !isCovered(rule) && !rules.has(databaseOf(rule) ?? '\0')).sort()
@@ -35,13 +39,7 @@ function rulesFor(group: Group, cwd: string, home: string | undefined): string[]
     const short = isAbsolute(path) ? shorten(absolute(path), group.project ?? cwd, home) : path.replace(/^(?=[~!])/, './')
     return ruleForPath(windows ? short.replaceAll('\\', '/') : short)
   }
-  // An id in a request's path will be different next time.
-  if (group.kind === 'network')
-    return [
-      group.path
-        .replace(/(?<=[^/]\/)(?=[^/]*\d)(?:\d+|[\w-]{16,})(?=\/|$)/g, id => (group.path.startsWith('http') ? '*' : id))
-        .replace(/(?<=^http[^/]*\/\/[^/]*)\/$/, ''),
-    ]
+  if (group.kind === 'network') return [ruleForService(group.path)]
   // A process has another id in each run, so the rule has to cover all of them.
   if (group.reason === 'older-process') return ['/proc']
   // A removal is refused at the first protected file that is found, and there may be more.
@@ -51,6 +49,12 @@ function rulesFor(group: Group, cwd: string, home: string | undefined): string[]
   const ops = [...group.culprits.values()].map(({ op }) => op ?? '')
   if (ops.includes('mkdtemp')) return [rule.replace(/XXXXXX$/, '*')]
   return group.reason !== 'older-file' && ops.some(op => ['open', 'rename', 'mkdir', 'git'].includes(op)) ? withTempNames(rule) : [rule]
+}
+
+/** A number further down a request's path is an id, and will be different next time. A log of an earlier release may still hold tokens. */
+function ruleForService(url: string): string {
+  if (!url.startsWith('http')) return url
+  return REQUEST_PATH.test(url) ? withoutSecrets(url).replace(/(?<=\/\/.+\/.+\/)\d+(?=\/|$)/g, '*') : url.replace(/\/$/, '')
 }
 
 /**

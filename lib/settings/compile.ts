@@ -2,6 +2,7 @@ import { listProtected, type Listing } from '../policy/listing.js'
 import { usersPolicy, type Policy } from '../policy/policy.js'
 import { resolve } from '../policy/resolve.js'
 import { baseOf, type Pattern, type Rule, type UrlPattern } from '../policy/rules.js'
+import { withoutSecrets } from '../policy/secrets.js'
 import { ruleForUrl } from '../policy/urls.js'
 import { isLink } from '../system/disk.js'
 import { join } from '../system/paths.js'
@@ -12,7 +13,7 @@ import { LIMITS } from './limits.js'
 import { Locator } from './locate.js'
 import type { Settings } from './settings.js'
 import { LISTS } from './source.js'
-import { parseUrlRule, withoutSecrets } from './urls.js'
+import { parseUrlRule } from './urls.js'
 
 export interface CompiledRules {
   rules: Rule[]

@@ -1,5 +1,6 @@
 // Reads a rule that is a URL.
 import type { Scheme, UrlPattern } from '../policy/rules.js'
+import { withoutLogin, withoutSecrets } from '../policy/secrets.js'
 import { isUrl, parseEndpoint } from '../policy/urls.js'
 import { quoted, SetupError } from './error.js'
 import { expand } from './expand.js'
@@ -24,17 +25,10 @@ const SCHEMES: Record<string, Scheme> = {
   tcp: 'tcp',
 }
 
-/** The URL without its user, its password and its query, which may hold secrets. */
-export function withoutSecrets(url: string): string {
-  // A password may hold an unescaped `/`. It is told from a path because what follows the colon is no port number.
-  const upToHost = /^[^/]*\/\/(?:[^/?#]*@|[^/:[]*:(?!\d+(?:[/?#,]|$)).*@)/s
-  return url.replace(upToHost, start => start.slice(0, start.indexOf('//') + 2)).replace(/[?#].*/s, '')
-}
-
 /** Gives one pattern for each of the URL's hosts, or undefined if it is no URL of a known scheme. */
 export function parseUrl(url: string): UrlPattern[] | undefined {
   const [, schemeText = '', variant, hosts = '', path = ''] =
-    /^([a-z\d]+)(\+[\w.-]+)?:\/\/([^/]*)(.*)$/is.exec(withoutSecrets(url.trim())) ?? []
+    /^([a-z\d]+)(\+[\w.-]+)?:\/\/([^/]*)(.*)$/is.exec(withoutLogin(url.trim())) ?? []
   const scheme = Object.hasOwn(SCHEMES, schemeText.toLowerCase()) ? SCHEMES[schemeText.toLowerCase()] : undefined
   if (scheme === undefined) return undefined
   const trimmed = path.replace(/(?:\/+\*\*)*\/*$/, '')
@@ -56,10 +50,10 @@ export const isUrlRule = ({ text }: SettingText, { env }: LaunchContext): boolea
 /** Gives undefined for a rule that is a path. */
 export function parseUrlRule(rule: SettingText, launch: LaunchContext): UrlPattern[] | undefined {
   if (!isUrlRule(rule, launch)) return undefined
-  const text = withoutSecrets(rule.text.trim())
+  const text = withoutLogin(rule.text.trim())
   const url = expand({ ...rule, text }, launch)
   const refuse = (problem: string): never => {
-    throw new SetupError(rule.source, `the rule ${quoted(text)} ${problem}`)
+    throw new SetupError(rule.source, `the rule ${quoted(withoutSecrets(text))} ${problem}`)
   }
   if (text.length > LIMITS.ruleLength) refuse(`is too long: the limit is ${LIMITS.ruleLength} characters.`)
   if (text.split('/**').length > 4) refuse('has too many wildcards: the limit for a URL is 3 of **.')

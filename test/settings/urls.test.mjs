@@ -2,17 +2,7 @@ import t from 'tap'
 import { source } from '../support/source.mjs'
 import { table, throws } from '../support/table.mjs'
 
-const { parseUrlRule, withoutSecrets } = await source('settings/urls')
-
-const SECRETS = [
-  ['postgres://db/a', 'postgres://user:secret@db/a'],
-  ['postgres://db:1/a', 'postgres://db:1/a?password=secret'],
-  ['postgres://db/a', 'postgres://user:se/cret@db/a'],
-  ['postgres://db/a', 'postgres://user:se@cret@db/a'],
-  ['https://host:1/@scope', 'https://host:1/@scope#secret'],
-  ['redis://[::1]:1', 'redis://:secret@[::1]:1'],
-]
-table(t, 'a URL loses its login and its query', SECRETS, withoutSecrets)
+const { parseUrlRule } = await source('settings/urls')
 
 const START = { env: { DB: 'postgres://user:secret@db/shop', DIR: '/srv' }, homes: [] }
 const RULES = [

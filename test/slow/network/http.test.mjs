@@ -20,6 +20,12 @@ t.test('HTTP', needs('openssl'), async t => {
     `await (await fetch(url)).text(); await new Promise(setImmediate); ${POST}`,
     { path },
   )
+  t.test('a token in a path reaches no message, and the suggested rule still fits', async t => {
+    const hook = `await fetch(url + '/bot123456:${SECRET}Xq9/sendMessage', { method: 'POST' })`
+    const allow = JSON.parse(/"allow": (\[.*\])/.exec(attempt(t, plain, hook, { settings: {} }).stderr)[1])
+    t.strictSame(allow, [`http://localhost:${plain.port}/bot*/sendMessage`])
+    t.hasStrict(attempt(t, plain, hook, { settings: { network: 'block', allow } }), { ...CLEAN, isIntact: false })
+  })
   stops(t, 'node:http', plain, request('http', ''))
   stops(t, 'node:https', secure, request('https', 'rejectUnauthorized: false'), { path: `https://localhost:${secure.port}/` })
   const h2 = `const session = require('http2').connect(url), ask = method => require('events').once(session.request({ ':method': method, ':path': '/a' }).end(), 'response')`

@@ -90,7 +90,7 @@ export class Traffic {
     if (!attempt) return
     const requester = { callStack: captureStack(), test: this.host.tests.current('') }
     if (request) this.byRequest.set(request, requester)
-    else setRecent(this.byUrl, urlOf(attempt.subject), requester, MAX_REMEMBERED)
+    else setRecent(this.byUrl, keyOf(attempt), requester, MAX_REMEMBERED)
   }
 
   /** Returns null for a socket that this process did not connect, or that has no real peer, such as a mock. */
@@ -113,11 +113,13 @@ export class Traffic {
 
   /** `connectStack` is the stack of the line that opened the connection. */
   private submit(attempt: ServiceAttempt, socket: Socket, connectStack: CallStack): HookAnswer {
-    const requester = (socket._httpMessage && this.byRequest.get(socket._httpMessage)) ?? this.byUrl.get(urlOf(attempt.subject))
+    const requester = (socket._httpMessage && this.byRequest.get(socket._httpMessage)) ?? this.byUrl.get(keyOf(attempt))
     // A pool connects with no line of the user's on the stack, and then the line that sends is recorded instead.
     return this.host.submit(attempt, requester ?? { callStack: orCurrent(connectStack) })
   }
 }
+
+const keyOf = ({ subject }: ServiceAttempt): string => `${urlOf(subject)} ${subject.name}`
 
 const bytesOf = (chunk: unknown, encoding: unknown): Buffer =>
   typeof chunk === 'string' ? Buffer.from(chunk, encoding as BufferEncoding) : (chunk as Buffer)
