@@ -1,4 +1,5 @@
 // Judges what a client sends on one connection. Every layer that sees a connection's bytes uses this.
+import { actionOf } from '../engine/actions.js'
 import type { Enforcer } from '../engine/enforcer.js'
 import type { Judge } from '../engine/judge.js'
 import type { Writer } from '../engine/writer.js'
@@ -6,7 +7,8 @@ import type { ServiceAttempt } from '../policy/attempt.js'
 import type { Scheme } from '../policy/rules.js'
 import { urlOf, type Endpoint, type Peer } from '../policy/urls.js'
 import { programText } from '../protocol/command-text.js'
-import type { RunHeader } from '../protocol/run.js'
+import { DENIED } from '../protocol/record.js'
+import { watchesNetwork, type RunHeader } from '../protocol/run.js'
 import { quietly } from '../system/builtins.js'
 import { RecentKeys } from '../system/recent.js'
 import { attemptOn, attemptToConnect, isDatabasePort } from './attempts.js'
@@ -17,6 +19,8 @@ import type { Use, UseListener } from './reader.js'
 
 const MAX_AWAITED = 16
 const MAX_REMEMBERED = 100
+/** Such a name can be put into a question with no escaping. */
+const PLAIN_NAME = /^[\w$-]{1,64}$/
 
 /** Submits an attempt for the layer that watches the connection, which knows who the writer is. */
 export type SubmitUse<Refusal> = (attempt: ServiceAttempt) => { refusal: Refusal | undefined; isAllFree: boolean }
@@ -27,39 +31,73 @@ export function runsThatCannotJudge({ judges }: Enforcer, attempt: ServiceAttemp
   return judges.filter(judge => judge.run.network === 'block' && cannotJudge(judge)).map(judge => judge.run)
 }
 
+/** A refused message, by its place among the bytes of one write, and the message to send instead. */
+export interface Replacement {
+  start: number
+  end: number
+  bytes: Buffer
+}
+
 export class Connection<Refusal> implements UseListener {
-  /** Once something is refused, so is all that follows. */
+  /** Once the connection is refused, so is all that follows. */
   refusal: Refusal | undefined
+  /** The messages of the latest write that are refused one by one. */
+  replacements: Replacement[] = []
   /** The endpoint to which a proxy has been asked to connect. */
   target: Endpoint | undefined
   private readonly conversation = new Conversation(this)
   private readonly judged = new RecentKeys(MAX_REMEMBERED)
   private awaited: Array<(answer: Buffer) => boolean> = []
+  /** The attempts of the latest write that are refused unless their database is absent. */
+  private doubts: ServiceAttempt[] = []
+  /** The databases whose use has gone ahead with a record. The run can't be said to have created those. */
+  private readonly othersDatabases = new Set<string | undefined>()
+  private writeStart = 0
+  private mayAsk = false
   private hasSeenUse = false
 
   constructor(
     readonly peer: Peer,
     private readonly enforcer: Enforcer,
     private readonly submit: SubmitUse<Refusal>,
-    private readonly isSecure = false,
+    private readonly options: { isSecure?: boolean; canReplace?: boolean } = {},
   ) {}
 
   get isReading(): boolean {
     return this.conversation.state === 'reading'
   }
 
+  get hasOwnServer(): boolean {
+    return this.enforcer.judges.some(judge => judge.servers.isOwn(this.peer))
+  }
+
   get awaitsAnswer(): boolean {
     return this.awaited.length > 0
   }
 
-  /** Reads bytes that the client is about to send. If they must not reach the server, `refusal` is set. */
-  send(chunk: Buffer): void {
+  /** What the layer has to ask the server before the latest write may go. It passes the answer to `settle`, and not to the client. */
+  get question(): Buffer | undefined {
+    const name = this.refusal === undefined ? this.doubts[0]?.subject.name : undefined
+    return name === undefined ? undefined : this.conversation.protocol?.existence?.question(name)
+  }
+
+  /** Reads the pieces of one write before it is sent. The layer then looks at `refusal`, `replacements` and `question`. */
+  send(pieces: Buffer[]): void {
     const { conversation } = this
     if (this.refusal !== undefined || !this.isReading) return
-    conversation.feed(chunk)
+    this.writeStart = conversation.input.position + conversation.input.held
+    this.mayAsk = conversation.input.isBetweenMessages
+    if (this.replacements.length > 0) this.replacements = []
+    for (const piece of pieces) conversation.feed(piece)
     if (conversation.state === 'lost') this.giveUp(`writefence lost track of it (${conversation.why})`)
     // After a request that was read, the rest of an upgraded connection needs no warning.
     else if (conversation.state === 'unknown' && !this.hasSeenUse) this.cannotRead()
+  }
+
+  /** Any answer but the expected one leads to the refusal that was due anyway, so a question can do no harm. */
+  settle(answer: Buffer): void {
+    const attempt = this.doubts.shift()
+    if (attempt && !quietly(() => this.conversation.protocol?.existence?.saysAbsent(answer))) this.refusal = this.submit(attempt).refusal
   }
 
   /** Gives up on a connection whose bytes can't be seen or understood. `writer` opened it, if that is not who is calling now. */
@@ -87,8 +125,11 @@ export class Connection<Refusal> implements UseListener {
     if (isRequest && use.action === 'read' && !this.enforcer.watches.urlRules) return
     const key = `${use.action} ${use.name} ${use.authority}`
     if (this.judged.has(key)) return
-    const { refusal, isAllFree } = this.submit(attemptOn(this.peer, use, this.target, this.isSecure))
-    this.refusal = refusal
+    const attempt = attemptOn(this.peer, use, this.target, this.options.isSecure === true)
+    if (use.mayBeAbsent && this.isWorthAsking(attempt)) return
+    const { refusal, isAllFree } = this.submit(attempt)
+    if (refusal !== undefined) return this.refuse(attempt, refusal)
+    if (!isRequest && !isAllFree) this.othersDatabases.add(use.name)
     // A request is recorded for each test that makes it, and a database's use once for a connection.
     if (!isRequest || isAllFree) this.judged.add(key)
   }
@@ -102,13 +143,37 @@ export class Connection<Refusal> implements UseListener {
     this.refusal ??= this.submit(attemptToConnect(this.peer, 'connect', target)).refusal
   }
 
+  misjudged(why: string): void {
+    const msg = `a connection to ${urlOf(attemptToConnect(this.peer, 'unread', this.target).subject)} was not fully checked: ${why}`
+    this.enforcer.warn(msg, this.enforcer.runs.filter(watchesNetwork), undefined, programText)
+  }
+
   awaitAnswer(onAnswer: (answer: Buffer) => boolean): void {
     this.awaited = [...this.awaited.slice(1 - MAX_AWAITED), onAnswer]
   }
 
   created(scheme: Scheme, name: string): void {
+    if (this.othersDatabases.has(name)) return
     const { subject } = attemptOn(this.peer, { scheme, name, action: 'create', verb: 'CREATE' }, this.target)
     this.enforcer.tell({ type: 'database-created', url: urlOf(subject) })
+  }
+
+  /** There is nothing to protect in a database that does not exist. So the server is asked before a statement on one is refused. */
+  private isWorthAsking(attempt: ServiceAttempt): boolean {
+    const { name = '' } = attempt.subject
+    if (this.doubts.some(doubt => doubt.subject.name === name)) return true
+    if (!this.mayAsk || !PLAIN_NAME.test(name) || this.doubts.length >= MAX_AWAITED) return false
+    const blocked = this.enforcer.preview(attempt).filter(verdict => actionOf(verdict) === 'blocked')
+    return blocked.length > 0 && blocked.every(({ rule }) => !rule) && this.doubts.push(attempt) > 0
+  }
+
+  private refuse({ subject }: ServiceAttempt, refusal: Refusal): void {
+    const { input, protocol } = this.conversation
+    const [start, end] = [input.messageStart - this.writeStart, input.position - this.writeStart]
+    // Nothing can take the place of a message whose start has been sent.
+    if (!this.options.canReplace || !protocol?.failingMessage || start < 0) this.refusal = refusal
+    else if (this.replacements.at(-1)?.start !== start)
+      this.replacements.push({ start, end, bytes: protocol.failingMessage(`${DENIED}: writefence protects ${urlOf(subject)}`) })
   }
 
   /** Only rules that name an address can judge it now. If none does, the summary says `why` it was not checked. */

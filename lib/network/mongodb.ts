@@ -24,7 +24,10 @@ const SIZES: Record<number, number> = {
 const HANDSHAKE =
   /^(?:hello|ismaster|saslStart|saslContinue|authenticate|logout|ping|buildInfo|endSessions|killCursors|commitTransaction|abortTransaction)$/i
 const READS =
-  /^(?:find|getMore|count|distinct|aggregate|explain|list\w+|get\w+|\w+Status|\w+Stats|\w+Info|currentOp|whatsmyuri|atlasVersion|top|\w+Sessions?)$/i
+  /^(?:find|getMore|count|distinct|aggregate|explain|list\w+|get\w+|\w+Status|\w+Stats|\w+Info|currentOp|whatsmyuri|atlasVersion|top|(?:start|refresh)Sessions?)$/i
+/** The fields that name a database or a collection which the command changes, and the documents that may hold them. */
+const TARGET = /^(?:renameCollection\/(?:renameCollection|to)|bulkWrite\/nsInfo\/\d+\/ns|(?:aggregate|mapReduce)\/.*(?:out|into)\/db)$/
+const LEADS_TO_TARGET = /^(?:aggregate\/pipeline(?:\/\d+(?:\/\$out|\/\$merge(?:\/into)?)?)?|mapReduce\/out|bulkWrite\/nsInfo(?:\/\d+)?)$/
 
 export const mongodb: Protocol = {
   recognise(start) {
@@ -40,7 +43,7 @@ export const mongodb: Protocol = {
       let left = header.readInt32LE(0) - 20 - trailer
       expectThat(operation !== OP_COMPRESSED, 'it is compressed')
       expectThat(operation === OP_MSG || operation === OP_QUERY, 'a message is of an unknown type')
-      const command: Command = { verb: '', database: '', others: [] }
+      const command: Command = { verb: '', database: '', changed: [], writesHere: false }
       if (operation === OP_QUERY) {
         const collection = yield* input.until(0)
         command.database = databaseOfCollection(collection)
@@ -49,10 +52,10 @@ export const mongodb: Protocol = {
       }
       while (operation === OP_MSG && left > 0)
         left -= 1 + ((yield* input.byte()) === 0 ? yield* readDocument(input, command) : yield* readSequence(input, command))
-      const { verb, database, others } = command
-      const action = READS.test(verb) ? 'read' : 'change'
-      if (!HANDSHAKE.test(verb))
-        for (const name of others.length > 0 ? others : [database]) listener.use({ scheme: 'mongodb', name, action, verb })
+      const { verb, database, changed, writesHere } = command
+      for (const name of changed) listener.use({ scheme: 'mongodb', name, action: 'change', verb })
+      const isRead = changed.length > 0 || (READS.test(verb) && !writesHere)
+      if (!HANDSHAKE.test(verb)) listener.use({ scheme: 'mongodb', name: database, action: isRead ? 'read' : 'change', verb })
       yield* input.skip(left + trailer)
     }
   },
@@ -60,27 +63,31 @@ export const mongodb: Protocol = {
 
 interface Command {
   verb: string
+  /** The database that it is sent to. */
   database: string
-  /** `bulkWrite` and `renameCollection` are sent to `admin`, and name the databases that they change. */
-  others: string[]
+  /** The databases that it names as those that it changes. `bulkWrite` and `renameCollection` are sent to `admin`. */
+  changed: string[]
+  /** It is a pipeline that writes its result to a collection. */
+  writesHere: boolean
 }
 
 const databaseOfCollection = (collection: string): string => asUtf8(collection.split('.', 1).join())
 
-/** Reads a document and returns its size. The name of a command's first field is the command. */
-function* readDocument(input: Input, command: Command): Reading<number> {
+/** Reads a document and returns its size. The name of a command's first field is the command, and `path` leads to an inner document. */
+function* readDocument(input: Input, command: Command, path = ''): Reading<number> {
   const size = (yield* input.take(4)).readInt32LE(0)
   for (let type; (type = yield* input.byte()) !== 0;) {
     const key = yield* input.until(0, 64)
     command.verb ||= /^\w+$/.test(key) ? key : 'command'
+    const field = `${path || command.verb}/${key}`
+    command.writesHere ||= key === '$out' || key === '$merge'
     if (type === REGEX) for (let part = 0; part < 2; part++) yield* input.until(0, 0)
     else if (SIZES[type] !== undefined) yield* input.skip(SIZES[type] ?? 0)
+    else if ((type === DOCUMENT || type === ARRAY) && LEADS_TO_TARGET.test(field)) yield* readDocument(input, command, field)
     else {
       const length = (yield* input.take(4)).readInt32LE(0)
-      const namesCollection =
-        (command.verb === 'renameCollection' && /^(?:renameCollection|to)$/.test(key)) || (command.verb === 'nsInfo' && key === 'ns')
-      if (type === STRING && key === '$db') command.database = (yield* input.take(length)).toString('utf8', 0, length - 1)
-      else if (type === STRING && namesCollection) addOther(command, databaseOfCollection((yield* input.take(length)).toString('latin1')))
+      if (type === STRING && key === '$db' && !path) command.database = (yield* input.take(length)).toString('utf8', 0, length - 1)
+      else if (type === STRING && TARGET.test(field)) addChanged(command, (yield* input.take(length)).toString('latin1', 0, length - 1))
       else yield* input.skip(restOf(type, length))
     }
   }
@@ -91,16 +98,16 @@ function* readDocument(input: Input, command: Command): Reading<number> {
 const restOf = (type: number, length: number): number =>
   type === DOCUMENT || type === ARRAY || type === 0x0f ? length - 4 : type === BINARY ? length + 1 : length
 
-function addOther({ others }: Command, database: string): void {
-  expectThat(others.length < 100, 'a command names too many databases')
-  if (!others.includes(database)) others.push(database)
+function addChanged({ changed }: Command, target: string): void {
+  expectThat(changed.length < 100, 'a command names too many databases')
+  if (!changed.includes(databaseOfCollection(target))) changed.push(databaseOfCollection(target))
 }
 
 function* readSequence(input: Input, command: Command): Reading<number> {
   const size = (yield* input.take(4)).readInt32LE(0)
   const name = yield* input.until(0)
   let left = size - 5 - name.length
-  while (name === 'nsInfo' && left > 0) left -= yield* readDocument(input, { ...command, verb: name })
+  while (name === 'nsInfo' && left > 0) left -= yield* readDocument(input, command, 'bulkWrite/nsInfo/0')
   yield* input.skip(left)
   return size
 }

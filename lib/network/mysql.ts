@@ -1,9 +1,11 @@
 // MySQL and MariaDB: https://dev.mysql.com/doc/dev/mysql-server/latest/PAGE_PROTOCOL.html
+import { FAILED, Session } from './mysql-session.js'
 import { expectThat, type Protocol } from './reader.js'
-import { mayNameDatabase, StatementSplitter } from './statements.js'
+import { mayReachBeyond } from './statements.js'
 
 const [WITH_DATABASE, COMPRESS, PROTOCOL_41, QUERY_ATTRIBUTES, ZSTD] = [0x8, 0x20, 0x200, 1 << 27, 1 << 26]
-const [INIT_DB, QUERY, CHANGE_USER, PREPARE] = [0x02, 0x03, 0x11, 0x16]
+const [INIT_DB, QUERY, SHUTDOWN, CHANGE_USER, PREPARE] = [0x02, 0x03, 0x08, 0x11, 0x16]
+const UNKNOWN_DATABASE = 1049
 /** The fixed part of the client's handshake. A request for TLS is this and no more. */
 const FIXED_LENGTH = 32
 
@@ -19,17 +21,12 @@ export const mysql: Protocol = {
     if (length === FIXED_LENGTH) return yield* input.skip(length)
     const handshake = yield* input.take(length)
     const capabilities = handshake.readUInt32LE(0)
-    let name = capabilities & WITH_DATABASE ? databaseAfterUser(handshake.subarray(FIXED_LENGTH)) : ''
-    let isFree = false
-    const enter = (database: string, verb: string): void => {
-      name = database
-      listener.use({ scheme: 'mysql', name, action: 'read', verb })
-      isFree = listener.isFree('mysql', name)
-    }
-    enter(name, 'connect')
+    const session = new Session(listener)
+    session.logIn(capabilities & WITH_DATABASE ? databaseAfterUser(handshake.subarray(FIXED_LENGTH)) : '')
     expectThat((capabilities & (COMPRESS | ZSTD)) === 0, 'it is compressed')
 
     for (;;) {
+      input.markMessage()
       const header = yield* input.take(4)
       let left = header.readUIntLE(0, 3)
       // A command begins a new sequence. The other packets belong to a login or to an upload.
@@ -37,21 +34,21 @@ export const mysql: Protocol = {
       if (command !== undefined) left--
       const attributes = command === QUERY && capabilities & QUERY_ATTRIBUTES && left > 0 ? (yield* input.peek(1)).readUInt8(0) : 0
       expectThat(attributes === 0 || attributes > 8, 'a query has attributes')
-      if (command === INIT_DB) enter((yield* input.take(left)).toString(), 'USE')
-      else if (command === CHANGE_USER) enter(databaseAfterUser(yield* input.take(left)), 'connect')
-      else if ((command === QUERY || command === PREPARE) && (!isFree || mayNameDatabase('mysql', input, left))) {
-        let count = 0
-        const splitter = new StatementSplitter('mysql', ({ verb, action, database }) => {
-          if (verb === 'USE' && database !== undefined) enter(database, verb)
-          else listener.use({ scheme: 'mysql', name: database ?? name, action, verb })
-          if (action === 'create' && command === QUERY)
-            listener.awaitAnswer(whenCreated(count, () => listener.created('mysql', database ?? '')))
-          count++
-        })
+      if (command === SHUTDOWN) listener.use({ scheme: 'mysql', name: undefined, action: 'change', verb: 'SHUTDOWN' })
+      if (command === INIT_DB) session.changeDatabase((yield* input.take(left)).toString())
+      else if (command === CHANGE_USER) session.logIn(databaseAfterUser(yield* input.take(left)))
+      else if ((command === QUERY || command === PREPARE) && (!session.isFree || mayReachBeyond('mysql', input, left))) {
+        const splitter = session.startQuery(command === QUERY)
         yield* input.skip(left, piece => splitter.feed(piece.toString('latin1')))
         splitter.end()
       } else yield* input.skip(left)
     }
+  },
+
+  existence: {
+    question: name => Buffer.concat([Buffer.of(name.length + 1, 0, 0, 0, INIT_DB), Buffer.from(name)]),
+    saysAbsent: answer =>
+      answer[4] === FAILED && answer.readUInt16LE(5) === UNKNOWN_DATABASE && answer.length === 4 + answer.readUIntLE(0, 3),
   },
 }
 
@@ -61,17 +58,4 @@ function databaseAfterUser(bytes: Buffer): string {
   const size = bytes.readUInt8(at)
   const start = size === 0xfc ? at + 3 + bytes.readUInt16LE(at + 1) : at + 1 + size
   return bytes.toString('utf8', start, Math.max(start, bytes.indexOf(0, start)))
-}
-
-/** Each statement before this one has an OK packet. With IF NOT EXISTS, a database that was there gets a warning. */
-function whenCreated(statementsBefore: number, onSuccess: () => void): (answer: Buffer) => boolean {
-  return answer => {
-    for (let at = 0; at < answer.length; at += 4 + answer.readUIntLE(at, 3)) {
-      if (answer[at + 4] !== 0 || at + 11 > answer.length) return true
-      if (statementsBefore-- > 0) continue
-      if (answer[at + 5] === 1 && answer.readUInt16LE(at + 9) === 0) onSuccess()
-      return true
-    }
-    return false
-  }
 }

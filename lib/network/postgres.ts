@@ -1,6 +1,6 @@
 // https://www.postgresql.org/docs/current/protocol-message-formats.html
 import { expectThat, type Protocol } from './reader.js'
-import { mayNameDatabase, StatementSplitter, type Statement } from './statements.js'
+import { mayReachBeyond, splitStatements, usesOf, type Statement } from './statements.js'
 
 /** A cancel request, and the requests for TLS and for GSSAPI, have this for the major version. */
 const REQUEST = 1234
@@ -9,7 +9,10 @@ const MESSAGE_TYPES = 'BCDEFHPQSXcdfp'
 export const postgres: Protocol = {
   recognise(start) {
     if (start[0] !== 0 || (start[1] ?? 0) !== 0) return false
-    return start.length < 8 ? undefined : [3, REQUEST].includes(start.readUInt16BE(4))
+    if (start.length < 8) return undefined
+    if (start.readUInt16BE(4) !== 3) return start.readUInt16BE(4) === REQUEST
+    // Kafka's request for metadata begins in the same way, but goes on with a number and not with a parameter's name.
+    return start.length < 12 ? undefined : /^\w{4}/.test(start.toString('latin1', 8, 12))
   },
 
   *read(input, listener) {
@@ -22,20 +25,22 @@ export const postgres: Protocol = {
     const name = valueOf('database') || (valueOf('user') ?? '')
     listener.use({ scheme: 'postgres', name, action: 'read', verb: 'connect' })
 
-    const onStatement = ({ verb, action, database = name }: Statement): void => {
-      listener.use({ scheme: 'postgres', name: database, action, verb })
-      if (action === 'create') listener.awaitAnswer(answer => hasEnded(answer, () => listener.created('postgres', database)))
+    const onStatement = (statement: Statement): void => {
+      for (const use of usesOf('postgres', statement, name)) listener.use(use)
+      const [database = ''] = statement.databases
+      if (statement.action === 'create') listener.awaitAnswer(answer => hasEnded(answer, () => listener.created('postgres', database)))
     }
     const isFree = listener.isFree('postgres', name)
     for (;;) {
+      input.markMessage()
       const header = yield* input.take(5)
       const type = String.fromCharCode(header.readUInt8(0))
       let left = header.readInt32BE(1) - 4
       expectThat(MESSAGE_TYPES.includes(type), 'a message is of an unknown type')
-      if ((type === 'Q' || type === 'P') && (!isFree || mayNameDatabase('postgres', input, left))) {
+      if ((type === 'Q' || type === 'P') && (!isFree || mayReachBeyond('postgres', input, left))) {
         // A Parse message has the statement's name first, and the types of its parameters last.
         if (type === 'P') left -= (yield* input.until(0)).length + 1
-        const splitter = new StatementSplitter('postgres', onStatement)
+        const splitter = splitStatements('postgres', onStatement)
         let isOver = false
         yield* input.skip(left, piece => {
           const end = piece.indexOf(0)
@@ -45,6 +50,16 @@ export const postgres: Protocol = {
         splitter.end()
       } else yield* input.skip(left)
     }
+  },
+
+  existence: {
+    question(name) {
+      const message = Buffer.from(`Q....SELECT 1 AS writefence FROM pg_catalog.pg_database WHERE datname = '${name}'\0`)
+      message.writeInt32BE(message.length - 1, 1)
+      return message
+    },
+    // The answer describes our own column, counts no rows, and ends with the server being ready.
+    saysAbsent: answer => /^T.{6}writefence\0.{18}C.{4}SELECT 0\0Z.{5}$/s.test(answer.toString('latin1')),
   },
 }
 

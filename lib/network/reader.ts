@@ -16,6 +16,8 @@ export interface Use extends Pick<UrlSubject, 'scheme' | 'name' | 'action'> {
   authority?: string | undefined
   /** The request names a whole URL, as one to a proxy does. */
   isProxied?: boolean
+  /** A statement names the database, which need not exist. */
+  mayBeAbsent?: boolean
 }
 
 /** Receives what a reader finds in the messages. */
@@ -25,6 +27,8 @@ export interface UseListener {
   isFree(scheme: Scheme, name: string): boolean
   /** The rest of the connection goes through a proxy to this place. */
   tunnel(target: Endpoint): void
+  /** What was sent earlier has turned out not to be what it was judged as. */
+  misjudged(why: string): void
   /** Asks to see what the server sends, until `onAnswer` returns true. */
   awaitAnswer(onAnswer: (answer: Buffer) => boolean): void
   /** The server has confirmed that it made this database. */
@@ -36,6 +40,13 @@ export interface Protocol {
   recognise(start: Buffer): boolean | undefined
   /** It returns when what follows is no longer this protocol, and throws if it loses track. */
   read(input: Input, listener: UseListener): Reading
+  /**
+   * A harmless message that makes the server answer with an error that holds `text`. It is sent in place of a refused one, where drivers
+   * would take a closed connection for a fault of the network, and try again for ever.
+   */
+  failingMessage?(text: string): Buffer
+  /** How to ask the server whether it has a database. The question may spoil the connection, unless the database is absent. */
+  existence?: { question(name: string): Buffer; saysAbsent(answer: Buffer): boolean }
 }
 
 export function expectThat(condition: boolean, what: string): void {
@@ -48,6 +59,23 @@ const EMPTY = Buffer.alloc(0)
 export class Input {
   private bytes: Buffer = EMPTY
   private at = 0
+  private pushed = 0
+  /** The position at which the message that is being read began, for the readers that mark it. */
+  messageStart = -1
+
+  /** The number of bytes that have been read since the connection began. */
+  get position(): number {
+    return this.pushed - this.held
+  }
+
+  /** All that was sent so far were whole messages. */
+  get isBetweenMessages(): boolean {
+    return this.messageStart === this.pushed
+  }
+
+  markMessage(): void {
+    this.messageStart = this.position
+  }
 
   /** The number of unread bytes. */
   get held(): number {
@@ -56,6 +84,7 @@ export class Input {
 
   push(chunk: Buffer): void {
     this.bytes = this.held === 0 ? chunk : Buffer.concat([this.bytes, chunk])
+    this.pushed += chunk.length
     this.at = 0
   }
 

@@ -1,11 +1,16 @@
 // https://redis.io/docs/latest/develop/reference/protocol-spec/
 import { expectThat, type Input, type Protocol } from './reader.js'
 
-const HANDSHAKE = /^(?:HELLO|AUTH|CLIENT|INFO|PING|ECHO|QUIT|COMMAND|READONLY|SELECT|RESET)$/
-/** A server has this many databases unless it is told otherwise. */
-const USUAL_DATABASES = 16
-/** These have a database's number among their arguments. No other command's arguments are looked at. */
+/** These log in, or only find out about the server and its cluster, unless the next pattern matches too. */
+const HARMLESS =
+  /^(?:HELLO|AUTH|CLIENT|INFO|PING|ECHO|QUIT|COMMAND|READONLY|READWRITE|ASKING|SELECT|RESET|ROLE|TIME|CONFIG|CLUSTER|SENTINEL|ACL|MODULE|P?(?:UN)?SUBSCRIBE)$/
+const WHOLE_SERVER =
+  /^(?:FLUSHALL|SHUTDOWN|REPLICAOF|SLAVEOF|FAILOVER|CONFIG (?!GET|HELP)\w+|ACL (?:SETUSER|DELUSER|LOAD|SAVE)|MODULE (?!LIST|HELP)\w+|FUNCTION (?:FLUSH|DELETE|RESTORE)|SENTINEL (?:SET|REMOVE|RESET|MONITOR|FAILOVER)|CLUSTER (?:(?:ADD|DEL|FLUSH|SET)SLOT\w*|FAILOVER|FORGET|MEET|REPLICATE|RESET))$/
+const WITH_SUBCOMMANDS = /^(?:CONFIG|ACL|MODULE|FUNCTION|SENTINEL|CLUSTER)$/
+/** These have a database's number among their arguments. */
 const WITH_NUMBERS = /^(?:SELECT|SWAPDB|MOVE|COPY)$/
+/** The error for a SELECT of a number that the server lacks, on a node of a cluster, or by a user who may not. */
+const REFUSED_SELECT = /(?:^|\r\n)-[A-Z]+ [^\r]{0,200}(?:DB index|select)/i
 const [LIST, STRING, CR, ZERO] = [0x2a, 0x24, 0x0d, 0x30]
 
 export const redis: Protocol = {
@@ -16,30 +21,54 @@ export const redis: Protocol = {
 
   *read(input, listener) {
     let selected = '0'
+    /** The database before the latest SELECT, and whether a command has been sent since. The server may yet refuse that SELECT. */
+    let unconfirmed: { before: string; wasUsed: boolean } | undefined
+    const onAnswer = (answer: Buffer): boolean => {
+      if (!unconfirmed || !(answer.includes('-ERR ') || answer.includes('-NOPERM ')) || !REFUSED_SELECT.test(answer.toString('latin1')))
+        return false
+      selected = unconfirmed.before
+      if (unconfirmed.wasUsed)
+        listener.misjudged(`the server refused SELECT, so commands that were already sent went to database ${selected}`)
+      unconfirmed = undefined
+      return true
+    }
     for (;;) {
+      input.markMessage()
       // The words are read here, since a generator for each would cost more than the rest of a small command.
       const words: string[] = []
       let count, length
+      let wanted = 1
       while ((count = takeLength(input, LIST)) === undefined) yield
       for (; count > 0; count--) {
         while ((length = takeLength(input, STRING)) === undefined) yield
-        const isWanted = length <= 32 && words.length < 8 && (words.length === 0 || WITH_NUMBERS.test(words[0] ?? ''))
+        const isWanted = length <= 32 && words.length < wanted
         while (isWanted && input.held < length) yield
-        if (isWanted) words.push(input.text(length).toUpperCase())
+        if (isWanted && words.push(input.text(length).toUpperCase()) === 1) wanted = wordsWantedOf(words.join())
         if (!input.pass(length + 2)) yield* input.skip(length + 2)
       }
-      const verb = /^[\w.]+$/.test(words[0] ?? '') ? (words[0] as string) : 'command'
-      const numbers = words.length > 1 ? numbersIn(verb, words.slice(1)) : []
-      const before = selected
-      if (verb === 'SELECT' || verb === 'RESET') selected = verb === 'RESET' ? '0' : (numbers[0] ?? selected)
-      // A client may go on after the server has refused the number, and is then still in the database that it was in.
-      if (verb === 'SELECT' && Number(selected) >= USUAL_DATABASES)
-        listener.awaitAnswer(answer => (answer.includes('-ERR DB index') ? Boolean((selected = before)) : false))
-      const names = verb === 'FLUSHALL' ? [undefined] : verb === 'SWAPDB' ? numbers : [selected, ...numbers]
-      if (!HANDSHAKE.test(verb)) for (const name of names) listener.use({ scheme: 'redis', name, action: 'change', verb })
+      const command = wanted === 2 ? words.join(' ') : (words[0] ?? '')
+      const verb = /^[\w.]+(?: [\w-]+)?$/.test(command) ? command : 'command'
+      const numbers = wanted > 2 ? numbersIn(verb, words.slice(1)) : []
+      if (verb === 'SELECT' && numbers[0] !== undefined && numbers[0] !== selected) {
+        if (!unconfirmed) listener.awaitAnswer(onAnswer)
+        unconfirmed = { before: selected, wasUsed: false }
+        selected = numbers[0]
+      } else if (verb === 'RESET') selected = '0'
+      else if (WHOLE_SERVER.test(verb)) listener.use({ scheme: 'redis', name: undefined, action: 'change', verb })
+      else if (!HARMLESS.test(words[0] ?? '')) {
+        if (unconfirmed) unconfirmed.wasUsed = true
+        for (const name of verb === 'SWAPDB' ? numbers : [selected, ...numbers])
+          listener.use({ scheme: 'redis', name, action: 'change', verb })
+      }
     }
   },
+
+  // The server answers that it knows no such command, in its turn, and discards an open MULTI.
+  failingMessage: text => Buffer.from(`*1\r\n$${Buffer.byteLength(text)}\r\n${text}\r\n`),
 }
+
+/** How many words of a command are looked at. The others may be values. */
+const wordsWantedOf = (verb: string): number => (WITH_NUMBERS.test(verb) ? 8 : WITH_SUBCOMMANDS.test(verb) ? 2 : 1)
 
 /** The databases that a command names among its arguments. */
 function numbersIn(verb: string, args: string[]): string[] {

@@ -1,133 +1,107 @@
-// Splits SQL into statements as it streams past, and says what each does. It keeps only a statement's first words, and never a string.
-import type { UrlSubject } from '../policy/urls.js'
-import { asUtf8, Input } from './reader.js'
+// Says what each statement of some SQL does, and which databases it names.
+import { Qualifiers } from './qualifiers.js'
+import { asUtf8, type Input, type Use } from './reader.js'
+import { QUOTED, WordSplitter, type Dialect } from './sql-words.js'
 
 export interface Statement {
   verb: string
-  action: Exclude<UrlSubject['action'], 'connect'>
-  /** The database that the statement names, if it does. */
-  database?: string
+  action: 'read' | 'change' | 'create'
+  /** The databases that it names. With none it is about the connection's own. */
+  databases: string[]
+  isForWholeServer: boolean
+  /** Its first words, with a space between them. */
+  head: string
 }
 
-type Dialect = 'postgres' | 'mysql'
+const FIRST_WORDS = 32
 
-const FIRST_WORDS = 14
-const LONGEST_WORD = 256
-/** This character marks the start of a quoted name, and replaces each space in the name. */
-const QUOTED = '\x01'
-
-const WORD_CHARACTER = /[\w$\x80-\uffff]/
 const SESSION =
-  /^(?:SET(?! (?:GLOBAL|PERSIST))|RESET|BEGIN|START TRANSACTION|COMMIT|END|ROLLBACK|SAVEPOINT|RELEASE|DISCARD|DEALLOCATE|(?:UN)?LISTEN|CLOSE)\b/i
+  /^(?:SET(?! STATEMENT)|RESET|BEGIN|START TRANSACTION|COMMIT|END|ROLLBACK|SAVEPOINT|RELEASE|DISCARD|DEALLOCATE|(?:UN)?LISTEN|CLOSE)\b/i
 const READS = /^(?:SELECT|WITH|SHOW|EXPLAIN|DESC|DESCRIBE|VALUES|TABLE|FETCH|DECLARE|PREPARE|EXECUTE)$/
 const CHANGES = /^(?:INSERT|UPDATE|DELETE|MERGE|INTO)$/i
-const ON_DATABASE = /^(?:(CREATE|DROP|ALTER|CREATE OR REPLACE) (DATABASE|SCHEMA)(?: IF(?: NOT)? EXISTS)?|USE) (\S+)/i
-/** In MySQL a table may be named with its database. */
-const ON_OTHER_TABLE =
-  /^(?:TRUNCATE(?: TABLE)?|(?:DROP|ALTER|CREATE|RENAME) TABLE(?: IF(?: NOT)? EXISTS)?|DELETE FROM|(?:INSERT|REPLACE)(?: IGNORE)? INTO|UPDATE) (\S+) \./i
-
-/** Every statement in which `describe` finds a database matches this. In MySQL that includes a dot, except in a lone SELECT. */
-const MAY_NAME_DATABASE = { postgres: /database/i, mysql: /database|schema|\buse\b|^(?![\0-\x20]*select [^;]*$)[^.]*\./i }
-
-/** Takes a quick look at the next `length` bytes of SQL. If it returns false they name no database, and need not be split. */
-export function mayNameDatabase(dialect: Dialect, input: Input, length: number): boolean {
-  return input.held < length || MAY_NAME_DATABASE[dialect].test(input.text(length))
+const WHOLE_SERVER = {
+  postgres: /^ALTER SYSTEM\b/i,
+  mysql: /^(?:SHUTDOWN|RESTART|RESET (?:MASTER|BINARY|REPLICA|SLAVE|PERSIST)|SET (?:@@)?(?:GLOBAL|PERSIST(?:_ONLY)?))\b/i,
+}
+/** The names that follow the word DATABASE. In MySQL, ALTER DATABASE may leave its name out. */
+const ON_DATABASE = {
+  postgres:
+    /^(?:(?:CREATE|DROP|ALTER|COMMENT ON|ALTER \S+ \S+ IN) DATABASE(?: IF EXISTS)? (\S+)|(?:GRANT|REVOKE) .*?ON DATABASE (.+?) (?:TO|FROM) )/i,
+  mysql:
+    /^(?:USE|(?:CREATE(?: OR REPLACE)?|DROP|ALTER) (?:DATABASE|SCHEMA)(?: IF(?: NOT)? EXISTS)?) (?!(?:DEFAULT|CHARACTER|CHARSET|COLLATE) )(\S+)/i,
 }
 
-export class StatementSplitter {
-  private words: string[] = []
-  private word = ''
-  private previous = ''
+/** Every statement that reaches beyond its connection's database matches this. In MySQL a dot may, except in a lone SELECT. */
+const MAY_REACH_BEYOND = {
+  postgres: /database|system/i,
+  mysql: /database|schema|global|persist|sql_notes|\b(?:use|shutdown|restart|reset)\b|^(?![\0-\x20]*select [^;]*$)[^.]*\./i,
+}
+
+/** Takes a quick look at the next `length` bytes of SQL. If it returns false they stay within their database, and need not be split. */
+export function mayReachBeyond(dialect: Dialect, input: Input, length: number): boolean {
+  return input.held < length || MAY_REACH_BEYOND[dialect].test(input.text(length))
+}
+
+/** What a statement uses, on a connection to the database `current`. */
+export function usesOf(scheme: Dialect, { verb, action, databases, isForWholeServer }: Statement, current: string): Use[] {
+  if (databases.length > 0) return databases.map(name => ({ scheme, name, action, verb, mayBeAbsent: true }))
+  return [{ scheme, name: isForWholeServer ? undefined : current, action, verb }]
+}
+
+export function splitStatements(dialect: Dialect, onStatement: (statement: Statement) => void): WordSplitter {
+  let current: StatementSoFar | undefined
+  return new WordSplitter(dialect, {
+    word: parts => (current ??= new StatementSoFar(dialect, parts[0] ?? '')).take(parts),
+    endStatement() {
+      if (current) onStatement(current.describe())
+      current = undefined
+    },
+  })
+}
+
+class StatementSoFar {
+  private readonly verb: string
+  private readonly words: string[] = []
+  private readonly qualifiers: Qualifiers | undefined
   private lastWord = ''
   private changes = false
-  /** Inside a string, a name or a comment: the text that ends it, and the latest characters. */
-  private closer = ''
-  private recent = ''
-  private isQuotedName = false
-  private allowsEscapes = false
 
   constructor(
     private readonly dialect: Dialect,
-    private readonly onStatement: (statement: Statement) => void,
-  ) {}
-
-  /** `text` has one character for each byte. */
-  feed(text: string): void {
-    for (let at = 0; at < text.length; at++) {
-      const character = text.charAt(at)
-      if (this.closer === '') this.inCode(character)
-      else this.inQuotes(character)
-    }
+    first: string,
+  ) {
+    this.verb = /^[a-z]{1,16}$/i.test(first) ? first.toUpperCase() : 'SQL'
+    // In PostgreSQL a qualifier is a schema, and no statement can change a table of another database.
+    this.qualifiers = dialect === 'mysql' ? new Qualifiers(this.verb) : undefined
   }
 
-  end(): void {
-    this.endWord()
-    // A comment that MySQL runs begins with a version number.
-    const words = this.words.slice(Number(/^\d/.test(this.words[0] ?? '')))
-    if (words.length > 0) this.onStatement(this.describe(words))
-    this.words = []
-    this.changes = false
-  }
-
-  private inQuotes(character: string): void {
-    if (this.allowsEscapes && (this.previous === '\\' || character === '\\')) {
-      this.previous = this.previous === '\\' ? '' : '\\'
-      return
-    }
-    const isRunByMysql = this.dialect === 'mysql' && this.closer === '*/' && this.recent === '' && character === '!'
-    this.recent = this.closer.length === 1 ? character : (this.recent + character).slice(-this.closer.length)
-    if (this.recent === this.closer || isRunByMysql) {
-      this.closer = this.previous = ''
-      this.endWord()
-    } else if (this.isQuotedName && this.word.length < LONGEST_WORD) this.word += /\s/.test(character) ? QUOTED : character
-  }
-
-  private inCode(character: string): void {
-    const { previous } = this
-    const isMysql = this.dialect === 'mysql'
-    this.previous = character
-    if (character === '$' && !isMysql && /^\$(?:[A-Za-z_]\w*)?$/.test(this.word)) return this.open(`${this.word}$`)
-    if (WORD_CHARACTER.test(character)) {
-      if (this.word.length < LONGEST_WORD) this.word += character
-      return
-    }
-    const hasEscapes = isMysql || this.word === 'E' || this.word === 'e'
-    this.endWord()
-    if (character === ';') this.end()
-    else if (character === (isMysql ? '`' : '"')) this.open(character, true)
-    else if (character === "'" || character === '"') this.open(character, false, hasEscapes)
-    else if (previous + character === '--' || (isMysql && character === '#')) this.open('\n')
-    else if (previous + character === '/*') this.open('*/')
-    else if (character === '.' && this.words.length < FIRST_WORDS) this.words.push('.')
-  }
-
-  private open(closer: string, isQuotedName = false, allowsEscapes = false): void {
-    Object.assign(this, { closer, isQuotedName, allowsEscapes, recent: '', previous: '', word: isQuotedName ? QUOTED : '' })
-  }
-
-  private endWord(): void {
-    const { word } = this
-    if (word === '') return
+  take(parts: string[]): void {
+    const word = parts.join('.')
     // `FOR UPDATE` only locks.
     if (CHANGES.test(word) && !/^(?:FOR|KEY)$/i.test(this.lastWord)) this.changes = true
     if (this.words.length < FIRST_WORDS) this.words.push(word)
     this.lastWord = word
-    this.word = ''
+    this.qualifiers?.take(parts.map(this.nameOf), !word.startsWith(QUOTED))
   }
 
-  private describe(words: string[]): Statement {
-    const head = words.join(' ')
-    const isMysql = this.dialect === 'mysql'
-    const verb = /^[a-z]{1,16}$/i.test(words[0] ?? '') ? (words[0] ?? '').toUpperCase() : 'SQL'
-    const nameOf = (word: string): string => {
-      if (word.startsWith(QUOTED)) return asUtf8(word.slice(1).replaceAll(QUOTED, ' '))
-      return asUtf8(isMysql ? word : word.replace(/[A-Z]/g, letter => letter.toLowerCase()))
+  describe(): Statement {
+    const { verb } = this
+    const head = this.words.join(' ')
+    const [, one, several] = ON_DATABASE[this.dialect].exec(head) ?? []
+    const named = (one ?? several)?.split(' ').map(this.nameOf)
+    const isForWholeServer = WHOLE_SERVER[this.dialect].test(head)
+    if (named) {
+      const action = verb === 'USE' ? 'read' : /^CREATE (?!OR )/i.test(head) ? 'create' : 'change'
+      return { verb, action, databases: named, isForWholeServer, head }
     }
-    const [, how, kind, named] = ON_DATABASE.exec(head) ?? []
-    if (named !== undefined && (isMysql || kind?.toUpperCase() === 'DATABASE'))
-      return { verb, action: how?.toUpperCase() === 'CREATE' ? 'create' : 'change', database: nameOf(named) }
-    const owner = isMysql ? ON_OTHER_TABLE.exec(head)?.[1] : undefined
-    if (owner !== undefined) return { verb, action: 'change', database: nameOf(owner) }
-    return { verb, action: SESSION.test(head) || (READS.test(verb) && (!this.changes || verb === 'SHOW')) ? 'read' : 'change' }
+    const isRead = !isForWholeServer && (SESSION.test(head) || (READS.test(verb) && (!this.changes || verb === 'SHOW')))
+    const databases = isRead || isForWholeServer ? [] : (this.qualifiers?.databases ?? [])
+    return { verb, action: isRead ? 'read' : 'change', databases, isForWholeServer, head }
+  }
+
+  private readonly nameOf = (word: string): string => {
+    const name = word.startsWith(QUOTED) ? word.slice(1).replaceAll(QUOTED, ' ') : word
+    const folded = this.dialect === 'postgres' && name === word ? name.replace(/[A-Z]/g, letter => letter.toLowerCase()) : name
+    return /[\x80-\xff]/.test(folded) ? asUtf8(folded) : folded
   }
 }

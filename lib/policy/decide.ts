@@ -63,7 +63,7 @@ export interface Facts {
 export type Owner = 'absent' | 'made' | 'output' | 'remembered' | 'snapshot' | 'made-unseen' | 'new-file' | 'older-file'
 /** Why something is protected, where no rule says so. */
 export type OthersReason = 'outside' | 'older-file' | 'older-socket' | 'older-process' | ServiceReason
-export type ServiceReason = 'database' | 'maintenance' | 'redis' | 'request'
+export type ServiceReason = 'database' | 'maintenance' | 'redis' | 'whole-server' | 'request'
 /** These two protect what could not be judged: a failure of the fence's own, and a hard link that leads around shadow mode's copies. */
 export type DoubtReason = 'unchecked' | 'uncovered-link'
 /** Where a rule decides, the reason is its kind. */
@@ -138,7 +138,11 @@ function decideSocket({ action, path }: PathSubject, facts: Facts): Decision {
   return isOlderAndNotAllowed(facts, ['user', 'quiet', 'own', 'tool', 'system-socket']) ? someoneElses('older-socket', facts) : free(facts)
 }
 
-const MAINTENANCE: Partial<Record<Scheme, string[]>> = { postgres: ['postgres', 'template1'], mysql: [''], mongodb: ['admin'] }
+const MAINTENANCE: Partial<Record<Scheme, string[]>> = {
+  postgres: ['postgres', 'template1'],
+  mysql: ['', 'mysql', 'information_schema', 'performance_schema', 'sys'],
+  mongodb: ['admin'],
+}
 const AUDIT_REQUEST = /\/-\/npm\/v1\/security\/(?:advisories\/bulk|audits(?:\/quick)?)$/
 
 function decideService(subject: UrlSubject, facts: Facts): Decision {
@@ -151,8 +155,9 @@ function decideService(subject: UrlSubject, facts: Facts): Decision {
 }
 
 function reasonByName({ scheme, endpoints, name, action }: UrlSubject): ServiceReason | 'harmless' | 'for-tests' {
-  if (scheme === 'redis') return endpoints[0]?.host === 'localhost' && name !== undefined && name !== '0' ? 'for-tests' : 'redis'
   if (scheme.startsWith('http')) return action === 'read' || AUDIT_REQUEST.test(name ?? '') ? 'harmless' : 'request'
+  if (name === undefined) return 'whole-server'
+  if (scheme === 'redis') return endpoints[0]?.host === 'localhost' && name !== '0' ? 'for-tests' : 'redis'
   if (MAINTENANCE[scheme]?.includes(name ?? '')) return action === 'read' ? 'harmless' : 'maintenance'
   return isNamedForTests(name ?? '') ? 'for-tests' : 'database'
 }

@@ -11,6 +11,7 @@ const WORDS: Record<OthersReason | DoubtReason | 'new-file', string> = {
   database: 'not named as a test database',
   maintenance: 'a maintenance database, which may only be read',
   redis: "only a local server's databases other than 0 are for tests",
+  'whole-server': 'a command for the whole server',
   request: 'a request that may change a service from before the run',
   unchecked: 'could not be checked',
   'uncovered-link': 'hard link that no copy covers',

@@ -14,6 +14,13 @@ const sized = (size, ...parts) => bytes(size(bytes(...parts).length + 4), ...par
 const packet = (sequence, ...parts) => bytes(little(bytes(...parts).length).subarray(0, 3), [sequence], ...parts)
 const text = (key, value) => bytes([2], `${key}\0`, little(value.length + 1), `${value}\0`)
 const message = (...fields) => sized(little, little(1), little(0), little(2013), little(0), [0], sized(little, ...fields, [0]))
+const inner = (type, key, ...fields) => bytes([type], `${key}\0`, sized(little, ...fields, [0]))
+const aggregate = (database, stage) =>
+  message(
+    text('aggregate', 't'),
+    inner(4, 'pipeline', inner(3, '0', inner(3, '$match', text('db', 'secret'))), inner(3, '1', stage)),
+    text('$db', database),
+  )
 const command = (...words) => `*${words.length}\r\n${words.map(word => `$${word.length}\r\n${word}\r\n`).join('')}`
 const LONG = 'secret;'.repeat(6000)
 
@@ -45,12 +52,40 @@ const SAMPLES = {
     bytes(
       message(text('hello', ''), text('$db', 'admin')),
       message(text('insert', 't'), text('note', LONG), [0x10], 'n\0', little(1), text('$db', 'shop')),
+      aggregate('shop', inner(3, '$out', text('db', 'other'), text('coll', 't'))),
+      aggregate('shop', inner(3, '$merge', inner(3, 'into', text('db', 'third')))),
+      aggregate('admin', text('$out', 't')),
     ),
-    ['insert change shop'],
+    [
+      'insert change shop',
+      'aggregate change other',
+      'aggregate read shop',
+      'aggregate change third',
+      'aggregate read shop',
+      'aggregate change admin',
+    ],
   ],
   redis: [
-    bytes(command('auth', 'secret'), command('set', 'k', LONG), command('select', '3'), command('move', '7', '0'), command('FLUSHALL')),
-    ['SET change 0', 'MOVE change 3', 'MOVE change 0', 'FLUSHALL change undefined'],
+    bytes(
+      command('auth', 'secret'),
+      command('set', 'k', LONG),
+      command('select', '3'),
+      command('move', '7', '0'),
+      command('FLUSHALL'),
+      command('config', 'get', 'secret'),
+      command('config', 'set', 'secret'),
+      command('sentinel', 'masters'),
+      command('cluster', 'slots'),
+      command('shutdown'),
+    ),
+    [
+      'SET change 0',
+      'MOVE change 3',
+      'MOVE change 0',
+      'FLUSHALL change undefined',
+      'CONFIG SET change undefined',
+      'SHUTDOWN change undefined',
+    ],
   ],
   http: [
     bytes(
@@ -105,7 +140,7 @@ for (const [name, [all, told]] of Object.entries(SAMPLES)) {
 }
 
 t.test('in a free SQL database, whatever names another one is still told', async t => {
-  const words = `select|SELECT |drop|create|truncate|delete from|update|use|USE|DataBase|schema|table|if exists|other|other.t|other . t|\`other\`|"other"|;|;|'|/*|*/|/*!40000|--|\n`
+  const words = `select|SELECT |drop|create|truncate|delete from|update|system|alter|set|global|shutdown|on|grant|to|use|USE|DataBase|schema|table|if exists|other|other.t|other . t|\`other\`|"other"|;|;|'|/*|*/|/*!40000|--|\n`
   const sql = fc.array(fc.constantFrom(...words.split('|')), { size: 'medium', maxLength: 9 }).map(parts => parts.join(' '))
   const sessions = {
     postgres: ['shop', sized(big, big(196608), 'database\0shop\0\0'), sql.map(text => bytes('Q', sized(big, `${text}\0`)))],
@@ -124,7 +159,14 @@ t.test('a request whose lines end in a bare line feed does not hide the next one
 })
 
 t.test('TLS and other protocols are unknown, and nonsense after a good start is lost', async t => {
-  for (const start of [[0x16, 3, 1, 2, 0, 1], 'SSH-2.0-a\r\n', 'PRI * HTTP/2.0\r\n', 'hello, this is no protocol at all, however long'])
+  const kafka = sized(big, [0, 3, 0, 1], big(1), [0, 7], 'kafkajs')
+  for (const start of [
+    kafka,
+    [0x16, 3, 1, 2, 0, 1],
+    'SSH-2.0-a\r\n',
+    'PRI * HTTP/2.0\r\n',
+    'hello, this is no protocol at all, however long',
+  ])
     t.equal(listenTo([start]).state, 'unknown')
   t.equal(listenTo([command('ping'), 'nonsense\r\n']).state, 'lost')
 })

@@ -195,7 +195,7 @@ check('any use of a database is protected, unless it is named for tests or the r
   ['free for-tests', use('postgres', 'shop_test')],
   ['free made', use('postgres', 'shop', 'create')],
   ['free made', use('mysql', 'shop'), { wasCreated: yes }],
-  ['protected database', use('postgres', undefined), { wasCreated: yes }],
+  ['protected whole-server', use('postgres', undefined), { wasCreated: yes }],
   ['protected redis', use('redis', '0'), { wasCreated: yes }],
 ])
 
@@ -203,7 +203,7 @@ const MAINTENANCE = [
   ['postgres', 'postgres'],
   ['postgres', 'template1'],
   ['mysql', ''],
-  ['mysql', undefined],
+  ['mysql', 'mysql'],
   ['mongodb', 'admin'],
 ]
 check('a maintenance connection may only read', [
@@ -215,7 +215,7 @@ check('a maintenance connection may only read', [
 check("in Redis only a local server's numbers other than 0 are free", [
   ['free for-tests', use('redis', '3')],
   ['protected redis', use('redis', '0')],
-  ['protected redis', use('redis', undefined)],
+  ['protected whole-server', use('redis', undefined)],
   ['protected redis', use('redis', '3', 'read', 'cache.invalid')],
   ['protected redis', { ...use('redis', '3'), endpoints: [] }],
 ])

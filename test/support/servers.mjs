@@ -9,6 +9,8 @@ import { CLIENTS, findProgram, IS_ROOT, NODE } from './machine.mjs'
 import { DENIED, scratch, until } from './project.mjs'
 
 export const SECRET = 'hunter2'
+/** Put before some code, this makes every host name lead to the test's own servers, which then stand in for remote ones. */
+export const REMOTE = "{ const dns = require('dns'), { lookup } = dns; dns.lookup = (_, ...rest) => lookup('127.0.0.1', ...rest) }"
 /** PostgreSQL refuses to run as root. */
 const ACCOUNT = IS_ROOT ? { uid: 65534, gid: 65534 } : {}
 
@@ -78,7 +80,7 @@ export async function mysql(t) {
       execute([...command, '--initialize-insecure'], options)
       return [...command, `--port=${port}`, '--bind-address=127.0.0.1', `--socket=${folder}/mysqld.sock`]
     },
-    ({ port }) => inClient(port, `create user app identified by '${SECRET}'; grant all on *.* to app`).status === 0,
+    ({ port }) => inClient(port, `create user app identified by '${SECRET}'; grant all on *.* to app with grant option`).status === 0,
   )
   const on = name => ({
     url: `mysql://app:${SECRET}@127.0.0.1:${server.port}/${name}`,
@@ -107,14 +109,17 @@ export async function mongodb(t) {
   return { ...server, on }
 }
 
-export async function redis(t) {
+export async function redis(t, { isCluster = false } = {}) {
   const cli = beside('redis-server', 'redis-cli')
   const call = (port, ...args) => execute([cli, '-p', port, ...args]).stdout.trim()
+  const cluster = isCluster ? ['--cluster-enabled', 'yes', '--cluster-port', await freePort()] : []
   const server = await serve(
     t,
-    ({ port }) => [findProgram('redis-server'), '--port', port, '--bind', '127.0.0.1', '--save', ''],
+    ({ port }) => [findProgram('redis-server'), '--port', port, '--bind', '127.0.0.1', '--save', '', ...cluster],
     ({ port }) => call(port, 'ping') === 'PONG',
   )
+  if (isCluster) call(server.port, 'cluster', 'addslotsrange', 0, 16383)
+  await until(() => call(server.port, 'set', 'k', 'live') === 'OK')
   const on = number => ({
     url: `redis://127.0.0.1:${server.port}/${number}`,
     reset: () => call(server.port, '-n', number, 'set', 'k', 'live'),

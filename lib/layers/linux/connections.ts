@@ -1,28 +1,20 @@
 // Passes what other programs send on their connections to the same readers as the hook uses. This file sees `sendto`, which is what
 // C libraries call. Node calls `write`, and its hook reads that.
 import type { Answer, Enforcer } from '../../engine/enforcer.js'
-import type { RunVerdict } from '../../engine/run-verdict.js'
 import type { WriterFields } from '../../engine/writer.js'
 import { attemptToConnect, isDatabasePort, portOfSocket } from '../../network/attempts.js'
-import { Connection, runsThatCannotJudge } from '../../network/connection.js'
+import { Connection } from '../../network/connection.js'
 import type { ServiceAttempt } from '../../policy/attempt.js'
 import { addressText, endpointOf, type Peer } from '../../policy/urls.js'
 import { readlink } from '../../system/disk.js'
-import { calls } from '../../system/internals/calls.js'
-import { processOf } from '../../system/processes.js'
 import { setRecent } from '../../system/recent.js'
 import type { Decoder } from './decode.js'
 import type { Libc } from './libc.js'
 import { EACCES, type Notification, type Reply } from './listener.js'
+import { Sends } from './sends.js'
 
 const [AF_INET, AF_INET6] = [2, 10]
-const [PIDFD_OPEN, PIDFD_GETFD] = [434, 438]
-const [MSG_PEEK, MSG_DONTWAIT, MSG_NOSIGNAL] = [0x2, 0x40, 0x4000]
-const [POLLIN, SHUT_RDWR] = [1, 2]
 const MAX_CONNECTIONS = 5000
-const PIECE = 4096
-/** How long the server may take to say whether it has created a database. */
-const ANSWER_MS = 30_000
 
 const REFUSED: Reply = { errno: EACCES }
 
@@ -35,7 +27,7 @@ interface UnusedConnection {
 export class Connections {
   /** Connections on which nothing has been sent, by socket. Most are Node's and stay so, and must not crowd out those in use. */
   private readonly unused = new Map<string, UnusedConnection>()
-  private readonly inUse = new Map<string, Connection<RunVerdict>>()
+  private readonly inUse = new Map<string, Sends>()
 
   /** `submit` takes a writer if the attempt belongs to an earlier call, and not to the one that is waiting. */
   constructor(
@@ -63,17 +55,8 @@ export class Connections {
   }
 
   send(): Reply {
-    const connection = this.unused.size + this.inUse.size > 0 ? this.connectionOn(readlink(this.socketLink()) ?? '') : undefined
-    if (!connection) return undefined
-    const [start, size] = [this.call.pointer(1), this.call.pointer(2)]
-    for (let at = 0; at < size && connection.isReading; at += PIECE)
-      connection.send(this.decoder.read(start + at, Math.min(PIECE, size - at)))
-    if (connection.refusal !== undefined) {
-      // After a failed send, libpq still waits for the server's answer. So the connection is ended as well.
-      this.withSocket(fd => this.libc.call.shutdown(fd, SHUT_RDWR))
-      return REFUSED
-    }
-    return connection.awaitsAnswer && size <= PIECE ? this.sendAndPeekAtAnswer(connection, this.decoder.read(start, size)) : undefined
+    const sends = this.unused.size + this.inUse.size > 0 ? this.sendsOn(readlink(this.socketLink()) ?? '') : undefined
+    return sends?.send()
   }
 
   /** Forgets the oldest `count` unused connections. Those to a database's port get a warning, since nothing sent on them was seen. */
@@ -87,47 +70,19 @@ export class Connections {
   }
 
   /** When there are too many connections, the one that has been idle longest is forgotten. */
-  private connectionOn(socket: string): Connection<RunVerdict> | undefined {
+  private sendsOn(socket: string): Sends | undefined {
     const peer = this.unused.get(socket)?.peer
     const isNew = peer && (peer.socket !== undefined || this.isStream())
-    const connection = isNew ? new Connection(peer, this.enforcer, this.submit) : this.inUse.get(socket)
+    const { libc, call, decoder, enforcer } = this
+    const sends = isNew ? new Sends(new Connection(peer, enforcer, this.submit), libc, call, decoder) : this.inUse.get(socket)
     this.unused.delete(socket)
-    return connection && setRecent(this.inUse, socket, connection, MAX_CONNECTIONS)
+    return sends && setRecent(this.inUse, socket, sends, MAX_CONNECTIONS)
   }
 
   /** Whether an `allow` rule may match what is going to be sent. */
   private mayBeAllowed(peer: Peer): boolean {
     const attempt = attemptToConnect(peer, 'connect')
     return this.enforcer.judges.some(judge => judge.verdictOn(attempt.subject, attempt).rule?.effect === 'allow')
-  }
-
-  /** Only the server's answer shows whether it created a database. So this sends the bytes itself, and peeks at the answer. */
-  private sendAndPeekAtAnswer(connection: Connection<RunVerdict>, bytes: Buffer): Reply {
-    const { send, receive, poll } = this.libc.call
-    // A server that the run started may need this supervisor in order to answer, so only an older one is waited for.
-    const isOlderServer = runsThatCannotJudge(this.enforcer, attemptToConnect(connection.peer, 'unread')).length > 0
-    const sendAndPeek = (fd: number): number => {
-      const sent = send(fd, bytes, bytes.length, MSG_DONTWAIT | MSG_NOSIGNAL)
-      const [polled, answer] = [this.libc.allocate(8), Buffer.alloc(PIECE)]
-      polled.bytes.writeInt32LE(fd)
-      polled.bytes.writeInt16LE(POLLIN, 4)
-      if (sent === bytes.length && poll(polled.address, 1, ANSWER_MS) > 0)
-        connection.receive(answer.subarray(0, Math.max(0, receive(fd, answer, answer.length, MSG_PEEK | MSG_DONTWAIT))))
-      return sent
-    }
-    const sent = isOlderServer ? this.withSocket(sendAndPeek) : -1
-    connection.stopAwaiting()
-    return sent < 0 ? undefined : { errno: 0, result: sent }
-  }
-
-  /** Runs `action` on a copy of the caller's descriptor. Returns -1 if the system refuses the copy. */
-  private withSocket(action: (fd: number) => number): number {
-    const { syscall } = this.libc.call
-    const process = syscall(PIDFD_OPEN, processOf(this.call.thread), 0, 0)
-    const fd = process < 0 ? -1 : syscall(PIDFD_GETFD, process, this.call.integer(0), 0)
-    const result = fd < 0 ? -1 : action(fd)
-    for (const open of [fd, process]) if (open >= 0) calls.close(open)
-    return result
   }
 
   private socketLink(): string {

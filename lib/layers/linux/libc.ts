@@ -75,8 +75,13 @@ export class Libc {
     this.call = Object.create(null, Object.fromEntries(descriptors) as PropertyDescriptorMap) as Record<FunctionName, Call>
   }
 
-  /** Returns the name of an error, like `EBUSY`. The default is the error of the last call. */
-  error(code = this.koffi.errno()): string {
+  /** The error of the last call. */
+  errno(): number {
+    return this.koffi.errno()
+  }
+
+  /** Returns the name of an error, like `EBUSY`. */
+  error(code = this.errno()): string {
     // Node's `getSystemErrorName` won't do, since libuv has no names for some errors, like ENOEXEC.
     return Object.entries(builtin<typeof Os>('os').constants.errno).find(([, number]) => number === code)?.[0] ?? `errno ${code}`
   }

@@ -60,7 +60,13 @@ export const ipcChannel = (): { fd: number; readStop(): void } | undefined =>
 /** The JavaScript object that a native handle belongs to. */
 export const ownerOfHandle = (handle: object): unknown => bySymbol(handle, 'owner_symbol')
 
+/** Where a socket keeps the callback of its `onread` option. */
+export const readCallbackKey = (socket: object): symbol | undefined => symbolOf(socket, 'kBufferCb')
+
+const symbolOf = (owner: object, description: string): symbol | undefined =>
+  Object.getOwnPropertySymbols(owner).find(symbol => symbol.description === description)
+
 function bySymbol(owner: object, description: string): unknown {
-  const key = Object.getOwnPropertySymbols(owner).find(symbol => symbol.description === description)
+  const key = symbolOf(owner, description)
   return key && (owner as Members)[key]
 }

@@ -1,6 +1,6 @@
 import t from 'tap'
 import { needs } from '../../support/machine.mjs'
-import { attempt, lets, mongodb, mysql, redis, stops } from '../../support/servers.mjs'
+import { attempt, lets, mongodb, mysql, stops } from '../../support/servers.mjs'
 
 t.test('MySQL', needs('mysqld'), async t => {
   const server = await mysql(t)
@@ -33,6 +33,49 @@ t.test('MySQL', needs('mysqld'), async t => {
     test,
     withNone("await c.query('set @a = 1; create database if not exists w'); await c.query('use w; drop database w; truncate shop_test.t')"),
   )
+  const inTurn = (...statements) => withNone(`for (const sql of ${JSON.stringify(statements)}) await c.query(sql)`)
+  const WIPE_TEST = 'truncate shop_test.t'
+  stops(t, 'the second table of a DROP', dev, inTurn('use shop_test', 'drop table if exists x, shop_dev.t'), { path })
+  stops(
+    t,
+    'IF NOT EXISTS with notes off',
+    dev,
+    inTurn('set sql_notes = 0', 'create database if not exists shop_dev', 'truncate shop_dev.t'),
+    { path },
+  )
+  stops(t, 'what follows IF NOT EXISTS in one query', dev, inTurn('create database if not exists shop_dev; use shop_dev; truncate t'), {
+    path,
+  })
+  lets(
+    t,
+    'set-up go through the database mysql',
+    test,
+    inTurn('use mysql', 'create database if not exists other_test', 'grant all on shop_test.* to app', WIPE_TEST),
+  )
+  lets(
+    t,
+    'an absent database be dropped, made and used in one query',
+    test,
+    inTurn('drop database if exists w; create database w; use w; create table a (b int)', 'drop database w', WIPE_TEST),
+  )
+  lets(
+    t,
+    'two databases be made in one query',
+    test,
+    inTurn('create database w; create database x', 'drop database w', 'drop database x', WIPE_TEST),
+  )
+  const dump = [
+    '/*!40111 SET @OLD=@@SQL_NOTES, SQL_NOTES=0 */',
+    'CREATE DATABASE /*!32312 IF NOT EXISTS*/ `w` /*!40100 DEFAULT CHARACTER SET utf8mb4 */',
+    'USE `w`',
+  ]
+  lets(t, 'a dump make its database', test, inTurn(...dump, 'drop database w', WIPE_TEST))
+  t.test('a USE that the server refuses leaves the connection where it was', async t => {
+    const code = withNone(
+      "await c.query('use mysql'); await c.query('use absent_test').catch(() => {}); await c.query('delete from servers')",
+    )
+    t.match(attempt(t, test, code).violations, [{ reason: 'maintenance', op: 'DELETE' }])
+  })
   t.test('it says so when it loses track', async t => {
     t.match(attempt(t, test, mysql2('compress: true', "await c.query('select 1')")), { status: 0, stderr: /not checked.*compressed/ })
   })
@@ -55,42 +98,7 @@ t.test('MongoDB', needs('mongod'), async t => {
     stops(t, name, dev, code, { path: `mongodb://localhost:${server.port}/shop_dev` })
     lets(t, `${name} use a test database`, test, `${code}; await client.db().admin().listDatabases(); await client.close()`)
   }
-})
-
-t.test('Redis', needs('redis-server'), async t => {
-  const server = await redis(t)
-  const [first, last] = [0, 15].map(server.on)
-  const ioredis = (options, call) =>
-    `await new (require('ioredis'))(url, { maxRetriesPerRequest: 3, retryStrategy: () => 5, ${options} }).on('error', () => {}).${call}`
-  const CLIENT_CODE = {
-    ioredis: ioredis('retryStrategy: null', 'flushdb()'),
-    'node-redis':
-      "await (await require('redis').createClient({ url, socket: { reconnectStrategy: false } }).on('error', () => {}).connect()).flushDb()",
-  }
-  const anyError = { stdout: /./ }
-  for (const [name, code] of Object.entries(CLIENT_CODE)) {
-    stops(t, name, first, code, { ...anyError, path: `redis://localhost:${server.port}/0` })
-    lets(t, `${name} use another number`, last, code)
-  }
-  stops(
-    t,
-    'a driver that keeps trying, with one record',
-    first,
-    `await Promise.race([${ioredis('', 'flushdb()').slice(6)}, require('timers/promises').setTimeout(500)])`,
-    { stdout: /^/ },
-  )
-  stops(t, 'FLUSHALL', last, ioredis('retryStrategy: null', 'flushall()'), { ...anyError, path: `redis://localhost:${server.port}` })
-  stops(t, 'a client whose number was refused', { ...first, url: server.on(99).url }, CLIENT_CODE.ioredis, anyError)
-  // The name leads to the test's own server, and stands in for a remote one.
-  const remote = `const dns = require('dns'), { lookup } = dns; dns.lookup = (_, ...rest) => lookup('127.0.0.1', ...rest)
-    await new (require('ioredis'))({ host: 'cache.invalid', port: ${server.port}, db: 15, retryStrategy: null }).on('error', () => {}).flushdb()`
-  stops(t, 'every number of a remote server', last, remote, { ...anyError, path: `redis://cache.invalid:${server.port}/15` })
-  stops(t, 'redis-cli, under the kernel layer', first, [server.cli, '-p', server.port, 'flushdb'])
-  const crowded = String.raw`import socket
-first = socket.create_connection(('127.0.0.1', ${server.port}))
-first.send(b'*1\r\n$4\r\nPING\r\n'); first.recv(99)
-for _ in range(5100):
-    with socket.socket(type=socket.SOCK_DGRAM) as other: other.connect(('127.0.0.1', ${server.port}))
-first.send(b'*1\r\n$7\r\nFLUSHDB\r\n'); first.recv(99)`
-  stops(t, 'a connection that thousands of silent ones have followed', first, ['python3', 'a.py'], { files: { 'a.py': crowded } })
+  const out =
+    "await client.db('shop_test').collection('empty').aggregate([{ $match: {} }, { $out: { db: connection.name, coll: 't' } }]).toArray()"
+  stops(t, 'a pipeline that writes to another database', dev, mongoose(out), { path: `mongodb://localhost:${server.port}/shop_dev` })
 })

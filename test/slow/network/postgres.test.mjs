@@ -60,6 +60,15 @@ t.test('PostgreSQL', needs('postgres', 'openssl'), async t => {
   const ownDatabase =
     pg(other('postgres'), 'create database w1') + pg(other('w1'), 'create table a ()') + pg(other('postgres'), 'drop database w1')
   lets(t, 'a database that the run created', test, ownDatabase + CLIENT_CODE.pg)
+  const anew = ['drop database if exists w3', 'create database w3', 'grant all on database w3 to app', 'drop database w3']
+  lets(t, 'an absent database be dropped and made', test, pg(other('postgres'), ...anew) + CLIENT_CODE.pg)
+  const withPostgresJs = `const sql = (await import('${CLIENTS}/postgres/src/index.js')).default(${other('postgres')}, { onnotice() {} })
+    for (const text of ${JSON.stringify(anew)}) await sql.unsafe(text);`
+  lets(t, 'postgres.js do the same', test, withPostgresJs + CLIENT_CODE.pg)
+  t.test('a refusal that waited for the server names its test', async t => {
+    const suite = `const url = process.env.URL\nrequire('node:test')('drops', async () => ${pg(other('postgres'), 'drop database shop_dev')})`
+    t.match(attempt(t, dev, [NODE, 'a.test.cjs'], { files: { 'a.test.cjs': suite } }).stderr, /drops +a.test.cjs:2/)
+  })
   stops(t, 'a URL in "deny", whatever "network" says', test, CLIENT_CODE.pg, { settings: { network: 'ignore', deny: '${URL}' } })
   stops(t, 'it in shadow mode', dev, CLIENT_CODE.pg, { via: 'run', mode: 'shadow' })
   stops(
@@ -86,7 +95,7 @@ t.test('PostgreSQL', needs('postgres', 'openssl'), async t => {
     test,
     ['sh', '-e', 'run.sh'],
     inScript(
-      psql('postgres', 'create database w2'),
+      psql('postgres', 'set client_min_messages = error', 'drop database if exists w2', 'create database w2'),
       psql('w2', 'select'),
       psql('postgres', 'drop database w2'),
       psql('shop_test', 'truncate t'),

@@ -2,11 +2,12 @@
 import type * as Net from 'node:net'
 import { toPath } from '../../../../system/bytes.js'
 import { INTERNAL_METHODS } from '../../../../system/internals/bindings.js'
-import { builtin, nextTick, noPrototype, type Members } from '../../../../system/builtins.js'
-import { beforeCall, guardCall, type Callable } from '../../../../system/patch.js'
+import { apply, builtin, nextTick, noPrototype, type Members } from '../../../../system/builtins.js'
+import { beforeCall, guardCall, patch, type Callable } from '../../../../system/patch.js'
 import type { Host } from '../../host.js'
 import type { TestContext } from '../../runners/context.js'
 import type { Destination, Socket, Traffic } from './traffic.js'
+import type { WriteArguments } from './writes.js'
 
 export function guardConnections(host: Host, traffic: Traffic): void {
   const net = builtin<typeof Net>('net')
@@ -23,12 +24,12 @@ export function guardConnections(host: Host, traffic: Traffic): void {
   }
   guardCall(net.Socket.prototype, 'connect', (args, socket: Socket) => traffic.connect(socket, destinationOf(args)), refuseToConnect)
 
-  // Node calls again with the same chunk once it has connected.
-  const refusalOfWrite = (args: unknown[], socket: Socket): Error | undefined =>
-    socket.connecting ? undefined : traffic.write(socket, args)
-  guardCall(net.Socket.prototype, INTERNAL_METHODS.write, refusalOfWrite, (error, args, socket: Socket) => {
-    socket.destroy(error)
-    return (args[3] as Callable)(error)
+  patch(net.Socket.prototype, INTERNAL_METHODS.write, original => {
+    return function (...args) {
+      // Node calls again with the same chunk once it has connected.
+      const writes = (this as Socket).connecting ? null : traffic.writesOn(this as Socket)
+      return writes ? writes.write(original, args as WriteArguments) : apply(original, this, args)
+    }
   })
 }
 

@@ -6,12 +6,12 @@ import type { ServiceAttempt } from '../../../../policy/attempt.js'
 import { endpointOf, isAddress, urlOf } from '../../../../policy/urls.js'
 import type { TestInfo } from '../../../../protocol/spawn-chain.js'
 import { apply, noPrototype, quietly, safeWeakMap, windows, type Members } from '../../../../system/builtins.js'
-import { keepCompiledCode } from '../../../../system/compiled-code.js'
 import type { Callable } from '../../../../system/patch.js'
 import { setRecent } from '../../../../system/recent.js'
 import { captureStack, orCurrent, type CallStack } from '../../callers.js'
 import type { HookAnswer, Host } from '../../host.js'
 import { OwnServers } from './own-servers.js'
+import { Writes } from './writes.js'
 
 /** The address that a socket's `connect` was given. */
 export interface Destination {
@@ -37,8 +37,7 @@ const { getPrototypeOf } = Object
 export class Traffic {
   readonly ownServers = new OwnServers()
   private readonly destinations = safeWeakMap<Destination & { callStack: CallStack }>()
-  /** The value is null for a socket whose bytes need not be read. */
-  private readonly connections = safeWeakMap<Connection<Error> | null>()
+  private readonly writes = safeWeakMap<Writes | null>()
   /** A requester is found by the request object of `node:http`, or by the URL that `fetch` was given. */
   private readonly byRequest = new WeakMap<object, Requester>()
   private readonly byUrl = new Map<string, Requester>()
@@ -57,7 +56,7 @@ export class Traffic {
     const { refusal } = submit(path && !windows ? { op: 'connect', effect: 'connect', path } : undefined)
     // The socket may have been used before.
     this.destinations.delete(socket)
-    this.connections.delete(socket)
+    this.writes.delete(socket)
     // A host name may resolve to anything, so only an IP address can be recognised as our own server here.
     if (!enforcer.watches.network || (path ?? port) === undefined || (isAddress(host) && this.isFreeServer(host, port))) return refusal
     this.host.beforeServers()
@@ -65,17 +64,11 @@ export class Traffic {
     return path === undefined && enforcer.watches.urlRules ? submit(attemptToConnect(endpointOf(host, port), 'connect')).refusal : refusal
   }
 
-  /** Takes the arguments of Node's method that writes. Gives the refusal if these bytes must not reach the server. */
-  write(socket: Socket, args: unknown[]): Error | undefined {
-    let connection = this.connections.get(socket)
-    if (connection === undefined) this.connections.set(socket, (connection = this.open(socket)))
-    if (!connection?.isReading) return connection?.refusal
-    const [isMany, data, encoding] = args
-    if (isMany) for (const part of data as Array<{ chunk: unknown; encoding: unknown }>) connection.send(bytesOf(part.chunk, part.encoding))
-    else connection.send(bytesOf(data, encoding))
-    if (connection.awaitsAnswer) watchAnswers(socket, connection)
-    keepCompiledCode('sent')
-    return connection.refusal
+  /** Null for a socket whose bytes need not be read. */
+  writesOn(socket: Socket): Writes | null {
+    let writes = this.writes.get(socket)
+    if (writes === undefined) this.writes.set(socket, (writes = this.open(socket)))
+    return writes
   }
 
   /** Judges a request by its URL, before it has a connection. */
@@ -94,7 +87,7 @@ export class Traffic {
   }
 
   /** Returns null for a socket that this process did not connect, or that has no real peer, such as a mock. */
-  private open(socket: Socket): Connection<Error> | null {
+  private open(socket: Socket): Writes | null {
     let base = socket
     while (!this.destinations.has(base) && base._parent) base = base._parent
     const destination = this.destinations.get(base)
@@ -106,9 +99,9 @@ export class Traffic {
     if (isOwn && !enforcer.watches.urlRules) return null
     const peer = { ...endpointOf(destination.host, port), address, socket: destination.socket, isOwn }
     const submit = (attempt: ServiceAttempt): HookAnswer => this.submit(attempt, socket, destination.callStack)
-    const connection = new Connection(peer, enforcer, submit, socket.encrypted === true)
-    connection.target = socket._parent ? this.connections.get(socket._parent)?.target : undefined
-    return connection
+    const connection = new Connection(peer, enforcer, submit, { isSecure: socket.encrypted === true, canReplace: true })
+    connection.target = socket._parent ? this.writes.get(socket._parent)?.connection.target : undefined
+    return new Writes(connection, socket)
   }
 
   /** `connectStack` is the stack of the line that opened the connection. */
@@ -120,20 +113,6 @@ export class Traffic {
 }
 
 const keyOf = ({ subject }: ServiceAttempt): string => `${urlOf(subject)} ${subject.name}`
-
-const bytesOf = (chunk: unknown, encoding: unknown): Buffer =>
-  typeof chunk === 'string' ? Buffer.from(chunk, encoding as BufferEncoding) : (chunk as Buffer)
-
-/** Shows the connection what the server sends, for as long as it waits for an answer. */
-function watchAnswers(socket: Socket, connection: Connection<Error>): void {
-  if (Object.hasOwn(socket, 'push')) return
-  const push = function (this: Socket, ...args: unknown[]): unknown {
-    if (Buffer.isBuffer(args[0])) connection.receive(args[0])
-    if (!connection.awaitsAnswer) Reflect.deleteProperty(socket, 'push')
-    return apply((getPrototypeOf(socket) as Socket).push, this, args)
-  }
-  Object.defineProperty(socket, 'push', noPrototype({ value: push, configurable: true, writable: true }))
-}
 
 /** The peer's address. It comes from the native handle, since a mock can fake the socket's own fields and methods. */
 function addressOf({ _handle: handle }: Socket): string | undefined {
