@@ -25,4 +25,5 @@ export function spansIn(events: RunEvent[]): Span[] {
 export const wasRunningAt = ({ start, end }: Span, time: number): boolean =>
   start <= time + (time % 1000 === 0 ? 1000 : CLOCK_LAG_MS) && time <= end + 1
 
-export const hadJustStartedAt = (span: Span, time: number): boolean => !span.isAddon && wasRunningAt(span, time) && time - span.start <= JUST_STARTED_MS
+export const hadJustStartedAt = (span: Span, time: number): boolean =>
+  !span.isAddon && wasRunningAt(span, time) && time - span.start <= JUST_STARTED_MS

@@ -10,7 +10,7 @@ export const addonGuard: Guard = {
     afterCall(process, 'dlopen', (_, args) => {
       host.enforcer.expectNativeCode()
       host.beforeServers()
-      guardSqliteAddon(host, (args[0] as { exports?: Members }).exports)
+      guardSqliteAddon(host, String(args[1]), Object((args[0] as { exports?: unknown }).exports) as Members)
     })
   },
 }

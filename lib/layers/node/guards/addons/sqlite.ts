@@ -1,6 +1,7 @@
-// better-sqlite3 and sqlite3 open their files from C, like node:sqlite. Each is recognised by what its addon exports.
+// better-sqlite3 and sqlite3 open their files from C, like node:sqlite.
 import { apply, execPath, nextTick, type Members } from '../../../../system/builtins.js'
 import { beforeCall, guardCall, patchClass, type Callable } from '../../../../system/patch.js'
+import { basename } from '../../../../system/paths.js'
 import { attemptOnDatabase, fileExpressions } from '../../../sql.js'
 import type { Host } from '../../host.js'
 import { guardStatements, openDatabase, warnOfUnknownFile } from '../../sqlite-statements.js'
@@ -9,16 +10,26 @@ const SQLITE_OPEN_READWRITE = 2
 /** No database can be opened here, on any system. */
 const UNOPENABLE_PATH = `${execPath}/nowhere`
 
-export function guardSqliteAddon(host: Host, addon: Members | null | undefined): void {
-  if (typeof addon?.Database !== 'function') return
-  if (typeof addon.setErrorConstructor === 'function') guardBetterSqlite(host, addon)
-  else if (addon.OPEN_READWRITE === SQLITE_OPEN_READWRITE && typeof addon.Statement === 'function') guardSqlite3(host, addon)
+/** `file` is the addon's path. A bundler may have moved it out of its package, and then its exports have to tell. */
+export function guardSqliteAddon(host: Host, file: string, addon: Members): void {
+  const name = /.*node_modules[\\/]((?:@[^\\/]+[\\/])?[^\\/]+)/.exec(file)?.[1] ?? basename(file)
+  const hasMethods = (...methods: string[]): boolean =>
+    typeof addon.Database === 'function' && methods.every(method => method in (addon.Database as typeof Object).prototype)
+  const isBetterSqlite = /better[-_]sqlite3/.test(name) || 'setErrorConstructor' in addon || 'StatementIterator' in addon
+  if (isBetterSqlite && hasMethods('prepare', 'exec', 'backup')) guardBetterSqlite(host, addon)
+  else if (hasMethods('exec') && addon.OPEN_READWRITE === SQLITE_OPEN_READWRITE && typeof addon.Statement === 'function')
+    guardSqlite3(host, addon)
+  else if (/sqlite|libsql/i.test(name))
+    host.enforcer.warn(
+      `writefence does not know this version of ${name}, so the databases that it opens are not checked`,
+      host.enforcer.runsWithoutKernelLayer,
+    )
 }
 
 function guardBetterSqlite(host: Host, addon: Members): void {
   const { prototype } = addon.Database as typeof Object
-  // Its native `prepare` also takes the JavaScript database, and whether the statement is a pragma.
-  const checkSql = guardStatements(host, prototype, [{}, false])
+  // Its native `prepare` also takes the JavaScript database, and whether the statement is a pragma or an EXPLAIN.
+  const checkSql = guardStatements(host, prototype, [{}, false, false])
   patchClass(addon, 'Database', (args, build) => openDatabase(host, { location: args[0], readOnly: args[3] === true }, () => build(args)))
   beforeCall(prototype, 'exec', ([sql], database) => checkSql(database, sql, []))
   beforeCall(prototype, 'backup', ([, , location]) => host.submitOrThrow(attemptOnDatabase({ location, readOnly: false })))
