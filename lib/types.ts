@@ -20,6 +20,8 @@ export interface Explanation {
   rule?: string
   /** The rule's settings file, variable or flag, or `built-in`. */
   source?: string
+  /** For a URL, the reason in words. */
+  because?: string
 }
 
 export interface Status {

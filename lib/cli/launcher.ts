@@ -4,6 +4,7 @@ import { plainLauncher } from '../launch/plain.js'
 import { openKernelLayer } from '../layers/linux/launcher.js'
 import { Libc, Unavailable } from '../layers/linux/libc.js'
 import { checkSystem } from '../layers/linux/thread.js'
+import { blocksServices } from '../policy/services.js'
 import { readsOtherPrograms } from '../protocol/run.js'
 import { headersIn } from '../protocol/token.js'
 import { printable } from '../report/escape.js'
@@ -29,7 +30,7 @@ export async function prepareRun(asked: Settings, outer: string | undefined, inh
     reads: [asked, ...outerRuns].some(({ reads }) => reads !== 'ignore'),
     owners: [asked, ...outerRuns].some(({ defaults }) => defaults !== false),
     network:
-      asked.network === 'block' ||
+      blocksServices(asked) ||
       [...asked.deny, ...asked.quiet].some(rule => isUrlRule(rule, asked.launch)) ||
       outerRuns.some(readsOtherPrograms),
   }

@@ -50,7 +50,7 @@ export const RULE_HELP = `  --deny RULE           protect a path, glob or URL (r
   --disposable RULE     permit a path or glob, except for tracked files (repeatable)
   --defaults HOW        the built-in rules: true, wide or false
   --no-defaults         leave out the built-in rules
-  --network HOW         report, block or ignore, for databases and services
+  --network HOW         report, block, wide or ignore, for databases and services
   --config FILE         read this settings file first`
 
 export function parseCommandLine(args: string[], subcommand: Subcommand): { values: Values; operands: string[] } {

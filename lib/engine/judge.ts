@@ -28,6 +28,9 @@ export class Judge<Run extends RunSettings = RunHeader> {
   readonly servers: Servers
   /** The processes that were refused the service manager's socket. `systemctl` would fall back to the bus. */
   readonly refusedManager = new Set<number>()
+  /** The services that env files and test variables name, and the `disposable` URLs. */
+  readonly services: Rule[]
+  private readonly urlRules: Rule[]
   private context: ResolverContext
   private hasToolRules: boolean
   private readonly quietJudge: Judge<RunSettings> | undefined
@@ -41,7 +44,9 @@ export class Judge<Run extends RunSettings = RunHeader> {
     const header = 'folder' in run ? (run as RunSettings as RunHeader) : undefined
     const ignoresCase = rules.some(rule => rule.kind === 'workspace' && rule.fold)
     this.history = history ?? new History(run.start, header, ignoresCase, warn)
-    this.servers = new Servers(run.start, header)
+    this.servers = new Servers(run.start, header, warn)
+    this.urlRules = rules.filter(({ urls, kind }) => urls && (kind === 'user' || kind === 'quiet'))
+    this.services = rules.filter(({ urls, kind }) => urls && kind !== 'user' && kind !== 'quiet')
     this.context = this.contextFor(rules, warn)
     this.hasToolRules = !run.defaults
     if (rules.some(({ kind }) => kind === 'disposable'))
@@ -70,6 +75,7 @@ export class Judge<Run extends RunSettings = RunHeader> {
     const last = verdicts.at(-1)
     if (last?.outcome === 'protected' && last.reason === 'older-file' && last.subject.kind === 'path')
       last.why = this.history.whyOthers(last.subject.path)
+    for (const verdict of verdicts) if (verdict.subject.kind === 'url') verdict.services = this.services
     const quiet = verdicts.some(isProtected) ? undefined : this.quietJudge?.verdictsOn(attempt).find(isProtected)
     return quiet ? [...verdicts, { ...quiet, run: this.run, isQuiet: true }] : verdicts
   }
@@ -133,6 +139,7 @@ export class Judge<Run extends RunSettings = RunHeader> {
     const { defaults, network, start } = this.run
     const place = subject.kind === 'path' ? subject : { path: nameOf(subject), entry: undefined }
     const rule = this.ruleFor(subject)
+    const peer = attempt?.effect === 'use' ? attempt.peer : undefined
     return {
       defaults,
       network,
@@ -145,13 +152,16 @@ export class Judge<Run extends RunSettings = RunHeader> {
       isNewFolder: isFolder(place.entry) && !isOlderThan(place.entry, start),
       wasRefusedManager: () => attempt?.effect === 'connect' && this.refusedManager.has(processOf(attempt.caller)),
       wasCreated: () => this.servers.wasCreated(place.path),
-      isOwnServer: () => attempt?.effect === 'use' && this.servers.isOwn(attempt.peer),
+      services: this.services,
+      isFromNode: peer?.isFromNode === true,
+      isSameThread: peer?.isOwn === true && !peer.target,
+      serverOwner: () => (peer ? this.servers.ownerOf(peer) : 'older'),
     }
   }
 
   private ruleFor(subject: Subject): Rule | undefined {
     const { policy } = this.context
-    if (subject.kind === 'url') return ruleForUrl(policy.rules, subject)
+    if (subject.kind === 'url') return ruleForUrl(this.urlRules, subject)
     if (subject.kind !== 'path') return policy.ruleFor(nameOf(subject))
     const { action, link, path } = subject
     const isTracked = (): boolean => [path, groupOf(path)].some(this.history.lookups.hasTrackedBelow)

@@ -69,7 +69,7 @@ function commonFields(attempt: Attempt, verdict: RunVerdict, writer: WriterField
   if (subject.kind === 'url')
     return {
       ...fields,
-      ...sourceOfUrl(subject, env, run),
+      ...sourceOfUrl(subject, env, verdict),
       command: programText(who.command ?? ''),
       ancestry: who.ancestry?.map(programText),
     }

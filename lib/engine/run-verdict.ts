@@ -1,4 +1,5 @@
 import type { Verdict } from '../policy/decide.js'
+import type { Rule } from '../policy/rules.js'
 import type { OwnershipEvent } from '../protocol/events.js'
 import type { RunHeader, RunSettings } from '../protocol/run.js'
 import type { LogRecord } from '../types.js'
@@ -12,6 +13,8 @@ export interface RunVerdict<Run extends RunSettings = RunHeader> extends Verdict
   mayNeedKeeping: boolean
   /** Why a protected older file counts as someone else's. */
   why?: LogRecord['why']
+  /** For a URL, the services that the run knows by a variable. */
+  services?: Rule[]
   /** One of the user's `quiet` rules protects it. */
   isQuiet: boolean
   /** A private copy of the path could not stand in for it, as for a socket that is in use. */

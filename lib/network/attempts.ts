@@ -1,6 +1,6 @@
 // Turns a use of a database or a service into an attempt for the engine to judge.
 import type { ServiceAttempt } from '../policy/attempt.js'
-import { isAddress, parseEndpoint, USUAL_PORT, type Endpoint, type Peer, type UrlSubject } from '../policy/urls.js'
+import { endpointOf, isAddress, parseEndpoint, USUAL_PORT, type Endpoint, type Peer, type UrlSubject } from '../policy/urls.js'
 import type { Members } from '../system/builtins.js'
 import { requestUse } from './http.js'
 import type { Use } from './reader.js'
@@ -17,21 +17,22 @@ export function attemptOn(peer: Peer, use: Use, tunnel?: Endpoint, isSecure = fa
   const named = authority === undefined ? undefined : parseEndpoint(authority, USUAL_PORT[scheme])
   const target = isProxied ? named : tunnel
   // A Host header is more telling than an IP address, so it then comes first.
-  const candidates = [peer, ...(named ? [named] : [])]
-  const endpoints = target ? [target] : isAddress(peer.host) ? candidates.reverse() : candidates
+  const others = [...(named ? [named] : []), ...(peer.alias ? [endpointOf(peer.alias, peer.port)] : [])]
+  const endpoints = target ? [target] : named && isAddress(peer.host) ? [...others, peer] : [peer, ...others]
   const subject: UrlSubject = { kind: 'url', scheme, endpoints, name, action }
-  return { op: verb, effect: 'use', subject, peer }
+  const isElsewhere = target !== undefined && (target.host !== peer.host || target.port !== peer.port)
+  return { op: verb, effect: 'use', subject, peer: isElsewhere ? { ...peer, target } : peer }
 }
 
 /** The attempt to open a connection, or to go on with one that no reader can follow. */
-export const attemptToConnect = (peer: Peer, action: 'connect' | 'unread', tunnel?: Endpoint): ServiceAttempt =>
+export const attemptToConnect = (peer: Peer, action: 'connect' | 'unseen' | 'unread', tunnel?: Endpoint): ServiceAttempt =>
   attemptOn(peer, { scheme: 'tcp', name: undefined, action, verb: 'connect' }, tunnel)
 
-/** The attempt of a request that is known by its URL, before any connection is made. */
-export function attemptOnRequest(method: unknown, url: string): ServiceAttempt | undefined {
+/** The attempt of a request that is known by its URL. `address` is where its host has led, if it has a connection by now. */
+export function attemptOnRequest(method: unknown, url: string, address?: string): ServiceAttempt | undefined {
   const use = /^https?:\/\//i.test(url) && typeof method === 'string' ? requestUse(method.toUpperCase(), url) : undefined
   if (use?.authority === undefined || use.verb === 'CONNECT') return undefined
-  return attemptOn({ ...parseEndpoint(use.authority, USUAL_PORT[use.scheme]), isPending: true }, use)
+  return attemptOn({ ...parseEndpoint(use.authority, USUAL_PORT[use.scheme]), address, isPending: true }, use)
 }
 
 /** The method and the URL that a call of `fetch` is given. */

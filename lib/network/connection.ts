@@ -4,15 +4,17 @@ import type { Enforcer } from '../engine/enforcer.js'
 import type { Judge } from '../engine/judge.js'
 import type { Writer } from '../engine/writer.js'
 import type { ServiceAttempt } from '../policy/attempt.js'
-import type { Scheme } from '../policy/rules.js'
+import { isNamedForTests } from '../policy/names.js'
+import { isUsers, type Scheme } from '../policy/rules.js'
 import { urlOf, type Endpoint, type Peer } from '../policy/urls.js'
 import { programText } from '../protocol/command-text.js'
-import { DENIED } from '../protocol/record.js'
-import { watchesNetwork, type RunHeader } from '../protocol/run.js'
+import { CREATED_DATABASE, DENIED, LEVELS } from '../protocol/record.js'
+import { watchesNetwork } from '../protocol/run.js'
 import { quietly } from '../system/builtins.js'
 import { RecentKeys } from '../system/recent.js'
 import { attemptOn, attemptToConnect, isDatabasePort } from './attempts.js'
 import { Conversation } from './conversation.js'
+import { http } from './http.js'
 import { mysql } from './mysql.js'
 import { postgres } from './postgres.js'
 import type { Use, UseListener } from './reader.js'
@@ -25,11 +27,24 @@ const PLAIN_NAME = /^[\w$-]{1,64}$/
 /** Submits an attempt for the layer that watches the connection, which knows who the writer is. */
 export type SubmitUse<Refusal> = (attempt: ServiceAttempt) => { refusal: Refusal | undefined; isAllFree: boolean }
 
-/** The runs that protect databases, and have neither a rule for this connection nor started its server. */
-export function runsThatCannotJudge({ judges }: Enforcer, attempt: ServiceAttempt): RunHeader[] {
-  const cannotJudge = (judge: Judge): boolean => !judge.verdictOn(attempt.subject, attempt).rule && !judge.servers.isOwn(attempt.peer)
-  return judges.filter(judge => judge.run.network === 'block' && cannotJudge(judge)).map(judge => judge.run)
+/** Says that a connection was not checked, in each run that has no rule for its address and did not start its server. */
+export function warnUnchecked(enforcer: Enforcer, attempt: ServiceAttempt, why: string, writer?: Writer): void {
+  const cannotJudge = (judge: Judge): boolean => {
+    const { outcome, rule } = judge.verdictOn(attempt.subject, attempt)
+    return (
+      judge.run.network !== 'ignore' && !(rule && isUsers(rule)) && (outcome !== 'free' || judge.servers.ownerOf(attempt.peer) === 'older')
+    )
+  }
+  const msg = `a connection to ${urlOf(attempt.subject)} was not checked: ${why}. Name its address under "deny" or "allow"`
+  enforcer.warn(
+    msg,
+    enforcer.judges.filter(cannotJudge).map(({ run }) => run),
+    writer,
+    programText,
+  )
 }
+
+export const UNSEEN = 'it is encrypted, or its bytes could not be seen'
 
 /** A refused message, by its place among the bytes of one write, and the message to send instead. */
 export interface Replacement {
@@ -54,7 +69,7 @@ export class Connection<Refusal> implements UseListener {
   private readonly othersDatabases = new Set<string | undefined>()
   private writeStart = 0
   private mayAsk = false
-  private hasSeenUse = false
+  private lastRequest: Use | undefined
 
   constructor(
     readonly peer: Peer,
@@ -68,7 +83,7 @@ export class Connection<Refusal> implements UseListener {
   }
 
   get hasOwnServer(): boolean {
-    return this.enforcer.judges.some(judge => judge.servers.isOwn(this.peer))
+    return this.enforcer.judges.some(judge => judge.servers.ownerOf(this.peer) === 'own')
   }
 
   get awaitsAnswer(): boolean {
@@ -89,22 +104,13 @@ export class Connection<Refusal> implements UseListener {
     this.mayAsk = conversation.input.isBetweenMessages
     if (this.replacements.length > 0) this.replacements = []
     for (const piece of pieces) conversation.feed(piece)
-    if (conversation.state === 'lost') this.giveUp(`writefence lost track of it (${conversation.why})`)
-    // After a request that was read, the rest of an upgraded connection needs no warning.
-    else if (conversation.state === 'unknown' && !this.hasSeenUse) this.cannotRead()
+    if (!this.isReading) this.giveUp()
   }
 
   /** Any answer but the expected one leads to the refusal that was due anyway, so a question can do no harm. */
   settle(answer: Buffer): void {
     const attempt = this.doubts.shift()
     if (attempt && !quietly(() => this.conversation.protocol?.existence?.saysAbsent(answer))) this.refusal = this.submit(attempt).refusal
-  }
-
-  /** Gives up on a connection whose bytes can't be seen or understood. `writer` opened it, if that is not who is calling now. */
-  cannotRead(writer?: Writer): void {
-    const { protocol } = this.conversation
-    const isDatabase = protocol === postgres || protocol === mysql || isDatabasePort((this.target ?? this.peer).port)
-    this.giveUp(isDatabase ? 'it is encrypted, or its bytes could not be seen' : undefined, writer)
   }
 
   stopAwaiting(): void {
@@ -120,7 +126,7 @@ export class Connection<Refusal> implements UseListener {
     const isRequest = use.scheme.startsWith('http')
     // HTTP on a Unix socket is judged by the socket's path.
     if (this.refusal !== undefined || (isRequest && this.peer.socket !== undefined)) return
-    this.hasSeenUse = true
+    if (isRequest) this.lastRequest = use
     // Only a rule can forbid a request that reads.
     if (isRequest && use.action === 'read' && !this.enforcer.watches.urlRules) return
     const key = `${use.action} ${use.name} ${use.authority}`
@@ -156,6 +162,15 @@ export class Connection<Refusal> implements UseListener {
     if (this.othersDatabases.has(name)) return
     const { subject } = attemptOn(this.peer, { scheme, name, action: 'create', verb: 'CREATE' }, this.target)
     this.enforcer.tell({ type: 'database-created', url: urlOf(subject) })
+    // `init` reads this, since the next run will find the database there.
+    const notice = {
+      level: LEVELS.info,
+      event: 'notice',
+      op: CREATED_DATABASE,
+      path: urlOf(subject),
+      msg: `created ${urlOf(subject)}`,
+    } as const
+    if (!isNamedForTests(name)) this.enforcer.recorder.notice(this.enforcer.runs, notice)
   }
 
   /** There is nothing to protect in a database that does not exist. So the server is asked before a statement on one is refused. */
@@ -164,7 +179,7 @@ export class Connection<Refusal> implements UseListener {
     if (this.doubts.some(doubt => doubt.subject.name === name)) return true
     if (!this.mayAsk || !PLAIN_NAME.test(name) || this.doubts.length >= MAX_AWAITED) return false
     const blocked = this.enforcer.preview(attempt).filter(verdict => actionOf(verdict) === 'blocked')
-    return blocked.length > 0 && blocked.every(({ rule }) => !rule) && this.doubts.push(attempt) > 0
+    return blocked.length > 0 && blocked.every(({ rule }) => !rule || !isUsers(rule)) && this.doubts.push(attempt) > 0
   }
 
   private refuse({ subject }: ServiceAttempt, refusal: Refusal): void {
@@ -176,12 +191,20 @@ export class Connection<Refusal> implements UseListener {
       this.replacements.push({ start, end, bytes: protocol.failingMessage(`${DENIED}: writefence protects ${urlOf(subject)}`) })
   }
 
-  /** Only rules that name an address can judge it now. If none does, the summary says `why` it was not checked. */
-  private giveUp(why: string | undefined, writer?: Writer): void {
-    const attempt = attemptToConnect(this.peer, 'unread', this.target)
-    this.refusal ??= this.submit(attempt).refusal
-    if (why === undefined || this.refusal !== undefined) return
-    const msg = `a connection to ${urlOf(attempt.subject)} was not checked: ${why}. Name its address under "deny" or "allow"`
-    this.enforcer.warn(msg, runsThatCannotJudge(this.enforcer, attempt), writer, programText)
+  /** The rest of the connection can't be read, and is judged by its address. After a request it is a WebSocket, and has that URL. */
+  private giveUp(): void {
+    const { protocol, state, why } = this.conversation
+    const request = state === 'unknown' && this.lastRequest
+    const attempt = request
+      ? attemptOn(this.peer, { ...request, action: 'unread', verb: 'connect' }, this.target, this.options.isSecure)
+      : attemptToConnect(this.peer, 'unread', this.target)
+    const isDatabase = protocol === postgres || protocol === mysql || isDatabasePort((this.target ?? this.peer).port)
+    // Any other Unix socket is judged by its path.
+    if (this.refusal !== undefined || (this.peer.socket !== undefined && !isDatabase && (state === 'unknown' || protocol === http))) return
+    const { refusal, isAllFree } = this.submit(attempt)
+    this.refusal = refusal
+    if (refusal !== undefined) return
+    if (state === 'lost') warnUnchecked(this.enforcer, attempt, `writefence lost track of it (${why})`)
+    else if (isDatabase && isAllFree) warnUnchecked(this.enforcer, attempt, UNSEEN)
   }
 }

@@ -95,7 +95,7 @@ class StatementSoFar {
       return { verb, action, databases: named, isForWholeServer, head }
     }
     const isRead = !isForWholeServer && (SESSION.test(head) || (READS.test(verb) && (!this.changes || verb === 'SHOW')))
-    const databases = isRead || isForWholeServer ? [] : (this.qualifiers?.databases ?? [])
+    const databases = isRead || isForWholeServer || verb === 'SELECT' ? [] : (this.qualifiers?.databases ?? [])
     return { verb, action: isRead ? 'read' : 'change', databases, isForWholeServer, head }
   }
 

@@ -1,12 +1,14 @@
 // Tells which servers and databases are the run's own.
 import { appendEvent, followEvents } from '../journal/events.js'
 import { resolve } from '../policy/resolve.js'
-import { isAddress, isLoopback, type Peer } from '../policy/urls.js'
+import type { ServerOwner } from '../policy/services.js'
+import { isAddress, isLoopback, type Endpoint, type Peer } from '../policy/urls.js'
 import type { RunHeader, RunStart } from '../protocol/run.js'
-import { list, readlink } from '../system/disk.js'
+import { now } from '../system/builtins.js'
 import { isOfThisMachine, listeningPorts } from '../system/listeners.js'
-import { allProcesses, processState, startedBefore } from '../system/processes.js'
+import { setRecent } from '../system/recent.js'
 import { isOlderThan } from './age.js'
+import { ownerAmong, processesBehind } from './listener-owner.js'
 
 /** The root calls this before the run can have started a server. It takes some milliseconds, so an idle root never does. */
 export function noteListeners(run: RunHeader): void {
@@ -14,8 +16,12 @@ export function noteListeners(run: RunHeader): void {
   if (ports) appendEvent(run, { type: 'listeners', ports: [...ports.keys()] })
 }
 
+/** A port may change hands in a long run, but asking takes milliseconds. So an answer is kept for this long. */
+const ANSWER_MS = 1000
+const MAX_PORTS = 1000
+
 export class Servers {
-  private readonly ownPorts = new Set<number>()
+  private readonly owners = new Map<number, { owner: ServerOwner; inode: string; time: number }>()
   private readonly createdDatabases = new Set<string>()
   private olderPorts: number[] | undefined
   private readonly readLedger: (() => void) | undefined
@@ -23,7 +29,8 @@ export class Servers {
   /** Outside a run there is no `run`, and nothing is its own. */
   constructor(
     private readonly start: RunStart,
-    run: RunHeader | undefined,
+    private readonly run: RunHeader | undefined,
+    private readonly warn: (what: string) => void,
   ) {
     if (!run) return
     this.readLedger = followEvents(run, 'ledger', event => {
@@ -37,31 +44,43 @@ export class Servers {
     return this.createdDatabases.has(url)
   }
 
-  isOwn({ host, port = 0, address = host, socket, isOwn, isPending }: Peer): boolean {
-    const { start } = this
-    if (isOwn) return true
+  ownerOf(peer: Peer): ServerOwner {
+    const { host, port = 0, address = host, socket, target, isOwn, isPending } = peer
+    if (target) return this.ownerBehind({ ...peer, target: undefined }, target)
+    if (isOwn) return 'own'
     const entry = socket === undefined ? undefined : resolve(socket, true).entry
-    if (socket !== undefined) return entry !== undefined && !isOlderThan(entry, start)
-    if (!(isLoopback(address) || (isAddress(address) && isOfThisMachine(address)))) return false
-    if (this.ownPorts.has(port)) return true
-    this.readLedger?.()
-    const before = this.olderPorts
-    if (!before || (before.includes(port) && !start.isWorker)) return false
-    const inode = listeningPorts()?.get(port)
+    if (socket !== undefined) return entry === undefined || isOlderThan(entry, this.start) ? 'older' : 'own'
+    if (!this.run || !(isLoopback(address) || (isAddress(address) && isOfThisMachine(address)))) return 'older'
     // A connection to a port that nobody listens on is left to meet its own error.
-    if (inode === undefined) return isPending === true
-    if (!before.includes(port) || this.isHeldByRunner(inode)) this.ownPorts.add(port)
-    return this.ownPorts.has(port)
+    return this.ownerOfPort(port, this.run) ?? (isPending ? 'own' : 'older')
   }
 
-  /** A root that is a runner's worker starts after the runner's global set-up, which may have started servers for the same tests. */
-  private isHeldByRunner(inode: string): boolean {
-    const { first } = this.start
-    const holds = (member: number): boolean =>
-      list(`/proc/${member}/fd`).some(fd => readlink(`/proc/${member}/fd/${fd}`) === `socket:[${inode}]`)
-    return (
-      first !== undefined &&
-      allProcesses().some(member => !startedBefore(processState(member) ?? { pid: 0, ticks: 0 }, first) && holds(member))
-    )
+  /** To a remote proxy, `localhost` is its own machine. A proxy of the run's own does not make what lies behind it the run's. */
+  private ownerBehind(proxy: Peer, target: Endpoint): ServerOwner {
+    const owner = proxy.host === 'localhost' ? this.ownerOf({ ...target, isPending: true }) : 'older'
+    return owner === 'older' && this.ownerOf(proxy) !== 'older' ? 'outsider' : owner
+  }
+
+  private ownerOfPort(port: number, run: RunHeader): ServerOwner | undefined {
+    const known = this.owners.get(port)
+    if (known && known.owner !== 'outsider' && now() - known.time < ANSWER_MS) return known.owner
+    this.readLedger?.()
+    const [before, ports] = [this.olderPorts, listeningPorts()]
+    if (!ports)
+      this.warn("this machine's listening ports could not be listed, so a server that the run started may be taken for an older one")
+    if (!before || !ports) return 'older'
+    const inode = ports.get(port)
+    if (inode === undefined) return undefined
+    const owner = known?.inode === inode ? known.owner : this.ownerOfListener(inode, before.includes(port), run)
+    return setRecent(this.owners, port, { owner, inode, time: now() }, MAX_PORTS).owner
+  }
+
+  private ownerOfListener(inode: string, wasInUse: boolean, run: RunHeader): ServerOwner {
+    if (inode === '') return wasInUse ? 'older' : 'own'
+    const members = processesBehind(inode, run)
+    if (!wasInUse) return ownerAmong(members, run.hasKernelLayer)
+    // A root that is a runner's worker starts after the runner's global set-up, which may have started servers for the same tests.
+    const isOwn = members.some(({ isOfRun }) => isOfRun) || (this.start.isWorker && members[0]?.isOlder === false)
+    return isOwn ? 'own' : 'older'
   }
 }

@@ -2,8 +2,9 @@
 import { isFolder, type Entry } from '../system/disk.js'
 import type { Action } from './policy.js'
 import type { Place } from './resolve.js'
-import { isUsers, type Rule, type RuleKind, type Scheme } from './rules.js'
-import { isNamedForTests, urlOf, type UrlSubject } from './urls.js'
+import { isUsers, type Rule, type RuleKind } from './rules.js'
+import { blocksServices, decideService, type FreeServiceReason, type ServiceFacts, type ServiceReason } from './services.js'
+import { urlOf, type UrlSubject } from './urls.js'
 
 /** One thing that an attempt touches. */
 export type Subject =
@@ -34,11 +35,9 @@ export interface PathSubject extends Place {
 }
 
 /** What is known about a subject. The costly facts are functions, and `decide` calls each only if the verdict depends on it. */
-export interface Facts {
+export interface Facts extends ServiceFacts {
   /** The built-in rules: whether what belongs to someone else is free, pointed out or protected. */
   defaults: boolean | 'wide'
-  /** The same, for databases and services. */
-  network: 'report' | 'block' | 'ignore'
   /** The rule that has the last word on the subject. */
   rule: Rule | undefined
   /** It is a socket or a process, and was there before the run. */
@@ -53,21 +52,16 @@ export interface Facts {
   isNewFolder: boolean
   /** The process that asks has been refused the service manager's socket. */
   wasRefusedManager(): boolean
-  /** The run created the database. */
-  wasCreated(): boolean
-  /** The server is on this machine, and began to listen during the run. */
-  isOwnServer(): boolean
 }
 
 /** Whose a path in the workspace is. Only an `older-file`, which may also be a folder, is someone else's. A `new-file` may be anyone's. */
 export type Owner = 'absent' | 'made' | 'output' | 'remembered' | 'snapshot' | 'made-unseen' | 'new-file' | 'older-file'
 /** Why something is protected, where no rule says so. */
 export type OthersReason = 'outside' | 'older-file' | 'older-socket' | 'older-process' | ServiceReason
-export type ServiceReason = 'database' | 'maintenance' | 'redis' | 'whole-server' | 'request'
 /** These two protect what could not be judged: a failure of the fence's own, and a hard link that leads around shadow mode's copies. */
 export type DoubtReason = 'unchecked' | 'uncovered-link'
 /** Where a rule decides, the reason is its kind. */
-export type Reason = RuleKind | Owner | OthersReason | DoubtReason | 'no-rule' | 'folder' | 'own-server' | 'for-tests' | 'harmless'
+export type Reason = RuleKind | Owner | OthersReason | DoubtReason | FreeServiceReason | 'folder'
 
 export interface Verdict {
   subject: Subject
@@ -133,33 +127,9 @@ function decideSocket({ action, path }: PathSubject, facts: Facts): Decision {
   const { rule } = facts
   if (rule?.effect === 'deny' && action !== 'connect') return byRule(rule)
   // What is sent there is judged, as on the database's port.
-  if (action === 'connect' && facts.network === 'block' && DATABASE_SOCKET.test(path)) return free(facts)
+  if (action === 'connect' && blocksServices(facts) && DATABASE_SOCKET.test(path)) return free(facts)
   if (rule?.kind === 'bus' && !(action === 'connect' && facts.wasRefusedManager())) return free(facts)
   return isOlderAndNotAllowed(facts, ['user', 'quiet', 'own', 'tool', 'system-socket']) ? someoneElses('older-socket', facts) : free(facts)
-}
-
-const MAINTENANCE: Partial<Record<Scheme, string[]>> = {
-  postgres: ['postgres', 'template1'],
-  mysql: ['', 'mysql', 'information_schema', 'performance_schema', 'sys'],
-  mongodb: ['admin'],
-}
-const AUDIT_REQUEST = /\/-\/npm\/v1\/security\/(?:advisories\/bulk|audits(?:\/quick)?)$/
-
-function decideService(subject: UrlSubject, facts: Facts): Decision {
-  if (facts.network === 'ignore' || subject.scheme === 'tcp') return free(facts)
-  const reason = reasonByName(subject)
-  if (reason === 'harmless' || reason === 'for-tests') return free(facts, reason)
-  if (reason === 'database' && subject.name !== undefined && (subject.action === 'create' || facts.wasCreated())) return free(facts, 'made')
-  if (facts.isOwnServer()) return free(facts, 'own-server')
-  return { outcome: facts.network === 'block' ? 'protected' : 'noted', reason, rule: undefined }
-}
-
-function reasonByName({ scheme, endpoints, name, action }: UrlSubject): ServiceReason | 'harmless' | 'for-tests' {
-  if (scheme.startsWith('http')) return action === 'read' || AUDIT_REQUEST.test(name ?? '') ? 'harmless' : 'request'
-  if (name === undefined) return 'whole-server'
-  if (scheme === 'redis') return endpoints[0]?.host === 'localhost' && name !== '0' ? 'for-tests' : 'redis'
-  if (MAINTENANCE[scheme]?.includes(name ?? '')) return action === 'read' ? 'harmless' : 'maintenance'
-  return isNamedForTests(name ?? '') ? 'for-tests' : 'database'
 }
 
 /** Only an `allow` of one of the given kinds frees what is older than the run. */

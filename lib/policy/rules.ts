@@ -32,6 +32,9 @@ export type RuleKind =
   | 'quiet'
   /** One of the user's `disposable` rules. It is an `allow` for all that git does not track. */
   | 'disposable'
+  /** A service that a development env file names, or that only a test variable does. The text is the variable, and the source its file. */
+  | 'env-file'
+  | 'test-variable'
   /** The run's own files, which no rule can close. */
   | 'own'
   /** The free part of the workspace, where a file that the run did not make still belongs to someone else. */

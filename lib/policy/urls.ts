@@ -18,6 +18,12 @@ export interface Peer extends Endpoint {
   isPending?: boolean
   /** The very process that connects is the one that listens. */
   isOwn?: boolean
+  /** It is a proxy, and has been asked to reach this place. */
+  target?: Endpoint | undefined
+  /** The name whose SRV records led to the host. */
+  alias?: string | undefined
+  /** The client is Node, whose bytes are seen even under TLS. */
+  isFromNode?: boolean
 }
 
 export interface UrlSubject {
@@ -27,8 +33,8 @@ export interface UrlSubject {
   endpoints: Endpoint[]
   /** A database, a Redis number or a request's path. Undefined for all that the server has. */
   name: string | undefined
-  /** `unread` is the use of a connection whose bytes can't be read. */
-  action: 'connect' | 'unread' | 'read' | 'change' | 'create'
+  /** An `unread` connection has bytes that no reader understands, as a WebSocket has after its request. An `unseen` one may show none. */
+  action: 'connect' | 'unseen' | 'unread' | 'read' | 'change' | 'create'
 }
 
 export const USUAL_PORT: Record<Scheme, number> = { postgres: 5432, mysql: 3306, mongodb: 27017, redis: 6379, http: 80, https: 443, tcp: 0 }
@@ -65,11 +71,6 @@ export function urlOf({ scheme, endpoints: [first], name = '' }: UrlSubject): st
   return `${scheme}://${host.includes(':') ? `[${host}]` : host}${showsPort ? `:${port}` : ''}${path}`
 }
 
-/** `test` must be a word of its own: `app_test_3` and `appTest` have it, and `latest` does not. */
-export const isNamedForTests = (name: string): boolean =>
-  (name.match(/[A-Z]+(?![a-z])|[A-Z]?[a-z]+/g) ?? []).some(word => /^(?:tests?|testing|ci)$/i.test(word)) ||
-  /(?<![A-Za-z])e2e(?![a-z])|(?<![A-Z])E2[Ee](?![a-z])/.test(name)
-
 /** Matches without backtracking: each `*` takes the first place where the rest fits. */
 function fits(glob: string | undefined, text: string): boolean {
   const [first = '', ...rest] = glob?.split(/\*+/) ?? ['', '']
@@ -93,15 +94,27 @@ const namesIn = (path: string): string[] => path.split('/').filter(Boolean).slic
 const fitsName = ({ scheme, name }: UrlPattern, text: string): boolean =>
   scheme.startsWith('http') ? fitsPath(namesIn(name ?? ''), namesIn(text)) : fits(name, text)
 
-const fitsAddress = ({ host, port }: UrlPattern, { endpoints }: UrlSubject): boolean =>
+export const isHttp = ({ scheme }: { scheme: Scheme }): boolean => scheme === 'http' || scheme === 'https'
+
+/** A database's host may take its protocol inside a WebSocket, on a port of its own, as Neon's does. */
+export const mayBeInWebSocket = (pattern: UrlPattern, subject: UrlSubject): boolean =>
+  subject.action === 'unread' &&
+  isHttp(subject) &&
+  !isHttp(pattern) &&
+  pattern.scheme !== 'tcp' &&
+  pattern.host !== undefined &&
+  fitsAddress({ ...pattern, port: pattern.host === 'localhost' ? (pattern.port ?? USUAL_PORT[pattern.scheme]) : undefined }, subject)
+
+export const fitsAddress = ({ host, port }: UrlPattern, { endpoints }: UrlSubject): boolean =>
   endpoints.some(endpoint => fits(host, endpoint.host) && (port === undefined || (endpoint.port ?? port) === port))
 
 function matches(pattern: UrlPattern, subject: UrlSubject, effect: Rule['effect']): boolean {
+  if (mayBeInWebSocket(pattern, subject)) return true
   if (!fitsAddress(pattern, subject)) return false
   if (pattern.scheme === 'tcp') return true
   // Before any byte is sent, an `allow` that may yet fit keeps the connection open.
   if (subject.action === 'connect') return effect === 'allow'
-  if (subject.action === 'unread')
+  if (subject.scheme === 'tcp')
     return pattern.name === undefined && fitsAddress({ ...pattern, port: pattern.port ?? USUAL_PORT[pattern.scheme] }, subject)
   // What reaches every database of a server reaches one that is denied, and is not permitted by allowing one.
   return (

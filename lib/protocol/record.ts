@@ -15,6 +15,9 @@ export const UNINSPECTED = 'uninspected'
 /** The `op` of a notice that a git-ignored file from before the run was changed. */
 export const IGNORED_FILE = 'ignored-file'
 
+/** The `op` of a notice that the run created a database whose name does not free it. */
+export const CREATED_DATABASE = 'created-database'
+
 /** What happened to a path, as found by comparing it before and after the run. */
 export interface Change {
   path: string

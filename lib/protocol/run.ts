@@ -1,5 +1,6 @@
 // What every process is told about a run. It is plain data, since it travels as JSON.
 import type { Facts } from '../policy/decide.js'
+import { blocksServices } from '../policy/services.js'
 import { isWithin } from '../system/paths.js'
 
 export type Mode = 'strict' | 'audit' | 'shadow'
@@ -80,7 +81,7 @@ export interface UndoSettings {
 export interface RunHeader extends RunSettings {
   id: string
   mode: Mode
-  /** Some of the user's rules are URLs. */
+  /** Some of the user's `deny` or `quiet` rules are URLs. */
   hasUrlRules: boolean
   /** The kernel layer is on, and sees every program. The hook is on in every run. */
   hasKernelLayer: boolean
@@ -101,7 +102,7 @@ export interface RunHeader extends RunSettings {
 export const watchesNetwork = ({ network, hasUrlRules }: RunHeader): boolean => network !== 'ignore' || hasUrlRules
 
 /** Whether the kernel layer has to read what programs without the hook send. That costs each send some time, so a note is not worth it. */
-export const readsOtherPrograms = ({ network, hasUrlRules }: RunHeader): boolean => network === 'block' || hasUrlRules
+export const readsOtherPrograms = (run: RunHeader): boolean => blocksServices(run) || run.hasUrlRules
 
 /** Whether a write to this real path lands in a private copy. */
 export function isShadowed(shadow: ShadowMounts | undefined, path: string): boolean {

@@ -2,12 +2,12 @@
 import { STATE } from '../settings/contents.js'
 import { rulesForOutputs } from '../settings/propose.js'
 import { isFolder, lstat } from '../system/disk.js'
-import { basename } from '../system/paths.js'
 import { firstFew } from '../system/text.js'
 import type { Culprit } from './culprit.js'
-import { isInHome, isSocketOrProcess, redirectsFor, type AdviceContext } from './cures.js'
-import { printable, printableJson } from './escape.js'
+import { denyRulesOf, isInHome, isSocketOrProcess, redirectsFor, type AdviceContext } from './cures.js'
+import { printable, printableJson, quoteAll } from './escape.js'
 import type { Group, Kind, RecordGroups } from './groups.js'
+import { serviceAdvice } from './service-advice.js'
 import { suggestAllow } from './suggest.js'
 import { ignoredPlaces } from './whole-folders.js'
 import { warningRows, type Row, type Viewpoint } from './wording.js'
@@ -29,7 +29,7 @@ export function adviceFor(grouped: RecordGroups, kind: Kind, groups: Group[], op
     case 'write':
       return writeAdvice(groups, options)
     case 'network':
-      return networkAdvice(groups, suggestedList())
+      return serviceAdvice(groups, some => ruleList(suggestAllow(some, options.cwd, options.home), options))
     case 'read':
       return [redirectAdvice(groups, options) ?? 'Give the tests a private copy with "redirect", or a fixture of their own.']
     case 'ignored':
@@ -99,26 +99,6 @@ function disposableAdvice(groups: Group[]): string[] {
   return rules.length === 0 ? [] : [`If only output lies here, say so with "disposable": [${quoteAll(rules.slice(0, MAX_RULES))}].`]
 }
 
-/** The advice that needs no new rule comes first, and the rule last. */
-function networkAdvice(groups: Group[], allowed: string): string[] {
-  const cures = groups.map(({ path, reason, variable }) => {
-    const what = variable === undefined ? 'the tests' : printable(variable)
-    if (/^(?:http|tcp)/.test(path)) return `Point ${what} at a server that the tests start, or at a mock.`
-    if (path.startsWith('redis'))
-      return `Point ${what} at a local Redis with a number other than 0, such as redis://localhost/15, and use FLUSHDB to empty it.`
-    const name =
-      reason === 'database'
-        ? `${basename(path).replace(/[_-]?(?:dev|development|prod|production|staging|local)$/i, '')}_test`.replace(/^_/, '')
-        : 'app_test'
-    return `Point ${what} at a test database, such as ${printable(name)}.`
-  })
-  const isNote = groups.every(({ violation }) => !violation)
-  const denied = denyRulesOf(groups)
-  const rule =
-    denied.length > 0 ? `take ${quoteAll(denied)} out of "deny"` : `${isNote ? 'end this note' : 'permit it'} with "allow": ${allowed}`
-  return [...[...new Set(cures)].slice(0, 5), `${isNote ? '"network": "block" stops this. ' : ''}If it is meant, ${rule}.`]
-}
-
 function homeAdvice(groups: Group[], { home, scratchHome }: AdviceOptions): string | undefined {
   if (!groups.every(group => isInHome(group, home))) return undefined
   return scratchHome
@@ -151,9 +131,6 @@ function redirectAdvice(groups: Group[], { redirects }: AdviceOptions): string |
   if (names.length === 0) return undefined
   return `The path came from the variable ${printable(names.join(', '))}. Point it at a private copy with "redirect": ${printableJson(cures)}`
 }
-
-const denyRulesOf = (groups: Group[]): string[] => [...new Set(groups.flatMap(({ reason, rule = '' }) => (reason === 'user' ? rule : [])))]
-const quoteAll = (rules: string[]): string => rules.map(rule => printableJson(rule)).join(', ')
 
 function ruleList(rules: string[], { brief }: AdviceOptions): string {
   const listed = `[${quoteAll(rules.slice(0, MAX_RULES))}]`

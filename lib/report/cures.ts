@@ -18,6 +18,14 @@ export interface AdviceContext {
 /** No copy can take the place of a socket or a process. */
 export const isSocketOrProcess = ({ reason }: Group): boolean => reason === 'older-socket' || reason === 'older-process'
 
+export const denyRulesOf = (groups: Group[]): string[] => [
+  ...new Set(groups.flatMap(({ reason, rule = '' }) => (reason === 'user' ? rule : []))),
+]
+
+/** `disposable` can free a database that no development env file names. */
+export const mayBeDisposable = ({ kind, path, reason }: Group): boolean =>
+  kind === 'network' && !/^(?:http|tcp)/.test(path) && reason !== 'env-file' && reason !== 'user'
+
 export const isInHome = ({ path, reason }: Group, home: string | undefined): boolean =>
   reason === 'home' || (home !== undefined && isWithin(path, home) && reason !== 'linked-package')
 

@@ -35,3 +35,5 @@ export function isTerminal(fd: number): boolean {
 const isNullDevice = (fd: number): boolean => sameInode(fstat(fd), lstat('/dev/null'))
 
 export const wantsColour = (fd: number): boolean => !realEnv.NO_COLOR && realEnv.TERM !== 'dumb' && isTerminal(fd)
+
+export const quoteAll = (rules: string[]): string => rules.map(rule => printableJson(rule)).join(', ')

@@ -13,8 +13,29 @@ const WORDS: Record<OthersReason | DoubtReason | 'new-file', string> = {
   redis: "only a local server's databases other than 0 are for tests",
   'whole-server': 'a command for the whole server',
   request: 'a request that may change a service from before the run',
+  'real-name': 'named as real data, and a new server may be a tunnel or a container with old data',
+  'default-name': 'a remote database that is called just "test", which is a driver\'s default',
+  'others-server': 'a server that the run did not start',
+  unread: 'traffic to a remote host that writefence cannot read',
+  'unread-local': 'not checked, since writefence cannot read this traffic',
   unchecked: 'could not be checked',
   'uncovered-link': 'hard link that no copy covers',
+}
+
+const FREE_WORDS: Partial<Record<Reason, string>> = {
+  'for-tests': 'it is named for tests',
+  harmless: 'it changes nothing',
+  'own-server': 'the run started its server',
+  made: 'the run created it',
+}
+
+/** Why a database or a service is protected, pointed out or free. */
+export function whyOfService(verdict: Verdict): string {
+  const { reason, rule, outcome } = verdict
+  if (reason === 'env-file') return `${rule?.text} in ${rule?.source} names it`
+  if (reason === 'test-variable') return `only a test variable names it: ${rule?.text}${rule?.source ? ` in ${rule.source}` : ''}`
+  if (rule) return `${reason === 'disposable' ? 'disposable ' : ''}${ruleText(ruleFields(verdict))}`
+  return outcome === 'free' ? (FREE_WORDS[reason] ?? 'no rule covers it') : ruleText(ruleFields(verdict))
 }
 
 const BUILT_IN = 'built-in'

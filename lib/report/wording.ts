@@ -117,9 +117,11 @@ function foldByFolder(paths: NamedGroup[]): NamedGroup[][] {
 function pathRow(paths: NamedGroup[], cause: Cause): Row {
   const [{ group, name }] = paths as [NamedGroup]
   const times = cause.groups.get(group) ?? 0
-  const why = group.kind === 'network' && group.reason !== 'user' ? group.rule : ruleText(group)
+  const why = group.kind !== 'network' || group.reason === 'user' ? ruleText(group) : group.reason !== 'env-file' && group.rule
   const source =
-    group.kind === 'network' ? `from ${group.variable}${group.envFile ? ` in ${group.envFile}` : ''}` : `from $${group.variable}`
+    group.kind === 'network'
+      ? `${why ? 'from' : 'named by'} ${group.variable}${group.envFile ? ` in ${group.envFile}` : ''}`
+      : `from $${group.variable}`
   const details = [why, group.variable && source, paths.length === 1 && times > 1 && `${times} times`].filter(Boolean).join(', ')
   if (paths.length === 1) return [name, details]
   const folder = upwards(dirname(name)).find(above => paths.slice(1).every(other => isWithin(other.name, above))) ?? '.'

@@ -1,14 +1,15 @@
 import { Judge } from '../engine/judge.js'
-import { attemptOn } from '../network/attempts.js'
+import { attemptOn, attemptToConnect } from '../network/attempts.js'
 import { CREATE_FLAGS, type Attempt, type ServiceAttempt } from '../policy/attempt.js'
 import { isProtected, nameOf, type Verdict } from '../policy/decide.js'
 import { resolve } from '../policy/resolve.js'
+import type { UrlPattern } from '../policy/rules.js'
 import { withoutSecrets } from '../policy/secrets.js'
-import { isUrl, USUAL_PORT } from '../policy/urls.js'
+import { isHttp, isUrl, USUAL_PORT } from '../policy/urls.js'
 import { installedFence } from '../protocol/fence.js'
 import type { RunSettings } from '../protocol/run.js'
 import { runsIn } from '../protocol/token.js'
-import { ruleFields } from '../report/reasons.js'
+import { ruleFields, whyOfService } from '../report/reasons.js'
 import { compileRules } from '../settings/compile.js'
 import { SetupError } from '../settings/error.js'
 import { loadSettings, type Settings } from '../settings/settings.js'
@@ -30,15 +31,24 @@ export function runningJudges(): Array<Judge<RunSettings>> | undefined {
 /** It judges as a run that began now would. */
 export const judgeFrom = (settings: Settings): Judge<RunSettings> => new Judge(runSettingsOf(settings, now()), compileRules(settings).rules)
 
-/** A change to what the URL names. */
+/** A change, from Node, to what a URL names. */
+export function attemptOnService({ scheme, host = 'localhost', port, name }: UrlPattern): ServiceAttempt {
+  const peer = { host, port: port ?? (USUAL_PORT[scheme] || undefined), isFromNode: true }
+  if (scheme === 'tcp' && name === undefined) return attemptToConnect(peer, 'unread')
+  // A database of an unknown kind is judged as any other.
+  const usual = isHttp({ scheme }) ? '/' : scheme === 'redis' ? '0' : scheme === 'mongodb' ? 'test' : ''
+  return attemptOn(peer, { scheme: scheme === 'tcp' ? 'postgres' : scheme, name: name ?? usual, action: 'change', verb: 'use' })
+}
+
 function attemptOnUrl(url: string): ServiceAttempt {
-  const { scheme, host = 'localhost', port, name } = parseUrl(url)?.[0] ?? {}
-  if (!scheme) throw new SetupError(withoutSecrets(url), 'its scheme is unknown. Use postgres, mysql, mongodb, redis, http, https or tcp.')
-  const usual = { redis: '0', http: '/', https: '/', tcp: undefined }[scheme as string] ?? (scheme === 'tcp' ? undefined : '')
-  return attemptOn(
-    { host, port: port ?? USUAL_PORT[scheme] },
-    { scheme, name: name ?? usual, action: scheme === 'tcp' ? 'unread' : 'change', verb: 'use' },
-  )
+  const [service] = parseUrl(url) ?? []
+  if (!service) throw new SetupError(withoutSecrets(url), 'its scheme is unknown. Use postgres, mysql, mongodb, redis, http, https or tcp.')
+  return attemptOnService(service)
+}
+
+export function verdictOnUrl(url: string, judge: Judge<RunSettings>): Verdict {
+  const attempt = attemptOnUrl(url)
+  return judge.verdictOn(attempt.subject, attempt)
 }
 
 export function explainPath(given: string, judges: Array<Judge<RunSettings>>): Explanation {
@@ -53,5 +63,6 @@ export function explainPath(given: string, judges: Array<Judge<RunSettings>>): E
   )
   const verdict = (verdicts.find(isProtected) ?? verdicts.at(-1)) as Verdict
   const why = (isProtected(verdict) || verdict.rule) && ruleFields(verdict)
-  return { requested, path: nameOf(verdict.subject), protected: isProtected(verdict), ...why }
+  const because = attempt.effect === 'use' && { because: whyOfService(verdict) }
+  return { requested, path: nameOf(verdict.subject), protected: isProtected(verdict), ...why, ...because }
 }

@@ -6,6 +6,7 @@ import type { AdviceContext } from '../report/cures.js'
 import { quoted, SetupError } from '../settings/error.js'
 import { expandPath } from '../settings/expand.js'
 import type { Settings } from '../settings/settings.js'
+import { isUrlRule } from '../settings/urls.js'
 import { errorCode } from '../system/builtins.js'
 import { encodePath, fingerprint } from '../system/bytes.js'
 import { isFile, isFolder, listOrThrow, PRIVATE_FOLDER } from '../system/disk.js'
@@ -16,6 +17,11 @@ import { absolute, basename, isAbsolute, isWithin, join, relative } from '../sys
 export function makeCopies({ redirect, launch }: Settings, runFolder: string): Redirect[] {
   const copies = new Map<string, string>()
   return [...redirect].map(([name, written]) => {
+    if (isUrlRule(written, launch))
+      throw new SetupError(
+        written.source,
+        `"redirect" copies files and folders, and ${name} is given a URL. Set ${name} to a test database in .env.test or in the test script.`,
+      )
     const original = expandPath(written, launch)
     const real = resolve(original, true).path
     if (launch.homes.some(home => isWithin(home, real)))

@@ -99,7 +99,7 @@ function prepare(settings: Settings, folder: string, { outer, hasKernelLayer = f
     id: basename(folder),
     mode,
     ...runSettings,
-    hasUrlRules: compiled.rules.some(rule => rule.urls),
+    hasUrlRules: compiled.rules.some(({ urls, kind, effect }) => urls && (kind === 'quiet' || (kind === 'user' && effect === 'deny'))),
     hasKernelLayer,
     project,
     node: execPath,

@@ -3,6 +3,7 @@ import { usersPolicy, type Policy } from '../policy/policy.js'
 import { resolve } from '../policy/resolve.js'
 import { baseOf, type Pattern, type Rule, type UrlPattern } from '../policy/rules.js'
 import { withoutSecrets } from '../policy/secrets.js'
+import { blocksServices, envFileNaming } from '../policy/services.js'
 import { ruleForUrl } from '../policy/urls.js'
 import { isLink } from '../system/disk.js'
 import { join } from '../system/paths.js'
@@ -11,13 +12,14 @@ import { quoted, SetupError } from './error.js'
 import { parseRule, type ParsedPattern } from './globs.js'
 import { LIMITS } from './limits.js'
 import { Locator } from './locate.js'
+import { namedServices } from './named-services.js'
 import type { Settings } from './settings.js'
 import { LISTS } from './source.js'
-import { parseUrlRule } from './urls.js'
+import { hasIgnoredQuery, parseUrlRule } from './urls.js'
 
 export interface CompiledRules {
   rules: Rule[]
-  /** Each warning names a rule that can never decide anything. */
+  /** Each warning names a rule that does not do what it seems to, or an env file that could not be read. */
   warnings: string[]
   /** The files that the user's rules cover now. It is left out if no glob needed it, or if links have added rules since. */
   listing?: Listing
@@ -26,14 +28,14 @@ export interface CompiledRules {
 /** `ownFiles` are the run's own files, which stay writable under any rule. */
 export function compileRules(settings: Settings, ownFiles: Pattern[] = []): CompiledRules {
   const locator = new Locator()
+  const warnings: string[] = []
   let patternCount = 0
   const userRules = LISTS.flatMap(key =>
     settings[key].map(written => {
-      const urls = parseUrlRule(written, settings.launch)
-      if (urls && key === 'disposable')
-        throw new SetupError(
-          written.source,
-          `"disposable" takes paths and globs. Put ${quoted(withoutSecrets(written.text))} under "allow".`,
+      const urls = parseUrlRule(written, settings.launch, key === 'deny')
+      if (urls && hasIgnoredQuery(written, settings.launch, key === 'deny'))
+        warnings.push(
+          `the query of ${key} ${quoted(withoutSecrets(written.text))} (${written.source}) is ignored, so the rule covers all that lies there`,
         )
       const parsed = urls ? [] : parseRule(written, settings.launch)
       patternCount += parsed.length + (urls?.length ?? 0)
@@ -56,12 +58,14 @@ export function compileRules(settings: Settings, ownFiles: Pattern[] = []): Comp
     { kind: 'own', effect: 'allow', text: "writefence's own files", patterns: ownFiles },
     ...(settings.defaults ? builtinRules(settings) : []),
   ]
-  const rules = [...userRules.flatMap(({ parts }) => parts), ...otherRules.flatMap(rule => locator.locate(rule))]
-  if (settings.deny.length === 0) return { rules, warnings: [] }
+  const services = settings.network === 'ignore' ? [] : namedServices(settings, what => blocksServices(settings) && warnings.push(what))
+  const rules = [...userRules.flatMap(({ parts }) => parts), ...otherRules.flatMap(rule => locator.locate(rule)), ...services]
+  warnings.push(...rules.flatMap(rule => (rule.kind === 'disposable' ? warnIfNamed(rule, services) : [])))
+  if (settings.deny.length === 0) return { rules, warnings }
 
   const policy = usersPolicy(rules)
   const hasExceptions = settings.allow.length + settings.quiet.length + settings.disposable.length > 0
-  const warnings = hasExceptions ? userRules.flatMap(({ parsed, parts }) => overrideWarnings(policy, parts, parsed)) : []
+  if (hasExceptions) warnings.push(...userRules.flatMap(({ parsed, parts }) => overrideWarnings(policy, parts, parsed)))
   if (!userRules.some(({ parsed }) => parsed.some(({ glob }) => glob !== undefined))) return { rules, warnings }
   const listing = listProtected(policy, settings.launch.homes)
   if (listing.unlisted.length > 0)
@@ -82,7 +86,10 @@ function linkTargetRules(policy: Policy, listing: Listing): Rule[] {
 function overrideWarnings(policy: Policy, parts: Rule[], parsed: ParsedPattern[]): string[] {
   const [rule] = parts
   const urlWinner = ({ scheme, host = '*', port = 0, name = '*' }: UrlPattern): Rule | undefined =>
-    ruleForUrl(policy.rules, { kind: 'url', scheme, endpoints: [{ host, port }], name, action: 'change' })
+    ruleForUrl(
+      policy.rules.filter(({ kind }) => kind !== 'disposable'),
+      { kind: 'url', scheme, endpoints: [{ host, port }], name, action: 'change' },
+    )
   const pathWinner = ({ pattern, glob }: ParsedPattern): Rule | undefined => {
     const base = resolve(baseOf(pattern), true).path
     const sample = glob === undefined ? base : join(base, glob)
@@ -92,6 +99,14 @@ function overrideWarnings(policy: Policy, parts: Rule[], parsed: ParsedPattern[]
   const [winner] = winners
   if (!rule || !winner || winners.some(other => other?.source === undefined || other.effect === rule.effect)) return []
   return [`${nameOf(rule)} does nothing: ${nameOf(winner)} overrides all of it`]
+}
+
+/** Gives a warning for a `disposable` rule that names just what a development env file does. */
+function warnIfNamed(rule: Rule, services: Rule[]): string[] {
+  const { scheme, host = '', port, name } = rule.urls?.[0] ?? {}
+  if (scheme === undefined || name === undefined) return []
+  const named = envFileNaming({ kind: 'url', scheme, endpoints: [{ host, port }], name, action: 'change' }, services)
+  return named ? [`${nameOf(rule)} does not free what ${named.text} in ${named.source} names. Only "allow" does`] : []
 }
 
 const nameOf = (rule: Rule): string => `${rule.kind === 'user' ? rule.effect : rule.kind} ${quoted(rule.text)} (${rule.source})`

@@ -62,4 +62,5 @@ function readWithinLimit(file: string, source: string): Buffer {
   return bytes
 }
 
-const sourceName = (file: string, cwd: string): string => (isWithin(file, cwd) || isWithin(cwd, dirname(file)) ? relative(cwd, file) : file)
+export const sourceName = (file: string, cwd: string): string =>
+  isWithin(file, cwd) || isWithin(cwd, dirname(file)) ? relative(cwd, file) : file

@@ -4,12 +4,13 @@ import { parseJson, toJson } from '../system/builtins.js'
 import { quoted, SetupError } from './error.js'
 import { LIMITS } from './limits.js'
 
-export function decodeText(bytes: Buffer, source: string): string {
+/** With a `source`, bytes that are no text are an error in it. */
+export function decodeText(bytes: Buffer, source?: string): string {
   const bigEndian = (bytes[0] === 0xfe && bytes[1] === 0xff) || (bytes[0] === 0 && bytes[1] !== 0)
   const littleEndian = (bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] !== 0 && bytes[1] === 0)
   const isUtf16 = (bigEndian || littleEndian) && bytes.length % 2 === 0
   const text = isUtf16 ? (bigEndian ? Buffer.from(bytes).swap16() : bytes).toString('utf16le') : bytes.toString()
-  if (!isUtf16 && text.includes('\ufffd') && !Buffer.from(text).equals(bytes))
+  if (source !== undefined && !isUtf16 && text.includes('\ufffd') && !Buffer.from(text).equals(bytes))
     throw new SetupError(source, `${lineAndColumn(text, text.indexOf('\ufffd'))} is neither UTF-8 nor UTF-16. Save the file as UTF-8.`)
   return text.replace(/^\ufeff+/, '')
 }

@@ -5,6 +5,7 @@ export const LIMITS = {
   wildcardsPerRule: 12,
   expansionsPerRule: 1000,
   patterns: 10_000,
+  namedServices: 1000,
   nesting: 100,
   nestedRuns: 32,
 } as const

@@ -6,7 +6,7 @@ import { closestWord, quoted, SetupError } from './error.js'
 export const CHOICES = {
   mode: ['strict', 'audit', 'shadow'],
   home: ['real', 'scratch'],
-  network: ['report', 'block', 'ignore'],
+  network: ['report', 'block', 'wide', 'ignore'],
   reads: ['ignore', 'report', 'block'],
   verify: ['fail', 'warn', 'off'],
   kernel: ['auto', 'require', 'off'],

@@ -30,7 +30,9 @@ function listenersIn(table: string): string | undefined {
 function fromNetstat(): Map<number, string> | undefined {
   const [program, args] = windows ? [`${realEnv.SystemRoot}\\System32\\netstat.exe`, ['-an']] : ['/usr/sbin/netstat', ['-an', '-p', 'tcp']]
   const result = runProgram(program, args)
-  return result?.status === 0 ? parseNetstat(result.stdout.toString('latin1')) : undefined
+  const text = result?.status === 0 && !result.error ? result.stdout.toString('latin1') : ''
+  // In a sandbox netstat may succeed and show nothing.
+  return /^\s*tcp/im.test(text) ? parseNetstat(text) : undefined
 }
 
 /** The word for the state is translated on Windows. But only a listener has no port at the other end. */

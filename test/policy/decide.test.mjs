@@ -19,7 +19,8 @@ const USUAL_FACTS = {
   isNewFolder: false,
   wasRefusedManager: no,
   wasCreated: no,
-  isOwnServer: no,
+  services: [],
+  serverOwner: () => 'older',
 }
 
 const deniedBy = (kind, more) => ({ rule: { kind, effect: 'deny' }, ...more })
@@ -186,7 +187,7 @@ check('a rule that names a URL decides, and otherwise "network" does', [
   ['protected database', use('postgres', 'shop')],
   ['noted database', use('postgres', 'shop'), { network: 'report' }],
   ['free no-rule', use('postgres', 'shop'), { network: 'ignore' }],
-  ['free no-rule', use('tcp', undefined)],
+  ['free no-rule', use('tcp', undefined, 'connect')],
 ])
 
 check('any use of a database is protected, unless it is named for tests or the run creates it', [
@@ -234,7 +235,7 @@ check(
   [use('postgres', 'shop'), use('postgres', 'postgres'), use('redis', '0'), use('http', '/orders')].map(subject => [
     'free own-server',
     subject,
-    { isOwnServer: yes },
+    { serverOwner: () => 'own' },
   ]),
 )
 
@@ -260,7 +261,6 @@ const QUESTIONS = [
   [[], SIGNAL, older()],
   [[], use('postgres', 'shop'), { network: 'ignore' }],
   [[], use('postgres', 'shop'), allowedBy('user')],
-  [[], use('postgres', 'shop_test')],
   [[], use('postgres', 'shop', 'create')],
   [[], use('https', '/', 'read')],
   [['willFailAnyway'], CHANGE],
@@ -269,7 +269,7 @@ const QUESTIONS = [
   [['isEmptyFolder'], onPath('rmdir'), deniedBy('home')],
   [['wasRefusedManager'], CONNECT, older(allowedBy('bus'))],
   [['wasCreated'], use('postgres', 'shop'), { wasCreated: yes }],
-  [['isOwnServer'], use('https', '/')],
+  [['serverOwner'], use('https', '/')],
 ]
 table(t, 'a costly fact is asked for only if the verdict depends on it', QUESTIONS, (subject, facts) =>
   questionsAsked({ ...USUAL_FACTS, ...facts }, watched => decide(subject, watched)),

@@ -2,8 +2,7 @@ import t from 'tap'
 import { source } from '../support/source.mjs'
 import { table } from '../support/table.mjs'
 
-const { addressText, endpointOf, isAddress, isLoopback, isNamedForTests, isUrl, parseEndpoint, ruleForUrl, urlOf } =
-  await source('policy/urls')
+const { addressText, endpointOf, isAddress, isLoopback, isUrl, parseEndpoint, ruleForUrl, urlOf } = await source('policy/urls')
 
 const yesAndNo = (yes, no) => [...yes.map(text => [true, text]), ...no.map(text => [false, text])]
 
@@ -82,12 +81,6 @@ const WRITTEN = [
 ]
 table(t, "a subject's URL can be used as a rule, and leaves out only HTTP's usual port", WRITTEN, urlOf)
 
-const TEST_NAMES = yesAndNo(
-  ['test', 'app_test_3', 'appTest', 'APP-TESTS', 'test1', 'testing', 'ci_app', 'CIBuild', 'app_e2e', 'appE2E', 'appE2e', 'e2eApp'],
-  ['latest', 'contest', 'city', 'testimonials', 'LATEST', 'pipe2e', 'e2east', 'PIPE2E', 'E2East', '123', ''],
-)
-table(t, '"test", "tests", "testing", "e2e" or "ci" has to be a word of the name', TEST_NAMES, isNamedForTests)
-
 /** A rule from a URL. Its host, its port and its name may each be left out. */
 const ruleWith = effect => url => {
   const [, scheme, host, port, path] = /^(\w+):\/\/([^:/]+)?(?::(\d+))?(\/.*)?$/.exec(url)
@@ -161,6 +154,18 @@ checkCovers("a connection that can't be read is judged by the rules that name on
   [true, deny('tcp://db'), unread(6000)],
   [false, deny('postgres://db'), unread(6000)],
   [false, deny('postgres://db/shop'), unread(5432)],
+])
+
+const webSocket = (host, port) => use('https', host, port, '/v2', 'unread')
+checkCovers("a WebSocket to a database's host may carry its protocol", [
+  [true, deny('postgres://db/shop'), webSocket('db', 443)],
+  [true, allow('postgres://db:5432/shop'), webSocket('db', 443)],
+  [true, allow('https://db/v2'), webSocket('db', 443)],
+  [true, deny('postgres://localhost:6000/shop'), webSocket('localhost', 6000)],
+  [false, deny('postgres://localhost/shop'), webSocket('localhost', 3000)],
+  [false, deny('postgres:///shop'), webSocket('db', 443)],
+  [false, deny('https://db/v1'), webSocket('db', 443)],
+  [false, deny('postgres://db/shop'), use('https', 'db', 443, '/v2', 'read')],
 ])
 
 /** A row is the effect that wins for the subject, the denied URL and the allowed one. */

@@ -11,7 +11,7 @@ const COMMANDS = [
   ['tool --token=… --api-key=… --db-password=… --out=a', 'tool', '--token=a b', '--api-key=a', '--db-password=a', '--out=a'],
   ['psql postgres://db/a', 'psql', 'postgres://user:secret@db/a?password=secret'],
   ['psql postgres://db/a', 'psql', 'postgres://user:se/c@ret@db/a'],
-  ["sh -c curl 'https://a.invalid/bot*/getMe' -s", 'sh', '-c', "curl 'https://a.invalid/bot12345:Xq9vL/getMe' -s"],
+  ["sh -c curl 'https://a.invalid/bot*/sendMessage' -s", 'sh', '-c', "curl 'https://a.invalid/bot12345:Xq9vL/sendMessage' -s"],
   ['sh -c A=… b; C=… d', 'sh', '-c', 'A=secret b; C="two words" d'],
   ['sh -c A=… b', 'sh', '-c', 'A=$(cat "a b") b'],
   ['sh -c A=…', 'sh', '-c', 'A="never closed; b'],

@@ -30,11 +30,11 @@ const ADVICE = [
   [/^Point the tests at a copy/, [{ ...OLD, test: 'builds' }]],
   [/\] and 2 more, which `writefence report` lists/, times(42, n => write(`/srv/${n}/a`))],
   [
-    'Point DATABASE_URL at a test database, such as shop_test.\nIf it is meant, permit it with "allow": ["postgres://db/shop_dev"].',
+    'Point DATABASE_URL at a test database, such as shop_test.\nIf only the tests use it, say so with "disposable": ["postgres://db/shop_dev"].\nIf it is meant, permit it with "allow": ["postgres://db/shop_dev"].',
     [connection('postgres://db/shop_dev', 'database', { variable: 'DATABASE_URL' })],
   ],
   [/redis:\/\/localhost\/15/, [connection('redis://localhost/0', 'redis')]],
-  [/a mock\.\n"network": "block" stops this.*end this note/, [connection('https://a.invalid/b', 'request', { violation: false })]],
+  [/a mock\.\n"network": "wide" stops this.*end this note/, [connection('https://a.invalid/b', 'request', { violation: false })]],
   [/take "tcp:\/\/a" out of "deny"\.$/, [connection('tcp://a:1', 'user', { rule: 'tcp://a' })]],
   [/^No program ran.*\n.*\n.*"verify": "warn"/, [CHANGE]],
   [

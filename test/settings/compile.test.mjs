@@ -10,9 +10,10 @@ const project = emptyScratch(t, { 'data/link.db': symlink('../target'), target: 
 function compile({ deny = [], allow = [], quiet = [] }) {
   const rules = texts => texts.map(text => ({ text, source: 'a.json', anchor: project.dir }))
   const launch = { env: {}, cwd: project.dir, homes: [project.home] }
-  return compileRules({ deny: rules(deny), allow: rules(allow), quiet: rules(quiet), disposable: [], defaults: false, launch }, [
-    project.path('log'),
-  ])
+  return compileRules(
+    { deny: rules(deny), allow: rules(allow), quiet: rules(quiet), disposable: [], defaults: false, network: 'ignore', launch },
+    [project.path('log')],
+  )
 }
 
 const PATHS = [

@@ -12,7 +12,7 @@ const RULES = [
   ['postgres localhost - a b', 'postgres://%2Frun%2Fpostgresql/a%20b'],
   ['postgres - - -', 'postgres://'],
   ['mongodb a 1 x, mongodb b 2 x', 'mongodb://a:1,b:2/x'],
-  ['mongodb *.x.invalid - a', 'mongodb+srv://main.x.invalid/a'],
+  ['mongodb main.x.invalid - a, mongodb main-shard-*.x.invalid - a', 'mongodb+srv://main.x.invalid/a'],
   ['https *.a.invalid - /v1', 'wss://*.a.invalid/v1/**'],
   ['tcp 10.0.0.5 9092 -', 'tcp://10.0.0.5:9092/topic'],
   [undefined, 'data/a.db'],

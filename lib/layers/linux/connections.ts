@@ -3,7 +3,7 @@
 import type { Answer, Enforcer } from '../../engine/enforcer.js'
 import type { WriterFields } from '../../engine/writer.js'
 import { attemptToConnect, isDatabasePort, portOfSocket } from '../../network/attempts.js'
-import { Connection } from '../../network/connection.js'
+import { Connection, UNSEEN, warnUnchecked } from '../../network/connection.js'
 import type { ServiceAttempt } from '../../policy/attempt.js'
 import { addressText, endpointOf, type Peer } from '../../policy/urls.js'
 import { readlink } from '../../system/disk.js'
@@ -20,7 +20,7 @@ const REFUSED: Reply = { errno: EACCES }
 
 interface UnusedConnection {
   peer: Peer
-  /** The process that opened the connection, if it leads to a database's port and no hook will read it. */
+  /** The process that opened the connection, if it may lead to real data and no hook will read it. */
   writer: WriterFields | undefined
 }
 
@@ -29,13 +29,12 @@ export class Connections {
   private readonly unused = new Map<string, UnusedConnection>()
   private readonly inUse = new Map<string, Sends>()
 
-  /** `submit` takes a writer if the attempt belongs to an earlier call, and not to the one that is waiting. */
   constructor(
     private readonly libc: Libc,
     private readonly call: Notification,
     private readonly decoder: Decoder,
     private readonly enforcer: Enforcer,
-    private readonly submit: (attempt: ServiceAttempt, writer?: WriterFields) => Answer,
+    private readonly submit: (attempt: ServiceAttempt) => Answer,
     private readonly describeWriter: () => WriterFields,
   ) {}
 
@@ -43,15 +42,16 @@ export class Connections {
   connect(socketPath: string | undefined): Reply {
     const peer = socketPath === undefined ? this.inetPeer() : unixPeer(socketPath)
     if (!peer) return undefined
-    const addressMatters = peer.socket === undefined && (this.enforcer.watches.urlRules || isDatabasePort(peer.port))
+    const mayHoldData = isDatabasePort(peer.port) || this.enforcer.preview(attemptToConnect(peer, 'unread')).length > 0
+    const addressMatters = peer.socket === undefined && (this.enforcer.watches.urlRules || mayHoldData)
     if (addressMatters && !this.isStream()) return undefined
     if (addressMatters && this.submit(attemptToConnect(peer, 'connect')).refusal) return REFUSED
     if (this.unused.size >= MAX_CONNECTIONS) this.finish(1)
     // The filter does not catch `write`, so this may be the last chance to apply a rule for the address. Node has the hook for that.
     const mayGoUnread = addressMatters && !/\/(?:node|nodejs)$/.test(readlink(`/proc/${this.call.thread}/exe`) ?? '')
     const socket = readlink(this.socketLink()) ?? ''
-    this.unused.set(socket, { peer, writer: mayGoUnread && isDatabasePort(peer.port) ? this.describeWriter() : undefined })
-    return mayGoUnread && !this.mayBeAllowed(peer) && this.submit(attemptToConnect(peer, 'unread')).refusal ? REFUSED : undefined
+    this.unused.set(socket, { peer, writer: mayGoUnread && mayHoldData ? this.describeWriter() : undefined })
+    return mayGoUnread && !this.mayBeAllowed(peer) && this.submit(attemptToConnect(peer, 'unseen')).refusal ? REFUSED : undefined
   }
 
   send(): Reply {
@@ -59,13 +59,13 @@ export class Connections {
     return sends?.send()
   }
 
-  /** Forgets the oldest `count` unused connections. Those to a database's port get a warning, since nothing sent on them was seen. */
+  /** Forgets the oldest `count` unused connections. Those that may lead to real data get a warning, since nothing sent on them was seen. */
   finish(count = Infinity): void {
     let left = count
     for (const [socket, { peer, writer }] of this.unused) {
       if (left-- <= 0) break
       this.unused.delete(socket)
-      if (writer) new Connection(peer, this.enforcer, attempt => this.submit(attempt, writer)).cannotRead({ describe: () => writer })
+      if (writer) warnUnchecked(this.enforcer, attemptToConnect(peer, 'unread'), UNSEEN, { describe: () => writer })
     }
   }
 

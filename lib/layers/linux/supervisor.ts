@@ -113,8 +113,8 @@ export class Supervisor {
     return number === numberOf(SYSCALLS.sendto?.numbers ?? [0]) ? this.connections?.send() : undefined
   }
 
-  private submitUse(attempt: ServiceAttempt, earlierWriter?: WriterFields): Answer {
-    const describe = (): WriterFields => earlierWriter ?? this.describeCaller()
+  private submitUse(attempt: ServiceAttempt): Answer {
+    const describe = (): WriterFields => this.describeCaller()
     return this.enforcer.submit(attempt, {
       describe,
       withoutRecorded: (verdicts, isRefused) => (isRefused ? verdicts : this.repeats.withoutRecorded(verdicts, describe().pid ?? 0)),

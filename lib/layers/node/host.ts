@@ -6,6 +6,7 @@ import { describeRefusal } from '../../engine/refusal.js'
 import type { Writer, WriterFields } from '../../engine/writer.js'
 import { noteListeners } from '../../ownership/servers.js'
 import type { Attempt } from '../../policy/attempt.js'
+import { blocksServices } from '../../policy/services.js'
 import { commandText } from '../../protocol/command-text.js'
 import type { RunHeader } from '../../protocol/run.js'
 import { encodeChain, extendChain, findChain, parseChain, testOf, type SpawnChain, type TestInfo } from '../../protocol/spawn-chain.js'
@@ -56,7 +57,7 @@ export class Host {
   readonly submit = (attempt: Attempt | undefined, origin: Origin = {}): HookAnswer => {
     if (!attempt) return ALL_FREE
     // A write may prompt a program outside the run to start a server.
-    if (this.runWithoutListeners?.network === 'block') this.beforeServers()
+    if (this.runWithoutListeners && blocksServices(this.runWithoutListeners)) this.beforeServers()
     const answer = this.enforcer.submit(attempt, this.writerAt(origin))
     keepCompiledCode(attempt.effect === 'remove' ? 'removed' : answer.pending ? 'made' : 'wrote')
     return { ...answer, refusal: answer.refusal && refusalError(attempt, answer.refusal, this.submit) }

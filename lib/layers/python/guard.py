@@ -143,7 +143,12 @@ def on_request(connection: "Any", data: "Any") -> None:
     host, port = (connection._tunnel_host, connection._tunnel_port) if connection._tunnel_host else (connection.host, connection.port)
     origin = f"{'https' if connection.default_port == 443 else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
     target = words[1].split("?")[0]
-    ask([("method", words[0]), ("url", target if target.startswith("http") else origin + target)])
+    is_direct = not connection._tunnel_host and not target.startswith("http")
+    try:
+        address = connection.sock.getpeername()[0] if is_direct else ""
+    except (AttributeError, OSError):
+        address = ""
+    ask([("method", words[0]), ("url", target if target.startswith("http") else origin + target), ("address", str(address))])
 
 
 def on_event(event: str, args: "Arguments") -> None:

@@ -164,7 +164,7 @@ const refusalMessage = ({ errno, message, path }: Pick<Refusal, 'errno' | 'messa
 ]
 
 function toAttempt(fields: Record<string, string>): Attempt | undefined {
-  if (fields.url !== undefined) return attemptOnRequest(fields.method, fields.url)
+  if (fields.url !== undefined) return attemptOnRequest(fields.method, fields.url, fields.address || undefined)
   if (fields.database !== undefined) return toDatabaseAttempt(fields.database, fields.cwd ?? '.')
   const { op = '', effect, path = '', from, flags, follow, sets } = fields
   const [first, second] = sets?.split(' ').map(Number) ?? []

@@ -9,7 +9,7 @@ import { apply, noPrototype, quietly, safeWeakMap, windows, type Members } from 
 import type { Callable } from '../../../../system/patch.js'
 import { setRecent } from '../../../../system/recent.js'
 import { captureStack, orCurrent, type CallStack } from '../../callers.js'
-import type { HookAnswer, Host } from '../../host.js'
+import type { HookAnswer, Host, Origin } from '../../host.js'
 import { OwnServers } from './own-servers.js'
 import { Writes } from './writes.js'
 
@@ -42,6 +42,9 @@ export class Traffic {
   private readonly byRequest = new WeakMap<object, Requester>()
   private readonly byUrl = new Map<string, Requester>()
 
+  /** For each host that an SRV record has named, the name that was looked up. */
+  private readonly aliases = new Map<string, string>()
+
   constructor(private readonly host: Host) {}
 
   /** Whether anything may be sent to this server. */
@@ -71,10 +74,15 @@ export class Traffic {
     return writes
   }
 
-  /** Judges a request by its URL, before it has a connection. */
-  checkUrl(method: unknown, url: string): Error | undefined {
+  /** Judges a request by its URL, and by the socket that it is about to go out on. */
+  checkUrl(method: unknown, url: string, socket: Socket | undefined, origin?: Origin): Error | undefined {
     this.host.beforeServers()
-    return this.host.submit(attemptOnRequest(method, url)).refusal
+    const attempt = attemptOnRequest(method, url, socket?.remoteAddress)
+    return this.host.submit(attempt, origin ?? (attempt && this.byUrl.get(keyOf(attempt)))).refusal
+  }
+
+  noteAlias(host: string, alias: string): void {
+    setRecent(this.aliases, host.toLowerCase(), alias, MAX_REMEMBERED)
   }
 
   /** Notes who is making a request. `request` is that of `node:http`, if it is one. */
@@ -97,7 +105,8 @@ export class Traffic {
     const isOwn = destination.socket === undefined && this.ownServers.has(address, port)
     const { enforcer } = this.host
     if (isOwn && !enforcer.watches.urlRules) return null
-    const peer = { ...endpointOf(destination.host, port), address, socket: destination.socket, isOwn }
+    const alias = this.aliases.get(destination.host.toLowerCase())
+    const peer = { ...endpointOf(destination.host, port), address, socket: destination.socket, isOwn, alias, isFromNode: true }
     const submit = (attempt: ServiceAttempt): HookAnswer => this.submit(attempt, socket, destination.callStack)
     const connection = new Connection(peer, enforcer, submit, { isSecure: socket.encrypted === true, canReplace: true })
     connection.target = socket._parent ? this.writes.get(socket._parent)?.connection.target : undefined
