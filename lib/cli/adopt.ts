@@ -4,12 +4,16 @@ import type * as Os from 'node:os'
 import type * as Readline from 'node:readline/promises'
 import { recordReader } from '../journal/reader.js'
 import { usersPolicy } from '../policy/policy.js'
+import { isUrl } from '../policy/urls.js'
 import { commandText } from '../protocol/command-text.js'
-import { isInHome, redirectsFor } from '../report/cures.js'
+import { CREATED_DATABASE } from '../protocol/record.js'
+import { isInHome, mayBeDisposable, redirectsFor } from '../report/cures.js'
 import { isTerminal, printable, printableJson } from '../report/escape.js'
 import { RecordGroups, type Group } from '../report/groups.js'
 import { suggestAllow } from '../report/suggest.js'
+import { parseTempName } from '../report/temp-names.js'
 import { ignoredPlaces } from '../report/whole-folders.js'
+import { judgeFrom, verdictOnUrl } from '../run/explain.js'
 import { possibleRedirects } from '../run/redirect.js'
 import { compileRules } from '../settings/compile.js'
 import { isBuildOutput, isTestOutput, liveDataIn } from '../settings/contents.js'
@@ -20,7 +24,8 @@ import type { Settings } from '../settings/settings.js'
 import type { ListKey } from '../settings/source.js'
 import { builtin, constants, execPath, fs } from '../system/builtins.js'
 import { lstat, removeTree, withOpen } from '../system/disk.js'
-import { join, shorten } from '../system/paths.js'
+import { basename, join, shorten } from '../system/paths.js'
+import type { LogRecord } from '../types.js'
 import { print, settingsFrom } from './usage.js'
 
 const MAX_ROUNDS = 5
@@ -30,6 +35,8 @@ interface Round {
   status: number | null
   /** The protected things that the command touched. */
   groups: Group[]
+  /** The URLs of the databases that it created, and whose names don't free them. */
+  created: string[]
 }
 
 /** The cures go into the settings file `file`. Returns the exit status. */
@@ -46,10 +53,11 @@ export async function adopt(command: string[], file: string): Promise<number> {
     const unlisted = (): string[] => [...ignoredPaths(cwd), ...emptyFolders(cwd)]
     const before = new Set(unlisted())
     print(['', `Round ${count} of at most ${MAX_ROUNDS}: ${printable(commandText(command))}`])
-    const { status, groups } = runOnce(command)
+    const { status, groups, created } = runOnce(command)
     // Later runs would remember what this one made, but only until a build or a test outside the fence makes it again.
     const made = unlisted().filter(path => !before.has(path) && isTestOutput(path, cwd))
     addDisposable(made, file)
+    addDatabases(created, file)
     const blockedOutputs = [...ignoredPlaces(groups).values()].filter(path => isBuildOutput(path, cwd))
     if (groups.length === 0) {
       const failure = `The command failed (status ${status ?? 'none'}) with nothing blocked. Make it pass, and run this again.`
@@ -57,14 +65,17 @@ export async function adopt(command: string[], file: string): Promise<number> {
       return Number(status !== 0)
     }
     const rules = suggestAllow(groups, cwd, homes[0])
+    const databases = suggestAllow(groups.filter(mayBeDisposable), cwd, homes[0])
     const unasked = rules.filter(rule => !asked.has(rule))
     if (count < MAX_ROUNDS && [addDisposable(blockedOutputs, file), applyCures(groups, settings, file)].includes(true)) continue
     for (const rule of unasked) asked.add(rule)
-    if (count < MAX_ROUNDS && (await askAbout(unasked, file))) continue
+    if (count < MAX_ROUNDS && (await askAbout(unasked, databases, file))) continue
     print([
       '',
       'These are left. Each is a leak to fix in the tests, or a place to put under "allow":',
-      ...rules.map(rule => `  ${printableJson(rule)}`),
+      ...rules.map(
+        rule => `  ${printableJson(rule)}${databases.includes(rule) ? '   (or under "disposable", if only the tests use it)' : ''}`,
+      ),
     ])
     return 1
   }
@@ -77,8 +88,10 @@ function runOnce(command: string[]): Round {
     const args = [join(__dirname, 'cli.cjs'), 'run', '--mode', 'strict', '--log', log, '--', ...command]
     const { status, signal } = builtin<typeof ChildProcess>('child_process').spawnSync(execPath, args, { stdio: 'inherit' })
     const grouped = new RecordGroups()
-    if (lstat(log) && signal === null) withOpen(log, constants.O_RDONLY, fd => recordReader().drain(fd, record => grouped.add(record)))
-    return { status, groups: [...grouped.groups.values()].filter(({ violation }) => violation) }
+    const created = new Set<string>()
+    const take = (record: LogRecord): unknown => (record.op === CREATED_DATABASE ? created.add(record.path ?? '') : grouped.add(record))
+    if (lstat(log) && signal === null) withOpen(log, constants.O_RDONLY, fd => recordReader().drain(fd, take))
+    return { status, groups: [...grouped.groups.values()].filter(({ violation }) => violation), created: [...created] }
   } finally {
     removeTree(folder)
   }
@@ -93,7 +106,21 @@ export function withoutUsersRule(paths: string[], settings: Settings): string[] 
 /** Returns whether it added a rule. */
 function addDisposable(paths: string[], file: string): boolean {
   const settings = settingsFrom({})
-  const rules = proposeDisposable(withoutUsersRule(paths, settings), settings)
+  return addDisposableRules(proposeDisposable(withoutUsersRule(paths, settings), settings), file, settings)
+}
+
+/** The next run would find these databases there, and take them for someone else's. A random name will not come again. */
+function addDatabases(urls: string[], file: string): void {
+  const settings = settingsFrom({})
+  const judge = judgeFrom(settings)
+  const isNeeded = (url: string): boolean => {
+    const { outcome, reason } = verdictOnUrl(url, judge)
+    return outcome !== 'free' && reason !== 'env-file' && reason !== 'user' && !parseTempName(basename(url))
+  }
+  addDisposableRules(urls.filter(isNeeded), file, settings)
+}
+
+function addDisposableRules(rules: string[], file: string, settings: Settings): boolean {
   for (const rule of rules) addToList(file, 'disposable', rule)
   if (rules.length > 0) print([printable(`Added ${printableJson(rules)} to "disposable" in ${shorten(file, settings.launch.cwd)}.`)])
   return rules.length > 0
@@ -114,16 +141,22 @@ function applyCures(groups: Group[], settings: Settings, file: string): boolean 
   return cures.length > 0
 }
 
-/** Returns whether the user chose a rule. Without a terminal it asks nothing. */
-async function askAbout(rules: string[], file: string): Promise<boolean> {
+/** Returns whether the user chose a rule. Without a terminal it asks nothing. Of the URLs, only the `databases` may be disposable. */
+async function askAbout(rules: string[], databases: string[], file: string): Promise<boolean> {
   if (!isTerminal(0) || !isTerminal(1)) return false
   const terminal = builtin<typeof Readline>('readline/promises').createInterface({ input: process.stdin, output: process.stdout })
   const closed = new Promise<string>(answer => terminal.once('close', () => answer('')))
   let chosen = false
   for (const rule of rules) {
-    const question = `${printableJson(rule)}: [a]llow it, call it [d]isposable output, block it [q]uietly, or [l]eave it protected? (l) `
+    const offer = databases.includes(rule)
+      ? 'call it [d]isposable if only the tests use it, '
+      : isUrl(rule)
+        ? ''
+        : 'call it [d]isposable output, '
+    const question = `${printableJson(rule)}: [a]llow it, ${offer}block it [q]uietly, or [l]eave it protected? (l) `
     const answer = await Promise.race([closed, terminal.question(question).catch(() => '')])
-    const key = LIST_BY_ANSWER[answer.trim().charAt(0).toLowerCase()]
+    const letter = answer.trim().charAt(0).toLowerCase()
+    const key = question.includes(`[${letter}]`) ? LIST_BY_ANSWER[letter] : undefined
     if (key) addToList(file, key, rule)
     chosen ||= key !== undefined
   }

@@ -3,6 +3,7 @@ import { Policy } from '../policy/policy.js'
 import { baseOf, isUsers, type Rule } from '../policy/rules.js'
 import { printable } from '../report/escape.js'
 import { plural } from '../report/wording.js'
+import { judgeFrom } from '../run/explain.js'
 import { compileRules } from '../settings/compile.js'
 import { quoted } from '../settings/error.js'
 import type { Settings } from '../settings/settings.js'
@@ -10,19 +11,23 @@ import type { SettingText } from '../settings/source.js'
 import { platform } from '../system/builtins.js'
 import { isWithin, shorten } from '../system/paths.js'
 import { PROBES, tryProbes, type Trial } from './probes.js'
+import { listServices } from './services.js'
 import { print, RULE_HELP, RULE_OPTIONS, settingsFrom, UsageError, type Subcommand } from './usage.js'
 
 export const doctor: Subcommand = {
   help: `Usage: writefence doctor [options]
 
 Tries real writes in a scratch folder and says what is and isn't fenced on this
-machine. Then it checks this project's rules. Exits 1 if a layer is broken.
+machine. Then it checks this project's rules, and lists the databases and services
+that its env files name. Exits 1 if a layer is broken.
 
 ${RULE_HELP}`,
   options: RULE_OPTIONS,
   run(values, operands) {
     if (operands.length > 0) throw new UsageError('doctor takes no arguments: run it in the project.')
-    const project = checkProject(settingsFrom(values))
+    const settings = settingsFrom(values)
+    const { lines: services } = listServices(judgeFrom(settings))
+    const project = [...checkProject(settings), ...(services.length > 0 ? ['', ...services] : [])]
     const machine = checkMachine()
     print([...machine.lines, '', ...project].map(printable))
     return Number(machine.broken)

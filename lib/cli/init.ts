@@ -17,15 +17,15 @@ import { print, settingsFrom, UsageError, type Subcommand } from './usage.js'
 export const init: Subcommand = {
   help: `Usage: writefence init [--dry-run | -- COMMAND…]
 
-Writes ${SETTINGS_FILE} with "defaults": "wide" and "network": "block".
+Writes ${SETTINGS_FILE} with "defaults": "wide" and "network": "wide".
 Git-ignored state files and databases go under "deny", and the folders that
 the project's own files call outputs under "disposable". Then it shows the test
 script to use, and the runner's adapter. An existing file is left as it is.
 
 With a command, it then runs that in strict mode, up to five times, and adds
 the cures that do no harm to the settings: "home", "redirect", and "disposable"
-for build output. It lists what is left, and at a terminal asks about each
-place. Exits 1 if the last run was not clean.
+for build output and for a database that the run created. It lists what is left,
+and at a terminal asks about each place. Exits 1 if the last run was not clean.
 
   --dry-run             show the settings without writing them`,
   options: { 'dry-run': { type: 'boolean' } },
@@ -66,7 +66,8 @@ function settingsStep(settings: Settings, dryRun: boolean, addsCures: boolean): 
       `${printable(shorten(existing.path, cwd))} already has settings, ${addsCures ? 'which are kept' : 'and was left as it is'}.`,
     ]
     if (settings.defaults === true) lines.push('Add "defaults": "wide" to protect all that a run did not make itself.')
-    if (settings.network === 'report') lines.push('Add "network": "block" to protect databases and services.')
+    if (settings.network === 'report' || settings.network === 'block')
+      lines.push('Set "network": "wide" to protect databases and services, and all that the env files name.')
     if (disposable.length > 0 && !addsCures)
       lines.push(`Add ${printableJson(disposable)} to "disposable". The project's own files call them outputs.`)
     if (deny.length > 0) lines.push('These look like live state, and no rule covers them. Consider adding them to "deny":')
@@ -74,7 +75,7 @@ function settingsStep(settings: Settings, dryRun: boolean, addsCures: boolean): 
   }
   const schema = lstat(join(cwd, 'node_modules/writefence')) ? { $schema: './node_modules/writefence/schema.json' } : {}
   const text = printableJson(
-    { ...schema, defaults: 'wide', network: 'block', deny, ...((disposable.length > 0 || addsCures) && { disposable }) },
+    { ...schema, defaults: 'wide', network: 'wide', deny, ...((disposable.length > 0 || addsCures) && { disposable }) },
     2,
   )
   if (!dryRun) create(join(cwd, SETTINGS_FILE), `${text}\n`)
