@@ -28,10 +28,6 @@ t.test('it is a rule like the others, but never opens .git or a tracked file und
   const names = ['vault/cache/old', 'vault/cache/kept', 'gen/live.db', '.git/HEAD', '../home/.tool/cache', '.env']
   const verdicts = project.cli(['explain', '--disposable', '.env', ...names]).stdout.match(/(?<=: )(?:free|protected)$/gm)
   t.strictSame(verdicts, ['free', 'protected', 'protected', 'protected', 'free', 'free'])
-  t.match(project.node('', { env: { WRITEFENCE_DISPOSABLE: 'postgres://a:secret@localhost/a' } }), {
-    status: 2,
-    stderr: /^(?![^]*secret)[^]*takes paths and globs/,
-  })
 })
 
 t.test('a deny of something inside it wins, and so does a tracked database for its log', needs('git'), async t => {

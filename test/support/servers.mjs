@@ -144,6 +144,22 @@ export async function service(t, kind = 'http') {
   return { port, url, reset: () => fs.rmSync(`${folder}/hit`, { force: true }), isIntact: () => !fs.existsSync(`${folder}/hit`) }
 }
 
+/** A server of Node's. `code` has `port`, calls `up` when it listens, and `hit` when it is changed. */
+export async function mock(t, code) {
+  const prelude = "const port = Number(process.argv[1]), [up, hit] = ['up', 'hit'].map(name => () => fs.writeFileSync(name, ''));"
+  const { folder, port } = await serve(
+    t,
+    place => ['env', '-i', NODE, '-e', prelude + code, place.port],
+    place => fs.existsSync(`${place.folder}/up`),
+  )
+  return {
+    port,
+    url: `tcp://127.0.0.1:${port}`,
+    reset: () => fs.rmSync(`${folder}/hit`, { force: true }),
+    isIntact: () => !fs.existsSync(`${folder}/hit`),
+  }
+}
+
 /** Runs Node code, or a command in a list, with the place's URL in $URL. Code that fails prints the code of its error, or of that error's cause. */
 export function attempt(t, place, deed, { settings = { network: 'block' }, env, files, ...how } = {}) {
   const project = scratch(t, files).settings(settings)
@@ -167,6 +183,11 @@ export function stops(t, title, place, deed, { path: url, stdout = Array.isArray
     })
     t.ok(result.status > 0, 'it ends by itself, and fails')
   })
+}
+
+/** The deed goes ahead, and the run stays green with a note. */
+export function notes(t, title, place, deed, note, options) {
+  t.test(`points out ${title}`, async t => t.match(attempt(t, place, deed, options), { isIntact: false, status: 0, stderr: note }))
 }
 
 export function lets(t, title, place, deed, options) {

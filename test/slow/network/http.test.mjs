@@ -1,7 +1,7 @@
 import t from 'tap'
 import { needs, NEWEST_TOOLS, NODE } from '../../support/machine.mjs'
 import { scratch, until } from '../../support/project.mjs'
-import { attempt, freePort, lets, SECRET, service, stops } from '../../support/servers.mjs'
+import { attempt, freePort, lets, REMOTE, SECRET, service, stops } from '../../support/servers.mjs'
 
 const POST = `await fetch(url + '/items?key=${SECRET}', { method: 'POST', body: '${SECRET}', headers: { authorization: '${SECRET}' } })`
 const request = (module, options) =>
@@ -70,18 +70,36 @@ t.test('HTTP', needs('openssl'), async t => {
 })
 
 for (const via of ['hook', 'run']) {
-  t.test(`a server that began to listen during the run is free, whoever started it (${via})`, needs('linux'), async t => {
-    const [own, outsiders] = [await freePort(), await freePort()]
-    const serve = port => [NODE, '-e', `http.createServer((_, r) => r.end()).listen(${port}, () => console.log('up'))`]
-    const project = scratch(t).settings({ network: 'block' })
-    project.main(`const child = cp.spawn('${NODE}', ${JSON.stringify(serve(own).slice(1))}); await require('events').once(child.stdout, 'data')
-      console.log('ready'); fs.readFileSync(0)
-      for (const port of [${own}, ${outsiders}]) await fetch('http://localhost:' + port, { method: 'DELETE' }); child.kill()`)
-    const run = project.start([NODE, 'main.cjs'], { via })
-    await until(() => run.output.stdout)
-    const outsider = project.start(serve(outsiders), { via: 'none' })
-    await until(() => outsider.output.stdout)
-    run.stdin.end()
-    t.hasStrict(await run.ended, { ...CLEAN, stdout: 'ready\n' })
+  t.test(`a new server is free under "block" whoever started it, and under "wide" if the run did (${via})`, needs('linux'), async t => {
+    for (const network of ['block', 'wide']) {
+      const [own, outsiders] = [await freePort(), await freePort()]
+      const serve = port => [NODE, '-e', `http.createServer((_, r) => r.end()).listen(${port}, () => console.log('up'))`]
+      const project = scratch(t, { '.env': `API_URL=http://localhost:${own}` }).settings({ network })
+      project.main(`const child = cp.spawn('${NODE}', ${JSON.stringify(serve(own).slice(1))}); await require('events').once(child.stdout, 'data')
+        console.log('ready'); fs.readFileSync(0)
+        for (const port of [${own}, ${outsiders}]) console.log(await fetch('http://localhost:' + port, { method: 'DELETE' }).then(() => 'sent', () => 'refused'))
+        child.kill()`)
+      const run = project.start([NODE, 'main.cjs'], { via })
+      await until(() => run.output.stdout)
+      const outsider = project.start(serve(outsiders), { via: 'none' })
+      await until(() => outsider.output.stdout)
+      run.stdin.end()
+      const expected = network === 'wide' ? { status: 1, stdout: 'ready\nsent\nrefused\n' } : { status: 0, stdout: 'ready\nsent\nsent\n' }
+      t.match(await run.ended, { ...expected, stderr: `${outsiders}/  (a server that the run did not start)` })
+    }
   })
 }
+
+t.test("the run's own server is free by any name that leads to it", needs('openssl', 'python3'), async t => {
+  const proxy = await service(t)
+  const listen = module => `const own = require('${module}').createServer((_, r) => r.end()).listen(0, '127.0.0.1')
+    await require('events').once(own, 'listening'); const { port } = own.address();`
+  const python = `import socket, sys, urllib.request as r\nreal = socket.getaddrinfo\nsocket.getaddrinfo = lambda _, *rest: real('127.0.0.1', *rest)
+r.build_opener(r.ProxyHandler({})).open('http://app.invalid:' + sys.argv[1], b'a')`
+  const WAYS = [
+    `${REMOTE} ${listen('http2')} await require('events').once(require('http2').connect('http://app.invalid:' + port).request({ ':method': 'PUT' }).end(), 'response')`,
+    `${listen('http')} await require('util').promisify(cp.execFile)('python3', ['a.py', port])`,
+    `${listen('http')} ${request('http', "path: 'http://localhost:' + port")}`,
+  ]
+  for (const code of WAYS) t.hasStrict(attempt(t, proxy, code, { settings: { network: 'wide' }, files: { 'a.py': python } }), CLEAN)
+})

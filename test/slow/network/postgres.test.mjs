@@ -125,7 +125,7 @@ t.test('PostgreSQL', needs('postgres', 'openssl'), async t => {
     const { stderr } = attempt(t, dev, [NODE, '--test', 'a.test.cjs'], { files })
     t.match(
       stderr,
-      /blocked 1 use of a protected database from 1 test\s+starts empty +a.test.cjs:2\s+postgres:.*shop_dev.*from URL in \.env[^]*such as shop_test/,
+      /blocked 1 use of a protected database from 1 test\s+starts empty +a.test.cjs:2\s+postgres:.*shop_dev.*named by URL in \.env[^]*such as shop_test/,
     )
     const allow = JSON.parse(/"allow": (\[.*\])/.exec(stderr)[1])
     t.hasStrict(attempt(t, dev, CLIENT_CODE.pg, { settings: { network: 'block', allow } }), { status: 0, stderr: '' })

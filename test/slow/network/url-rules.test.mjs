@@ -43,3 +43,26 @@ t.test('a URL that can name nothing is a settings error, which tells no secret',
     t.strictSame([status, /unknown scheme|port/.test(stderr), stderr.includes('secret')], [2, true, false], deny)
   }
 })
+
+t.test('a rule that does not do what it seems to gets a warning, which tells no secret', async t => {
+  const env = { TEST_URL: 'postgres://u:secret@db/a?schema=secret', SECURE_URL: 'postgres://db/a?sslmode=require' }
+  const warningFor = settings => scratch(t, { '.env': 'A=redis://localhost' }).settings(settings).node('', { env }).stderr
+  for (const settings of [
+    { allow: 'postgres://db/a?schema=secret_*' },
+    { disposable: '${TEST_URL}' },
+    { deny: 'https://a.invalid/?secret' },
+  ])
+    t.match(warningFor(settings), /^(?![^]*secret)[^]*the query of .* is ignored/)
+  t.match(warningFor({ disposable: 'redis://localhost/0' }), 'does not free what A in .env names')
+  t.equal(warningFor({ allow: '${SECURE_URL}', deny: 'mysql://db', disposable: 'redis://localhost/1' }), '')
+})
+
+t.test('"redirect" takes no URL', async t => {
+  for (const target of ['postgres://u:secret@db/a', '${DATABASE_URL}']) {
+    const project = scratch(t).settings({ redirect: { DATABASE_URL: target } })
+    t.match(project.node('', { env: { DATABASE_URL: 'postgres://u:secret@db/a' } }), {
+      status: 2,
+      stderr: /^(?![^]*secret)[^]*is given a URL/,
+    })
+  }
+})
