@@ -7,7 +7,7 @@ import { LIMITS } from './limits.js'
 import { servicesIn, type Variable } from './service-variables.js'
 import type { Settings } from './settings.js'
 
-const TEST_WORD = /^TEST(?:_|$)|_TEST(?=_|$)/i
+const TEST_WORD = /^TESTS?(?:_|$)|_TESTS?(?=_|$)/i
 
 export function namedServices(settings: Settings, warn: (what: string) => void): Rule[] {
   const files = readEnvFiles(settings, warn)

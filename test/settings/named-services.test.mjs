@@ -43,12 +43,12 @@ t.test('test variables take their other parts from .env, and never free its data
     '.env.test': 'DB_NAME=two\nOTHER_URL=postgres://db/shop',
     '.env.test.local': 'DB_HOST=localhost',
   }
-  t.strictSame(listed(t, files, { env: { DATABASE_URL_TEST: `${LOGIN}/three`, DATABASE_URL: `${LOGIN}/four` } }), [
+  t.strictSame(listed(t, files, { env: { DATABASE_URL_TESTS: `${LOGIN}/three`, DATABASE_URL: `${LOGIN}/four` } }), [
     'DB_NAME in .env: postgres://db:5432/shop protected',
     'TEST_DB_NAME in .env: postgres://db:5432/one free',
     'OTHER_URL in .env.test: postgres://db:5432/shop protected',
     'DB_NAME in .env.test: postgres://db:5432/two free',
-    'DATABASE_URL_TEST: postgres://localhost:5432/three free',
+    'DATABASE_URL_TESTS: postgres://localhost:5432/three free',
   ])
 })
 

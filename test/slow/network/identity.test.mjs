@@ -1,7 +1,7 @@
 // Whose a database or a service is, by the project's env files, with real servers.
 import t from 'tap'
 import { CLIENTS, needs, NODE } from '../../support/machine.mjs'
-import { emptyScratch } from '../../support/project.mjs'
+import { emptyScratch, scratch, until } from '../../support/project.mjs'
 import { freePort, lets, mock, mongodb, notes, postgres, REMOTE, SECRET, stops } from '../../support/servers.mjs'
 
 const wide = (files, more) => ({ settings: { network: 'wide', ...more }, files })
@@ -47,6 +47,24 @@ t.test('PostgreSQL', needs('postgres', 'openssl'), async t => {
     'not checked',
     wide(named),
   )
+
+  lets(t, "a CI service's only database be used", server.on('postgres'), WIPE, {
+    ...wide(),
+    env: { TEST_DATABASE_URL: server.on('postgres').url },
+  })
+
+  t.test('behind a port that a container engine publishes during the run, only what .env names is protected', needs('linux'), async t => {
+    for (const place of [shop, portal]) place.reset()
+    const project = scratch(t, { ...files, '.env': `A=postgres://localhost:${port}/ci_portal` }).settings({ network: 'wide' })
+    const wipe = name => `try { ${pg(`'postgres://app@127.0.0.1:${port}/${name}'`, 'truncate t')} } catch {}`
+    project.main(`console.log('ready'); fs.readFileSync(0); ${wipe('shop')} ${wipe('ci_portal')}`)
+    const run = project.start([NODE, 'main.cjs'], { via: 'run', env: { NODE_PATH: CLIENTS } })
+    await until(() => run.output.stdout)
+    const proxy = project.start([NODE, '--title=docker-proxy', 'tunnel.cjs'], { via: 'none' })
+    await until(() => proxy.output.stdout)
+    run.stdin.end()
+    t.strictSame([(await run.ended).status, shop.isIntact(), portal.isIntact()], [1, false, true])
+  })
 
   t.test('`init` makes a database that its run created disposable, and offers that for an older one', async t => {
     shop.reset()
