@@ -153,8 +153,7 @@ export class Judge<Run extends RunSettings = RunHeader> {
       wasRefusedManager: () => attempt?.effect === 'connect' && this.refusedManager.has(processOf(attempt.caller)),
       wasCreated: () => this.servers.wasCreated(place.path),
       services: this.services,
-      isFromNode: peer?.isFromNode === true,
-      isSameThread: peer?.isOwn === true && !peer.target,
+      peer: peer ?? {},
       serverOwner: () => (peer ? this.servers.ownerOf(peer) : 'older'),
     }
   }

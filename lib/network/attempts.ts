@@ -16,16 +16,16 @@ export function attemptOn(peer: Peer, use: Use, tunnel?: Endpoint, isSecure = fa
   const scheme = use.scheme === 'http' && isSecure && !isProxied ? 'https' : use.scheme
   const named = authority === undefined ? undefined : parseEndpoint(authority, USUAL_PORT[scheme])
   const target = isProxied ? named : tunnel
-  // A Host header is more telling than an IP address, so it then comes first.
+  // A Host header or an alias is more telling than an IP address, so it then comes first.
   const others = [...(named ? [named] : []), ...(peer.alias ? [endpointOf(peer.alias, peer.port)] : [])]
-  const endpoints = target ? [target] : named && isAddress(peer.host) ? [...others, peer] : [peer, ...others]
+  const endpoints = target ? [target] : isAddress(peer.host) ? [...others, peer] : [peer, ...others]
   const subject: UrlSubject = { kind: 'url', scheme, endpoints, name, action }
   const isElsewhere = target !== undefined && (target.host !== peer.host || target.port !== peer.port)
   return { op: verb, effect: 'use', subject, peer: isElsewhere ? { ...peer, target } : peer }
 }
 
 /** The attempt to open a connection, or to go on with one that no reader can follow. */
-export const attemptToConnect = (peer: Peer, action: 'connect' | 'unseen' | 'unread', tunnel?: Endpoint): ServiceAttempt =>
+export const attemptToConnect = (peer: Peer, action: 'connect' | 'address' | 'unread', tunnel?: Endpoint): ServiceAttempt =>
   attemptOn(peer, { scheme: 'tcp', name: undefined, action, verb: 'connect' }, tunnel)
 
 /** The attempt of a request that is known by its URL. `address` is where its host has led, if it has a connection by now. */

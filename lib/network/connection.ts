@@ -1,50 +1,25 @@
 // Judges what a client sends on one connection. Every layer that sees a connection's bytes uses this.
-import { actionOf } from '../engine/actions.js'
 import type { Enforcer } from '../engine/enforcer.js'
-import type { Judge } from '../engine/judge.js'
-import type { Writer } from '../engine/writer.js'
 import type { ServiceAttempt } from '../policy/attempt.js'
-import { isNamedForTests } from '../policy/names.js'
-import { isUsers, type Scheme } from '../policy/rules.js'
+import type { Scheme } from '../policy/rules.js'
 import { urlOf, type Endpoint, type Peer } from '../policy/urls.js'
-import { programText } from '../protocol/command-text.js'
-import { CREATED_DATABASE, DENIED, LEVELS } from '../protocol/record.js'
-import { watchesNetwork } from '../protocol/run.js'
+import { DENIED } from '../protocol/record.js'
 import { quietly } from '../system/builtins.js'
 import { RecentKeys } from '../system/recent.js'
 import { attemptOn, attemptToConnect, isDatabasePort } from './attempts.js'
 import { Conversation } from './conversation.js'
+import { ExistenceChecks } from './existence-checks.js'
 import { http } from './http.js'
 import { mysql } from './mysql.js'
+import { NOT_SEEN, noteCreated, warnUnchecked } from './notices.js'
 import { postgres } from './postgres.js'
 import type { Use, UseListener } from './reader.js'
 
 const MAX_AWAITED = 16
 const MAX_REMEMBERED = 100
-/** Such a name can be put into a question with no escaping. */
-const PLAIN_NAME = /^[\w$-]{1,64}$/
 
 /** Submits an attempt for the layer that watches the connection, which knows who the writer is. */
 export type SubmitUse<Refusal> = (attempt: ServiceAttempt) => { refusal: Refusal | undefined; isAllFree: boolean }
-
-/** Says that a connection was not checked, in each run that has no rule for its address and did not start its server. */
-export function warnUnchecked(enforcer: Enforcer, attempt: ServiceAttempt, why: string, writer?: Writer): void {
-  const cannotJudge = (judge: Judge): boolean => {
-    const { outcome, rule } = judge.verdictOn(attempt.subject, attempt)
-    return (
-      judge.run.network !== 'ignore' && !(rule && isUsers(rule)) && (outcome !== 'free' || judge.servers.ownerOf(attempt.peer) === 'older')
-    )
-  }
-  const msg = `a connection to ${urlOf(attempt.subject)} was not checked: ${why}. Name its address under "deny" or "allow"`
-  enforcer.warn(
-    msg,
-    enforcer.judges.filter(cannotJudge).map(({ run }) => run),
-    writer,
-    programText,
-  )
-}
-
-export const UNSEEN = 'it is encrypted, or its bytes could not be seen'
 
 /** A refused message, by its place among the bytes of one write, and the message to send instead. */
 export interface Replacement {
@@ -63,12 +38,13 @@ export class Connection<Refusal> implements UseListener {
   private readonly conversation = new Conversation(this)
   private readonly judged = new RecentKeys(MAX_REMEMBERED)
   private awaited: Array<(answer: Buffer) => boolean> = []
-  /** The attempts of the latest write that are refused unless their database is absent. */
-  private doubts: ServiceAttempt[] = []
+  private readonly checks: ExistenceChecks
   /** The databases whose use has gone ahead with a record. The run can't be said to have created those. */
   private readonly othersDatabases = new Set<string | undefined>()
   private writeStart = 0
+  /** The latest write began with a message, so that a question can go before it. */
   private mayAsk = false
+  private hasUsedDatabase = false
   private lastRequest: Use | undefined
 
   constructor(
@@ -76,7 +52,9 @@ export class Connection<Refusal> implements UseListener {
     private readonly enforcer: Enforcer,
     private readonly submit: SubmitUse<Refusal>,
     private readonly options: { isSecure?: boolean; canReplace?: boolean } = {},
-  ) {}
+  ) {
+    this.checks = new ExistenceChecks(enforcer)
+  }
 
   get isReading(): boolean {
     return this.conversation.state === 'reading'
@@ -92,7 +70,7 @@ export class Connection<Refusal> implements UseListener {
 
   /** What the layer has to ask the server before the latest write may go. It passes the answer to `settle`, and not to the client. */
   get question(): Buffer | undefined {
-    const name = this.refusal === undefined ? this.doubts[0]?.subject.name : undefined
+    const name = this.refusal === undefined ? this.checks.next?.subject.name : undefined
     return name === undefined ? undefined : this.conversation.protocol?.existence?.question(name)
   }
 
@@ -107,10 +85,12 @@ export class Connection<Refusal> implements UseListener {
     if (!this.isReading) this.giveUp()
   }
 
-  /** Any answer but the expected one leads to the refusal that was due anyway, so a question can do no harm. */
+  /** Any answer but the expected one leads to the refusal that was due anyway. */
   settle(answer: Buffer): void {
-    const attempt = this.doubts.shift()
-    if (attempt && !quietly(() => this.conversation.protocol?.existence?.saysAbsent(answer))) this.refusal = this.submit(attempt).refusal
+    const attempt = this.checks.next
+    if (!attempt) return
+    this.checks.remove(attempt)
+    if (!quietly(() => this.conversation.protocol?.existence?.saysAbsent(answer))) this.refusal = this.submit(attempt).refusal
   }
 
   stopAwaiting(): void {
@@ -127,12 +107,14 @@ export class Connection<Refusal> implements UseListener {
     // HTTP on a Unix socket is judged by the socket's path.
     if (this.refusal !== undefined || (isRequest && this.peer.socket !== undefined)) return
     if (isRequest) this.lastRequest = use
+    else this.hasUsedDatabase = true
     // Only a rule can forbid a request that reads.
     if (isRequest && use.action === 'read' && !this.enforcer.watches.urlRules) return
     const key = `${use.action} ${use.name} ${use.authority}`
     if (this.judged.has(key)) return
     const attempt = attemptOn(this.peer, use, this.target, this.options.isSecure === true)
-    if (use.mayBeAbsent && this.isWorthAsking(attempt)) return
+    if (use.mayBeAbsent && this.mayAsk) this.checks.add(attempt)
+    if (this.checks.has(use.name)) return
     const { refusal, isAllFree } = this.submit(attempt)
     if (refusal !== undefined) return this.refuse(attempt, refusal)
     if (!isRequest && !isAllFree) this.othersDatabases.add(use.name)
@@ -149,37 +131,21 @@ export class Connection<Refusal> implements UseListener {
     this.refusal ??= this.submit(attemptToConnect(this.peer, 'connect', target)).refusal
   }
 
-  misjudged(why: string): void {
-    const msg = `a connection to ${urlOf(attemptToConnect(this.peer, 'unread', this.target).subject)} was not fully checked: ${why}`
-    this.enforcer.warn(msg, this.enforcer.runs.filter(watchesNetwork), undefined, programText)
+  warnPartlyChecked(why: string, database: Pick<Use, 'scheme' | 'name'>): void {
+    warnUnchecked(
+      this.enforcer,
+      attemptOn(this.peer, { ...database, action: 'change', verb: '' }, this.target),
+      `was not fully checked: ${why}`,
+    )
   }
 
   awaitAnswer(onAnswer: (answer: Buffer) => boolean): void {
-    this.awaited = [...this.awaited.slice(1 - MAX_AWAITED), onAnswer]
+    if (!this.awaited.includes(onAnswer)) this.awaited = [...this.awaited.slice(1 - MAX_AWAITED), onAnswer]
   }
 
   created(scheme: Scheme, name: string): void {
-    if (this.othersDatabases.has(name)) return
-    const { subject } = attemptOn(this.peer, { scheme, name, action: 'create', verb: 'CREATE' }, this.target)
-    this.enforcer.tell({ type: 'database-created', url: urlOf(subject) })
-    // `init` reads this, since the next run will find the database there.
-    const notice = {
-      level: LEVELS.info,
-      event: 'notice',
-      op: CREATED_DATABASE,
-      path: urlOf(subject),
-      msg: `created ${urlOf(subject)}`,
-    } as const
-    if (!isNamedForTests(name)) this.enforcer.recorder.notice(this.enforcer.runs, notice)
-  }
-
-  /** There is nothing to protect in a database that does not exist. So the server is asked before a statement on one is refused. */
-  private isWorthAsking(attempt: ServiceAttempt): boolean {
-    const { name = '' } = attempt.subject
-    if (this.doubts.some(doubt => doubt.subject.name === name)) return true
-    if (!this.mayAsk || !PLAIN_NAME.test(name) || this.doubts.length >= MAX_AWAITED) return false
-    const blocked = this.enforcer.preview(attempt).filter(verdict => actionOf(verdict) === 'blocked')
-    return blocked.length > 0 && blocked.every(({ rule }) => !rule || !isUsers(rule)) && this.doubts.push(attempt) > 0
+    if (!this.othersDatabases.has(name))
+      noteCreated(this.enforcer, attemptOn(this.peer, { scheme, name, action: 'create', verb: '' }, this.target))
   }
 
   private refuse({ subject }: ServiceAttempt, refusal: Refusal): void {
@@ -194,17 +160,18 @@ export class Connection<Refusal> implements UseListener {
   /** The rest of the connection can't be read, and is judged by its address. After a request it is a WebSocket, and has that URL. */
   private giveUp(): void {
     const { protocol, state, why } = this.conversation
-    const request = state === 'unknown' && this.lastRequest
-    const attempt = request
-      ? attemptOn(this.peer, { ...request, action: 'unread', verb: 'connect' }, this.target, this.options.isSecure)
-      : attemptToConnect(this.peer, 'unread', this.target)
-    const isDatabase = protocol === postgres || protocol === mysql || isDatabasePort((this.target ?? this.peer).port)
+    const { peer, target, lastRequest } = this
+    const isDatabase = protocol === postgres || protocol === mysql || isDatabasePort((target ?? peer).port)
     // Any other Unix socket is judged by its path.
-    if (this.refusal !== undefined || (this.peer.socket !== undefined && !isDatabase && (state === 'unknown' || protocol === http))) return
+    if (this.refusal !== undefined || (peer.socket !== undefined && !isDatabase && (state === 'unknown' || protocol === http))) return
+    // Where a use has been judged already, only a rule for the address can refuse the rest.
+    const attempt =
+      state === 'unknown' && lastRequest
+        ? attemptOn(peer, { ...lastRequest, action: 'unread', verb: 'connect' }, target, this.options.isSecure)
+        : attemptToConnect(peer, this.hasUsedDatabase ? 'address' : 'unread', target)
     const { refusal, isAllFree } = this.submit(attempt)
     this.refusal = refusal
-    if (refusal !== undefined) return
-    if (state === 'lost') warnUnchecked(this.enforcer, attempt, `writefence lost track of it (${why})`)
-    else if (isDatabase && isAllFree) warnUnchecked(this.enforcer, attempt, UNSEEN)
+    if (state === 'lost') warnUnchecked(this.enforcer, attempt, `was not checked: writefence lost track of it (${why})`)
+    else if (isDatabase && isAllFree) warnUnchecked(this.enforcer, attempt, NOT_SEEN)
   }
 }

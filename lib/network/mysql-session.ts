@@ -1,7 +1,7 @@
 // Follows what a MySQL server remembers from one command to the next, and believes it only as far as the server's answers agree.
 import type { UseListener } from './reader.js'
 import type { WordSplitter } from './sql-words.js'
-import { splitStatements, usesOf, type Statement } from './statements.js'
+import { RUNS_STRING, splitStatements, usesOf, type Statement } from './statements.js'
 
 /** The first byte of an answer's packet. */
 export const [OK, FAILED] = [0x00, 0xff]
@@ -26,8 +26,7 @@ export class Session {
 
   changeDatabase(name: string): void {
     this.listener.use({ scheme: 'mysql', name, action: 'read', verb: 'USE', mayBeAbsent: true })
-    const onOutcome = this.enter(name)
-    if (onOutcome) this.listener.awaitAnswer(outcomesIn([onOutcome]))
+    this.listener.awaitAnswer(outcomesIn([this.enter(name)]))
   }
 
   /** Gives the splitter for the statements of one query. A query that is only being prepared changes nothing yet. */
@@ -50,6 +49,8 @@ export class Session {
 
   private follow({ verb, action, head, databases: [name] }: Statement): OnOutcome | undefined {
     if (verb === 'SET' && /\bsql_notes\b/i.test(head)) this.hasNotes = false
+    if (RUNS_STRING.test(head))
+      this.listener.warnPartlyChecked(`${verb} runs SQL from a string, which is not read`, { scheme: 'mysql', name: this.database })
     if (name === undefined) return undefined
     if (verb === 'USE') return this.enter(name)
     // The packet counts one row. With IF NOT EXISTS, a database that was there gets a warning.
@@ -59,13 +60,12 @@ export class Session {
   }
 
   /** A client may go on after the server has refused, and is then still in the database that it was in. */
-  private enter(name: string): OnOutcome | undefined {
+  private enter(name: string): OnOutcome {
     const [before, wasFree] = [this.database, this.isFree]
     this.database = name
     this.isFree = this.listener.isFree('mysql', name)
-    if (before === '' || wasFree) return undefined
     return packet => {
-      if (!packet) [this.database, this.isFree] = [before, false]
+      if (!packet) [this.database, this.isFree] = [before, wasFree]
     }
   }
 }

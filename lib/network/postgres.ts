@@ -4,6 +4,8 @@ import { mayReachBeyond, splitStatements, usesOf, type Statement } from './state
 
 /** A cancel request, and the requests for TLS and for GSSAPI, have this for the major version. */
 const REQUEST = 1234
+/** The message that ends a CREATE DATABASE which has succeeded. */
+const CREATED = 'C\0\0\0\x14CREATE DATABASE\0'
 const MESSAGE_TYPES = 'BCDEFHPQSXcdfp'
 
 export const postgres: Protocol = {
@@ -25,10 +27,19 @@ export const postgres: Protocol = {
     const name = valueOf('database') || (valueOf('user') ?? '')
     listener.use({ scheme: 'postgres', name, action: 'read', verb: 'connect' })
 
+    const creating: string[] = []
+    const onAnswer = (answer: Buffer): boolean => {
+      // CREATE DATABASE fails if the database is there. Nothing tells which statement an error is for, so none is believed after one.
+      if (answer.includes('VERROR\0')) creating.length = 0
+      const count = answer.toString('latin1').split(CREATED).length - 1
+      for (const database of creating.splice(0, count)) listener.created('postgres', database)
+      return creating.length === 0
+    }
     const onStatement = (statement: Statement): void => {
       for (const use of usesOf('postgres', statement, name)) listener.use(use)
-      const [database = ''] = statement.databases
-      if (statement.action === 'create') listener.awaitAnswer(answer => hasEnded(answer, () => listener.created('postgres', database)))
+      if (statement.action !== 'create') return
+      creating.push(statement.databases.join())
+      listener.awaitAnswer(onAnswer)
     }
     const isFree = listener.isFree('postgres', name)
     for (;;) {
@@ -61,12 +72,4 @@ export const postgres: Protocol = {
     // The answer describes our own column, counts no rows, and ends with the server being ready.
     saysAbsent: answer => /^T.{6}writefence\0.{18}C.{4}SELECT 0\0Z.{5}$/s.test(answer.toString('latin1')),
   },
-}
-
-/** CREATE DATABASE fails if the database is there, and then it must not count as the run's. */
-function hasEnded(answer: Buffer, onSuccess: () => void): boolean {
-  if (answer.includes('VERROR\0')) return true
-  const isDone = answer.includes('C\0\0\0\x14CREATE DATABASE\0', 0, 'latin1')
-  if (isDone) onSuccess()
-  return isDone
 }

@@ -27,8 +27,8 @@ export interface UseListener {
   isFree(scheme: Scheme, name: string): boolean
   /** The rest of the connection goes through a proxy to this place. */
   tunnel(target: Endpoint): void
-  /** What was sent earlier has turned out not to be what it was judged as. */
-  misjudged(why: string): void
+  /** Something that was sent to this database could not be judged, or has turned out not to be what it was judged as. */
+  warnPartlyChecked(why: string, database: Pick<Use, 'scheme' | 'name'>): void
   /** Asks to see what the server sends, until `onAnswer` returns true. */
   awaitAnswer(onAnswer: (answer: Buffer) => boolean): void
   /** The server has confirmed that it made this database. */

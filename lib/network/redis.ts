@@ -1,16 +1,18 @@
 // https://redis.io/docs/latest/develop/reference/protocol-spec/
-import { expectThat, type Input, type Protocol } from './reader.js'
+import { expectThat, type Input, type Protocol, type UseListener } from './reader.js'
 
-/** These log in, or only find out about the server and its cluster, unless the next pattern matches too. */
+/** These log in, frame a transaction, or only find out about the server and its cluster, unless the next pattern matches too. */
 const HARMLESS =
-  /^(?:HELLO|AUTH|CLIENT|INFO|PING|ECHO|QUIT|COMMAND|READONLY|READWRITE|ASKING|SELECT|RESET|ROLE|TIME|CONFIG|CLUSTER|SENTINEL|ACL|MODULE|P?(?:UN)?SUBSCRIBE)$/
+  /^(?:HELLO|AUTH|CLIENT|INFO|PING|ECHO|QUIT|COMMAND|READONLY|READWRITE|ASKING|MULTI|EXEC|DISCARD|SELECT|RESET|ROLE|TIME|CONFIG|CLUSTER|SENTINEL|ACL|MODULE|P?(?:UN)?SUBSCRIBE)$/
 const WHOLE_SERVER =
   /^(?:FLUSHALL|SHUTDOWN|REPLICAOF|SLAVEOF|FAILOVER|CONFIG (?!GET|HELP)\w+|ACL (?:SETUSER|DELUSER|LOAD|SAVE)|MODULE (?!LIST|HELP)\w+|FUNCTION (?:FLUSH|DELETE|RESTORE)|SENTINEL (?:SET|REMOVE|RESET|MONITOR|FAILOVER)|CLUSTER (?:(?:ADD|DEL|FLUSH|SET)SLOT\w*|FAILOVER|FORGET|MEET|REPLICATE|RESET))$/
 const WITH_SUBCOMMANDS = /^(?:CONFIG|ACL|MODULE|FUNCTION|SENTINEL|CLUSTER)$/
 /** These have a database's number among their arguments. */
 const WITH_NUMBERS = /^(?:SELECT|SWAPDB|MOVE|COPY)$/
-/** The error for a SELECT of a number that the server lacks, on a node of a cluster, or by a user who may not. */
-const REFUSED_SELECT = /(?:^|\r\n)-[A-Z]+ [^\r]{0,200}(?:DB index|select)/i
+/** The errors for a SELECT of a number that the server lacks, on a node of a cluster, and by a user who may not. */
+const REFUSED_SELECT =
+  /(?<=^|\r\n)-(?:ERR (?:DB index is out of range\r|invalid DB index\r|SELECT is not allowed|unknown command .select.)|NOPERM [^\r]*'select')/gi
+const MAX_SELECTS = 64
 const [LIST, STRING, CR, ZERO] = [0x2a, 0x24, 0x0d, 0x30]
 
 export const redis: Protocol = {
@@ -20,18 +22,7 @@ export const redis: Protocol = {
   },
 
   *read(input, listener) {
-    let selected = '0'
-    /** The database before the latest SELECT, and whether a command has been sent since. The server may yet refuse that SELECT. */
-    let unconfirmed: { before: string; wasUsed: boolean } | undefined
-    const onAnswer = (answer: Buffer): boolean => {
-      if (!unconfirmed || !(answer.includes('-ERR ') || answer.includes('-NOPERM ')) || !REFUSED_SELECT.test(answer.toString('latin1')))
-        return false
-      selected = unconfirmed.before
-      if (unconfirmed.wasUsed)
-        listener.misjudged(`the server refused SELECT, so commands that were already sent went to database ${selected}`)
-      unconfirmed = undefined
-      return true
-    }
+    const selection = new Selection(listener)
     for (;;) {
       input.markMessage()
       // The words are read here, since a generator for each would cost more than the rest of a small command.
@@ -49,22 +40,54 @@ export const redis: Protocol = {
       const command = wanted === 2 ? words.join(' ') : (words[0] ?? '')
       const verb = /^[\w.]+(?: [\w-]+)?$/.test(command) ? command : 'command'
       const numbers = wanted > 2 ? numbersIn(verb, words.slice(1)) : []
-      if (verb === 'SELECT' && numbers[0] !== undefined && numbers[0] !== selected) {
-        if (!unconfirmed) listener.awaitAnswer(onAnswer)
-        unconfirmed = { before: selected, wasUsed: false }
-        selected = numbers[0]
-      } else if (verb === 'RESET') selected = '0'
+      if (verb === 'SELECT' || verb === 'RESET') selection.select(verb === 'RESET' ? '0' : numbers[0])
       else if (WHOLE_SERVER.test(verb)) listener.use({ scheme: 'redis', name: undefined, action: 'change', verb })
-      else if (!HARMLESS.test(words[0] ?? '')) {
-        if (unconfirmed) unconfirmed.wasUsed = true
-        for (const name of verb === 'SWAPDB' ? numbers : [selected, ...numbers])
+      else if (!HARMLESS.test(words[0] ?? ''))
+        for (const name of verb === 'SWAPDB' ? numbers : [selection.use(), ...numbers])
           listener.use({ scheme: 'redis', name, action: 'change', verb })
-      }
     }
   },
 
   // The server answers that it knows no such command, in its turn, and discards an open MULTI.
   failingMessage: text => Buffer.from(`*1\r\n$${Buffer.byteLength(text)}\r\n${text}\r\n`),
+}
+
+/** Follows which database a connection is in. Answers are not counted, so a SELECT is believed until its error comes. */
+class Selection {
+  /** The numbers that were selected, oldest first. */
+  private numbers = ['0']
+  private wasUsed = false
+
+  constructor(private readonly listener: UseListener) {}
+
+  select(number: string | undefined): void {
+    if (number === undefined || number === this.numbers.at(-1)) return
+    this.numbers = [...this.numbers.slice(-MAX_SELECTS), number]
+    this.wasUsed = false
+    this.listener.awaitAnswer(this.onAnswer)
+  }
+
+  use(): string {
+    this.wasUsed = true
+    return this.numbers.at(-1) ?? '0'
+  }
+
+  private readonly onAnswer = (answer: Buffer): boolean => {
+    const mayHaveError = answer.includes('-ERR ') || answer.includes('-NOPERM ')
+    for (const _ of (mayHaveError && answer.toString('latin1').match(REFUSED_SELECT)) || []) {
+      // A server that refuses one number refuses all higher ones.
+      const highest = String(Math.max(...this.numbers.map(Number)))
+      const wasCurrent = highest === this.numbers.at(-1)
+      this.numbers.splice(this.numbers.lastIndexOf(highest), 1)
+      const name = this.numbers.at(-1) ?? '0'
+      if (wasCurrent && this.wasUsed)
+        this.listener.warnPartlyChecked('the server refused SELECT, so commands that were already sent went here', {
+          scheme: 'redis',
+          name,
+        })
+    }
+    return false
+  }
 }
 
 /** How many words of a command are looked at. The others may be values. */

@@ -66,7 +66,9 @@ export class WordSplitter {
     const { previous } = this
     const isMysql = this.dialect === 'mysql'
     if ((this.isInVersion &&= character >= '0' && character <= '9')) return
-    this.previous = character
+    // In MySQL two dashes begin a comment only before a space, as `1--1` is a number.
+    if (previous === '--' && character <= ' ') return this.open(character === '\n' ? '' : '\n')
+    this.previous = isMysql && character === '-' && previous.endsWith('-') ? '--' : character
     if (character === '$' && !isMysql && /^\$(?:[A-Za-z_]\w*)?$/.test(this.part)) return this.open(`${this.part}$`)
     // MySQL's variables and host names follow an `@`, which keeps them from passing for names.
     if (WORD_CHARACTER.test(character) || (isMysql && character === '@')) {
@@ -81,7 +83,7 @@ export class WordSplitter {
     else if (character > ' ') {
       this.endWord()
       if (character === "'" || character === '"') this.open(character, false, hasEscapes)
-      else if (previous + character === '--' || (isMysql && character === '#')) this.open('\n')
+      else if (isMysql ? character === '#' : previous + character === '--') this.open('\n')
       else if (previous + character === '/*') this.open('*/')
     }
   }

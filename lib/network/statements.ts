@@ -6,9 +6,10 @@ import { QUOTED, WordSplitter, type Dialect } from './sql-words.js'
 export interface Statement {
   verb: string
   action: 'read' | 'change' | 'create'
-  /** The databases that it names. With none it is about the connection's own. */
+  /** The databases that it names. */
   databases: string[]
-  isForWholeServer: boolean
+  /** What else it is about: the connection's own database, or the whole server. */
+  scope: 'current' | 'server' | undefined
   /** Its first words, with a space between them. */
   head: string
 }
@@ -18,10 +19,12 @@ const FIRST_WORDS = 32
 const SESSION =
   /^(?:SET(?! STATEMENT)|RESET|BEGIN|START TRANSACTION|COMMIT|END|ROLLBACK|SAVEPOINT|RELEASE|DISCARD|DEALLOCATE|(?:UN)?LISTEN|CLOSE)\b/i
 const READS = /^(?:SELECT|WITH|SHOW|EXPLAIN|DESC|DESCRIBE|VALUES|TABLE|FETCH|DECLARE|PREPARE|EXECUTE)$/
+/** MySQL runs SQL that is given as a string, and so is not read. */
+export const RUNS_STRING = /^(?:PREPARE|EXECUTE IMMEDIATE)\b/i
 const CHANGES = /^(?:INSERT|UPDATE|DELETE|MERGE|INTO)$/i
 const WHOLE_SERVER = {
   postgres: /^ALTER SYSTEM\b/i,
-  mysql: /^(?:SHUTDOWN|RESTART|RESET (?:MASTER|BINARY|REPLICA|SLAVE|PERSIST)|SET (?:@@)?(?:GLOBAL|PERSIST(?:_ONLY)?))\b/i,
+  mysql: /^(?:SHUTDOWN|RESTART|RESET (?:MASTER|BINARY|REPLICA|SLAVE|PERSIST)|SET PASSWORD|SET (?:@@|.+ )?(?:GLOBAL|PERSIST(?:_ONLY)?))\b/i,
 }
 /** The names that follow the word DATABASE. In MySQL, ALTER DATABASE may leave its name out. */
 const ON_DATABASE = {
@@ -34,7 +37,8 @@ const ON_DATABASE = {
 /** Every statement that reaches beyond its connection's database matches this. In MySQL a dot may, except in a lone SELECT. */
 const MAY_REACH_BEYOND = {
   postgres: /database|system/i,
-  mysql: /database|schema|global|persist|sql_notes|\b(?:use|shutdown|restart|reset)\b|^(?![\0-\x20]*select [^;]*$)[^.]*\./i,
+  mysql:
+    /database|schema|global|persist|sql_notes|\b(?:use|prepare|immediate|password|shutdown|restart|reset)\b|^(?![\0-\x20]*select [^;]*$)[^.]*\./i,
 }
 
 /** Takes a quick look at the next `length` bytes of SQL. If it returns false they stay within their database, and need not be split. */
@@ -43,9 +47,11 @@ export function mayReachBeyond(dialect: Dialect, input: Input, length: number): 
 }
 
 /** What a statement uses, on a connection to the database `current`. */
-export function usesOf(scheme: Dialect, { verb, action, databases, isForWholeServer }: Statement, current: string): Use[] {
-  if (databases.length > 0) return databases.map(name => ({ scheme, name, action, verb, mayBeAbsent: true }))
-  return [{ scheme, name: isForWholeServer ? undefined : current, action, verb }]
+export function usesOf(scheme: Dialect, { verb, action, databases, scope }: Statement, current: string): Use[] {
+  const named = databases.map((name): Use => ({ scheme, name, action, verb, mayBeAbsent: true }))
+  // On a connection with no database, a name with no qualifier can only be an alias.
+  if (scope === undefined || (named.length > 0 && current === '')) return named
+  return [...named, { scheme, name: scope === 'server' ? undefined : current, action, verb }]
 }
 
 export function splitStatements(dialect: Dialect, onStatement: (statement: Statement) => void): WordSplitter {
@@ -81,7 +87,7 @@ class StatementSoFar {
     if (CHANGES.test(word) && !/^(?:FOR|KEY)$/i.test(this.lastWord)) this.changes = true
     if (this.words.length < FIRST_WORDS) this.words.push(word)
     this.lastWord = word
-    this.qualifiers?.take(parts.map(this.nameOf), !word.startsWith(QUOTED))
+    this.qualifiers?.take(parts, parts.map(this.nameOf))
   }
 
   describe(): Statement {
@@ -89,14 +95,16 @@ class StatementSoFar {
     const head = this.words.join(' ')
     const [, one, several] = ON_DATABASE[this.dialect].exec(head) ?? []
     const named = (one ?? several)?.split(' ').map(this.nameOf)
-    const isForWholeServer = WHOLE_SERVER[this.dialect].test(head)
+    if (WHOLE_SERVER[this.dialect].test(head)) return { verb, action: 'change', databases: [], scope: 'server', head }
     if (named) {
       const action = verb === 'USE' ? 'read' : /^CREATE (?!OR )/i.test(head) ? 'create' : 'change'
-      return { verb, action, databases: named, isForWholeServer, head }
+      return { verb, action, databases: named, scope: undefined, head }
     }
-    const isRead = !isForWholeServer && (SESSION.test(head) || (READS.test(verb) && (!this.changes || verb === 'SHOW')))
-    const databases = isRead || isForWholeServer || verb === 'SELECT' ? [] : (this.qualifiers?.databases ?? [])
-    return { verb, action: isRead ? 'read' : 'change', databases, isForWholeServer, head }
+    const mayChange = (this.changes && verb !== 'SHOW') || (this.dialect === 'mysql' && RUNS_STRING.test(head))
+    const isRead = SESSION.test(head) || (READS.test(verb) && !mayChange)
+    const databases = isRead || verb === 'SELECT' ? [] : (this.qualifiers?.databases ?? [])
+    const scope = databases.length === 0 || this.qualifiers?.hasPlainTable ? 'current' : undefined
+    return { verb, action: isRead ? 'read' : 'change', databases, scope, head }
   }
 
   private readonly nameOf = (word: string): string => {

@@ -20,7 +20,7 @@ export interface Peer extends Endpoint {
   isOwn?: boolean
   /** It is a proxy, and has been asked to reach this place. */
   target?: Endpoint | undefined
-  /** The name whose SRV records led to the host. */
+  /** The name that the client has looked up to find the host. */
   alias?: string | undefined
   /** The client is Node, whose bytes are seen even under TLS. */
   isFromNode?: boolean
@@ -33,8 +33,8 @@ export interface UrlSubject {
   endpoints: Endpoint[]
   /** A database, a Redis number or a request's path. Undefined for all that the server has. */
   name: string | undefined
-  /** An `unread` connection has bytes that no reader understands, as a WebSocket has after its request. An `unseen` one may show none. */
-  action: 'connect' | 'unseen' | 'unread' | 'read' | 'change' | 'create'
+  /** An `unread` connection has bytes that no reader understands, as a WebSocket has after its request. With `address`, only a rule for that decides. */
+  action: 'connect' | 'address' | 'unread' | 'read' | 'change' | 'create'
 }
 
 export const USUAL_PORT: Record<Scheme, number> = { postgres: 5432, mysql: 3306, mongodb: 27017, redis: 6379, http: 80, https: 443, tcp: 0 }
@@ -102,7 +102,7 @@ export const mayBeInWebSocket = (pattern: UrlPattern, subject: UrlSubject): bool
   isHttp(subject) &&
   !isHttp(pattern) &&
   pattern.scheme !== 'tcp' &&
-  pattern.host !== undefined &&
+  /[^*]/.test(pattern.host ?? '') &&
   fitsAddress({ ...pattern, port: pattern.host === 'localhost' ? (pattern.port ?? USUAL_PORT[pattern.scheme]) : undefined }, subject)
 
 export const fitsAddress = ({ host, port }: UrlPattern, { endpoints }: UrlSubject): boolean =>

@@ -3,15 +3,11 @@ import assert from 'node:assert/strict'
 import fc from 'fast-check'
 import t from 'tap'
 import { source } from '../support/source.mjs'
+import { big, bytes, command, little, packet, sized } from '../support/wire.mjs'
 
 const { Conversation, MOST_HELD } = await source('network/conversation', 'network/reader')
 const OPTIONS = { numRuns: Number(process.env.FUZZ_RUNS ?? 200), seed: Number(process.env.FUZZ_SEED ?? 1) }
 
-const bytes = (...parts) => Buffer.concat(parts.map(part => Buffer.from(part)))
-const big = n => Buffer.from([n >> 24, n >> 16, n >> 8, n])
-const little = n => big(n).reverse()
-const sized = (size, ...parts) => bytes(size(bytes(...parts).length + 4), ...parts)
-const packet = (sequence, ...parts) => bytes(little(bytes(...parts).length).subarray(0, 3), [sequence], ...parts)
 const text = (key, value) => bytes([2], `${key}\0`, little(value.length + 1), `${value}\0`)
 const message = (...fields) => sized(little, little(1), little(0), little(2013), little(0), [0], sized(little, ...fields, [0]))
 const inner = (type, key, ...fields) => bytes([type], `${key}\0`, sized(little, ...fields, [0]))
@@ -21,7 +17,6 @@ const aggregate = (database, stage) =>
     inner(4, 'pipeline', inner(3, '0', inner(3, '$match', text('db', 'secret'))), inner(3, '1', stage)),
     text('$db', database),
   )
-const command = (...words) => `*${words.length}\r\n${words.map(word => `$${word.length}\r\n${word}\r\n`).join('')}`
 const LONG = 'secret;'.repeat(6000)
 
 const SAMPLES = {
@@ -107,6 +102,7 @@ function listenTo(chunks, free) {
     isFree: (_, name) => name === free,
     tunnel: ({ host }) => told.push(`tunnel ${host}`),
     awaitAnswer() {},
+    warnPartlyChecked() {},
   })
   for (const chunk of chunks) {
     const reused = Buffer.from(chunk)

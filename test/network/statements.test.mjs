@@ -6,8 +6,10 @@ const { Input, mayReachBeyond, splitStatements } = await source('network/stateme
 
 function statementsIn(dialect, chunks) {
   const found = []
-  const splitter = splitStatements(dialect, ({ verb, action, databases, isForWholeServer }) =>
-    found.push([verb, action, ...(isForWholeServer ? ['(server)'] : databases)].join(' ')),
+  const splitter = splitStatements(dialect, ({ verb, action, databases, scope }) =>
+    found.push(
+      [verb, action, ...databases, ...(scope === 'server' ? ['(server)'] : scope && databases.length > 0 ? ['(current)'] : [])].join(' '),
+    ),
   )
   for (const chunk of chunks) splitter.feed(chunk)
   splitter.end()
@@ -48,17 +50,17 @@ const MYSQL = [
   ['SET read, SET change (server)', 'set names utf8; set global a = 1'],
   ['SET change (server), SET read', 'set @@global.a = 1; set @@session.a = 1'],
   ['SHUTDOWN change (server)', 'shutdown'],
-  ['DROP change shop', 'drop table if exists a, shop.t'],
-  ['DROP change shop', 'drop table shop, shop . t'],
+  ['DROP change shop (current)', 'drop table if exists a, shop.t'],
+  ['DROP change shop (current)', 'drop table shop, shop . t'],
   ['RENAME change a b', 'rename table a.t to b.t'],
   ['DELETE change shop', 'delete x from shop.t x where x.id = 1'],
   ['DELETE change shop', 'delete x.* from shop.t as x'],
   ['DELETE change shop', 'delete from shop.orders where shop = 1'],
   ['UPDATE change shop', 'update ignore shop.t set t.a = 1'],
-  ['UPDATE change shop', 'update a join shop.b on a.id = b.id set b.c = .5'],
-  ['UPDATE change shop', 'update t set shop.t.a = 1'],
+  ['UPDATE change shop (current)', 'update a join shop.b on a.id = b.id set b.c = .5'],
+  ['UPDATE change shop (current)', 'update t set shop.t.a = 1'],
   ['INSERT change shop', 'insert shop.shop (shop) values (1)'],
-  ['INSERT change shop', 'insert into a select x.id from shop.t x'],
+  ['INSERT change shop (current)', 'insert into a select x.id from shop.t x'],
   ['SET change shop', 'set statement max_statement_time = 1 for delete from shop.t'],
   ['CREATE change shop', 'create index a on shop.t (b)'],
   ['CALL change shop', 'call shop.reset()'],
@@ -71,6 +73,16 @@ const MYSQL = [
   ['CREATE change', 'create trigger a before insert on b for each row set new.c = old.c'],
   ['ALTER change', 'alter database character set utf8mb4'],
   ['SELECT read', 'select * from shop.t'],
+  ['DELETE change shop', 'delete shop from shop.orders shop'],
+  ['UPDATE change shop (current)', 'update shop join shop.orders o on 1 set o.id = 9'],
+  ['CREATE change shop', 'create table if not exists shop.`2024` (a int)'],
+  ['UPDATE change', "update t set a = extract(year from t.b), c = trim(both 'x' from t.d)"],
+  ['INSERT change', 'insert into t values (1) on duplicate key update t.a = 1'],
+  ['DELETE change', 'delete from t.* using t join u on u.a = t.a'],
+  ['SET change (server), SET change (server)', "set a = 0, global b = 1; set password = 'a'"],
+  ['PREPARE change, EXECUTE read', "prepare s from 'drop database a'; execute s"],
+  ['SELECT read, DROP change a', 'select 1--1; drop database a -- ; drop database b'],
+  ['SELECT read, DROP change a', 'select 1 --\n; drop database a'],
   ['CREATE create w', 'CREATE DATABASE /*!32312 IF NOT EXISTS*/ `w` /*!40100 DEFAULT CHARACTER SET utf8mb4 */'],
   ['SET read, DROP change a', '/*!40101 SET NAMES utf8 */; /*M!100100 drop database a */'],
   ['SELECT read', `select '\\'; delete', "; delete" # ; delete`],

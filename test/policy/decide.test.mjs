@@ -20,6 +20,7 @@ const USUAL_FACTS = {
   wasRefusedManager: no,
   wasCreated: no,
   services: [],
+  peer: {},
   serverOwner: () => 'older',
 }
 

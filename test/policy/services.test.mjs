@@ -5,12 +5,13 @@ import { table } from '../support/table.mjs'
 
 const { decideService, parseUrl } = await source('policy/services', 'settings/urls')
 
-const USUAL = { services: [], isFromNode: true, isSameThread: false, wasCreated: () => false, serverOwner: () => 'older' }
+const USUAL = { services: [], peer: { isFromNode: true }, wasCreated: () => false, serverOwner: () => 'older' }
 
 function use(url, action = 'change') {
   const [{ scheme, host, port = 1, name }] = parseUrl(url)
   return { kind: 'url', scheme, endpoints: [{ host, port }], name, action: scheme === 'tcp' ? 'unread' : action }
 }
+const onSocket = url => ({ ...use(url), endpoints: [{ host: 'localhost' }] })
 const named = kind => url => ({ kind, effect: kind === 'env-file' ? 'deny' : 'allow', urls: parseUrl(url) })
 const [envFile, testVariable, disposable] = ['env-file', 'test-variable', 'disposable'].map(named)
 const having = (...services) => ({ services })
@@ -45,10 +46,19 @@ check('it names nothing else', [
   ['free, free own-server', use(at('other')), on('container', having(envFile(SHOP)))],
   ['free, free made', use(SHOP), { wasCreated: () => true, ...having(envFile(SHOP)) }],
   ['free, free own-server', use(`${API}/a`), on('own', having(envFile(API)))],
-  ['free, free own-server', use(MAIL), { isSameThread: true, ...having(envFile(MAIL)) }],
+  ['free, free own-server', use(MAIL), { peer: { isOwn: true }, ...having(envFile(MAIL)) }],
+  ['free, free test-variable', use(SHOP), having(envFile(at('*')), testVariable(SHOP))],
+  ['free, free for-tests', onSocket(CACHE), having(envFile(MAIL), envFile(at('1')))],
+  [
+    'free, free own-server',
+    onSocket('redis://localhost/0'),
+    on('own', { peer: { socket: '/a' }, ...having(envFile('redis://localhost/0')) }),
+  ],
+  ['free, free own-server', use(SHOP), on('own', having(envFile(API)))],
+  ['protected, protected maintenance', use(at('postgres'), 'create')],
   ['free, free harmless', use(`${API}/a`, 'read'), having(envFile(API))],
   ['free, free harmless', use(at('postgres'), 'read'), having(envFile(at('postgres')))],
-  ['noted, noted unread-local', use(MAIL), { isFromNode: false, ...having(envFile(SHOP)) }],
+  ['noted, noted unread-local', use(MAIL), { peer: {}, ...having(envFile(SHOP)) }],
 ])
 
 check('a test variable frees one database, and `disposable` what it matches', [
@@ -84,6 +94,6 @@ check('what no reader understands is protected on a remote host, and pointed out
   ['noted, protected unread', use('https://a.invalid/live', 'unread')],
   ['noted, noted unread-local', use(MAIL)],
   ['free, free own-server', use(MAIL), on('own')],
-  ['free, free no-rule', use('tcp://a.invalid:443'), { isFromNode: false }],
-  ['free, free no-rule', { ...use(MAIL), action: 'unseen' }, having(envFile(MAIL))],
+  ['free, free no-rule', use('tcp://a.invalid:443'), { peer: {} }],
+  ['free, free no-rule', { ...use(MAIL), action: 'address' }, having(envFile(MAIL))],
 ])

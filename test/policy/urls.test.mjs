@@ -164,6 +164,7 @@ checkCovers("a WebSocket to a database's host may carry its protocol", [
   [true, deny('postgres://localhost:6000/shop'), webSocket('localhost', 6000)],
   [false, deny('postgres://localhost/shop'), webSocket('localhost', 3000)],
   [false, deny('postgres:///shop'), webSocket('db', 443)],
+  [false, deny('postgres://*/shop'), webSocket('db', 443)],
   [false, deny('https://db/v1'), webSocket('db', 443)],
   [false, deny('postgres://db/shop'), use('https', 'db', 443, '/v2', 'read')],
 ])

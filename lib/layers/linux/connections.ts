@@ -3,7 +3,8 @@
 import type { Answer, Enforcer } from '../../engine/enforcer.js'
 import type { WriterFields } from '../../engine/writer.js'
 import { attemptToConnect, isDatabasePort, portOfSocket } from '../../network/attempts.js'
-import { Connection, UNSEEN, warnUnchecked } from '../../network/connection.js'
+import { Connection } from '../../network/connection.js'
+import { NOT_SEEN, warnUnchecked } from '../../network/notices.js'
 import type { ServiceAttempt } from '../../policy/attempt.js'
 import { addressText, endpointOf, type Peer } from '../../policy/urls.js'
 import { readlink } from '../../system/disk.js'
@@ -51,7 +52,7 @@ export class Connections {
     const mayGoUnread = addressMatters && !/\/(?:node|nodejs)$/.test(readlink(`/proc/${this.call.thread}/exe`) ?? '')
     const socket = readlink(this.socketLink()) ?? ''
     this.unused.set(socket, { peer, writer: mayGoUnread && mayHoldData ? this.describeWriter() : undefined })
-    return mayGoUnread && !this.mayBeAllowed(peer) && this.submit(attemptToConnect(peer, 'unseen')).refusal ? REFUSED : undefined
+    return mayGoUnread && !this.mayBeAllowed(peer) && this.submit(attemptToConnect(peer, 'address')).refusal ? REFUSED : undefined
   }
 
   send(): Reply {
@@ -65,7 +66,7 @@ export class Connections {
     for (const [socket, { peer, writer }] of this.unused) {
       if (left-- <= 0) break
       this.unused.delete(socket)
-      if (writer) warnUnchecked(this.enforcer, attemptToConnect(peer, 'unread'), UNSEEN, { describe: () => writer })
+      if (writer) warnUnchecked(this.enforcer, attemptToConnect(peer, 'unread'), NOT_SEEN, { describe: () => writer })
     }
   }
 

@@ -75,6 +75,7 @@ t.test('PostgreSQL', needs('postgres', 'openssl'), async t => {
       'drop database if exists scratch',
       'create database scratch',
       'create database w_1735689600000',
+      'create database app_development',
     )
     t.equal(adopt(setUp).status, 0)
     t.match(project.read('writefence.config.json'), new RegExp(`"disposable": \\[\\s*"postgres://localhost:${server.port}/scratch"\\s*\\]`))
@@ -121,7 +122,9 @@ t.test('what no reader understands', async t => {
   })
   notes(t, 'mail to another local server', smtp, mail('127.0.0.1'), `tcp://localhost:${smtp.port}  (not checked`, wide())
   stops(t, 'mail to a remote host', smtp, byHand, { ...wide(), path: `tcp://mail.invalid:${smtp.port}` })
-  notes(t, 'that under "block"', smtp, byHand, 'mail.invalid')
+  const lookedUp = byHand.replace(`${smtp.port}, 'mail.invalid'`, `{ port: ${smtp.port}, host: '127.0.0.1', servername: 'mail.invalid' }`)
+  stops(t, 'a denied name that the client has looked up by itself', smtp, lookedUp, { settings: { deny: 'tcp://mail.invalid' } })
+  notes(t, 'mail to a remote host under "block"', smtp, byHand, 'mail.invalid')
 
   const sockets = await mock(
     t,

@@ -1,6 +1,6 @@
 import t from 'tap'
 import { needs } from '../../support/machine.mjs'
-import { attempt, lets, mongodb, mysql, stops } from '../../support/servers.mjs'
+import { attempt, lets, mongodb, mysql, REMOTE, stops } from '../../support/servers.mjs'
 
 t.test('MySQL', needs('mysqld'), async t => {
   const server = await mysql(t)
@@ -77,6 +77,8 @@ t.test('MySQL', needs('mysqld'), async t => {
     t.match(attempt(t, test, code).violations, [{ reason: 'maintenance', op: 'DELETE' }])
   })
   t.test('it says so when it loses track', async t => {
+    const remote = REMOTE + mysql2("uri: url.replace('127.0.0.1', 'db.invalid'), compress: true", "await c.query('select 1')")
+    t.match(attempt(t, test, remote, { settings: { network: 'wide' } }), { status: 0, stderr: /not checked.*compressed/ })
     t.match(attempt(t, test, mysql2('compress: true', "await c.query('select 1')")), { status: 0, stderr: /not checked.*compressed/ })
   })
 })

@@ -1,7 +1,7 @@
 // Every driver has its default settings, with which it tries a lost connection again for ever.
 import t from 'tap'
-import { needs } from '../../support/machine.mjs'
-import { DENIED } from '../../support/project.mjs'
+import { CLIENTS, needs, NODE } from '../../support/machine.mjs'
+import { DENIED, scratch, until } from '../../support/project.mjs'
 import { attempt, lets, redis, REMOTE, stops } from '../../support/servers.mjs'
 
 const ioredis = (calls, where = 'url') => `const client = new (require('ioredis'))(${where}).on('error', () => {}); ${calls}`
@@ -41,7 +41,23 @@ t.test('Redis', needs('redis-server'), async t => {
 
   t.test('it says so when commands went out before the server refused SELECT', async t => {
     const code = ioredis('await client.ping(); await client.pipeline().select(99).flushdb().exec()')
-    t.match(attempt(t, first, code).stderr, /was not fully checked: the server refused SELECT.* database 0/)
+    t.match(attempt(t, first, code).stderr, /\/0 was not fully checked: the server refused SELECT/)
+  })
+
+  t.test('a teardown that is refused before it closes its client does not hang the run', async t => {
+    const suite = `const { test, after } = require('node:test'), url = process.env.URL; ${ioredis("test('a', () => {})")}
+      after(async () => { ${FLUSH}; await client.quit() })`
+    t.match(attempt(t, first, [NODE, '--test', 'a.test.cjs'], { files: { 'a.test.cjs': suite } }), { status: 1, isIntact: true })
+  })
+
+  t.test('a run that goes on after a refusal shows it, off a terminal too', async t => {
+    const project = scratch(t).settings({ network: 'block' })
+    project.main(`const url = '${first.url}'; ${ioredis(`${FLUSH}.catch(() => {})`)}; process.stdin.resume()`)
+    const run = project.start([NODE, 'main.cjs'], { via: 'run', env: { NODE_PATH: CLIENTS } })
+    await until(() => run.output.stderr.includes('still going'))
+    t.match(run.output.stderr, `${whole}/0`)
+    run.stdin.end()
+    t.equal((await run.ended).status, 1)
   })
 
   stops(t, 'redis-cli, under the kernel layer', first, [server.cli, '-p', server.port, 'flushdb'])

@@ -1,5 +1,6 @@
 // Every byte that Node sends on a socket passes through one method unencrypted, even with TLS. So no driver needs a patch of its own.
 import type * as Net from 'node:net'
+import { isAddress } from '../../../../policy/urls.js'
 import { toPath } from '../../../../system/bytes.js'
 import { INTERNAL_METHODS } from '../../../../system/internals/bindings.js'
 import { apply, builtin, nextTick, noPrototype, type Members } from '../../../../system/builtins.js'
@@ -46,11 +47,12 @@ function destinationOf(args: unknown[]): Destination {
   // `net.connect` passes its arguments on as one array.
   const [first, second] = (Array.isArray(args[0]) ? args[0] : args) as unknown[]
   const byPosition = (): Members => noPrototype(Number(first) >= 0 ? { port: first, host: second } : { path: first })
-  const { host, port, path } = typeof first === 'object' && first !== null ? (first as Members) : byPosition()
+  const { host, port, path, servername } = typeof first === 'object' && first !== null ? (first as Members) : byPosition()
   const socket = typeof path === 'string' && path !== '' ? toPath(path) : undefined
   return {
     host: typeof host === 'string' && host !== '' && !socket ? host : 'localhost',
     port: !path && Number(port) >= 0 ? Number(port) : undefined,
     socket,
+    alias: typeof servername === 'string' && typeof host === 'string' && isAddress(host) ? servername : undefined,
   }
 }

@@ -18,6 +18,8 @@ export interface Destination {
   host: string
   port: number | undefined
   socket: string | undefined
+  /** A client that has looked up the host by itself, as nodemailer does, passes its name for TLS. */
+  alias: string | undefined
 }
 
 /** A socket with Node's private fields. A TLS socket that wraps another has it in `_parent`. */
@@ -54,7 +56,7 @@ export class Traffic {
 
   /** Gives the refusal if the socket's file is protected, or a rule forbids the address. */
   connect(socket: Socket, destination: Destination): Error | undefined {
-    const { host, port, socket: path } = destination
+    const { host, port, socket: path, alias } = destination
     const { submit, enforcer } = this.host
     const { refusal } = submit(path && !windows ? { op: 'connect', effect: 'connect', path } : undefined)
     // The socket may have been used before.
@@ -64,7 +66,9 @@ export class Traffic {
     if (!enforcer.watches.network || (path ?? port) === undefined || (isAddress(host) && this.isFreeServer(host, port))) return refusal
     this.host.beforeServers()
     this.destinations.set(socket, { ...destination, callStack: captureStack() })
-    return path === undefined && enforcer.watches.urlRules ? submit(attemptToConnect(endpointOf(host, port), 'connect')).refusal : refusal
+    return path === undefined && enforcer.watches.urlRules
+      ? submit(attemptToConnect({ ...endpointOf(host, port), alias }, 'connect')).refusal
+      : refusal
   }
 
   /** Null for a socket whose bytes need not be read. */
@@ -105,7 +109,7 @@ export class Traffic {
     const isOwn = destination.socket === undefined && this.ownServers.has(address, port)
     const { enforcer } = this.host
     if (isOwn && !enforcer.watches.urlRules) return null
-    const alias = this.aliases.get(destination.host.toLowerCase())
+    const alias = destination.alias ?? this.aliases.get(destination.host.toLowerCase())
     const peer = { ...endpointOf(destination.host, port), address, socket: destination.socket, isOwn, alias, isFromNode: true }
     const submit = (attempt: ServiceAttempt): HookAnswer => this.submit(attempt, socket, destination.callStack)
     const connection = new Connection(peer, enforcer, submit, { isSecure: socket.encrypted === true, canReplace: true })

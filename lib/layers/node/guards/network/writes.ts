@@ -12,6 +12,8 @@ export type WriteArguments = [isMany: boolean, data: unknown, encoding: unknown,
 
 export class Writes {
   private isWatching = false
+  /** A teardown that fails never closes its client. So after a refusal the socket keeps the process alive only while it awaits an answer. */
+  private wasRefused = false
   /** It goes on with the write that is waiting for the server's answer to a question. */
   private resume: ((answer: Buffer) => void) | undefined
 
@@ -29,6 +31,8 @@ export class Writes {
     connection.send(pieces)
     keepCompiledCode('sent')
     const { replacements } = connection
+    this.wasRefused ||= replacements.length > 0
+    if (this.wasRefused) this.socket.ref()
     return this.carryOut(original, replacements.length === 0 ? args : [false, replaceIn(pieces, replacements), 'buffer', args[3]])
   }
 
@@ -39,7 +43,7 @@ export class Writes {
       socket.destroy(refusal)
       return args[3](refusal)
     }
-    if (!this.isWatching && (question || connection.awaitsAnswer)) this.watch()
+    if (!this.isWatching && (question || connection.awaitsAnswer || this.wasRefused)) this.watch()
     if (!question) return apply(original, socket, args)
     // Node holds back any further write until this one is done. A refusal belongs to the test that is running now.
     this.resume = builtin<typeof AsyncHooks>('async_hooks').AsyncResource.bind((answer: Buffer) => {
@@ -54,6 +58,7 @@ export class Writes {
     this.isWatching = true
     watchAnswers(this.socket, answer => {
       const { resume } = this
+      if (this.wasRefused) this.socket.unref()
       if (resume) resume(answer)
       else this.connection.receive(answer)
       return resume !== undefined
