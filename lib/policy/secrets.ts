@@ -2,16 +2,20 @@
 
 /** The URL without its user, its password and its parameters. */
 export function withoutLogin(url: string): string {
-  // A password may hold an unescaped `/`. It is told from a path because what follows the colon is no port number.
-  const upToHost = /^[^/]*\/\/(?:[^/?#]*@|[^/:[]*:(?!(?:\d+|\*)(?:[/?#,;]|$)).*@)/s
+  const [, scheme = '', rest = url] = /^([^/]*\/\/)(.*)/s.exec(url) ?? []
   // SQL Server's parameters follow the host, each after a semicolon.
-  const address = /^[^/]*\/\/[^/@;]*(?=;[\w ]+=)/.exec(url)?.[0] ?? url
-  return address.replace(upToHost, start => start.slice(0, start.indexOf('//') + 2)).replace(/[?#].*|;[\w ]+=.*/s, '')
+  if (/sqlserver|mssql/i.test(scheme) && /^[^/@;]*;[\w ]+=/.test(rest)) return scheme + rest.split(';', 1).join()
+  // A password may hold any character unescaped. Only a request has an `@` in its path, and a port there is a number.
+  const login = /^\s*(?:http|ws)/i.test(scheme) ? undefined : /^(?:(?!\?\w+=).)*@/s.exec(rest)
+  const { length } = (login ?? /^[^/?#]*@|^[^/:[]*:(?!(?:\d+|\*)(?:[/?#,;]|$)).*@/s.exec(rest))?.[0] ?? ''
+  return scheme + rest.slice(length).replace(/[?#].*|;[\w ]+=.*/s, '')
 }
 
 /** A word as people write it in a route: `users`, `sendMessage`, `v1` or a small number. A wildcard of a rule counts as one too. */
 const WORD = /^(?:[a-z]{0,15}|[A-Za-z][a-z]{1,11}(?:[A-Z][a-z]{2,11}){0,3}|[a-z]\d{1,2}|\d{1,4}|[a-z]*\*+[a-z]*)$/
-const NUMBERED_WORD = /^[a-z]{3,12}\d{1,4}$/
+/** Such as `bucket2`, `e2e` or `s3bucket`. */
+const NUMBERED_WORD = /^(?:[a-z]{3,12}\d{1,4}|[a-z]\d{1,2}[a-z]{1,8})$/
+const UNPRONOUNCEABLE = /[b-df-hj-np-tv-xz]{6}|[jqvxz]{2}/i
 const COMES_BEFORE_TOKEN = /(?:hook|token|key|secret)s?$/i
 const MOST_WORDS = 6
 
@@ -24,8 +28,10 @@ export function withoutTokens(path: string): string {
   return path.replace(/[^/]+/g, name => {
     if (hidesAll) return name === '**' ? name : '*'
     hidesAll = COMES_BEFORE_TOKEN.test(name)
+    // An address is somebody's own, and a package's scope is not.
+    if (name.includes('@', 1)) return '*'
     const words = name.split(/(?<=[-_.@])/)
-    const isPlain = (word: string): boolean => WORD.test(word) || (!hasHidden && NUMBERED_WORD.test(word))
+    const isPlain = (word: string): boolean => (WORD.test(word) || (!hasHidden && NUMBERED_WORD.test(word))) && !UNPRONOUNCEABLE.test(word)
     const odd = words.findIndex((word, index) => index >= MOST_WORDS || !isPlain(word.replace(/[-_.@]$/, '')))
     if (odd < 0) return name
     hasHidden = true

@@ -4,6 +4,8 @@ import { withoutSecrets } from '../policy/secrets.js'
 const MAX_COMMAND = 1000
 const ASSIGNMENT = /(?<=^|[\s;&|({"'`])[A-Za-z_][\w.:/@-]*\+?=/g
 const SECRET_OPTION = /^(--?[\w:./@-]*(?:token|secret|password|passwd|api-?key|auth)[\w-]*=).*/is
+/** It ends before the next URL of a list, and before a shell's `&&` or `|`. */
+const URL_IN_TEXT = /\b[a-z][a-z\d+.-]{1,20}:\/\/(?:(?![,;][a-z+]+:\/\/|&&)[^\s'"|])*/gi
 const CLOSERS: Record<string, string> = { '"': '"', "'": "'", '`': '`', '(': ')', '{': '}' }
 
 export function commandText(args: string[]): string {
@@ -26,7 +28,8 @@ function redact(arg: string, isScript: boolean): string {
     from = endOfWord(arg, index + name.length)
   }
   return (text + arg.slice(from))
-    .replace(/\b[a-z][a-z\d+.-]{1,20}:\/\/[^\s'"]*/gi, withoutSecrets)
+    .replace(URL_IN_TEXT, withoutSecrets)
+    .replace(/(?<=:\/\/)[^\s/@]+@/g, '')
     .replace(/\S+/g, word => word.replace(SECRET_OPTION, '$1…'))
 }
 

@@ -13,6 +13,9 @@ const LOGINS = [
   ['postgres://db/a', 'postgres://user:se@cret@db/a'],
   ['postgres://db/Shop_1x9Z', 'postgres://user:se;cret@db/Shop_1x9Z'],
   ['https://host:1/@scope', 'https://host:1/@scope#secret'],
+  ['postgres://db/a', 'postgres://user:se;c=ret@db/a'],
+  ['postgres://db/a', 'postgres://user:12#se@c/ret@db/a?user=a@b'],
+  ['postgres://db/a', 'postgres://user:se?c=ret@db/a'],
   ['redis://[::1]:1', 'redis://:secret@[::1]:1'],
   ['sqlserver://db:1433', 'sqlserver://db:1433;database=a;password=secret'],
   ['sqlserver://db', 'sqlserver://db;user id=sa;password=p@secret'],
@@ -28,13 +31,28 @@ const TOKENS = [
   ['/ping/*/fail', '/ping/1234-5f1c-4d2e-9b7a/fail'],
   ['/a/*', '/a/qwertyuiopasdfghjkl'],
   ['/a/*', '/a/QwErTyUiOp'],
+  ['/a/*', '/a/kdqzwmeb'],
+  ['/a/*', '/a/jane@a.invalid'],
+  ['/ab-cd-ef-gh-ij-kl-*', '/ab-cd-ef-gh-ij-kl-mn'],
   ['/*/*', '/Xq9/word12'],
   ['/uploads-*/a.png', '/uploads-8f3a9c/a.png'],
   ['/sk_live_*', '/sk_live_4eC39HqLyjW'],
 ]
 table(t, 'a path loses whatever may be a token', TOKENS, withoutTokens)
 
-const PLAIN = ['/', '/v1/orders/42/', '/my-test-bucket-1/a.txt', '/bucket2024', '/_bulk', '/-/npm/v1/Messages.json', '/hooks/**', '/app_*']
+const PLAIN = [
+  '/',
+  '/v1/orders/42/',
+  '/my-test-bucket-1/a.txt',
+  '/bucket2024',
+  '/s3bucket/i18n',
+  '/e2e-uploads',
+  '/@scope',
+  '/_bulk',
+  '/-/npm/v1/Messages.json',
+  '/hooks/**',
+  '/app_*',
+]
 table(
   t,
   'plain words, small numbers and wildcards stay',

@@ -12,6 +12,8 @@ const COMMANDS = [
   ['psql postgres://db/a', 'psql', 'postgres://user:secret@db/a?password=secret'],
   ['psql postgres://db/a', 'psql', 'postgres://user:se/c@ret@db/a'],
   ["sh -c curl 'https://a.invalid/bot*/sendMessage' -s", 'sh', '-c', "curl 'https://a.invalid/bot12345:Xq9vL/sendMessage' -s"],
+  ['tool nats://a:1,nats://b:1', 'tool', 'nats://u:secret@a:1,nats://u:secret@b:1'],
+  ['sh -c curl http://a/&&rm b', 'sh', '-c', 'curl http://a/?secret&&rm b'],
   ['sh -c A=… b; C=… d', 'sh', '-c', 'A=secret b; C="two words" d'],
   ['sh -c A=… b', 'sh', '-c', 'A=$(cat "a b") b'],
   ['sh -c A=…', 'sh', '-c', 'A="never closed; b'],
