@@ -20,13 +20,14 @@ export interface ProcessFacts {
 }
 
 /** `members` are the process that listens and its ancestors, without the system's first. There are none if it is another user's. */
-export function ownerAmong(members: ProcessFacts[], keepsOrphans: boolean): ServerOwner {
+export function ownerAmong(members: ProcessFacts[], hasKernelLayer: boolean): ServerOwner {
   if (members.some(({ isOfRun }) => isOfRun)) return 'own'
   if (members.length === 0 || members.some(({ name }) => CONTAINER_ENGINE.test(name))) return 'container'
-  if (keepsOrphans) return 'outsider'
+  // The kernel layer's supervisor adopts the run's orphans, so all of its processes descend from it.
+  if (hasKernelLayer) return 'outsider'
   // A daemon of the run's is handed to the first process, to the user's service manager, or to some process above the run.
-  const elder = members.find(({ isOlder }) => isOlder)
-  const isCertain = elder && elder.name !== 'systemd' && (!elder.isAboveRun || members.some(one => !one.isOlder && one.showsEnvironment))
+  const older = members.find(({ isOlder }) => isOlder)
+  const isCertain = older && older.name !== 'systemd' && (!older.isAboveRun || members.some(one => !one.isOlder && one.showsEnvironment))
   return isCertain ? 'outsider' : 'own'
 }
 

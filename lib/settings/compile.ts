@@ -4,7 +4,7 @@ import { resolve } from '../policy/resolve.js'
 import { baseOf, type Pattern, type Rule, type UrlPattern } from '../policy/rules.js'
 import { withoutSecrets } from '../policy/secrets.js'
 import { blocksServices, envFileNaming } from '../policy/services.js'
-import { ruleForUrl } from '../policy/urls.js'
+import { ruleForUrl, USUAL_PORT } from '../policy/urls.js'
 import { isLink } from '../system/disk.js'
 import { join } from '../system/paths.js'
 import { builtinRules } from './defaults.js'
@@ -105,7 +105,11 @@ function overrideWarnings(policy: Policy, parts: Rule[], parsed: ParsedPattern[]
 function warnIfNamed(rule: Rule, services: Rule[]): string[] {
   const { scheme, host = '', port, name } = rule.urls?.[0] ?? {}
   if (scheme === undefined || name === undefined) return []
-  const named = envFileNaming({ kind: 'url', scheme, endpoints: [{ host, port }], name, action: 'change' }, services)
+  const named = envFileNaming(
+    { kind: 'url', scheme, endpoints: [{ host, port: port ?? USUAL_PORT[scheme] }], name, action: 'change' },
+    services,
+    true,
+  )
   return named ? [`${nameOf(rule)} does not free what ${named.text} in ${named.source} names. Only "allow" does`] : []
 }
 

@@ -50,7 +50,8 @@ function parse(file: string, cwd: string, warn: (what: string) => void): Environ
   if (entry.size > LIMITS.fileBytes) return skip('is larger than 1 MiB')
   let text: string
   try {
-    text = decodeText(readBytes(file))
+    // A shell keeps a `#` in a password. dotenv would cut the URL there, and what is left of the password would pass for a host.
+    text = decodeText(readBytes(file)).replace(/=[ \t]*([\w+]+:\/\/[^\s'"#]*#[^\s'"]*@[^\s'"]+)/g, "='$1'")
   } catch (error) {
     return skip(`can't be read (${errorCode(error)})`)
   }

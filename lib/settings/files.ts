@@ -62,5 +62,4 @@ function readWithinLimit(file: string, source: string): Buffer {
   return bytes
 }
 
-export const sourceName = (file: string, cwd: string): string =>
-  isWithin(file, cwd) || isWithin(cwd, dirname(file)) ? relative(cwd, file) : file
+const sourceName = (file: string, cwd: string): string => (isWithin(file, cwd) || isWithin(cwd, dirname(file)) ? relative(cwd, file) : file)

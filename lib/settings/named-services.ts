@@ -20,26 +20,34 @@ export function namedServices(settings: Settings, warn: (what: string) => void):
   return rules.slice(0, LIMITS.namedServices)
 }
 
-export function rulesOf({ source, isForTests, variables, inherited }: Omit<EnvFile, 'source'> & { source?: string }): Rule[] {
+function rulesOf({ source, isForTests, variables, inherited }: Omit<EnvFile, 'source'> & { source?: string }): Rule[] {
   const isPlain = ({ name }: Variable): boolean => !TEST_WORD.test(name)
-  const [own, base] = [listOf(variables), listOf(inherited).filter(isPlain)]
-  const development = isForTests ? [] : own.filter(isPlain)
+  const [plain, marked] = [listOf(variables).filter(isPlain), listOf(variables).filter(variable => !isPlain(variable))]
+  const base = listOf(inherited).filter(isPlain)
+  const development = isForTests ? [] : servicesWith(plain, base)
   // TEST_DB_NAME goes with DB_HOST, as a DB_NAME in .env.test does.
-  const forTests = [...(isForTests ? own.filter(isPlain) : []), ...own.filter(variable => !isPlain(variable))]
-  const find = (kind: 'env-file' | 'test-variable', set: Variable[], below: Variable[]): Rule[] =>
-    (set.length === 0
-      ? []
-      : servicesIn(new Map([...below, ...set].map(one => [one.name.replace(TEST_WORD, '').toUpperCase(), one])))
-    ).flatMap(({ variables: parts, urls: all }): Rule[] => {
-      // Another host alone may be just another way to the development database, so it does not make a database the tests' own.
-      const deciding = parts.find(
-        (one, index) => set.includes(one) && (kind === 'env-file' || index === 0 || /PORT|UR[LI]/i.test(one.name)),
-      )
-      const urls = all.filter(({ name }) => kind === 'env-file' || name !== UNKNOWN_NAME)
-      const effect = kind === 'env-file' ? 'deny' : 'allow'
-      return deciding && urls.length > 0 ? [{ kind, effect, text: deciding.name, source, patterns: [], urls }] : []
-    })
-  return [...find('env-file', development, base), ...find('test-variable', forTests, [...base, ...development])]
+  const forTests = isForTests ? servicesWith([...plain, ...marked], base, true) : servicesWith(marked, [...base, ...plain], true)
+  return [
+    ...development.map((service): Rule => ({ kind: 'env-file', effect: 'deny', source, patterns: [], ...service })),
+    ...forTests.map((service): Rule => ({ kind: 'test-variable', effect: 'allow', source, patterns: [], ...service })),
+  ]
 }
+
+/** The services in which one of the `own` variables has a part, each with that variable's name. They take other parts from the `inherited`. */
+function servicesWith(own: Variable[], inherited: Variable[], isForTests = false): Array<Pick<Rule, 'text' | 'urls'>> {
+  if (own.length === 0) return []
+  const byKey = (variables: Variable[]): Map<string, Variable> => new Map(variables.map(one => [keyOf(one), one]))
+  const before = byKey(inherited)
+  // Another host alone may be just another way to the development database. It takes its own name or another port to be the tests'.
+  const setsApart = (one: Variable, index: number): boolean =>
+    index === 0 || (keyOf(one).endsWith('PORT') && one.value !== before.get(keyOf(one))?.value)
+  return servicesIn(byKey([...inherited, ...own])).flatMap(({ variables, urls }) => {
+    const variable = variables.find((one, index) => own.includes(one) && (!isForTests || setsApart(one, index)))
+    const kept = urls.filter(({ name }) => !isForTests || name !== UNKNOWN_NAME)
+    return variable && kept.length > 0 ? { text: variable.name, urls: kept } : []
+  })
+}
+
+const keyOf = ({ name }: Variable): string => name.replace(TEST_WORD, '').toUpperCase()
 
 const listOf = (variables: Environment): Variable[] => Object.entries(variables).map(([name, value = '']) => ({ name, value }))

@@ -27,6 +27,7 @@ const PARTS: Array<[Part, RegExp]> = [
   ['name', /^NAME$/],
   ['kind', /^(?:CONNECTION|DIALECT|CLIENT|DRIVER|TYPE)$/],
 ]
+const OTHER_NAME = /_(?:USER|TABLE|SCHEMA|COLLECTION|CONTAINER|VOLUME|SERVICE|APP|POOL)_NAME$/
 const PRODUCTS: Array<[Scheme, RegExp]> = [
   ['postgres', /(?:^|_)(?:PG|PGSQL|POSTGRES(?:QL)?)(?:_|$)/i],
   ['mysql', /(?:^|_)(?:MYSQL2?|MARIA(?:DB)?)(?:_|$)/i],
@@ -49,11 +50,11 @@ export function servicesIn(variables: Map<string, Variable>): Service[] {
     const part = /^(?:jdbc:)?[a-z][a-z\d+.-]+:\/\//i.test(variable.value) ? 'url' : PARTS.find(([, words]) => words.test(word))?.[0]
     if (part === 'url') urls.push([variable, prefix])
     // A lone HOST or PORT is where the project itself listens.
-    if (part && prefix && variable.value) groups.set(prefix, { ...groups.get(prefix), [part]: variable })
+    if (part && prefix && variable.value && !OTHER_NAME.test(key)) groups.set(prefix, { ...groups.get(prefix), [part]: variable })
   }
   const byUrl = urls.map(([variable, prefix]) => fromUrl(variable, groups.get(prefix), groups.get('DB')))
   const taken = byUrl.flatMap(service => service.variables)
-  const byParts = [...groups].map(([prefix, parts]) => fromParts(prefix, parts))
+  const byParts = [...groups].map(([prefix, parts]) => fromParts(prefix, { ...addressFor(prefix, parts, groups), ...parts }))
   const services = [...byUrl, ...byParts.filter(service => service.variables.some(one => !taken.includes(one)))]
   const isPlausible = ({ host = '', port = 1, name = '' }: UrlPattern): boolean =>
     HOST.test(host) && port > 0 && port < 65_536 && !/[@/]/.test(name)
@@ -62,13 +63,26 @@ export function servicesIn(variables: Map<string, Variable>): Service[] {
 
 /** The variables of one service share a prefix, in which a product has one spelling: MONGODB_URI and MONGO_DB_NAME belong together. */
 function splitName(key: string): [prefix: string, word: string] {
-  const words = key.replace(/^(PG|MYSQL|REDIS|MONGO)(?=HOST|PORT|DATABASE)/, '$1_').split('_')
+  const words = key
+    .replace(/_DB_(?:INDEX|NUMBER)$/, '_DB')
+    .replace(/^(PG|MYSQL|REDIS|MONGO)(?=HOST|PORT|DATABASE)/, '$1_')
+    .split('_')
   const word = words.pop() ?? ''
   const prefix = words
     .join('_')
     .replace(/(?<=^|_)DATABASE$/, 'DB')
     .replace(/(?<=MONGO|MYSQL|REDIS|POSTGRES|POSTGRESQL|PG)_?(?:INIT)?DB$/, '')
   return [prefix.replace(/POSTGRES(?:QL)?$/, 'PG'), word]
+}
+
+/** A database with no address of its own lies where a related one does: REDIS_CACHE_DB at REDIS_HOST, and POSTGRES_DB at DB_HOST. */
+function addressFor(prefix: string, own: Parts, groups: Map<string, Parts>): Parts {
+  const isSql = (one: string): boolean => /^(?:DB|PG|MYSQL|MARIADB|MONGO)$/.test(one)
+  if (own.host || own.port || own.url || !(own.database ?? (isSql(prefix) && own.name))) return {}
+  const isRelated = (other: string): boolean =>
+    prefix.startsWith(`${other}_`) || (isSql(prefix) && isSql(other) && [prefix, other].includes('DB'))
+  const { host, port } = [...groups].find(([other, parts]) => isRelated(other) && (parts.host ?? parts.port))?.[1] ?? {}
+  return { host, port }
 }
 
 function fromUrl(variable: Variable, own: Parts = {}, general: Parts = {}): Service {
@@ -84,12 +98,13 @@ function fromUrl(variable: Variable, own: Parts = {}, general: Parts = {}): Serv
   const hasDatabases = !isHttp(first) && first.scheme !== 'tcp'
   const other = own.database ?? own.name ?? (first.scheme === 'redis' ? undefined : (general.database ?? general.name))
   const separate = hasDatabases && first.name === undefined ? other : undefined
-  const given = first.name ?? /[?&]db=(\d+)/.exec(url)?.[1] ?? separate?.value
+  const parameter = (key: string): string | undefined => (hasDatabases ? new RegExp(`[?&]${key}=(\\d+)(?:&|$)`).exec(url)?.[1] : undefined)
+  const given = first.name ?? parameter('db') ?? separate?.value
   const names = hasDatabases ? namesOf(first.scheme, given) : [undefined]
   return {
     variables: separate ? [separate, variable] : [variable],
     urls: known.flatMap(({ scheme, host = 'localhost', port }) =>
-      names.map(name => ({ scheme, host, port: port ?? portOf(scheme, host), name })),
+      names.map(name => ({ scheme, host, port: Number(parameter('port')) || (port ?? portOf(scheme, host)), name })),
     ),
   }
 }

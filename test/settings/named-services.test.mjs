@@ -21,6 +21,7 @@ t.test('every way of saving a file gives the same service', async t => {
     `\ufeff${line}\r\n`,
     Buffer.from(`\ufeff${line}\r\n`, 'utf16le'),
     Buffer.from(`# café\n${line}`, 'latin1'),
+    'DATABASE_URL=postgres://app:a@hunter2#1@localhost/shop',
     `a stray line\nexport DATABASE_URL = "${LOGIN}/shop" # mine\n`,
     `# DATABASE_URL=${LOGIN}/old\nDATABASE_URL='postgres://app:\${SECRET}@$WHERE/\${WHAT:-shop}'\nWHERE=localhost\nSECRET=hunter2`,
   ]
@@ -41,15 +42,23 @@ t.test('test variables take their other parts from .env, and never free its data
   const files = {
     '.env': 'DB_HOST=db\nDB_PORT=5432\nDB_NAME=shop\nTEST_DB_NAME=one',
     '.env.test': 'DB_NAME=two\nOTHER_URL=postgres://db/shop',
-    '.env.test.local': 'DB_HOST=localhost',
+    '.env.test.local': 'DB_HOST=localhost\nDB_PORT=5432\nADMIN_URL=mysql://localhost',
   }
-  t.strictSame(listed(t, files, { env: { DATABASE_URL_TESTS: `${LOGIN}/three`, DATABASE_URL: `${LOGIN}/four` } }), [
-    'DB_NAME in .env: postgres://db:5432/shop protected',
-    'TEST_DB_NAME in .env: postgres://db:5432/one free',
-    'OTHER_URL in .env.test: postgres://db:5432/shop protected',
-    'DB_NAME in .env.test: postgres://db:5432/two free',
-    'DATABASE_URL_TESTS: postgres://localhost:5432/three free',
-  ])
+  t.strictSame(
+    listed(t, files, { env: { npm_config_test_url: SHOP, DATABASE_URL_TESTS: `${LOGIN}/three`, DATABASE_URL: `${LOGIN}/four` } }),
+    [
+      'DB_NAME in .env: postgres://db:5432/shop protected',
+      'TEST_DB_NAME in .env: postgres://db:5432/one free',
+      'OTHER_URL in .env.test: postgres://db:5432/shop protected',
+      'DB_NAME in .env.test: postgres://db:5432/two free',
+      'DATABASE_URL_TESTS: postgres://localhost:5432/three free',
+    ],
+  )
+})
+
+t.test("another port makes a database of the same name the tests' own", async t => {
+  const files = { '.env': 'PGHOST=localhost\nPGDATABASE=shop', '.env.test': 'PGPORT=5433' }
+  t.equal(listed(t, files).at(-1), 'PGPORT in .env.test: postgres://localhost:5433/shop free')
 })
 
 t.test('variables that refer to each other without end are read quickly', async t => {

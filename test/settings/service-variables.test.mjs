@@ -22,7 +22,9 @@ check('a URL names an address and a database, and keeps no secret', [
   ['https://hooks.invalid:*', 'A=https://hooks.invalid/services/secret'],
   ['tcp://localhost:5672', 'A=amqp://user:secret@localhost/vhost'],
   ['tcp://db:1433/*', 'A=sqlserver://db;password=secret'],
-  ['', 'A=postgres://user:12/secret@db/shop B=postgres://user:secret C=file:///a.db D=s3://bucket'],
+  ['postgres://db:*/shop', 'A=postgres://user:12/se;c=ret@db/shop'],
+  ['postgres://localhost:6000/shop', 'A=postgres://localhost/shop?port=6000'],
+  ['', 'B=postgres://user:secret C=file:///a.db D=s3://bucket'],
 ])
 
 check('a URL with no database takes it from a variable beside it', [
@@ -41,6 +43,9 @@ check('variables with one prefix are the parts of one service', [
   ['redis://localhost:6379/0', 'REDIS_HOST=localhost'],
   ['redis://localhost:1/2', 'REDIS_PORT=1 REDIS_DB=2'],
   ['tcp://localhost:1025', 'SMTP_HOST=localhost SMTP_PORT=1025 SMTP_NAME=a'],
+  ['redis://localhost:1/0 redis://localhost:1/2', 'REDIS_PORT=1 REDIS_CACHE_DB=2'],
+  ['redis://localhost:1/2', 'REDIS_PORT=1 REDIS_DB_INDEX=2'],
+  ['tcp://db:1/* postgres://db:1/shop', 'DB_HOST=db DB_PORT=1 POSTGRES_DB=shop'],
   ['tcp://a:1 tcp://b:2', 'KAFKA_BROKERS=a:1,b:2'],
 ])
 
@@ -48,6 +53,6 @@ check('these name no service', [
   ['', 'HOST=0.0.0.0 PORT=3000 METRICS_PORT=9000'],
   ['', 'SMTP_HOST=localhost'],
   ['', 'DB_CLIENT=sqlite3 DB_NAME=shop'],
-  ['', 'LOGIN=admin:1234 APP_NAME=shop USE_DB=true'],
+  ['', 'LOGIN=admin:1234 APP_NAME=shop USE_DB=true DB_USER_NAME=a DB_TABLE_NAME=b'],
   ['', 'DB_HOST=localhost DB_PORT=none'],
 ])
