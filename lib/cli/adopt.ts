@@ -3,6 +3,7 @@ import type * as ChildProcess from 'node:child_process'
 import type * as Os from 'node:os'
 import type * as Readline from 'node:readline/promises'
 import { recordReader } from '../journal/reader.js'
+import { isNamedForRealData } from '../policy/names.js'
 import { usersPolicy } from '../policy/policy.js'
 import { isUrl } from '../policy/urls.js'
 import { commandText } from '../protocol/command-text.js'
@@ -109,13 +110,18 @@ function addDisposable(paths: string[], file: string): boolean {
   return addDisposableRules(proposeDisposable(withoutUsersRule(paths, settings), settings), file, settings)
 }
 
-/** The next run would find these databases there, and take them for someone else's. A random name will not come again. */
+/**
+ * The next run would find these databases there, and take them for someone else's. A random name will not come again, and
+ * on another machine a name like `app_development` holds real data.
+ */
 function addDatabases(urls: string[], file: string): void {
   const settings = settingsFrom({})
   const judge = judgeFrom(settings)
   const isNeeded = (url: string): boolean => {
     const { outcome, reason } = verdictOnUrl(url, judge)
-    return outcome !== 'free' && reason !== 'env-file' && reason !== 'user' && !parseTempName(basename(url))
+    const name = basename(url)
+    const isRandom = parseTempName(name) !== undefined || /[a-z]\d+[a-z]/i.test(name)
+    return outcome !== 'free' && reason !== 'env-file' && reason !== 'user' && !isRandom && !isNamedForRealData(name)
   }
   addDisposableRules(urls.filter(isNeeded), file, settings)
 }

@@ -25,7 +25,9 @@ ${RULE_HELP}`,
       paths.length === 0 || paths.some(path => source !== undefined && absolute(path) === absolute(source))
     const services = listServices(own, isGiven)
     if (paths.length + services.lines.length === 0 || paths.includes(''))
-      throw new UsageError('explain needs a path, as in: writefence explain state.json')
+      throw new UsageError(
+        `${paths.length === 0 ? 'no env file here names a service, so ' : ''}explain needs a path, as in: writefence explain state.json`,
+      )
     const answers = paths.map(path => explainPath(path, [...(runningJudges() ?? []), own]))
     print([...answers.flatMap(describe), ...services.lines].map(printable))
     return Number(paths.length === 0 ? services.isAnyProtected : answers.some(answer => answer.protected))

@@ -14,7 +14,7 @@ import { headersIn } from '../protocol/token.js'
 import { printable } from '../report/escape.js'
 import { RunFinisher } from '../run/finish.js'
 import { removeRunFolder } from '../run/folder.js'
-import { printLive } from '../run/live.js'
+import { printIfStuck, printLive } from '../run/live.js'
 import { settleShadow } from '../run/shadow.js'
 import type { RootState } from '../run/start.js'
 import { processesOf, progressWith } from '../run/survivors.js'
@@ -91,6 +91,7 @@ async function runCommand(args: string[], inherited: number[], state: RootState,
     const command = await unfenced(() => launcher.launch(withCallersLimit(guardedArgs, env), env, inherited, token))
     unfenced(() => relay.attach(command))
     printLive(state)
+    printIfStuck(state)
     return await command.ended
   } catch (error) {
     printError(`writefence: ${printable((error as Error).message)}\n`)

@@ -20,17 +20,24 @@ export function serviceAdvice(groups: Group[], rulesFor: (groups: Group[]) => st
     ...cures,
     ...(databases.length > 0 ? [`If only the tests use it, say so with "disposable": ${rulesFor(databases)}.`] : []),
     `${isNote ? `${stopper} stops this. ` : ''}If it is meant, ${rule}.`,
+    ...(denied.length === 0 && groups.some(isWholeServer)
+      ? ['An "allow" for a whole server frees all of its databases, your own too.']
+      : []),
   ]
 }
 
-function cureFor({ path, reason, variable }: Group): string {
+/** In MySQL a URL with no name also stands for a connection with no database. */
+const isWholeServer = ({ path, reason }: Group): boolean => reason !== 'maintenance' && /^(?!http|tcp)\w+:\/\/[^/]*$/.test(path)
+
+function cureFor(group: Group): string {
+  const { path, reason, variable } = group
   const what = variable === undefined ? 'the tests' : printable(variable)
-  if (reason === 'whole-server')
+  if (isWholeServer(group))
     return `Give the tests a server of their own${path.startsWith('redis') ? ', or use FLUSHDB in place of FLUSHALL' : ''}.`
   if (/^(?:http|tcp)/.test(path))
     return `Point ${what} at ${reason === 'env-file' ? 'a mock or at another port' : 'a server that the tests start, or at a mock'}.`
   if (path.startsWith('redis'))
-    return `Point ${what} at a local Redis with a number of the tests' own, such as redis://localhost/${path.endsWith('/15') ? 14 : 15}.`
+    return `Point ${what} at a local Redis with a number of the tests' own, such as ${/^redis:\/\/localhost[:\d]*/.exec(path)?.[0] ?? 'redis://localhost'}/${path.endsWith('/15') ? 14 : 15}.`
   const stem = basename(path)
     .replace(/[_-]?(?<![a-z])(?:dev|development|prod|production|staging|local|test)(?![a-z])/gi, '')
     .replace(/^[_-]/, '')

@@ -2,6 +2,7 @@
 import { appendEvent, followEvents } from '../journal/events.js'
 import { followJournal } from '../journal/journal.js'
 import { isViolationRecord } from '../protocol/record.js'
+import { readsOtherPrograms } from '../protocol/run.js'
 import { isTerminal, wantsColour } from '../report/escape.js'
 import { RecordGroups } from '../report/groups.js'
 import { formatText, type TextOptions } from '../report/text.js'
@@ -12,6 +13,7 @@ import type { RootState } from './start.js'
 
 const TICK_MS = 250
 const QUIET_TICKS = 4
+const STUCK_MS = 5000
 
 /** A violation, or a change to a file that may be the user's new work. */
 export const isUrgent = (record: LogRecord): boolean => isViolationRecord(record) || record.reason === 'new-file'
@@ -33,6 +35,23 @@ export function printLive(state: RootState): void {
     appendEvent(header, { type: 'printed', count })
     pending = new RecordGroups()
   }, TICK_MS)
+  timer.unref()
+}
+
+/** A teardown that is refused may never close its connections, and the run then hangs. Off a terminal nothing else would show why. */
+export function printIfStuck(state: RootState): void {
+  if (isTerminal(2) || !readsOtherPrograms(state.header)) return
+  const refused = new RecordGroups()
+  const readJournal = followJournal(state.header, entry => entry.event === 'network' && entry.action === 'blocked' && refused.add(entry))
+  const timer = setInterval(() => {
+    const before = refused.records
+    readJournal()
+    if (refused.violations === 0 || refused.records > before) return
+    clearInterval(timer)
+    printError(
+      `\n${formatText(refused, summaryOptions(state))}  The run is still going. If it hangs, a failed teardown may have left a connection open.\n`,
+    )
+  }, STUCK_MS)
   timer.unref()
 }
 
