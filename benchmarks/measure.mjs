@@ -35,7 +35,7 @@ export function project(deny = ['**/*.sqlite'], files = {}) {
   const made = new Project()
   cleanUps.push(() => made.remove())
   made.write({
-    'package.json': JSON.stringify({ name: 'bench', writefence: { defaults: 'wide', network: 'block', deny } }),
+    'package.json': JSON.stringify({ name: 'bench', writefence: { defaults: 'wide', network: 'wide', deny } }),
     'node_modules/writefence': symlink(REPOSITORY),
     'state.json': '{}',
     'empty.cjs': '',

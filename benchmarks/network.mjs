@@ -61,7 +61,7 @@ export async function network() {
     const sides = { read: ask && (() => ask('read')), unread: ask && (() => ask('unread')) }
     await medians(WARM_UP_ROUNDS, sides)
     const us = await medians(ROUNDS, sides)
-    ratio(`${title}, with \`"network": "block"\``, 'an unread connection', us.read, us.unread, 'µs')
+    ratio(`${title}, with \`"network": "wide"\``, 'an unread connection', us.read, us.unread, 'µs')
     await cleanUp()
   }
 }

@@ -13,7 +13,7 @@ const WITH_NUMBERS = /^(?:SELECT|SWAPDB|MOVE|COPY)$/
 const REFUSED_SELECT =
   /(?<=^|\r\n)-(?:ERR (?:DB index is out of range\r|invalid DB index\r|SELECT is not allowed|unknown command .select.)|NOPERM [^\r]*'select')/gi
 const MAX_SELECTS = 64
-const [LIST, STRING, CR, ZERO] = [0x2a, 0x24, 0x0d, 0x30]
+const [LIST, STRING, ERROR, CR, ZERO] = [0x2a, 0x24, 0x2d, 0x0d, 0x30]
 
 export const redis: Protocol = {
   recognise(start) {
@@ -73,8 +73,8 @@ class Selection {
   }
 
   private readonly onAnswer = (answer: Buffer): boolean => {
-    const mayHaveError = answer.includes('-ERR ') || answer.includes('-NOPERM ')
-    for (const _ of (mayHaveError && answer.toString('latin1').match(REFUSED_SELECT)) || []) {
+    const mayHaveError = answer.includes(ERROR) && (answer.includes('-ERR ') || answer.includes('-NOPERM '))
+    for (let left = mayHaveError ? (answer.toString('latin1').match(REFUSED_SELECT)?.length ?? 0) : 0; left > 0; left--) {
       // A server that refuses one number refuses all higher ones.
       const highest = String(Math.max(...this.numbers.map(Number)))
       const wasCurrent = highest === this.numbers.at(-1)
