@@ -42,7 +42,7 @@ export interface LogRecord {
   msg: string
   v: number
   run: string
-  event: 'write' | 'read' | 'change' | 'spawn' | 'network' | 'notice'
+  event: 'write' | 'read' | 'change' | 'spawn' | 'network' | 'program' | 'leftover' | 'notice'
   action: 'blocked' | 'logged' | 'shadowed'
   layer: 'hook' | 'kernel' | 'verify'
   /** Whether it fails a strict run. */
@@ -79,6 +79,8 @@ export interface LogRecord {
   target?: string
   /** For a change with no write seen, the programs out of the hook's sight that were running when it happened, likeliest first. */
   suspects?: Array<{ command: string; spawnedAt: string[]; test?: string }>
+  /** The write was not seen, but a shell's line plainly says it. */
+  fromCommandLine?: true
   /** A `quiet` rule blocked it. */
   quiet?: true
   /** It went ahead, and `"defaults": "wide"` would have blocked it. */

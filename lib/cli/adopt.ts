@@ -92,7 +92,11 @@ function runOnce(command: string[]): Round {
     const created = new Set<string>()
     const take = (record: LogRecord): unknown => (record.op === CREATED_DATABASE ? created.add(record.path ?? '') : grouped.add(record))
     if (lstat(log) && signal === null) withOpen(log, constants.O_RDONLY, fd => recordReader().drain(fd, take))
-    return { status, groups: [...grouped.groups.values()].filter(({ violation }) => violation), created: [...created] }
+    return {
+      status,
+      groups: [...grouped.groups.values()].filter(({ violation, kind }) => violation && kind !== 'leftover'),
+      created: [...created],
+    }
   } finally {
     removeTree(folder)
   }

@@ -38,7 +38,7 @@ function describe(answer: Explanation): string[] {
   const verdict = answer.protected ? 'protected' : 'free'
   return [
     `${answer.requested}: ${verdict}`,
-    `  ${isUrl(answer.path) ? 'names   ' : answer.path === absolute(answer.requested) ? 'path    ' : 'leads to'}  ${answer.path}`,
+    `  ${isUrl(answer.path) || answer.path.startsWith('program:') ? 'names   ' : answer.path === absolute(answer.requested) ? 'path    ' : 'leads to'}  ${answer.path}`,
     `  because   ${answer.because ?? (ruleText(answer) || 'no rule covers it')}`,
   ]
 }

@@ -17,7 +17,7 @@ import { print, settingsFrom, UsageError, type Subcommand } from './usage.js'
 export const init: Subcommand = {
   help: `Usage: writefence init [--dry-run | -- COMMAND…]
 
-Writes ${SETTINGS_FILE} with "defaults": "wide" and "network": "wide".
+Writes ${SETTINGS_FILE} with the widest protection, and a report of leftovers.
 Git-ignored state files and databases go under "deny", and the folders that
 the project's own files call outputs under "disposable". Then it shows the test
 script to use, and the runner's adapter. An existing file is left as it is.
@@ -68,6 +68,7 @@ function settingsStep(settings: Settings, dryRun: boolean, addsCures: boolean): 
     if (settings.defaults === true) lines.push('Add "defaults": "wide" to protect all that a run did not make itself.')
     if (settings.network === 'report' || settings.network === 'block')
       lines.push('Set "network": "wide" to protect databases and services, and all that the env files name.')
+    if (settings.programs === 'report') lines.push('Add "programs": "block" to stop commands that change the machine or the desktop.')
     if (disposable.length > 0 && !addsCures)
       lines.push(`Add ${printableJson(disposable)} to "disposable". The project's own files call them outputs.`)
     if (deny.length > 0) lines.push('These look like live state, and no rule covers them. Consider adding them to "deny":')
@@ -75,7 +76,15 @@ function settingsStep(settings: Settings, dryRun: boolean, addsCures: boolean): 
   }
   const schema = lstat(join(cwd, 'node_modules/writefence')) ? { $schema: './node_modules/writefence/schema.json' } : {}
   const text = printableJson(
-    { ...schema, defaults: 'wide', network: 'wide', deny, ...((disposable.length > 0 || addsCures) && { disposable }) },
+    {
+      ...schema,
+      defaults: 'wide',
+      network: 'wide',
+      programs: 'block',
+      leftovers: 'report',
+      deny,
+      ...((disposable.length > 0 || addsCures) && { disposable }),
+    },
     2,
   )
   if (!dryRun) create(join(cwd, SETTINGS_FILE), `${text}\n`)

@@ -10,6 +10,7 @@ import { headersIn } from '../protocol/token.js'
 import { printable } from '../report/escape.js'
 import { startRun, withoutShadow, type RootState } from '../run/start.js'
 import { SetupError } from '../settings/error.js'
+import { isProgramRule } from '../settings/programs.js'
 import type { Settings } from '../settings/settings.js'
 import { isUrlRule } from '../settings/urls.js'
 import { mountCopies } from '../shadow/mounts.js'
@@ -33,6 +34,10 @@ export async function prepareRun(asked: Settings, outer: string | undefined, inh
       blocksServices(asked) ||
       [...asked.deny, ...asked.quiet].some(rule => isUrlRule(rule, asked.launch)) ||
       outerRuns.some(readsOtherPrograms),
+    programs:
+      [asked, ...outerRuns].some(({ programs }) => programs === 'block') ||
+      [...asked.deny, ...asked.quiet].some(isProgramRule) ||
+      outerRuns.some(run => run.deniedPrograms.length > 0),
   }
   let settings = asked
   let launcher = plainLauncher

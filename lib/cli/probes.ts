@@ -36,6 +36,7 @@ export const PROBES: Probe[] = [
   },
   { title: 'node:sqlite', code: "new (require('node:sqlite').DatabaseSync)(file).close()" },
   ...HOOK_LAYERS.flatMap(({ probe }) => probe ?? []),
+  { title: 'git', code: "cp.spawnSync('git', ['config', '--file', file, 'a.b', 'c'])" },
   { title: 'a shell', code: `cp.execSync('echo x > "' + file + '"', { stdio: 'ignore' })`, isUnseenByHook: true },
 ]
 

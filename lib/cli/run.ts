@@ -38,6 +38,7 @@ own, or 1 if it succeeded in strict mode with violations.
   --diff                in shadow mode, print what would have changed
   --home HOW            real, or scratch for a private, empty home
 ${RULE_HELP}
+  --leftovers HOW       keep, report, clean or fail, for what the run leaves behind
   --log FILE            append records to a file
   --reads HOW           ignore, report or block reads of what --deny covers
   --verify HOW          fail, warn or off, for changes that no layer saw

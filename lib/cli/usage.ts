@@ -30,11 +30,13 @@ export const RULE_OPTIONS: Options = {
   defaults: text,
   'no-defaults': { type: 'boolean' },
   network: text,
+  programs: text,
 }
 export const RUN_OPTIONS: Options = {
   ...RULE_OPTIONS,
   mode: text,
   home: text,
+  leftovers: text,
   diff: { type: 'boolean' },
   log: text,
   reads: text,
@@ -44,13 +46,14 @@ export const RUN_OPTIONS: Options = {
   'no-undo': { type: 'boolean' },
 }
 
-export const RULE_HELP = `  --deny RULE           protect a path, glob or URL (repeatable)
-  --allow RULE          permit a path, glob or URL (repeatable)
+export const RULE_HELP = `  --deny RULE           protect a path, glob, URL or program:NAME (repeatable)
+  --allow RULE          permit a path, glob, URL or program:NAME (repeatable)
   --quiet-rule RULE     block writes to a path or glob, but fail nothing (repeatable)
   --disposable RULE     permit a path or glob, except for tracked files (repeatable)
   --defaults HOW        the built-in rules: true, wide or false
   --no-defaults         leave out the built-in rules
   --network HOW         report, block, wide or ignore, for databases and services
+  --programs HOW        report, block or ignore, for commands that change the machine
   --config FILE         read this settings file first`
 
 export function parseCommandLine(args: string[], subcommand: Subcommand): { values: Values; operands: string[] } {
@@ -69,7 +72,21 @@ export function parseCommandLine(args: string[], subcommand: Subcommand): { valu
 }
 
 /** The settings whose value is that of a flag, as it was given. */
-const PLAIN_SETTINGS = ['mode', 'network', 'deny', 'allow', 'quiet', 'disposable', 'home', 'log', 'reads', 'verify', 'kernel']
+const PLAIN_SETTINGS = [
+  'mode',
+  'network',
+  'programs',
+  'leftovers',
+  'deny',
+  'allow',
+  'quiet',
+  'disposable',
+  'home',
+  'log',
+  'reads',
+  'verify',
+  'kernel',
+]
 const flagOf = (setting = ''): string => (setting === 'quiet' ? 'quiet-rule' : setting)
 
 export function settingsFrom(values: Values): Settings {

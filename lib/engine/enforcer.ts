@@ -1,8 +1,9 @@
 // Every layer submits its attempts here. Each enclosing run judges them, what needs a record gets one, and the layer gets its answer.
+import type { Interest } from '../commands/attempts.js'
 import { appendEvent } from '../journal/events.js'
 import type { History, PendingCall } from '../ownership/history.js'
 import { listWorkspace, takeInventory, type FolderListing } from '../ownership/inventory.js'
-import { isOnPath, passedName, type Attempt } from '../policy/attempt.js'
+import { passedName, type Attempt } from '../policy/attempt.js'
 import { isProtected, nameOf } from '../policy/decide.js'
 import type { RunEvent } from '../protocol/events.js'
 import type { Format } from '../protocol/record.js'
@@ -14,6 +15,7 @@ import { processOf } from '../system/processes.js'
 import { keepAhead } from '../undo/ahead.js'
 import type { Keeper } from '../undo/keeper.js'
 import { refusalAmong } from './actions.js'
+import { verdictsOnCommand } from './command-lines.js'
 import { Judge } from './judge.js'
 import type { RunVerdict } from './run-verdict.js'
 import { entriesAtRisk, keepBefore, keeperOf } from './keeping.js'
@@ -46,7 +48,7 @@ export class Enforcer {
   /** The guards for git and Python, and all warnings about what the hook misses, are for these. */
   runsWithoutKernelLayer: RunHeader[] = []
   /** What any of the runs asks for. */
-  watches = { reads: false, network: false, urlRules: false }
+  watches = { reads: false, network: false, urlRules: false, programs: false }
   readonly recorder: Recorder
   private knownJudges: Judge[] | undefined
   private readonly keepers = new Map<Judge, Keeper>()
@@ -68,6 +70,7 @@ export class Enforcer {
       reads: runs.some(run => run.reads !== 'ignore'),
       network: runs.some(watchesNetwork),
       urlRules: runs.some(run => run.hasUrlRules),
+      programs: runs.some(run => run.programs !== 'ignore' || run.deniedPrograms.length > 0),
     }
     this.knownJudges = undefined
     this.expectsUnseen = false
@@ -76,6 +79,12 @@ export class Enforcer {
   /** Most processes never write, so the rules are unpacked only now. */
   get judges(): Judge[] {
     return (this.knownJudges ??= runsIn(this.token).map(({ header, rules }) => new Judge(header, rules(), msg => this.warn(msg, [header]))))
+  }
+
+  /** What the reader of command lines has to know about the runs. */
+  get interest(): Interest {
+    const { workspace, tempFolders = [] } = this.runs.at(-1)?.start ?? {}
+    return { workspace, tempFolders, deniedPrograms: this.runs.flatMap(run => run.deniedPrograms) }
   }
 
   submit(given: Attempt, writer = this.options.writer): Answer {
@@ -131,8 +140,8 @@ export class Enforcer {
   }
 
   private verdictsOn(attempt: Attempt, writer?: Writer): RunVerdict[] {
-    const isSeenLater = isOnPath(attempt) && attempt.isFromCommandLine
-    return this.judges.flatMap(judge => (isSeenLater && judge.run.hasKernelLayer ? [] : judge.verdictsOn(attempt, writer)))
+    const isGuessed = 'isFromCommandLine' in attempt
+    return this.judges.flatMap(judge => (isGuessed ? verdictsOnCommand(judge, attempt, writer) : judge.verdictsOn(attempt, writer)))
   }
 
   private goAhead(attempt: Attempt, verdicts: RunVerdict[], writer: Writer): PendingCall | undefined {

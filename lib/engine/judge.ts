@@ -56,7 +56,7 @@ export class Judge<Run extends RunSettings = RunHeader> {
       .filter(rule => rule.kind === 'quiet' && rule.effect === 'allow')
       .map((rule): Rule => noPrototype({ ...rule, effect: 'deny' }))
     const exceptions = rules.filter(rule => rule.kind === 'own' || (rule.kind === 'user' && rule.effect === 'allow'))
-    const plainRun: RunSettings = { ...run, defaults: false, reads: 'ignore', network: 'ignore' }
+    const plainRun: RunSettings = { ...run, defaults: false, reads: 'ignore', network: 'ignore', programs: 'ignore' }
     this.quietJudge = quiet.length === 0 ? undefined : new Judge(plainRun, [...quiet, ...exceptions], warn, this.history)
   }
 
@@ -71,7 +71,8 @@ export class Judge<Run extends RunSettings = RunHeader> {
     let verdicts = this.judgeEach(attempt, writer)
     // Tools' caches only ever free a path, so their rules are compiled only once something seems to be wrong.
     const mayBeCache = ({ outcome, reason }: Verdict): boolean => outcome !== 'free' && reason !== 'user'
-    if (attempt.effect !== 'use' && verdicts.some(mayBeCache) && this.addToolRules()) verdicts = this.judgeEach(attempt, writer)
+    if (attempt.effect !== 'use' && attempt.effect !== 'start' && verdicts.some(mayBeCache) && this.addToolRules())
+      verdicts = this.judgeEach(attempt, writer)
     const last = verdicts.at(-1)
     if (last?.outcome === 'protected' && last.reason === 'older-file' && last.subject.kind === 'path')
       last.why = this.history.whyOthers(last.subject.path)
@@ -136,13 +137,14 @@ export class Judge<Run extends RunSettings = RunHeader> {
   }
 
   private factsAbout(subject: Subject, attempt: Attempt | undefined, writer?: Writer): Facts {
-    const { defaults, network, start } = this.run
+    const { defaults, network, programs, start } = this.run
     const place = subject.kind === 'path' ? subject : { path: nameOf(subject), entry: undefined }
     const rule = this.ruleFor(subject)
     const peer = attempt?.effect === 'use' ? attempt.peer : undefined
     return {
       defaults,
       network,
+      programs,
       rule,
       isOlder: subject.kind === 'process' || (isSocket(place.entry) && isOlderThan(place.entry, start)),
       owner: () => this.history.ownerOf(place, writer?.isSavingSnapshot),
@@ -161,6 +163,10 @@ export class Judge<Run extends RunSettings = RunHeader> {
   private ruleFor(subject: Subject): Rule | undefined {
     const { policy } = this.context
     if (subject.kind === 'url') return ruleForUrl(this.urlRules, subject)
+    if (subject.kind === 'program') {
+      const rules = policy.rules.filter(({ program }) => program === subject.name)
+      return rules.find(({ effect }) => effect === 'allow') ?? rules[0]
+    }
     if (subject.kind !== 'path') return policy.ruleFor(nameOf(subject))
     const { action, link, path } = subject
     const isTracked = (): boolean => [path, groupOf(path)].some(this.history.lookups.hasTrackedBelow)

@@ -20,14 +20,20 @@ import type { WriterFields } from './writer.js'
 /** Files up to this size are compared by their contents, and larger ones by their times. */
 const LARGEST_COMPARED = 1024 * 1024
 
-const DEEDS: Partial<Record<Attempt['effect'], string>> = { connect: 'a connection to', signal: 'a signal to', use: 'a use of' }
+const DEEDS: Partial<Record<Attempt['effect'], string>> = {
+  connect: 'a connection to',
+  signal: 'a signal to',
+  use: 'a use of',
+  start: 'a start of',
+}
+const EVENTS: Partial<Record<Attempt['effect'], LogRecord['event']>> = { use: 'network', start: 'program' }
 
 type Fields = Omit<RecordFields, 'layer'>
 
 export function fieldsOfRecord(attempt: Attempt, verdict: RunVerdict, action: LogRecord['action'], writer: WriterFields): Fields {
   const { run, subject, isQuiet } = verdict
   const violation = isViolationOf(verdict)
-  const event = attempt.effect === 'use' ? 'network' : accessOf(verdict) === 'read' ? 'read' : 'write'
+  const event = EVENTS[attempt.effect] ?? (accessOf(verdict) === 'read' ? 'read' : 'write')
   const isSource = subject.kind === 'path' && subject.isSource === true
   const common = commonFields(attempt, verdict, writer, isSource)
   const deed = DEEDS[attempt.effect] ?? (event === 'read' ? 'a read of' : 'a write to')
@@ -40,14 +46,14 @@ export function fieldsOfRecord(attempt: Attempt, verdict: RunVerdict, action: Lo
     why: verdict.why,
     ...common,
     scopes: isOnPath(attempt) ? scopesOf(attempt, nameOf(subject)) : undefined,
-    through: attempt.effect === 'use' ? undefined : firstLink(run, [passedName(attempt, isSource), writer.script]),
+    through: EVENTS[attempt.effect] ? undefined : firstLink(run, [passedName(attempt, isSource), writer.script]),
     msg: `${action} ${deed} ${common.target ?? common.path}`,
   }
 }
 
 export function fieldsOfNote(attempt: Attempt, verdict: RunVerdict, writer: WriterFields): Fields {
   const common = commonFields(attempt, verdict, writer, false)
-  const event = attempt.effect === 'use' ? 'network' : 'notice'
+  const event = EVENTS[attempt.effect] ?? 'notice'
   return { level: LEVELS.warn, event, violation: false, unprotected: true, ...common, msg: `${attempt.op} ${common.path}: ${common.rule}` }
 }
 
@@ -65,6 +71,8 @@ function commonFields(attempt: Attempt, verdict: RunVerdict, writer: WriterField
   const { script: _script, inheritsTest: _inherits, partOf: _partOf, passed, env = {}, ...who } = writer
   const [path, requested] = [nameOf(subject), passedName(attempt, isSource)]
   const fields = { op: attempt.op, path, ...ruleFields(verdict), reason, project: run.project, ...who, requested }
+  // A command line may hold a password that is on its way to the keychain.
+  if (subject.kind === 'program') return { ...fields, command: programText(who.command ?? ''), ancestry: who.ancestry?.map(programText) }
   if (subject.kind === 'process') return { ...fields, target: commandText(argumentsOf(subject.pid)) }
   if (subject.kind === 'url')
     return {
@@ -75,6 +83,7 @@ function commonFields(attempt: Attempt, verdict: RunVerdict, writer: WriterField
     }
   return {
     ...fields,
+    fromCommandLine: (isOnPath(attempt) && attempt.certainty !== undefined) || undefined,
     variable: variableBehind([path, requested], env, run),
     requested: (isSource ? passed?.from : passed?.path) ?? requested,
   }

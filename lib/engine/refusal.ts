@@ -25,7 +25,10 @@ export function describeRefusal(attempt: Attempt, verdict: RunVerdict): Refusal 
     return { message, errno: -18, code: 'EXDEV', syscall, path, dest }
   }
   const { rule, source } = ruleFields(verdict)
-  const [path, what] = [nameOf(verdict.subject), attempt.effect === 'use' ? 'database or service' : 'path']
+  const [path, what] = [
+    nameOf(verdict.subject),
+    attempt.effect === 'use' ? 'database or service' : attempt.effect === 'start' ? 'program' : 'path',
+  ]
   const message = `${DENIED}: writefence protects this ${what} (rule ${toJson(rule)}, ${source}), ${syscall} '${path}'`
   return { message, errno: -13, code: DENIED, syscall, path, rule }
 }

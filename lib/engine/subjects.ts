@@ -51,7 +51,7 @@ export class Resolver {
   ) {}
 
   *subjectsOf(attempt: Attempt): Subjects {
-    if (attempt.effect === 'use') return yield attempt.subject
+    if (attempt.effect === 'use' || attempt.effect === 'start') return yield attempt.subject
     if (attempt.effect === 'changeOpenFile') return yield* this.changeOpenFile(attempt)
     if (attempt.effect === 'signal') {
       const { defaults, start } = this.context.run

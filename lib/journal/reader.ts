@@ -6,7 +6,7 @@ const CHUNK = 64 * 1024
 /** Far above any real record. It keeps a file with no line breaks from filling memory. */
 const LONGEST_LINE = 8 * 1024 * 1024
 const NEWLINE = 0x0a
-const EVENTS = ['write', 'read', 'change', 'spawn', 'network', 'notice']
+const EVENTS = ['write', 'read', 'change', 'spawn', 'network', 'program', 'leftover', 'notice']
 const RECORD_START = '{"level":'
 
 /** Reads a file that may still be growing, a chunk at a time. Each line is one JSON value. */

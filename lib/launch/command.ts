@@ -15,6 +15,8 @@ export interface Launcher {
   launch(args: string[], env: Environment, inherited: number[], token: string): Promise<Command>
   /** The processes that the command has left running, if this launcher can tell. */
   survivors(): number[] | undefined
+  /** Waits, and lets the run's processes go on meanwhile. */
+  pause(ms: number): void
   /** Returns whether something of ours stays on, and will remove the run's folder later. */
   close(): boolean
   exit(status: number): void

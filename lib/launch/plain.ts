@@ -1,6 +1,6 @@
 import type * as ChildProcess from 'node:child_process'
 import type * as Os from 'node:os'
-import { builtin, errorCode, windows } from '../system/builtins.js'
+import { builtin, errorCode, pause, windows } from '../system/builtins.js'
 import type { Launcher, Ending } from './command.js'
 import { StartError } from './find.js'
 
@@ -28,6 +28,7 @@ export const plainLauncher: Launcher = {
     }
   },
   survivors: () => undefined,
+  pause,
   close: () => false,
   exit: status => process.exit(status),
 }

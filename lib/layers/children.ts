@@ -1,8 +1,9 @@
 // What every layer does when its program starts another: it passes on the run, and notes a program that it can't see into.
+import { attemptsOf } from '../commands/attempts.js'
 import type { Enforcer } from '../engine/enforcer.js'
 import { envFileVariables } from '../launch/env-file.js'
 import { forbidsHook, isNode } from '../launch/escapes.js'
-import { commandsOf } from '../launch/shell-commands.js'
+import { commandsOf } from '../commands/shell-commands.js'
 import type { Attempt } from '../policy/attempt.js'
 import { CHAIN_VARIABLE, type Environment } from '../protocol/environment.js'
 import { isHook, optionsWithout } from '../protocol/node-options.js'
@@ -32,13 +33,20 @@ export function prepareLaunch<Refusal>(
   withoutHook = false,
 ): PreparedLaunch<Refusal> {
   const env = withoutHook ? withoutOurVariables(launch.env) : childEnvironment(launch, enforcer.token, chain)
+  const hasHookAlone = enforcer.runsWithoutKernelLayer.length > 0
+  const { interest } = enforcer
+  // Most spawns start Node, which is no program of the table's.
+  const isWorthReading = isNode(launch.file) ? interest.deniedPrograms.length > 0 : hasHookAlone || enforcer.watches.programs
+  const commands = isWorthReading ? commandsOf(launch.file, launch.args, env, launch.cwd) : undefined
+  const attempts = commands ? attemptsOf(commands, interest, hasHookAlone) : []
   let { args } = launch
   let refusal: Refusal | undefined
-  for (const layer of enforcer.runsWithoutKernelLayer.length > 0 ? HOOK_LAYERS : []) {
-    for (const attempt of layer.attempts?.({ ...launch, env }) ?? []) refusal ??= check({ ...attempt, isFromCommandLine: true })
-    if (!withoutHook) args = layer.keepLoaded?.({ ...launch, args }) ?? args
-  }
-  return { args, env, refusal, onEnd: refusal ? undefined : noteIfUnseen(enforcer, launch, chain, withoutHook) }
+  const isFree = (attempt: Attempt): boolean => enforcer.preview(attempt).length === 0
+  for (const attempt of attempts)
+    if (attempt.effect === 'start' || !attempt.certainty || (attempt.certainty === 'certain' && !isFree(attempt)))
+      refusal ??= check(attempt)
+  for (const layer of hasHookAlone && !withoutHook ? HOOK_LAYERS : []) args = layer.keepLoaded?.({ ...launch, args }) ?? args
+  return { args, env, refusal, onEnd: refusal ? undefined : noteIfUnseen(enforcer, launch, chain, { withoutHook, commands, attempts }) }
 }
 
 function withoutOurVariables(given: Environment): Environment {

@@ -3,13 +3,12 @@ import { inheritedToken, redirectVariables, tokenVariable, type Environment } fr
 import { extendsToken, headersIn, innermostRun } from '../protocol/token.js'
 import { noPrototype, quietly } from '../system/builtins.js'
 import { bunLayer } from './bun/layer.js'
-import { gitLayer } from './git/layer.js'
 import type { Layer } from './layer.js'
 import { nodeLayer } from './node/layer.js'
 import { pythonLayer } from './python/layer.js'
 
 /** The layers that are on in every run. A new runtime is one more entry here. */
-export const HOOK_LAYERS: Layer[] = [nodeLayer, pythonLayer, bunLayer, gitLayer]
+export const HOOK_LAYERS: Layer[] = [nodeLayer, pythonLayer, bunLayer]
 
 /** The variables to set so that a process started with `env` joins the runs in `token`. */
 export function fenceVariables(env: Environment, token: string): Environment {

@@ -1,4 +1,3 @@
-import type { PathAttempt } from '../policy/attempt.js'
 import type { Environment } from '../protocol/environment.js'
 import type { RunHeader } from '../protocol/run.js'
 
@@ -27,8 +26,6 @@ export interface Layer {
   guards?(launch: Launch): boolean
   /** The launch's arguments, changed so that the command line itself does not drop the layer. */
   keepLoaded?(launch: Launch): string[]
-  /** For a program that is judged by its command line, the writes that it is about to make. */
-  attempts?(launch: Launch): PathAttempt[]
   /** Why a run can't begin in this very process, if it is one of the layer's runtime. */
   whyNoRoot?(): string | undefined
   /** How `doctor` tries the layer: code that has `cp` for child_process, and is to make `file`. */

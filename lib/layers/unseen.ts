@@ -3,15 +3,14 @@ import type { Enforcer } from '../engine/enforcer.js'
 import { appendEvent } from '../journal/events.js'
 import { commandLine, forbidsHook, isNode, UNDER_PERMISSIONS, whyHookIsDropped } from '../launch/escapes.js'
 import { findProgram } from '../launch/find.js'
-import { absoluteIfKnown, commandsOf, programOfCommand, type ShellCommand } from '../launch/shell-commands.js'
-import { UNKNOWN } from '../launch/shell-words.js'
-import type { PathAttempt } from '../policy/attempt.js'
+import { commandsOf, type ShellCommand } from '../commands/shell-commands.js'
+import { UNKNOWN } from '../commands/shell-words.js'
+import { isOnPath, type Attempt, type PathAttempt } from '../policy/attempt.js'
 import { commandText } from '../protocol/command-text.js'
 import { LEVELS } from '../protocol/record.js'
 import { testOf, type SpawnChain } from '../protocol/spawn-chain.js'
 import { hrtime, now, pid, quietly, windows } from '../system/builtins.js'
 import { readBytes } from '../system/disk.js'
-import { operandsOf } from '../system/git.js'
 import { absolute, basename } from '../system/paths.js'
 import { RecentKeys } from '../system/recent.js'
 import { HOOK_LAYERS } from './hooks.js'
@@ -22,8 +21,17 @@ const WRITES_BY_ITSELF = /^--(?:(?:cpu-|heap-)?prof|heapsnapshot|report-|trace-e
 
 const logged = new RecentKeys(1000)
 
-/** For such a program, returns a function to call when it ends. `withoutHook` says that the hook was left out on request. */
-export function noteIfUnseen(enforcer: Enforcer, launch: Launch, chain: SpawnChain, withoutHook = false): (() => void) | undefined {
+interface KnownSoFar {
+  /** The hook was left out on request. */
+  withoutHook?: boolean
+  /** The launch's commands and their attempts, if they have been worked out. */
+  commands?: ShellCommand[] | undefined
+  attempts?: Attempt[]
+}
+
+/** For such a program, returns a function to call when it ends. */
+export function noteIfUnseen(enforcer: Enforcer, launch: Launch, chain: SpawnChain, known: KnownSoFar = {}): (() => void) | undefined {
+  const { withoutHook = false, attempts = [] } = known
   const { file, args, env, uid } = launch
   const otherUser = uid !== undefined && uid !== 0 && uid !== process.getuid?.()
   if (enforcer.runsWithoutKernelLayer.length === 0 && !otherUser) return undefined
@@ -34,11 +42,10 @@ export function noteIfUnseen(enforcer: Enforcer, launch: Launch, chain: SpawnCha
   const escape = forbidden ? UNDER_PERMISSIONS : whyHookIsDropped(line)?.concat(', so a Node that it starts runs without the hook')
   const warning = escape ?? (otherUser ? "runs as another user, so the hook stops its writes but can't record them" : undefined)
   const runs = otherUser && !escape ? enforcer.runs : enforcer.runsWithoutKernelLayer
-  const commands = commandsOf(file, args, env, launch.cwd)
+  const commands = known.commands ?? commandsOf(file, args, env, launch.cwd)
   if (!warning && !withoutHook && commands.length > 0 && commands.every(isSeen)) return undefined
   enforcer.expectUnseen()
-  // A command line is too weak a reason to refuse anything, so only the free outputs are submitted.
-  const outputs = commands.flatMap(namedOutputs).filter(attempt => enforcer.preview(attempt).length === 0)
+  const outputs = attempts.flatMap(namedOutput).filter(attempt => enforcer.preview(attempt).length === 0)
   const pending = outputs.flatMap(attempt => enforcer.submit(attempt).pending ?? [])
 
   // The log gets each program once. The root hears of every start and end.
@@ -67,12 +74,8 @@ function isSeen({ words, env, cwd, outputs }: ShellCommand): boolean {
   return /^#!\s*\S*\/(?:env +)?node\s/.test(start ?? '')
 }
 
-/** The files that a command line plainly says it will make. A name that is absent now is then the run's own, as if the hook had seen it made. */
-function namedOutputs(command: ShellCommand): PathAttempt[] {
-  const program = programOfCommand(command)
-  const operands = operandsOf(command.words.slice(1), /^(?:-[dtrmS]|--(?:date|reference|mode|suffix))$/)
-  const made = /^(?:mkdir|touch|tee)$/.test(program) ? operands : /^(?:cp|ln)$/.test(program) ? command.words.slice(-1) : []
-  return [...command.outputs, ...made]
-    .flatMap(name => absoluteIfKnown(name, command.cwd) ?? [])
-    .map(path => ({ op: 'open', effect: program === 'mkdir' ? 'mkdirs' : 'open', path, isFromCommandLine: true }))
+/** A name that a command line says it will make, and that is absent now, is then the run's own, as if the hook had seen it made. */
+function namedOutput(attempt: Attempt): PathAttempt[] {
+  if (!isOnPath(attempt) || !attempt.certainty || !/^(?:open|mkdirs?|create|copy|copyTree)$/.test(attempt.effect)) return []
+  return [{ op: 'open', effect: attempt.op === 'mkdir' ? 'mkdirs' : 'open', path: attempt.path, isFromCommandLine: true }]
 }

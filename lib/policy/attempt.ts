@@ -4,7 +4,7 @@ import { isFolder, type Entry } from '../system/disk.js'
 import { urlOf, type Peer, type UrlSubject } from './urls.js'
 
 /** In each kind, `op` is the operation's name in records and errors, and `caller` the thread that made the call if that is not ours. */
-export type Attempt = PathAttempt | DescriptorAttempt | SignalAttempt | ServiceAttempt
+export type Attempt = PathAttempt | DescriptorAttempt | SignalAttempt | ServiceAttempt | ProgramAttempt
 
 export type PathEffect =
   /** Opens `path` with `flags`. */
@@ -48,6 +48,8 @@ export interface PathAttempt {
   caller?: number
   /** It was worked out from a command line. A run with the kernel layer skips it, since it will see the program's own calls. */
   isFromCommandLine?: true
+  /** Whether the command is sure to make this write. git's attempts leave it out, since they count either way. */
+  certainty?: 'certain' | 'possible'
 }
 
 /** Changes the mode, owner or times of a file that this process has open. */
@@ -74,8 +76,27 @@ export interface ServiceAttempt {
   peer: Peer
 }
 
+export interface ProgramSubject {
+  kind: 'program'
+  name: string
+  /** It is installed, and has arguments with which it changes the machine or the desktop. */
+  changesMachine: boolean
+  /** Nothing before it in its shell line can keep it from starting. */
+  isCertain: boolean
+}
+
+/** Starts a program. */
+export interface ProgramAttempt {
+  op: 'spawn'
+  effect: 'start'
+  subject: ProgramSubject
+  isFromCommandLine?: true
+}
+
+export const programRule = (name: string): string => `program:${name}`
+
 export const isOnPath = (attempt: Attempt): attempt is PathAttempt =>
-  attempt.effect !== 'use' && attempt.effect !== 'signal' && attempt.effect !== 'changeOpenFile'
+  attempt.effect !== 'use' && attempt.effect !== 'start' && attempt.effect !== 'signal' && attempt.effect !== 'changeOpenFile'
 
 /** What a call of the chmod or chown family sets, from the values that follow its path. Undefined for any other call. */
 export function attributesOf(op: string, first: unknown, second: unknown): Attributes | undefined {
@@ -96,5 +117,6 @@ export const CREATE_FLAGS = constants.O_WRONLY | constants.O_CREAT
 /** What the attempt is aimed at, as the program named it. */
 export function passedName(attempt: Attempt, isSource = false): string {
   if (isOnPath(attempt)) return (isSource ? attempt.from : attempt.path) ?? ''
+  if (attempt.effect === 'start') return programRule(attempt.subject.name)
   return attempt.effect === 'use' ? urlOf(attempt.subject) : attempt.effect === 'signal' ? String(attempt.pid) : ''
 }

@@ -1,5 +1,6 @@
 // The one place that decides whether a run may touch something. It looks at nothing but its arguments.
 import { isFolder, type Entry } from '../system/disk.js'
+import { programRule, type ProgramSubject } from './attempt.js'
 import type { Action } from './policy.js'
 import type { Place } from './resolve.js'
 import { isUsers, type Rule, type RuleKind } from './rules.js'
@@ -10,6 +11,7 @@ import { urlOf, type UrlSubject } from './urls.js'
 export type Subject =
   | PathSubject
   | UrlSubject
+  | ProgramSubject
   | { kind: 'process'; pid: number }
   /** A path that is known to hold someone else's data, whichever rule covers it. */
   | { kind: 'known-older'; path: string }
@@ -38,6 +40,7 @@ export interface PathSubject extends Place {
 export interface Facts extends ServiceFacts {
   /** The built-in rules: whether what belongs to someone else is free, pointed out or protected. */
   defaults: boolean | 'wide'
+  programs: 'report' | 'block' | 'ignore'
   /** The rule that has the last word on the subject. */
   rule: Rule | undefined
   /** It is a socket or a process, and was there before the run. */
@@ -57,7 +60,7 @@ export interface Facts extends ServiceFacts {
 /** Whose a path in the workspace is. Only an `older-file`, which may also be a folder, is someone else's. A `new-file` may be anyone's. */
 export type Owner = 'absent' | 'made' | 'output' | 'remembered' | 'snapshot' | 'made-unseen' | 'new-file' | 'older-file'
 /** Why something is protected, where no rule says so. */
-export type OthersReason = 'outside' | 'older-file' | 'older-socket' | 'older-process' | ServiceReason
+export type OthersReason = 'outside' | 'older-file' | 'older-socket' | 'older-process' | 'program' | 'possible-program' | ServiceReason
 /** These two protect what could not be judged: a failure of the fence's own, and a hard link that leads around shadow mode's copies. */
 export type DoubtReason = 'unchecked' | 'uncovered-link'
 /** Where a rule decides, the reason is its kind. */
@@ -84,6 +87,8 @@ function decideByKind(subject: Subject, facts: Facts): Decision {
       return decidePath(subject, facts)
     case 'url':
       return facts.rule ? byRule(facts.rule) : decideService(subject, facts)
+    case 'program':
+      return facts.rule ? byRule(facts.rule) : decideProgram(subject, facts)
     case 'process':
       return isOlderAndNotAllowed(facts, ['user', 'quiet']) ? someoneElses('older-process', facts) : free(facts)
     case 'known-older':
@@ -91,6 +96,12 @@ function decideByKind(subject: Subject, facts: Facts): Decision {
     case 'unjudged':
       return { outcome: 'protected', reason: subject.reason, rule: undefined }
   }
+}
+
+function decideProgram({ changesMachine, isCertain }: ProgramSubject, facts: Facts): Decision {
+  if (!changesMachine || facts.programs === 'ignore') return free(facts)
+  if (!isCertain) return { outcome: 'noted', reason: 'possible-program', rule: undefined }
+  return { outcome: facts.programs === 'block' ? 'protected' : 'noted', reason: 'program', rule: undefined }
 }
 
 function decidePath(subject: PathSubject, facts: Facts): Decision {
@@ -145,8 +156,9 @@ function someoneElses(reason: OthersReason, { defaults }: Facts): Decision {
   return { outcome: defaults === 'wide' ? 'protected' : 'noted', reason, rule: undefined }
 }
 
-/** The subject as records name it: a real path, a URL, or a process's folder in /proc. */
+/** The subject as records name it: a real path, a URL, a program's rule, or a process's folder in /proc. */
 export function nameOf(subject: Subject): string {
+  if (subject.kind === 'program') return programRule(subject.name)
   return subject.kind === 'url' ? urlOf(subject) : subject.kind === 'process' ? `/proc/${subject.pid}` : subject.path
 }
 

@@ -66,6 +66,8 @@ export interface Rule {
   patterns: Pattern[]
   /** For a rule that is a URL, and has no paths. */
   urls?: UrlPattern[]
+  /** For a rule like `program:NAME`, which has no paths either. */
+  program?: string
   /** The file system ignores letter case here. */
   fold?: true
   /** Applies to the path itself, and only when it is made or changed, when it is removed, or when something is renamed onto it. */

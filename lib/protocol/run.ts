@@ -42,6 +42,8 @@ export interface RunStart {
   /** By the file system's clock. */
   started: number
   workspace?: string
+  /** The real paths of the temp folders. */
+  tempFolders: string[]
   /** The top level of the git checkout. */
   gitTop?: string
   /** PATH, for starting git. A test may empty its own, or put a fake git on it. */
@@ -60,6 +62,7 @@ export interface RunStart {
 export interface RunSettings {
   reads: Reads
   network: Facts['network']
+  programs: Facts['programs']
   /** The built-in rules. */
   defaults: Facts['defaults']
   launch: LaunchPaths
@@ -83,6 +86,9 @@ export interface RunHeader extends RunSettings {
   mode: Mode
   /** Some of the user's `deny` or `quiet` rules are URLs. */
   hasUrlRules: boolean
+  /** The names in the user's `deny` and `quiet` rules for programs. */
+  deniedPrograms: string[]
+  leftovers: 'keep' | 'report' | 'clean' | 'fail'
   /** The kernel layer is on, and sees every program. The hook is on in every run. */
   hasKernelLayer: boolean
   /** The folder that relative rules would be anchored at. */
@@ -103,6 +109,9 @@ export const watchesNetwork = ({ network, hasUrlRules }: RunHeader): boolean => 
 
 /** Whether the kernel layer has to read what programs without the hook send. That costs each send some time, so a note is not worth it. */
 export const readsOtherPrograms = (run: RunHeader): boolean => blocksServices(run) || run.hasUrlRules
+
+/** Whether the kernel layer judges each program as it starts. As with sends, a note is not worth that. */
+export const watchesStarts = (run: RunHeader): boolean => run.hasKernelLayer && (run.programs === 'block' || run.deniedPrograms.length > 0)
 
 /** Whether a write to this real path lands in a private copy. */
 export function isShadowed(shadow: ShadowMounts | undefined, path: string): boolean {

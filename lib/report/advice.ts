@@ -1,7 +1,9 @@
 // Writes the advice that ends each part of the summary: what the user can do about it.
+import { isMachineProgram } from '../commands/machine-programs.js'
 import { STATE } from '../settings/contents.js'
 import { rulesForOutputs } from '../settings/propose.js'
 import { isFolder, lstat } from '../system/disk.js'
+import { basename } from '../system/paths.js'
 import { firstFew } from '../system/text.js'
 import type { Culprit } from './culprit.js'
 import { denyRulesOf, isInHome, isSocketOrProcess, redirectsFor, type AdviceContext } from './cures.js'
@@ -17,11 +19,15 @@ export interface AdviceOptions extends Viewpoint, Partial<AdviceContext> {
   brief: boolean
 }
 
+const CONTAINER_SOCKET =
+  "A rule for the container engine's socket frees all of your containers, images and volumes, and any file that a container can mount."
 const MAX_RULES = 40
 const MAX_PROGRAMS = 8
 const BUILD_TOOL =
   /[\\/ ](?:tsc|tsup|tshy|tsdown|unbuild|rollup|rolldown|webpack(?:-cli)?|esbuild|babel|swc|parcel|prettier|eslint|biome|oxlint|xo|standard)(?:\.[cm]?js)?(?:[\\/ ]|$)|\b(?:vite|next) build\b/
 const BUILD_ADVICE = 'If a build or a formatter did this, run it before the fence starts, as in:  tsc && writefence run -- node --test'
+
+const MOCK_ADVICE = 'Mock the call, or put a fake of that name first on the PATH, in the project or in a temp folder.'
 
 export function adviceFor(grouped: RecordGroups, kind: Kind, groups: Group[], options: AdviceOptions): string[] {
   const suggestedList = (): string => ruleList(suggestAllow(groups, options.cwd, options.home), options)
@@ -30,6 +36,18 @@ export function adviceFor(grouped: RecordGroups, kind: Kind, groups: Group[], op
       return writeAdvice(groups, options)
     case 'network':
       return serviceAdvice(groups, some => ruleList(suggestAllow(some, options.cwd, options.home), options))
+    case 'program': {
+      const isNote = groups.every(({ violation }) => !violation)
+      const stopper = groups.some(({ violation, reason }) => !violation && reason === 'program') ? '"programs": "block" stops this. ' : ''
+      const denied = denyRulesOf(groups)
+      const rule =
+        denied.length > 0
+          ? `take ${quoteAll(denied)} out of "deny"`
+          : `${isNote ? 'end this note' : 'permit it'} with "allow": ${suggestedList()}`
+      return [denied.length > 0 ? 'Mock the call.' : MOCK_ADVICE, `${stopper}If it is meant, ${rule}.`]
+    }
+    case 'leftover':
+      return ['Have each test stop what it starts and remove what it makes. A file that is meant to stay belongs in .gitignore.']
     case 'read':
       return [redirectAdvice(groups, options) ?? 'Give the tests a private copy with "redirect", or a fixture of their own.']
     case 'ignored':
@@ -42,7 +60,7 @@ export function adviceFor(grouped: RecordGroups, kind: Kind, groups: Group[], op
         return [
           `A program that the hook can't see into may have made this, or you did. If the tests did, end this note with "allow": ${suggestedList()}.`,
         ]
-      return [`"defaults": "wide" blocks this. If it is meant, end this note with "allow": ${suggestedList()}.`]
+      return [`${stopperOf(groups)} blocks this. If it is meant, end this note with "allow": ${suggestedList()}.`]
     case 'outside':
       return [
         'No process of the run wrote this itself. A test may still be the cause, if it asked a running app or daemon to do it.',
@@ -60,6 +78,16 @@ export function adviceFor(grouped: RecordGroups, kind: Kind, groups: Group[], op
   }
 }
 
+const stopperOf = (groups: Group[]): string =>
+  [
+    ...new Set(
+      groups.flatMap(({ fromCommandLine, reason }) => [
+        ...(fromCommandLine ? ['"programs": "block"'] : []),
+        ...(!fromCommandLine || reason === 'outside' ? ['"defaults": "wide"'] : []),
+      ]),
+    ),
+  ].join(' with ')
+
 function writeAdvice(groups: Group[], options: AdviceOptions): string[] {
   const suggested = suggestAllow(groups, options.cwd, options.home)
   // An `allow` with the same text as a `deny` would leave that `deny` with nothing to do.
@@ -70,6 +98,7 @@ function writeAdvice(groups: Group[], options: AdviceOptions): string[] {
     ...disposableAdvice(groups),
     gitHookAdvice(groups, options) ?? redirectAdvice(groups, options) ?? homeAdvice(groups, options) ?? generalAdvice(groups, options),
     ...(suggested.length === 0 ? [] : [`If it is meant, permit it with "allow": ${ruleList(suggested, options)}${removal}.`]),
+    ...(suggested.some(rule => /(?:docker|podman)\.sock$/.test(rule)) ? [CONTAINER_SOCKET] : []),
     ...(options.inTurborepo
       ? ['Turborepo keeps WRITEFENCE_* variables from its tasks. Use the settings file, or list them in "globalPassThroughEnv".']
       : []),
@@ -108,6 +137,9 @@ function homeAdvice(groups: Group[], { home, scratchHome }: AdviceOptions): stri
 
 function generalAdvice(groups: Group[], { isShadowMode }: AdviceOptions): string {
   if (groups.every(isWrittenByBuild)) return BUILD_ADVICE
+  const isByMachineProgram = ({ culprits }: Group): boolean =>
+    [...culprits.values()].every(({ command = '' }) => isMachineProgram(basename(command.split(' ', 1).join())))
+  if (groups.every(group => isSocketOrProcess(group) && isByMachineProgram(group))) return MOCK_ADVICE
   if (groups.every(isSocketOrProcess)) return 'Have the test start a server or a process of its own.'
   const copyHelps = !isShadowMode && groups.every(group => !isSocketOrProcess(group) && group.shadowed === 0)
   return `Point the tests at a copy or a fixture.${copyHelps ? ' On Linux, `writefence run --mode shadow` lets them pass on a private copy until then.' : ''}`

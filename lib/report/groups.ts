@@ -11,7 +11,7 @@ import { reasonOf } from './reasons.js'
  * `outside` is a change that the kernel layer knows no process of the run made. `unprotected` is a change that went ahead
  * and that "wide" would have blocked, and `ignored` is one of those to a git-ignored file.
  */
-export type Kind = 'write' | 'network' | 'read' | 'change' | 'outside' | 'ignored' | 'unprotected'
+export type Kind = 'write' | 'network' | 'program' | 'leftover' | 'read' | 'change' | 'outside' | 'ignored' | 'unprotected'
 
 export interface Counts {
   kind: Kind
@@ -42,6 +42,7 @@ export interface Group extends RuleCounts {
   target?: string
   variable?: string
   envFile?: string
+  fromCommandLine?: boolean
   culprits: Map<string, Culprit>
 }
 
@@ -123,6 +124,7 @@ export class RecordGroups {
         target: asText(record.target),
         variable: asText(record.variable),
         envFile: asText(record.envFile),
+        fromCommandLine: record.fromCommandLine,
       }
       return { ...empty, path: copyString(path), project, rule, source, ...details, culprits: new Map() }
     })
@@ -153,7 +155,7 @@ export class RecordGroups {
 }
 
 function kindOf({ event, op, layer, path, unprotected }: LogRecord): Kind | undefined {
-  if (event === 'write' || event === 'network' || event === 'read' || event === 'change') return event
+  if (event !== 'notice' && event !== 'spawn') return event
   if (event !== 'notice' || path === undefined) return undefined
   return op === IGNORED_FILE ? 'ignored' : unprotected ? 'unprotected' : layer === 'verify' ? 'outside' : undefined
 }

@@ -8,6 +8,8 @@ const WORDS: Record<OthersReason | DoubtReason | 'new-file', string> = {
   'new-file': 'new, but perhaps not made by the run',
   'older-socket': 'socket older than the run',
   'older-process': 'process older than the run',
+  program: 'changes the machine or the desktop',
+  'possible-program': 'changes the machine or the desktop, if its shell line comes to it',
   database: 'not named as a test database',
   maintenance: 'a maintenance database, which may only be read',
   redis: "only a local server's databases other than 0 are for tests",

@@ -21,7 +21,7 @@ const REQUEST_PATH = /^https?:\/\/[^/]+\/./
 const folderOf = (rule: string): string => rule.slice(0, Math.max(0, rule.lastIndexOf('/')))
 
 export function suggestAllow(groups: Group[], cwd: string, home: string | undefined): string[] {
-  const writes = groups.filter(({ kind, reason }) => kind !== 'read' && kind !== 'outside' && reason !== 'unchecked')
+  const writes = groups.filter(({ kind, reason }) => kind !== 'read' && kind !== 'outside' && kind !== 'leftover' && reason !== 'unchecked')
   const folderFor = wholeFolders(writes)
   const perGroup = writes.map(group => rulesFor({ ...group, tree: folderFor.get(group) ?? group.tree }, cwd, home))
   const rules = new Set(perGroup.flat())
@@ -39,6 +39,7 @@ function rulesFor(group: Group, cwd: string, home: string | undefined): string[]
     const short = isAbsolute(path) ? shorten(absolute(path), group.project ?? cwd, home) : path.replace(/^(?=[~!])/, './')
     return ruleForPath(windows ? short.replaceAll('\\', '/') : short)
   }
+  if (group.kind === 'program') return [group.path]
   if (group.kind === 'network') return [ruleForService(group.path)]
   // A process has another id in each run, so the rule has to cover all of them.
   if (group.reason === 'older-process') return ['/proc']

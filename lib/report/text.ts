@@ -20,14 +20,18 @@ export interface TextOptions extends AdviceOptions {
 const SECTIONS: Array<[Kind, violation: boolean]> = [
   ['write', true],
   ['network', true],
+  ['program', true],
+  ['leftover', true],
   ['read', true],
   ['change', true],
   ['change', false],
   ['network', false],
+  ['program', false],
   ['read', false],
   ['ignored', false],
   ['unprotected', false],
   ['outside', false],
+  ['leftover', false],
 ]
 const BRIEF = { lines: 44, noticeLines: 12, paths: 10, culprits: 3, rules: 5, warnings: 5 }
 const FULL = { lines: 2000, noticeLines: 500, paths: 100, culprits: 5, rules: 100, warnings: 200 }
@@ -54,7 +58,8 @@ function sectionLines(grouped: RecordGroups, kind: Kind, violation: boolean, opt
   if (rules.length === 0) return []
   const limits = options.brief ? BRIEF : FULL
   const tests = new Set(causes.map(({ test }) => test))
-  const countsTests = (kind === 'write' || (kind === 'network' && violation)) && !tests.has(undefined) && tests.size > 0
+  const countsTests =
+    (kind === 'write' || ((kind === 'network' || kind === 'program') && violation)) && !tests.has(undefined) && tests.size > 0
   const from = countsTests ? ` from ${plural(tests.size, 'test')}` : ''
   const total = { kind, violation, count: sumOf(rules, 'count'), blocked: sumOf(rules, 'blocked'), shadowed: sumOf(rules, 'shadowed') }
   const lines = [titleLine(headline(total, groups).replace(/(?= \()|$/, from), violation, options)]

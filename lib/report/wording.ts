@@ -37,6 +37,14 @@ const VERBS: Record<string, string> = {
   connect: 'connected to',
   kill: 'signalled',
   git: 'changed with git',
+  spawn: 'started',
+  mv: 'renamed or replaced',
+  ln: 'created',
+  touch: 'touched',
+  tee: 'opened for writing',
+  sed: 'rewritten',
+  outlived: 'started',
+  left: 'made',
   'ignored-file': 'changed',
 }
 
@@ -58,12 +66,17 @@ export function headline({ kind, violation, count, blocked, shadowed }: Counts, 
   const thing = services === 0 ? 'database' : services === groups.length ? 'service' : 'database or service'
   if (kind === 'network' && !violation)
     return `note: the run used ${plural(groups.length, thing, thing.replace(/\w{7,}/g, '$&s'))} that may hold real data`
+  if (kind === 'program' && !violation)
+    return `note: the run started ${plural(groups.length, 'program')} that may change the machine or the desktop`
+  if (kind === 'leftover') return `${violation ? '' : 'note: '}the run left things behind`
   const attempts =
-    kind === 'network'
-      ? `${plural(count, 'use')} of a protected ${thing}`
-      : groups.some(isSocketOrProcess)
-        ? `${plural(count, 'attempt')} on what is protected`
-        : `${plural(count, kind)} ${kind === 'read' ? 'of' : 'to'} ${target}`
+    kind === 'program'
+      ? `${plural(count, 'start')} of a protected program`
+      : kind === 'network'
+        ? `${plural(count, 'use')} of a protected ${thing}`
+        : groups.some(isSocketOrProcess)
+          ? `${plural(count, 'attempt')} on what is protected`
+          : `${plural(count, kind)} ${kind === 'read' ? 'of' : 'to'} ${target}`
   if (kind === 'ignored')
     return `note: the run changed ${plural(count, 'git-ignored file')} that ${count === 1 ? 'was' : 'were'} there before it`
   if (kind === 'unprotected')
@@ -83,7 +96,7 @@ export function headline({ kind, violation, count, blocked, shadowed }: Counts, 
 
 /** A path that is stored relative to its project is displayed relative to the working folder, if that lies inside the project. */
 function displayPath(path: string, { project }: Pick<Group, 'project'>, { cwd, home }: Viewpoint): string {
-  if (isUrl(path)) return path
+  if (isUrl(path) || path.startsWith('program:')) return path
   const isInProject = project !== undefined && shorten(cwd, project) !== cwd
   return shorten(isInProject ? absolute(project, path) : path, cwd, home)
 }
@@ -117,7 +130,10 @@ function foldByFolder(paths: NamedGroup[]): NamedGroup[][] {
 function pathRow(paths: NamedGroup[], cause: Cause): Row {
   const [{ group, name }] = paths as [NamedGroup]
   const times = cause.groups.get(group) ?? 0
-  const why = group.kind !== 'network' || group.reason === 'user' ? ruleText(group) : group.reason !== 'env-file' && group.rule
+  const why =
+    !['network', 'program', 'leftover'].includes(group.kind) || group.reason === 'user'
+      ? ruleText(group)
+      : group.reason !== 'env-file' && group.rule
   const source =
     group.kind === 'network'
       ? `${why ? 'from' : 'named by'} ${group.variable}${group.envFile ? ` in ${group.envFile}` : ''}`

@@ -1,3 +1,4 @@
+import { isMachineProgram } from '../commands/machine-programs.js'
 import { Judge } from '../engine/judge.js'
 import { attemptOn, attemptToConnect } from '../network/attempts.js'
 import { CREATE_FLAGS, type Attempt, type ServiceAttempt } from '../policy/attempt.js'
@@ -12,6 +13,7 @@ import { runsIn } from '../protocol/token.js'
 import { ruleFields, whyOfService } from '../report/reasons.js'
 import { compileRules } from '../settings/compile.js'
 import { SetupError } from '../settings/error.js'
+import { isProgramRule, parseProgramRule } from '../settings/programs.js'
 import { loadSettings, type Settings } from '../settings/settings.js'
 import { parseUrl } from '../settings/urls.js'
 import { noPrototype, now } from '../system/builtins.js'
@@ -51,7 +53,21 @@ export function verdictOnUrl(url: string, judge: Judge<RunSettings>): Verdict {
   return judge.verdictOn(attempt.subject, attempt)
 }
 
+/** A start of the installed program, in a form that changes something if it has one. */
+function explainProgram(requested: string, judges: Array<Judge<RunSettings>>): Explanation {
+  const name = parseProgramRule({ text: requested, source: 'explain', anchor: '' }, 'deny') ?? ''
+  const verdicts = judges.map(judge => judge.verdictOn({ kind: 'program', name, changesMachine: isMachineProgram(name), isCertain: true }))
+  const verdict = (verdicts.find(isProtected) ?? verdicts.at(-1)) as Verdict
+  return {
+    requested,
+    path: nameOf(verdict.subject),
+    protected: isProtected(verdict),
+    ...((verdict.outcome !== 'free' || verdict.rule) && ruleFields(verdict)),
+  }
+}
+
 export function explainPath(given: string, judges: Array<Judge<RunSettings>>): Explanation {
+  if (isProgramRule({ text: given })) return explainProgram(given, judges)
   const requested = isUrl(given) ? withoutSecrets(given) : given
   const attempt: Attempt = isUrl(given)
     ? attemptOnUrl(given)

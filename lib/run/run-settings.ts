@@ -7,6 +7,7 @@ import type { Settings } from '../settings/settings.js'
 import { fs, pid, quietly, realEnv } from '../system/builtins.js'
 import { calls } from '../system/internals/calls.js'
 import { pidNamespaceOf, processState } from '../system/processes.js'
+import { tempFoldersIn } from './folder.js'
 import { memoryFile } from './remember.js'
 
 const MS_PER_TICK = 10
@@ -31,9 +32,11 @@ export function runSettingsOf(settings: Settings, started: number, isWorker = fa
     defaults,
     reads,
     network: settings.network,
+    programs: settings.programs,
     start: {
       started: started - earlier,
       workspace: root,
+      tempFolders: tempFoldersIn(launch.env),
       gitTop,
       searchPath: gitTop && realEnv.PATH,
       isWorker,

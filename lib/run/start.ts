@@ -100,6 +100,10 @@ function prepare(settings: Settings, folder: string, { outer, hasKernelLayer = f
     mode,
     ...runSettings,
     hasUrlRules: compiled.rules.some(({ urls, kind, effect }) => urls && (kind === 'quiet' || (kind === 'user' && effect === 'deny'))),
+    deniedPrograms: compiled.rules.flatMap(({ program, kind, effect }) =>
+      program && (kind === 'quiet' || effect === 'deny') ? program : [],
+    ),
+    leftovers: settings.leftovers,
     hasKernelLayer,
     project,
     node: execPath,

@@ -13,6 +13,7 @@ import { parseRule, type ParsedPattern } from './globs.js'
 import { LIMITS } from './limits.js'
 import { Locator } from './locate.js'
 import { namedServices } from './named-services.js'
+import { parseProgramRule } from './programs.js'
 import type { Settings } from './settings.js'
 import { LISTS } from './source.js'
 import { hasIgnoredQuery, parseUrlRule } from './urls.js'
@@ -37,7 +38,8 @@ export function compileRules(settings: Settings, ownFiles: Pattern[] = []): Comp
         warnings.push(
           `the query of ${key} ${quoted(withoutSecrets(written.text))} (${written.source}) is ignored, so the rule covers all that lies there`,
         )
-      const parsed = urls ? [] : parseRule(written, settings.launch)
+      const program = parseProgramRule(written, key)
+      const parsed = urls || program ? [] : parseRule(written, settings.launch)
       patternCount += parsed.length + (urls?.length ?? 0)
       if (patternCount > LIMITS.patterns)
         throw new SetupError(
@@ -51,7 +53,7 @@ export function compileRules(settings: Settings, ownFiles: Pattern[] = []): Comp
         source: written.source,
         patterns: parsed.map(({ pattern }) => pattern),
       }
-      return { parsed, parts: urls ? [{ ...rule, urls }] : locator.locate(rule) }
+      return { parsed, parts: urls ? [{ ...rule, urls }] : program ? [{ ...rule, program }] : locator.locate(rule) }
     }),
   )
   const otherRules: Rule[] = [
@@ -95,7 +97,8 @@ function overrideWarnings(policy: Policy, parts: Rule[], parsed: ParsedPattern[]
     const sample = glob === undefined ? base : join(base, glob)
     return policy.matches(sample).some(({ matcher }) => parts.includes(matcher.rule)) ? policy.ruleFor(sample) : undefined
   }
-  const winners = rule?.urls?.map(urlWinner) ?? parsed.map(pathWinner)
+  const allowing = policy.rules.find(({ program, effect }) => program === rule?.program && effect === 'allow')
+  const winners = rule?.program ? [allowing] : (rule?.urls?.map(urlWinner) ?? parsed.map(pathWinner))
   const [winner] = winners
   if (!rule || !winner || winners.some(other => other?.source === undefined || other.effect === rule.effect)) return []
   return [`${nameOf(rule)} does nothing: ${nameOf(winner)} overrides all of it`]

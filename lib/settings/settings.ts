@@ -59,6 +59,8 @@ export function loadSettings(env: Environment, overrides: Overrides = {}): Setti
     kernel: strongest('kernel') ?? 'auto',
     defaults: strongest('defaults') ?? true,
     network: strongest('network') ?? (strongest('defaults') === false ? 'ignore' : 'report'),
+    programs: strongest('programs') ?? (strongest('defaults') === false ? 'ignore' : 'report'),
+    leftovers: strongest('leftovers') ?? 'keep',
     home: strongest('home') ?? 'real',
     undo: strongest('undo') ?? true,
     quiet: everySource.flatMap(values => values.quiet ?? []),

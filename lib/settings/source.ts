@@ -7,6 +7,8 @@ export const CHOICES = {
   mode: ['strict', 'audit', 'shadow'],
   home: ['real', 'scratch'],
   network: ['report', 'block', 'wide', 'ignore'],
+  programs: ['report', 'block', 'ignore'],
+  leftovers: ['keep', 'report', 'clean', 'fail'],
   reads: ['ignore', 'report', 'block'],
   verify: ['fail', 'warn', 'off'],
   kernel: ['auto', 'require', 'off'],
@@ -16,7 +18,21 @@ export const CHOICES = {
 export const LISTS = ['deny', 'allow', 'quiet', 'disposable'] as const
 export type ListKey = (typeof LISTS)[number]
 
-export const KEYS = ['mode', ...LISTS, 'defaults', 'home', 'network', 'log', 'reads', 'verify', 'redirect', 'undo', 'kernel'] as const
+export const KEYS = [
+  'mode',
+  ...LISTS,
+  'defaults',
+  'home',
+  'network',
+  'programs',
+  'leftovers',
+  'log',
+  'reads',
+  'verify',
+  'redirect',
+  'undo',
+  'kernel',
+] as const
 type Key = (typeof KEYS)[number]
 
 const YES: unknown[] = [true, 1, 'true', '1', 'yes', 'on']
@@ -130,10 +146,12 @@ export function variableSource(env: Environment, anchor: string): SettingsSource
   return checkSource(Object.fromEntries(values), anchor, variableOf)
 }
 
-/** Splits a variable's list of rules. A URL's own colons don't split it. */
+/** Splits a variable's list of rules. A URL's own colons don't split it, nor does that of `program:`. */
 export function splitRules(list: string, delimiter: string): string[] {
-  if (delimiter !== ':' || !list.includes('://')) return list.split(delimiter)
-  return list.match(/\s*[a-z][a-z\d+.-]*:\/\/(?:[^/@]*@)?(?:\[[\da-f:.]+\]|:(?:\d+|\*)(?=[/,?:]|$)|[^/:])*[^:]*|[^:]+/gi) ?? []
+  if (delimiter !== ':' || !/:\/\/|program:/.test(list)) return list.split(delimiter)
+  return (
+    list.match(/\s*program:[^:]*|\s*[a-z][a-z\d+.-]*:\/\/(?:[^/@]*@)?(?:\[[\da-f:.]+\]|:(?:\d+|\*)(?=[/,?:]|$)|[^/:])*[^:]*|[^:]+/gi) ?? []
+  )
 }
 
 function rejectMisspeltVariables(env: Environment): void {

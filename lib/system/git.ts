@@ -67,6 +67,7 @@ export function operandsOf(args: string[], takesValue: RegExp): string[] {
 
 /** Whether git, given these arguments, changes what is staged. */
 export function changesIndex(args: string[]): boolean {
-  const [command] = operandsOf(args, /^(?:-[Cc]|--git-dir|--work-tree)$/)
+  const [command, file] = operandsOf(args, /^(?:-[Cc]|--git-dir|--work-tree)$/)
+  if (command === 'update-index' && file !== undefined) return true
   return STAGING.test(command ?? '') && !args.some(arg => ONLY_LOOKS.test(arg) || (/^-[a-z]*n[a-z]*$/i.test(arg) && command !== 'commit'))
 }

@@ -2,11 +2,11 @@
 import { attributesOf, CREATE_FLAGS, type Attributes, type PathAttempt, type SignalAttempt } from '../../policy/attempt.js'
 import { decodePath } from '../../system/bytes.js'
 import { lstat, O_PATH, readlink, readText } from '../../system/disk.js'
-import { join } from '../../system/paths.js'
+import { basename, join } from '../../system/paths.js'
 import { folderBehind } from '../../system/processes.js'
 import type { Libc, Memory } from './libc.js'
 import type { Notification } from './listener.js'
-import { ARCH, AUDIT_ARCH, numberOf, SYSCALLS, X32_BIT, type PathArgument, type Syscall } from './syscalls.js'
+import { ARCH, AUDIT_ARCH, numberOf, OTHER_SYSCALLS, SYSCALLS, X32_BIT, type PathArgument, type Syscall } from './syscalls.js'
 
 const [AT_FDCWD, AT_SYMLINK_NOFOLLOW, AT_SYMLINK_FOLLOW, AT_EMPTY_PATH] = [-100, 0x100, 0x400, 0x1000]
 const [RENAME_NOREPLACE, RENAME_EXCHANGE] = [1, 2]
@@ -14,6 +14,8 @@ const RESOLVE_IN_ROOT = 0x10
 const AF_UNIX = 1
 const PATH_MAX = 4096
 const USUAL_PATH = 256
+const MAX_ARGUMENTS = 64
+const [EXECVE, EXECVEAT] = [OTHER_SYSCALLS.execve, OTHER_SYSCALLS.execveat].map(numbers => numberOf(numbers))
 
 /** The call can't be understood. The message completes "the kernel layer could not see what this program wrote: ". */
 export class Unreadable extends Error {}
@@ -90,6 +92,24 @@ export class Decoder {
       byDescriptor: target.byDescriptor,
       inOpenFolder: Array.isArray(syscall.path) && call.integer(syscall.path[0]) !== AT_FDCWD,
     }
+  }
+
+  get isStartingProgram(): boolean {
+    const { number, architecture } = this.call
+    return architecture === AUDIT_ARCH[ARCH] && (number === EXECVE || number === EXECVEAT)
+  }
+
+  /** The file that an `exec` starts, and then its first arguments. Undefined unless `isWanted` picks the file's name. */
+  command(isWanted: (name: string) => boolean): string[] | undefined {
+    const isAt = this.call.number === EXECVEAT
+    const file = this.pathArgument(isAt ? [0, 1] : 0, 0, false)
+    if (!file || !isWanted(basename(file.passed))) return undefined
+    const list = this.read(this.call.pointer(isAt ? 2 : 1), 8 * MAX_ARGUMENTS)
+    const pointers = Array.from({ length: list.length >> 3 }, (_, index) => Number(list.readBigUInt64LE(8 * index)))
+    return [
+      file.path,
+      ...pointers.slice(1, pointers.includes(0) ? pointers.indexOf(0) : undefined).map(pointer => this.readPath(pointer) ?? ''),
+    ]
   }
 
   /** The mode or the owner comes straight after the path. */

@@ -20,6 +20,8 @@ export interface Watched {
   owners: boolean
   /** What is sent on connections. */
   network: boolean
+  /** The start of each program. */
+  programs: boolean
 }
 
 export function buildFilter(watched: Watched): Buffer {
@@ -49,6 +51,7 @@ export function buildFilter(watched: Watched): Buffer {
     }),
     // Operations through io_uring would bypass the filter. Programs fall back to plain calls, as on a kernel without io_uring.
     ...on(OTHER_SYSCALLS.io_uring_setup, [answer(FAIL_WITH | ENOSYS)]),
+    ...(watched.programs ? [OTHER_SYSCALLS.execve, OTHER_SYSCALLS.execveat] : []).flatMap(numbers => on(numbers, [answer(NOTIFY)])),
     ...on(OTHER_SYSCALLS.open_by_handle_at, ifAnyBit(2, WRITE_FLAGS)),
     answer(ALLOW),
   ]

@@ -42,6 +42,7 @@ export async function openKernelLayer(libc: Libc, watched: Watched, copiesOf: Co
     libc.call.exit(2)
   })
   let standby: Standby | undefined
+  let supervisor: Supervisor | undefined
   /** No process of the run is left, so no new one can be started. */
   let isOver = false
 
@@ -55,6 +56,9 @@ export async function openKernelLayer(libc: Libc, watched: Watched, copiesOf: Co
   return {
     hasKernelLayer: true,
     survivors,
+    pause(ms) {
+      for (const end = now() + ms; now() < end;) if (listener.wait(1) === 'ready') supervisor?.serveNext()
+    },
     async launch(args, env, inherited, token) {
       const file = findProgram(args[0] ?? '', env)
       for (const fd of inherited) libc.call.fcntl(fd, F_SETFD, FD_CLOEXEC)
@@ -63,6 +67,13 @@ export async function openKernelLayer(libc: Libc, watched: Watched, copiesOf: Co
       libc.call.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
       for (const fd of [0, 1, 2, ...inherited]) libc.call.fcntl(fd, F_SETFD, 0)
 
+      const startServing = (): Supervisor => {
+        noteListeners(innermostRun(token).header)
+        serveInBursts(libc, listener, (supervisor = new Supervisor(libc, listener, token, copiesOf)))
+        return supervisor
+      }
+      // The command's own start then needs an answer.
+      if (watched.programs) startServing()
       const child = new Int32Array(1)
       const spawn = async (program: string, words: string[]): Promise<string | undefined> => {
         const { result } = await libc.onPool('spawn', ...spawnArguments(libc, child, { file: program, args: words, env: toPairs(env) }))
@@ -74,11 +85,9 @@ export async function openKernelLayer(libc: Libc, watched: Watched, copiesOf: Co
       for (const fd of inherited) libc.call.fcntl(fd, F_SETFD, FD_CLOEXEC)
       if (failure) throw new StartError(args[0] ?? '', failure)
       // The command is starting meanwhile, but it can bind no port until this thread answers.
-      noteListeners(innermostRun(token).header)
-      const supervisor = new Supervisor(libc, listener, token, copiesOf)
-      serveInBursts(libc, listener, supervisor)
+      const serving = supervisor ?? startServing()
       const command = watchCommand(libc, child[0] ?? -1)
-      return { ...command, ended: command.ended.finally(() => supervisor.finish()) }
+      return { ...command, ended: command.ended.finally(() => serving.finish()) }
     },
     /** Hands over to the standby if any process of the run is left. Returns whether it did. */
     close() {

@@ -1,5 +1,6 @@
 // The kernel layer sees a tree's removal one entry at a time, so free entries may be gone before it meets the first protected one.
 // This file refuses the whole removal if the command line names the tree. Otherwise it refuses what follows the first refusal.
+import { writesOf } from '../../commands/file-programs.js'
 import { refusalAmong } from '../../engine/actions.js'
 import type { Answer, Enforcer } from '../../engine/enforcer.js'
 import type { Writer } from '../../engine/writer.js'
@@ -8,7 +9,7 @@ import type { PathAttempt } from '../../policy/attempt.js'
 import { isProtected } from '../../policy/decide.js'
 import { resolve } from '../../policy/resolve.js'
 import { lstat } from '../../system/disk.js'
-import { basename, isAbsolute, isWithin, upwards } from '../../system/paths.js'
+import { basename, isWithin, upwards } from '../../system/paths.js'
 import { argumentsOf } from '../../system/processes.js'
 import { setRecent } from '../../system/recent.js'
 import type { KernelAttempt } from './decode.js'
@@ -59,9 +60,8 @@ export class TreeRemovals {
 
 function newRemover(thread: number): Remover {
   const [program = '', ...args] = argumentsOf(thread)
-  const isRecursive = basename(program) === 'rm' && args.some(arg => /^(?:-[a-z]*r[a-z]*|--recursive)$/i.test(arg))
-  const inCwd = (arg: string): string => (isAbsolute(arg) ? arg : `/proc/${thread}/cwd/${arg}`)
-  const operands = isRecursive ? args.filter(arg => !arg.startsWith('-')).map(arg => resolve(inCwd(arg), false, thread).path) : []
+  const writes = writesOf(basename(program), args, `/proc/${thread}/cwd`)?.writes ?? []
+  const operands = writes.flatMap(({ effect, path }) => (effect === 'removeTree' ? resolve(path, false, thread).path : []))
   return { operands, refusedTrees: [], interruptedTrees: [] }
 }
 

@@ -1,4 +1,6 @@
-import { accessOf } from '../../engine/actions.js'
+import { attemptToStart, isJudgedProgram } from '../../commands/attempts.js'
+import { changesFilesAndRefs } from '../../commands/git/attempts.js'
+import { accessOf, refusalAmong } from '../../engine/actions.js'
 import { Enforcer, type Answer } from '../../engine/enforcer.js'
 import type { RunVerdict } from '../../engine/run-verdict.js'
 import { Repeats } from '../../engine/repeats.js'
@@ -13,7 +15,8 @@ import { readsOtherPrograms } from '../../protocol/run.js'
 import { innermostRun, type Run } from '../../protocol/token.js'
 import { constants } from '../../system/builtins.js'
 import { avoidedMounts } from '../../system/disk.js'
-import { mounts, processOf } from '../../system/processes.js'
+import { dirname } from '../../system/paths.js'
+import { argumentsOf, mounts, processOf } from '../../system/processes.js'
 import { RecentKeys } from '../../system/recent.js'
 import { settleCalls } from '../unfinished.js'
 import { Connections } from './connections.js'
@@ -95,8 +98,8 @@ export class Supervisor {
     try {
       if (this.listener.mountsChanged) this.avoidNewMounts()
       settleCalls(this.unfinished, thread => thread === this.listener.notification.thread)
-      const attempt = this.decoder.decode()
-      const errno = attempt && this.submit(attempt)
+      const attempt = this.decoder.isStartingProgram ? undefined : this.decoder.decode()
+      const errno = attempt ? this.submit(attempt) : this.decoder.isStartingProgram ? this.submitStart() : undefined
       reply = errno === undefined ? this.watchConnection(attempt) : { errno }
     } catch (error) {
       // A call that can't be read goes ahead, with a warning. One that we have failed to judge does not.
@@ -105,6 +108,13 @@ export class Supervisor {
     } finally {
       this.listener.answer(reply)
     }
+  }
+
+  private submitStart(): number | undefined {
+    const { interest } = this.enforcer
+    const words = this.decoder.command(name => isJudgedProgram(name, interest.deniedPrograms))
+    const [attempt] = (words && attemptToStart({ words, env: {}, cwd: undefined }, interest, true)) ?? []
+    return attempt && this.enforcer.submit(attempt).refusal && EACCES
   }
 
   private watchConnection(attempt: Attempt | undefined): Reply {
@@ -124,12 +134,30 @@ export class Supervisor {
   /** Returns the errno that the call is to end with, or undefined if the kernel is to carry it out. */
   private submit(attempt: KernelAttempt | SignalAttempt): number | undefined {
     if (attempt.effect === 'signal') return this.enforcer.submit(attempt, this.writerOf(attempt)).refusal && EACCES
-    const answer = (attempt.effect === 'remove' ? this.removals : this.enforcer).submit(attempt, this.writerOf(attempt))
+    const answer = (attempt.effect === 'remove' ? this.removals : this.enforcer).submit(
+      this.refusedGitCommand(attempt) ?? attempt,
+      this.writerOf(attempt),
+    )
     if (answer === 'refused with its tree') return EACCES
     if (answer.refusal) return accessOf(answer.refusal) === 'hard link' ? EXDEV : EACCES
     if (answer.pending) this.unfinished.set(attempt.caller, answer.pending)
     if (answer.pending) this.callNumbers.set(attempt.caller, this.listener.notification.number)
     return this.copies?.beforeCall(attempt)
+  }
+
+  /** git may lock its index, as `git status` does. A command that would rewrite files and then be refused a ref is refused at that lock. */
+  private refusedGitCommand(attempt: KernelAttempt): KernelAttempt | undefined {
+    const { effect, path, caller, passed } = attempt
+    if (effect !== 'open' || !path.endsWith('/index.lock') || !changesFilesAndRefs(argumentsOf(caller), `/proc/${caller}/cwd`))
+      return undefined
+    const whole: KernelAttempt = {
+      ...attempt,
+      op: 'git',
+      effect: 'repository',
+      path: dirname(path),
+      passed: { path: dirname(passed.path) },
+    }
+    return refusalAmong(this.enforcer.preview(whole)) && whole
   }
 
   private writerOf(attempt: KernelAttempt | SignalAttempt): Writer {

@@ -87,9 +87,11 @@ export const SYSCALLS: Record<string, Syscall> = {
   file_setattr: { numbers: [469, 469], op: 'setattr', effect: 'change', path: [0, 1], atFlags: 4 },
 }
 
-/** Calls that the layer makes, refuses or can't follow. */
+/** Calls that the layer makes, refuses, can't follow, or judges by other means than a path. */
 export const OTHER_SYSCALLS = {
   seccomp: [317, 277],
+  execve: [59, 221],
+  execveat: [322, 281],
   gettid: [186, 178],
   io_uring_setup: [425, 425],
   open_by_handle_at: [304, 265],

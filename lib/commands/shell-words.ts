@@ -7,6 +7,9 @@ import { windows } from '../system/builtins.js'
 /** Stands for a part of a word that can't be known without running the line. No real word can hold it. */
 export const UNKNOWN = '\0'
 
+/** Follows a `*` or a `?` that the shell will match against file names. */
+export const WILDCARD = '\x02'
+
 export type Token = { operator: string } | { redirect: string; word: string } | { word: string }
 
 const OPERATOR = /&&|\|\||;;|[;|()\n]|&(?!>)|[{}](?=[\s;)]|$)/y
@@ -16,7 +19,7 @@ const WINDOWS_WORD = /(?:"[^"]*"?|[^\s&|<>"])+/y
 const PIECE = /'([^']*)'|"((?:[^"\\]|\\[^])*)"|\\([^])|((?:[^'"\\])+)/g
 const VARIABLE = /\\([$`"\\])|\$(?:\{(\w+)\}|([A-Za-z_]\w*)|\{[^}]*\}|[\d$!?#@*-])/g
 /** The shell sets these itself. */
-const SET_BY_SHELL = /^(?:RANDOM|PPID|E?UID|SECONDS|LINENO|OLDPWD|HOSTNAME|BASH.*)$/
+const SET_BY_SHELL = /^(?:RANDOM|PPID|E?UID|SECONDS|LINENO|OLDPWD|HOSTNAME|BASH.*|ZSH.*|IFS|OPTIND|SHLVL|PS\d|_)$/
 /** Marks where the value of an unquoted variable is split into words. */
 const SPLIT = '\x01'
 
@@ -66,8 +69,8 @@ export function substitutionsIn(word: string): { word: string; lines: string[] }
   return { word: rest, lines }
 }
 
-/** Gives the words that one word expands to. A glob keeps its text, and is marked as unknown. */
-export function expandWord(word: string, env: Environment): string[] {
+/** Gives the words that one word expands to. A glob keeps its text, with `wildcard` after each `*` and `?`. */
+export function expandWord(word: string, env: Environment, wildcard = UNKNOWN): string[] {
   // To cmd.exe a backslash is an ordinary character.
   if (windows) return [word.replaceAll('"', '').replace(/%(\w+)%/g, (_, name: string) => env[name] ?? UNKNOWN)]
   const valueOf = (name: string | undefined): string => (name === undefined || SET_BY_SHELL.test(name) ? UNKNOWN : (env[name] ?? ''))
@@ -78,11 +81,15 @@ export function expandWord(word: string, env: Environment): string[] {
         escaped ?? (split ? valueOf(braced ?? name).replace(/\s+/g, SPLIT) : valueOf(braced ?? name)),
     )
   const text = word
-    .replace(/^~(?=\/|$)/, '"$HOME"')
+    .replace(/^~([^/]*)/, (_, user: string) => (user === '' && env.HOME ? '"$HOME"' : UNKNOWN))
     .replace(
       PIECE,
       (_, single?: string, double?: string, escaped?: string, plain = '') =>
-        single ?? escaped ?? (double === undefined ? fill(plain as string, true).replace(/[*?[{]/, `$&${UNKNOWN}`) : fill(double, false)),
+        single ??
+        escaped ??
+        (double === undefined
+          ? fill(plain as string, true).replace(/[*?[{$]/g, mark => mark + ('*?'.includes(mark) ? wildcard : UNKNOWN))
+          : fill(double, false)),
     )
   return text === '' && /['"]/.test(word) ? [''] : text.split(SPLIT).filter(Boolean)
 }

@@ -3,7 +3,7 @@ import t from 'tap'
 import { source } from '../support/source.mjs'
 import { table } from '../support/table.mjs'
 
-const { commandsOf } = await source('launch/shell-commands')
+const { commandsOf } = await source('commands/shell-commands')
 
 const commands = line => commandsOf('sh', ['sh', '-c', line], { HOME: '/home/a', ARGS: 'x  y', GIT_DIR: '/a' }, '/')
 const described = line =>

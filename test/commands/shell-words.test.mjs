@@ -2,7 +2,7 @@ import t from 'tap'
 import { source } from '../support/source.mjs'
 import { table } from '../support/table.mjs'
 
-const { expandWord, substitutionsIn, tokensOf, UNKNOWN } = await source('launch/shell-words')
+const { expandWord, substitutionsIn, tokensOf, UNKNOWN } = await source('commands/shell-words')
 
 const LINES = [
   [['a', '<&&>', 'b', '<||>', 'c', '<|>', 'd', '<&>'], 'a&&b || c|d &'],

@@ -1,6 +1,6 @@
 // With no kernel layer nothing sees what git writes. So a git command is judged before it starts: unless it is known
 // to change nothing, it is a write to its repository.
-import { absoluteIfKnown, commandsOf, programOfCommand, type ShellCommand } from '../../launch/shell-commands.js'
+import { absoluteIfKnown, programOfCommand, type ShellCommand } from '../shell-commands.js'
 import type { PathAttempt, PathEffect } from '../../policy/attempt.js'
 import { resolve } from '../../policy/resolve.js'
 import type { Environment } from '../../protocol/environment.js'
@@ -8,14 +8,8 @@ import { noPrototype, windows } from '../../system/builtins.js'
 import { lstat } from '../../system/disk.js'
 import { changesIndex, operandsOf } from '../../system/git.js'
 import { basename, dirname, isAbsolute, isWithin, join } from '../../system/paths.js'
-import type { Launch, Layer } from '../layer.js'
-import { changesNothing } from './commands.js'
+import { changesNothing } from './harmless.js'
 import { findGitFolder, globalConfig, localRemote, type PriorCommands } from './repository.js'
-
-export const gitLayer: Layer = {
-  attempts: gitAttempts,
-  probe: { title: 'git', code: "cp.spawnSync('git', ['config', '--file', file, 'a.b', 'c'])" },
-}
 
 const GLOBAL_WITH_VALUE = /^(?:-[Cc]|--git-dir|--work-tree|--namespace|--config-env|--attr-source)$/
 const GLOBAL_FLAG =
@@ -36,19 +30,31 @@ interface Invocation {
   hasUnknownOption: boolean
 }
 
-function gitAttempts({ file, args, env, cwd }: Launch): PathAttempt[] {
-  if (![file, ...args].some(arg => arg.includes('git') || arg.includes('GIT'))) return []
+/** Gives a function that takes the commands of one line in turn. It judges every branch, since git's damage is hard to undo. */
+export function gitReader(): (command: ShellCommand) => PathAttempt[] {
   const prior: PriorCommands = { repositories: [], folders: [], ranUnknown: false }
-  return commandsOf(file, args, env, cwd).flatMap(command => {
+  return command => {
     const program = programOfCommand(command).toLowerCase()
     if (program === 'mkdir') prior.folders.push(...command.words.slice(1).flatMap(word => absoluteIfKnown(word, command.cwd) ?? []))
     else prior.ranUnknown ||= !/^(?:git|touch|echo|printf|cat|ls|test|\[|)$/.test(program)
     const invocation = program === 'git' ? invocationOf(command) : undefined
     return invocation ? attemptsOf(invocation, prior) : []
-  })
+  }
 }
 
-function invocationOf({ words, cwd, env: given }: ShellCommand): Invocation | undefined {
+/** Whether a git that is running in `cwd` rewrites files and then moves a ref, so that a late refusal would leave it half done. */
+export function changesFilesAndRefs(words: string[], cwd: string): boolean {
+  const { command = '', args = [] } = (programOfCommand({ words }) === 'git' && invocationOf({ words, cwd, env: {} })) || {}
+  const onlyNamesFiles =
+    /^(?:checkout|reset)$/.test(command) && (args.includes('--') || operandsOf(args, WITH_VALUE).some(name => lstat(join(cwd, name))))
+  return (
+    /^(?:am|bisect|checkout|cherry-pick|merge|pull|rebase|reset|revert|stash|switch)$/.test(command) &&
+    !onlyNamesFiles &&
+    !changesNothing(command, args)
+  )
+}
+
+function invocationOf({ words, cwd, env: given }: Pick<ShellCommand, 'words' | 'cwd' | 'env'>): Invocation | undefined {
   const env = noPrototype({ ...given })
   let [at, hasUnknownOption] = [1, false]
   for (; words[at]?.startsWith('-'); at++) {

@@ -11,8 +11,9 @@ const READING = `annotate archive blame cat-file check-attr check-ignore check-m
 interface Form {
   /** Options that leave it harmless. Any other makes it a write. */
   options?: string
-  /** Options of which one makes it harmless, whatever its operands are. */
+  /** Options of which one makes it harmless, whatever its operands are, unless it `takesNoFile`. */
   harmlessWith?: string
+  takesNoFile?: true
   /** Without one of those, it is harmless with at most this many operands. */
   operands?: number
   /** It is also harmless with one of these as its first operand. Then any options may follow. */
@@ -61,7 +62,11 @@ const FORMS: Record<string, Form> = {
   },
   'symbolic-ref': { options: '-q --quiet --short --recurse --no-recurse', operands: 1 },
   // `git status` refreshes the index too.
-  'update-index': { harmlessWith: '--refresh --really-refresh', options: '-q --unmerged --ignore-missing --ignore-submodules' },
+  'update-index': {
+    harmlessWith: '--refresh --really-refresh',
+    takesNoFile: true,
+    options: '-q --unmerged --ignore-missing --ignore-submodules',
+  },
   'hash-object': { options: '-t= --stdin --stdin-paths --path= --no-filters --literally', operands: Infinity },
   'interpret-trailers': {
     options: '--parse --only-trailers --only-input --unfold --trim-empty --no-divider --trailer=',
@@ -99,7 +104,8 @@ export function changesNothing(command: string, args: string[]): boolean {
   for (let at = 0; at < args.length; at++) {
     const arg = args[at] ?? ''
     if (arg === '--') operands.push(...args.slice(at + 1, (at = args.length)))
-    else if (!/^-./.test(arg)) {
+    // `config` takes all that follows its key as a value.
+    else if (!/^-./.test(arg) || (command === 'config' && operands.length > 0)) {
       if (operands.push(arg) === 1 && wordsOf(form.subcommands ?? '-').includes(arg)) break
     } else {
       const { names, hasValue } = splitOption(arg, takesValue)
@@ -108,6 +114,7 @@ export function changesNothing(command: string, args: string[]): boolean {
     }
   }
   if (!options.every(option => isIn(known, option) || isIn(harmless, option))) return false
+  if (form.takesNoFile && operands.length > 0) return false
   if (options.some(option => isIn(harmless, option)) || wordsOf(form.subcommands ?? '-').includes(operands[0] ?? '')) return true
   // One word of `config` is a key to read, unless it is a subcommand such as `edit`.
   return operands.length <= (form.operands ?? -1) && (command !== 'config' || operands.every(key => key.includes('.')))
