@@ -160,7 +160,7 @@ async function askAbout(rules: string[], databases: string[], file: string): Pro
   for (const rule of rules) {
     const offer = databases.includes(rule)
       ? 'call it [d]isposable if only the tests use it, '
-      : isUrl(rule)
+      : isUrl(rule) || rule.startsWith('program:')
         ? ''
         : 'call it [d]isposable output, '
     const question = `${printableJson(rule)}: [a]llow it, ${offer}block it [q]uietly, or [l]eave it protected? (l) `

@@ -68,7 +68,7 @@ ${RULE_HELP}
     const ending = await runCommand(command, inherited, state, launcher, relay)
     const finisher = new RunFinisher(state)
     const survivors = launcher.survivors() ?? processesOf(state.header)
-    finisher.check(survivors)
+    finisher.check(survivors, ms => launcher.pause(ms))
     const diff = state.header.shadow ? settleShadow(state, state.header.shadow, finisher, values.diff === true) : ''
     finisher.noteOutcome(progressWith(survivors))
     if (diff) printError(`\n${diff}`)

@@ -85,8 +85,8 @@ class Line {
     const { shell, words } = this
     const { word, lines } = substitutionsIn(given)
     for (const inner of this.depth < MAX_DEPTH ? lines : []) new Line(copyOf(shell, this.chain), this.found, this.depth + 1).read(inner)
-    // Such an expansion may end the shell, or set a variable.
-    if (/\$\{\w+:?[?=]|\$\(\(/.test(given)) shell.needs = undefined
+    // Such an expansion may end the shell or set a variable, and `f()` defines a function.
+    if (/^[\w-]+\(|\$\{\w+:?[?=]|\$\(\(/.test(given)) shell.needs = undefined
     const isValue = words.every(earlier => ASSIGNMENT.test(earlier) || earlier === 'export') && ASSIGNMENT.test(word)
     const expanded = expandWord(word, { ...shell.env, PWD: shell.cwd ?? UNKNOWN }, isValue || redirect ? UNKNOWN : WILDCARD)
     if (redirect !== undefined) this.takeRedirect(redirect, expanded)
@@ -108,8 +108,8 @@ class Line {
     const isEmpty = this.words.length + this.outputs.length === 0
     // A list goes on after a line break.
     if (isEmpty && operator === '\n' && /^(?:&&|\|\|?)$/.test(this.lastOperator)) return
-    // A word before a parenthesis defines a function.
-    if (operator === '(' && !isEmpty) this.shell.needs = undefined
+    // After a word, this defines a function or is no operator at all.
+    if (/^[({}]$/.test(operator) && !isEmpty) this.shell.needs = undefined
     const isAfterGroup = /^[)}]$/.test(this.lastOperator)
     const succeeds = both(this.chain, isAfterGroup ? undefined : [])
     const last = isEmpty ? [] : this.endCommand(operator)

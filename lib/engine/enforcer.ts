@@ -19,6 +19,7 @@ import { verdictsOnCommand } from './command-lines.js'
 import { Judge } from './judge.js'
 import type { RunVerdict } from './run-verdict.js'
 import { entriesAtRisk, keepBefore, keeperOf } from './keeping.js'
+import { prepareNewEntries } from './new-entries.js'
 import { Recorder } from './recorder.js'
 import type { Writer } from './writer.js'
 
@@ -100,8 +101,10 @@ export class Enforcer {
       for (const judge of this.judges) judge.refusedManager.add(processOf(attempt.caller))
     const isAllFree = verdicts.every(({ outcome }) => outcome === 'free')
     if (refusal) return { refusal, pending: undefined, isAllFree }
-    const pending = attempt.op === 'mkdtemp' ? this.afterMkdtemp(attempt, verdicts, writer) : this.goAhead(attempt, verdicts, writer)
-    return { refusal, pending, isAllFree }
+    const sendNewEntries = 'isFromCommandLine' in attempt ? undefined : prepareNewEntries(verdicts, writer)
+    if (attempt.op === 'mkdtemp') return { refusal, pending: this.afterMkdtemp(attempt, verdicts, writer, sendNewEntries), isAllFree }
+    sendNewEntries?.()
+    return { refusal, pending: this.goAhead(attempt, verdicts, writer), isAllFree }
   }
 
   /** The verdicts that are not free, for a layer that has to know beforehand. Nothing is recorded. */
@@ -180,9 +183,10 @@ export class Enforcer {
   }
 
   /** The folder's name is known only when the call has ended, and no other process can know it by then. */
-  private afterMkdtemp(attempt: Attempt, verdicts: RunVerdict[], writer: Writer): PendingCall {
+  private afterMkdtemp(attempt: Attempt, verdicts: RunVerdict[], writer: Writer, sendNewEntries?: (made: string) => void): PendingCall {
     const end = (failed: boolean, made?: string): void => {
       if (failed || made === undefined) return
+      sendNewEntries?.(made)
       for (const { event } of verdicts) if (event?.type === 'made') event.path = join(dirname(event.path), basename(made))
       this.goAhead(attempt, verdicts, writer)
     }

@@ -18,6 +18,7 @@ import { isFolder, isSocket, list, lstat, mayWrite, type Entry } from '../system
 import { dirname } from '../system/paths.js'
 import { processOf } from '../system/processes.js'
 import { mayNeedKeeping } from '../undo/selection.js'
+import { placeOfNewEntry } from './new-entries.js'
 import type { RunVerdict } from './run-verdict.js'
 import { Resolver, subjectAt, unjudged, type ResolverContext } from './subjects.js'
 import type { Writer } from './writer.js'
@@ -33,6 +34,7 @@ export class Judge<Run extends RunSettings = RunHeader> {
   private readonly urlRules: Rule[]
   private context: ResolverContext
   private hasToolRules: boolean
+  private readonly looksForLeftovers: boolean
   private readonly quietJudge: Judge<RunSettings> | undefined
 
   constructor(
@@ -49,6 +51,7 @@ export class Judge<Run extends RunSettings = RunHeader> {
     this.services = rules.filter(({ urls, kind }) => urls && kind !== 'user' && kind !== 'quiet')
     this.context = this.contextFor(rules, warn)
     this.hasToolRules = !run.defaults
+    this.looksForLeftovers = header !== undefined && header.leftovers !== 'keep'
     if (rules.some(({ kind }) => kind === 'disposable'))
       this.history.lookups.isDisposable = path => this.context.policy.ruleFor(path)?.kind === 'disposable'
     // What the other rules let through is judged again, with the quiet rules as the only protection.
@@ -102,6 +105,7 @@ export class Judge<Run extends RunSettings = RunHeader> {
       run: this.run,
       event,
       mayNeedKeeping: 'undo' in this.run && mayNeedKeeping(verdict, this.run.start),
+      newIn: this.looksForLeftovers ? placeOfNewEntry(verdict, attempt, this.run.start, this.history) : undefined,
       isQuiet: false,
       cannotBeShadowed,
     })
@@ -123,7 +127,7 @@ export class Judge<Run extends RunSettings = RunHeader> {
           // A file in the folder tells the user more than the folder does.
           if (outcome === 'protected' && isFolder(subject.entry) && (olderFolder ??= verdict)) continue
         }
-        if (outcome !== 'free' || verdict.event || verdict.mayNeedKeeping) verdicts.push(verdict)
+        if (outcome !== 'free' || verdict.event || verdict.mayNeedKeeping || verdict.newIn) verdicts.push(verdict)
         if (outcome === 'noted') resolver.noteCount++
         if (outcome === 'protected') return verdicts
       }

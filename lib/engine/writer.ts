@@ -25,6 +25,8 @@ export interface Writer {
   /** This is costly, so it is called only when there is something to record. */
   describe(): WriterFields
   isSavingSnapshot?(): boolean
+  /** Whether the process is a Node, whose hook has told of the entries that it makes. */
+  hasHook?(): boolean
   /** Lets a layer correct the verdicts by what only it can see. */
   correct?(verdicts: RunVerdict[]): RunVerdict[]
   /** One write can be seen twice, as first by the hook and then by the kernel layer. This leaves out the verdicts that have a record. */

@@ -10,7 +10,9 @@ type EventFile = Exclude<RunFile, 'journal'>
 
 function fileFor({ type }: RunEvent): EventFile {
   if (type === 'inventory') return 'inventory'
-  return ['note', 'program-started', 'program-ended', 'native-code-loaded', 'printed'].includes(type) ? 'messages' : 'ledger'
+  return ['note', 'new-entry', 'child', 'program-started', 'program-ended', 'native-code-loaded', 'printed'].includes(type)
+    ? 'messages'
+    : 'ledger'
 }
 
 export function appendEvent(run: RunHeader, event: RunEvent): void {

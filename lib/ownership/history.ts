@@ -115,7 +115,7 @@ function followSpans(run: RunHeader): () => Span[] {
   let readMessages: (() => void) | undefined
   return () => {
     const count = events.length
-    ;(readMessages ??= followEvents(run, 'messages', event => event.type !== 'note' && events.push(event)))()
+    ;(readMessages ??= followEvents(run, 'messages', event => 'time' in event && events.push(event)))()
     if (events.length > count) spans = spansIn(events)
     const starts = run.start.isWorker ? [run.start.started, startOfRoot(run)] : []
     return [...spans, ...starts.map(start => ({ start, end: Infinity }))]

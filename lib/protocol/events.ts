@@ -61,6 +61,21 @@ export interface NoteEvent {
   was: string | undefined
 }
 
+/** The run is making an entry that it may leave behind: in the workspace, or under a random name in a temp folder. */
+export interface NewEntryEvent {
+  type: 'new-entry'
+  path: string
+  isTemp: boolean
+  maker: Pick<RecordFields, 'pid' | 'command' | 'stack' | 'spawnedAt' | 'test' | 'phase' | 'testId'>
+}
+
+/** Where the system can't list a run's processes, each tells of the children that it starts. With no `child`, that one has ended. */
+export interface ChildEvent {
+  type: 'child'
+  pid: number
+  child?: Pick<RecordFields, 'command' | 'spawnedAt' | 'test' | 'phase' | 'testId'>
+}
+
 /** A test that started a process has ended. */
 export interface TestEvent {
   type: 'test-ended'
@@ -87,4 +102,14 @@ export type UndoEvent =
   | { type: 'moved-to'; path: string }
 
 export type RunEvent =
-  OwnershipEvent | UndoEvent | InventoryEvent | ServerEvent | CopyEvent | ProgramEvent | NoteEvent | PrintedEvent | TestEvent
+  | OwnershipEvent
+  | UndoEvent
+  | InventoryEvent
+  | ServerEvent
+  | CopyEvent
+  | ProgramEvent
+  | NoteEvent
+  | NewEntryEvent
+  | ChildEvent
+  | PrintedEvent
+  | TestEvent

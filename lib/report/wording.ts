@@ -43,7 +43,6 @@ const VERBS: Record<string, string> = {
   touch: 'touched',
   tee: 'opened for writing',
   sed: 'rewritten',
-  outlived: 'started',
   left: 'made',
   'ignored-file': 'changed',
 }
@@ -157,6 +156,7 @@ function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Item[][] {
 export function culpritRows(culprit: Culprit, cause: Cause, viewpoint: Viewpoint): Row[] {
   const site = (text: string): string => displayPath(withoutColumn(text), cause, viewpoint)
   const { op = 'written', command, through, ancestry = [] } = culprit
+  if (op === 'outlived') return culprit.spawnedAt.map((spawn): Row => ['spawned at', site(spawn)])
   if (command === undefined && culprit.at.length === 0)
     return cause.kind === 'write' || cause.kind === 'read' ? [] : [[op, 'while the run was going']]
   const [at, ...callers] = culprit.at.map(site)

@@ -15,18 +15,19 @@ import { LEVELS, UNINSPECTED, warning, type Change, type RecordFields } from '..
 import { innermostRun } from '../protocol/token.js'
 import { RecordGroups } from '../report/groups.js'
 import { formatText } from '../report/text.js'
+import { pause } from '../system/builtins.js'
 import { printError } from '../system/output.js'
 import { shorten, upwards } from '../system/paths.js'
 import { RecentKeys } from '../system/recent.js'
 import type { LogRecord } from '../types.js'
 import type { RootProgress } from '../undo/ending.js'
+import { Leftovers } from './leftovers/leftovers.js'
 import { isUrgent, summaryOptions } from './live.js'
 import { changedOlderPaths, movedFileWarnings } from './moved-files.js'
 import { PendingNotes } from './notes.js'
 import { changedOlderFiles } from './older-files.js'
 import { rememberMade } from './remember.js'
 import type { RootState } from './start.js'
-import { survivorWarnings } from './survivors.js'
 import { Suspects } from './suspects.js'
 import { endKeeping } from './undo.js'
 import { findChanges, shortfallsOf } from './verify.js'
@@ -37,6 +38,7 @@ export class RunFinisher {
   private readonly seen = new SeenPaths()
   private readonly notes = new PendingNotes()
   private readonly suspects = new Suspects()
+  private readonly leftovers: Leftovers
   /** The changes and losses that have been reported. */
   private readonly reported = new RecentKeys(Infinity)
   private grouped: RecordGroups | undefined
@@ -55,22 +57,30 @@ export class RunFinisher {
   private missedCalls = false
 
   constructor(private readonly state: RootState) {
+    this.leftovers = new Leftovers(state.token, this.suspects)
     this.readJournal = followJournal(state.header, entry => this.take(entry))
     this.readMessages = followEvents(state.header, 'messages', event => {
       if (event.type === 'printed') this.printedCount = event.count
       this.notes.apply(event)
       this.suspects.apply(event)
+      this.leftovers.apply(event)
     })
   }
 
-  /** Looks for all that the journal does not tell by itself. `survivors` are the processes that may still be running. */
-  check(survivors: number[] = []): void {
+  /**
+   * Looks for all that the journal does not tell by itself. `survivors` are the processes that may still be running, and are left out if the run
+   * may go on. `wait` lets those go on while it waits.
+   */
+  check(survivors?: number[], wait = pause): void {
     const { header } = this.state
+    this.readMessages()
+    // They may write as they end, so they come first.
+    const processes = survivors ? this.leftovers.settleProcesses(survivors, wait) : []
     this.readMessages()
     this.readJournal()
     this.changedInInventory = readInventory(header, true)
-    for (const fields of [...this.notes.settle(header.start.gitTop), ...this.changes(), ...survivorWarnings(header, survivors)])
-      this.add(fields)
+    for (const fields of [...this.notes.settle(header.start.gitTop), ...this.changes(), ...processes]) this.add(fields)
+    for (const fields of survivors ? this.leftovers.settleFiles() : []) this.add(fields)
   }
 
   /**

@@ -15,7 +15,7 @@ const EXPECTED = [
   /GradleDaemon|KotlinCompileDaemon|\bwatchman\b|fsmonitor--daemon|turbo\S* (?:\S+ )*daemon|nx[\\/].*daemon/,
 ]
 /** A process that was just killed takes a moment to go. */
-const GRACE_MS = 150
+export const GRACE_MS = 150
 const STEP_MS = 5
 
 /** The processes that carry this run in their environment, or are the root's own children. Only Linux can list them. */

@@ -85,6 +85,13 @@ export class Keeper {
     if (entry && !this.isDealtWith(path) && this.isOlder(path, entry)) this.keepOne(path, entry)
   }
 
+  /** Keeps a file that writefence itself is about to remove. Returns whether it has a copy. */
+  keepForRemoval(path: string, entry: Entry): boolean {
+    if (!this.isDealtWith(path)) this.keepOne(path, entry)
+    this.readLedger()
+    return !this.notKept.has(path) && this.stored?.has(path) === true
+  }
+
   /** Call this before an older entry is moved or linked to a path that is absent. */
   noteMoveTo(path: string): void {
     appendEvent(this.run, { type: 'moved-to', path })

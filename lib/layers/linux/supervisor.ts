@@ -6,6 +6,7 @@ import type { RunVerdict } from '../../engine/run-verdict.js'
 import { Repeats } from '../../engine/repeats.js'
 import type { Writer, WriterFields } from '../../engine/writer.js'
 import { pinoFormat } from '../../journal/pino.js'
+import { isNode } from '../../launch/escapes.js'
 import type { PendingCall } from '../../ownership/history.js'
 import { passedName, type Attempt, type ServiceAttempt, type SignalAttempt } from '../../policy/attempt.js'
 import { isProtected, nameOf } from '../../policy/decide.js'
@@ -14,7 +15,7 @@ import { LEVELS, UNINSPECTED, warning } from '../../protocol/record.js'
 import { readsOtherPrograms } from '../../protocol/run.js'
 import { innermostRun, type Run } from '../../protocol/token.js'
 import { constants } from '../../system/builtins.js'
-import { avoidedMounts } from '../../system/disk.js'
+import { avoidedMounts, readlink } from '../../system/disk.js'
 import { dirname } from '../../system/paths.js'
 import { argumentsOf, mounts, processOf } from '../../system/processes.js'
 import { RecentKeys } from '../../system/recent.js'
@@ -164,6 +165,7 @@ export class Supervisor {
     const onPath = attempt.effect === 'signal' ? undefined : attempt
     return {
       describe: () => ({ ...this.describeCaller(), passed: onPath?.passed }),
+      hasHook: () => isNode(readlink(`/proc/${attempt.caller}/exe`) ?? ''),
       correct: found => {
         const verdicts = (onPath && this.copies?.correct(onPath, found)) ?? found
         const first = verdicts.find(isProtected)

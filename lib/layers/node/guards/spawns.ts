@@ -2,6 +2,8 @@
 import type * as ChildProcess from 'node:child_process'
 import type * as Channels from 'node:diagnostics_channel'
 import type * as Events from 'node:events'
+import { commandText } from '../../../protocol/command-text.js'
+import { testOf } from '../../../protocol/spawn-chain.js'
 import type { Environment } from '../../../protocol/environment.js'
 import { apply, builtin, noPrototype, realEnv, windows, type Members } from '../../../system/builtins.js'
 import { toPath } from '../../../system/bytes.js'
@@ -11,6 +13,7 @@ import { whenLoaded } from '../../../system/internals/loads.js'
 import { parsePairs, toPairs } from '../../../system/pairs.js'
 import { patch, type Callable } from '../../../system/patch.js'
 import { keepSpawnSync } from '../../../system/programs.js'
+import { spawnsLeftAlone } from '../../../system/unfenced.js'
 import type { PreparedLaunch } from '../../children.js'
 import type { Guard, Host } from '../host.js'
 import { prepareSpawn } from '../launches.js'
@@ -55,7 +58,7 @@ function guardSpawns(host: Host): void {
       const spawn = spawnWrapper(prepare, NATIVE_ASYNC)(original)
       return function (...args) {
         const result = apply(spawn, this, args)
-        if (!host.enforcer.runs[0]?.start.first) host.children.add((this as { pid: number }).pid)
+        if (!host.enforcer.runs[0]?.start.first && result === 0) followChild(host, this as Members, args)
         return result
       }
     })
@@ -68,6 +71,20 @@ function guardSpawns(host: Host): void {
     const prepared = prepare({ file, args, envPairs: env })
     if (prepared) env.splice(0, env.length, ...toPairs(prepared.env))
   })
+}
+
+/** Off Linux nothing else tells that a process is the run's own, or that it has outlived the run. */
+function followChild(host: Host, handle: Members, [first, second]: unknown[]): void {
+  const [child, onexit] = [handle.pid as number, handle.onexit as Callable]
+  host.children.add(child)
+  if (spawnsLeftAlone() === 'ours') return
+  const chain = host.childChain(undefined)
+  const command = commandText(Array.from((first as NativeLaunch).args ?? (second as string[] | undefined) ?? [], String))
+  host.enforcer.tell({ type: 'child', pid: child, child: { command, spawnedAt: chain.sites, ...testOf(chain) } })
+  handle.onexit = function (this: unknown, ...args: unknown[]) {
+    host.enforcer.tell({ type: 'child', pid: child })
+    return apply(onexit, this, args)
+  }
 }
 
 /** What differs between the spawn functions: how to fail a call, and how to learn that the child has ended. */
