@@ -60,6 +60,8 @@ const RULES = ['a', 'postgres://u:p@db:5432/a', 'b/c', 'tcp://[::1]:80', 'redis:
 t.strictSame(splitRules(RULES.join(':'), ':'), RULES, "a URL's own colons don't split a variable")
 t.strictSame(splitRules('C:\\a;tcp://db:1', ';'), ['C:\\a', 'tcp://db:1'], 'on Windows only a semicolon splits')
 
+t.strictSame(splitRules('program:open:data:program:a', ':'), ['program:open', 'data', 'program:a'], "a program's colon splits no list")
+
 t.test('the schema has every key and value', async t => {
   const { properties } = JSON.parse(fs.readFileSync(`${REPOSITORY}/schema.json`, 'utf8'))
   t.strictSame(Object.keys(properties), ['$schema', '//', ...KEYS])
