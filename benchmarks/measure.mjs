@@ -35,7 +35,10 @@ export function project(deny = ['**/*.sqlite'], files = {}) {
   const made = new Project()
   cleanUps.push(() => made.remove())
   made.write({
-    'package.json': JSON.stringify({ name: 'bench', writefence: { defaults: 'wide', network: 'wide', deny } }),
+    'package.json': JSON.stringify({
+      name: 'bench',
+      writefence: { defaults: 'wide', network: 'wide', programs: 'block', leftovers: 'report', deny },
+    }),
     'node_modules/writefence': symlink(REPOSITORY),
     'state.json': '{}',
     'empty.cjs': '',
