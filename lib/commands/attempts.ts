@@ -8,7 +8,8 @@ import { isInstalled, locate, type Places } from './locate.js'
 import { changesMachine, isMachineProgram } from './machine-programs.js'
 import { programOfCommand, type ShellCommand } from './shell-commands.js'
 
-export interface Interest extends Places {
+/** What the reader of command lines has to know about the runs. */
+export interface CommandContext extends Places {
   /** The programs that the user's rules block. */
   deniedPrograms: string[]
 }
@@ -18,16 +19,16 @@ export const isJudgedProgram = (name: string, denied: string[]): boolean =>
   isMachineProgram(name) || denied.includes(windows ? name.toLowerCase() : name)
 
 /** `withPaths` is off where a layer will see the programs' own calls. */
-export function attemptsOf(commands: ShellCommand[], interest: Interest, withPaths: boolean): Array<PathAttempt | ProgramAttempt> {
-  const hasProgram = commands.some(command => isJudgedProgram(programOfCommand(command), interest.deniedPrograms))
+export function attemptsOf(commands: ShellCommand[], context: CommandContext, withPaths: boolean): Array<PathAttempt | ProgramAttempt> {
+  const hasProgram = commands.some(command => isJudgedProgram(programOfCommand(command), context.deniedPrograms))
   if (!withPaths && !hasProgram) return []
   const [earlier, readGit] = [new EarlierCommands(), gitReader()]
   const attempts = commands.flatMap((command, index) => {
     const { words, env, cwd } = command
     let isCertain = earlier.reaches(command)
-    const marked = (attempt: PathAttempt, isSure: boolean): PathAttempt => ({
+    const marked = (attempt: PathAttempt, willRun: boolean): PathAttempt => ({
       ...attempt,
-      certainty: isSure && earlier.leavesAlone(attempt) ? 'certain' : 'possible',
+      certainty: willRun && earlier.leavesAlone(attempt) ? 'certain' : 'possible',
     })
     const outputs = command.outputs.flatMap(name => {
       const path = pathOf(name, cwd)
@@ -35,25 +36,27 @@ export function attemptsOf(commands: ShellCommand[], interest: Interest, withPat
       isCertain &&= earlier.canOpen(path)
       return attempt
     })
-    const { writes, isSure: hasPlainOptions = false } = writesOf(programOfCommand(command), words.slice(1), cwd) ?? {}
+    const { writes, hasPlainOptions = false } = writesOf(programOfCommand(command), words.slice(1), cwd) ?? {}
     const file = writes && hasPlainOptions ? locate(words[0] ?? '', env, cwd) : undefined
-    const isSure = file !== undefined && isInstalled(file, interest)
-    const onPaths = withPaths ? [...outputs, ...(writes ?? []).map(write => marked(write, isCertain && isSure)), ...readGit(command)] : []
-    if (index < commands.length - 1) earlier.add(command, outputs, writes, isSure)
-    return [...onPaths, ...(attemptToStart(command, interest, isCertain) ?? [])]
+    const isPredictable = file !== undefined && isInstalled(file, context)
+    const onPaths = withPaths
+      ? [...outputs, ...(writes ?? []).map(write => marked(write, isCertain && isPredictable)), ...readGit(command)]
+      : []
+    if (index < commands.length - 1) earlier.add(command, outputs, writes, isPredictable)
+    return [...onPaths, ...(attemptToStart(command, context, isCertain) ?? [])]
   })
   return attempts.map(attempt => ({ ...attempt, isFromCommandLine: true }))
 }
 
 export function attemptToStart(
   command: Pick<ShellCommand, 'words' | 'env' | 'cwd'>,
-  interest: Interest,
+  context: CommandContext,
   isCertain: boolean,
 ): [ProgramAttempt] | undefined {
   const [name, [first = '', ...args]] = [programOfCommand(command), command.words]
-  const file = isJudgedProgram(name, interest.deniedPrograms) ? locate(first, command.env, command.cwd) : undefined
+  const file = isJudgedProgram(name, context.deniedPrograms) ? locate(first, command.env, command.cwd) : undefined
   if (file === undefined) return undefined
-  const changes = isInstalled(file, interest) && changesMachine(name, args)
+  const changes = isInstalled(file, context) && changesMachine(name, args)
   const subject = {
     kind: 'program',
     name: windows ? name.toLowerCase() : name,

@@ -7,7 +7,7 @@ import { pathOf } from './file-programs.js'
 import { programOfCommand, type ShellCommand } from './shell-commands.js'
 
 /** These change no file, unless their output is sent to one. */
-const ONLY_PRINTS = /^(?:echo|printf|true|:|pwd|cat|ls|test|\[|grep|sleep|which|head|tail|wc|date|)$/
+const WRITES_NO_FILE = /^(?:echo|printf|true|:|pwd|cat|ls|test|\[|grep|sleep|which|head|tail|wc|date|)$/
 const ALWAYS_SUCCEEDS = /^(?:echo|true|:|pwd|)$/
 
 /** What the earlier commands of the line will have done. */
@@ -40,21 +40,21 @@ export class EarlierCommands {
     return !counted.some(one => this.overlaps(one))
   }
 
-  /** `writes` is undefined for a program that is not in the table, and `isSure` says that they are all that the command does. */
-  add(command: ShellCommand, outputs: PathAttempt[], writes: PathAttempt[] | undefined, isSure: boolean): void {
+  /** `writes` is undefined for a program that is not in the table, and `isPredictable` says that they are all that the command does. */
+  add(command: ShellCommand, outputs: PathAttempt[], writes: PathAttempt[] | undefined, isPredictable: boolean): void {
     const program = programOfCommand(command)
     const hasUnknownPart = [...command.words, ...command.outputs].some(word => word !== '' && pathOf(word, command.cwd) === undefined)
     const starts = this.reaches(command) && outputs.length === command.outputs.length && outputs.every(({ path }) => this.canOpen(path))
     const operands = command.words.slice(1).filter(word => !word.startsWith('-'))
-    const isWhole = isSure && !hasUnknownPart && writes?.length === operands.length && operands.length > 0
-    if (starts && (ALWAYS_SUCCEEDS.test(program) || (isWhole && writes.every(write => this.willWork(write, command))))) {
+    const writesEachOperand = isPredictable && !hasUnknownPart && writes?.length === operands.length && operands.length > 0
+    if (starts && (ALWAYS_SUCCEEDS.test(program) || (writesEachOperand && writes.every(write => this.willWork(write, command))))) {
       this.succeeding.add(command)
       if (program === 'mkdir') this.madeFolders.push(...(writes ?? []).map(({ path }) => absolute(path)))
     }
     this.mayHaveTouchedAnything ||=
-      outputs.length < command.outputs.length || (!ONLY_PRINTS.test(program) && (!writes || !isSure || hasUnknownPart))
+      outputs.length < command.outputs.length || (!WRITES_NO_FILE.test(program) && (!writes || !isPredictable || hasUnknownPart))
     // A file program that will fail now may work once an earlier command has made its source.
-    const named = ONLY_PRINTS.test(program) ? [] : operands.flatMap(word => pathOf(word, command.cwd) ?? [])
+    const named = WRITES_NO_FILE.test(program) ? [] : operands.flatMap(word => pathOf(word, command.cwd) ?? [])
     const isMadeAsFolder = this.succeeding.has(command) && program === 'mkdir'
     for (const path of [...outputs.map(output => output.path), ...(isMadeAsFolder ? [] : named)])
       this.touched.push(absolute(path), resolve(path, false).path)

@@ -1,6 +1,7 @@
 // The programs whose command line plainly says which files they write. The options are those that POSIX, GNU and BSD agree on.
 import { CREATE_FLAGS, type PathAttempt, type PathEffect } from '../policy/attempt.js'
 import { resolve } from '../policy/resolve.js'
+import { platform } from '../system/builtins.js'
 import { isFile, isFolder, isLink, lstat, sameInode } from '../system/disk.js'
 import { basename, isAbsolute, join } from '../system/paths.js'
 import { UNKNOWN } from './shell-words.js'
@@ -12,7 +13,7 @@ interface Arguments {
   paths: Array<string | undefined>
 }
 
-type Write = Pick<PathAttempt, 'effect' | 'path' | 'from' | 'existing'>
+type Write = Pick<PathAttempt, 'effect' | 'path' | 'from'>
 
 interface FileProgram {
   /** The options that leave it sure to write. */
@@ -46,6 +47,7 @@ const canLand = ({ from, path }: { from: string; path: string }): boolean =>
   !isLink(lstat(path)) &&
   (!lstat(path) || (isFile(lstat(path)) && isFile(lstat(from))))
 
+const isGnu = platform === 'linux'
 const RECURSIVE = /^(?:-[a-z]*[rRa][a-zA-Z]*|--recursive)$/
 /** A substitution or a deletion with nothing in it that sed could refuse. */
 const PLAIN_SCRIPT = /^(?:s([/|#,])[\w .=:^$"'-]+\1[\w .=:"'-]*\1g?|(?:\d*[1-9]\d*|\$|\/[\w .=-]+\/)d)$/
@@ -80,7 +82,8 @@ export const FILE_PROGRAMS: Record<string, FileProgram> = {
         .filter(canLand)
         .flatMap((pair): Write[] => {
           if (!isFolder(lstat(pair.from))) return isFile(resolve(pair.from, true).entry) ? [{ effect: 'copy', ...pair }] : []
-          return args.has(RECURSIVE) ? [{ effect: 'copyTree', ...pair }] : []
+          // After a slash, BSD's copies what the folder holds and not the folder.
+          return args.has(RECURSIVE) && (isGnu || !pair.from.endsWith('/')) ? [{ effect: 'copyTree', ...pair }] : []
         }),
   },
   ln: {
@@ -93,7 +96,7 @@ export const FILE_PROGRAMS: Record<string, FileProgram> = {
     options: /^(?:-i[\w.]*|--in-place|-[Ee])$/,
     writes({ has, words, paths }) {
       const script = Number(words[0] === '')
-      return has(/^-i|^--in-place/) && PLAIN_SCRIPT.test(words[script] ?? '')
+      return has(isGnu || script === 1 ? /^-i|^--in-place/ : /^-i./) && PLAIN_SCRIPT.test(words[script] ?? '')
         ? each('remove', path => isFile(lstat(path)))({ paths: paths.slice(script + 1) })
         : []
     },
@@ -106,8 +109,12 @@ export function pathOf(word: string, cwd: string | undefined): string | undefine
   return isAbsolute(word) ? word : cwd && join(cwd, word)
 }
 
-/** `isSure` says that the command has no option which could keep it from those writes. */
-export function writesOf(name: string, args: string[], cwd: string | undefined): { writes: PathAttempt[]; isSure: boolean } | undefined {
+/** `hasPlainOptions` says that the command has no option which could keep it from those writes. */
+export function writesOf(
+  name: string,
+  args: string[],
+  cwd: string | undefined,
+): { writes: PathAttempt[]; hasPlainOptions: boolean } | undefined {
   const program = Object.hasOwn(FILE_PROGRAMS, name) ? FILE_PROGRAMS[name] : undefined
   if (!program) return undefined
   const end = args.includes('--') ? args.indexOf('--') : args.length
@@ -123,6 +130,6 @@ export function writesOf(name: string, args: string[], cwd: string | undefined):
   const mayHideOption = args.slice(0, end).some(arg => arg.startsWith(UNKNOWN)) || args.findLastIndex(isOption) >= options.length
   return {
     writes: found.map(write => ({ op: name, flags: CREATE_FLAGS, ...write })),
-    isSure: !mayHideOption && options.every(option => program.options.test(option)),
+    hasPlainOptions: !mayHideOption && options.every(option => program.options.test(option)),
   }
 }

@@ -1,68 +1,109 @@
 // The programs that change the machine or the desktop, and leave no file that a rule could protect.
 import { UNKNOWN } from './shell-words.js'
 
-/** Each pattern is tested on a command's arguments, joined by spaces. With neither, the program always changes something. */
+/** With an empty row, the program always changes something. */
 interface MachineProgram {
-  /** It changes something unless this matches. */
-  reads?: RegExp
-  /** It changes something only if this matches. */
+  /** The options whose value is the next word. */
+  withValue?: RegExp
+  /** It changes something only if this matches its operands, joined by spaces. */
+  verbs?: RegExp
+  /** It changes something only if this matches all its arguments, joined by spaces. It may stand beside `verbs`. */
   changes?: RegExp
+  /** It changes nothing if this matches all its arguments. */
+  reads?: RegExp
 }
 
-/** Matches if the first argument that is no option is one of these words. An option's value has to be joined to it, or be a plain word after `-t` or the like. */
-const verb = (words: string): RegExp => new RegExp(`^(?:-(?:[tpHMnoP]|-type|-property|-state|host) \\S+ |-\\S* )*(?:${words})(?: |$)`, 'i')
+const alternatives = (list: string): string => list.trim().split(/,\s+/).join('|')
+const verbs = (list: string): RegExp => new RegExp(`^(?:${alternatives(list)})(?: |$)`, 'i')
+const anywhere = (list: string): RegExp => new RegExp(`(?:^| )(?:${alternatives(list)})(?: |$)`, 'i')
 
 const ALWAYS = `xdg-open gnome-open kde-open kde-open5 wslview sensible-browser x-www-browser explorer osascript pbcopy clip wl-copy
-  notify-send terminal-notifier setx shutdown reboot halt poweroff`
+  notify-send terminal-notifier setx`
 
-const CONTAINERS = { changes: verb('(?:system|volume|image|container|network|builder|buildx) prune|system reset') }
-const PACKAGES = {
-  changes: new RegExp(
-    `^(?!.*(?:^| )(?:-s|--simulate|--dry-run)(?: |$))${verb('install|reinstall|remove|uninstall|purge|upgrade|autoremove').source.slice(1)}`,
-  ),
+const POWER = { reads: anywhere('--show') }
+const CONTAINERS = {
+  withValue: /^(?:-[cHl]|--(?:context|config|host|log-level|connection|url|tls(?:cacert|cert|key)))$/,
+  verbs: verbs('(?:system|volume|image|container|network|builder|buildx) prune, system reset'),
+}
+const APT = {
+  withValue: /^(?:-[cot]|--(?:config-file|option|target-release))$/,
+  verbs: verbs('install, reinstall, remove, purge, (?:dist-|full-)?upgrade, auto(?:remove|purge), build-dep'),
+  reads: anywhere('-[a-z]*s[a-z]*, --(?:simulate|dry-run|just-print|recon|no-act|print-uris)'),
 }
 
 const PROGRAMS: Record<string, MachineProgram> = {
   ...Object.fromEntries(ALWAYS.split(/\s+/).map(name => [name, {}])),
+  shutdown: POWER,
+  reboot: POWER,
+  halt: POWER,
+  poweroff: POWER,
   open: { reads: /^$/ },
-  gio: { changes: verb('open|trash|launch') },
-  xclip: { reads: /(?:^| )-o(?:ut?)?(?: |$)/ },
-  xsel: { reads: /^(?!.*(?:^| )(?:-[a-z]*[iacd]|--(?:input|append|clear|delete))).*(?:^| )(?:-[a-z]*o|--output)/ },
-  launchctl: { reads: verb('|list|print[\\w-]*|blame|dumpstate|getenv|manager\\w+|procinfo|hostinfo|plist|error|version|help') },
-  systemctl: { reads: new RegExp(`^(?:-\\S* ?)*$|${verb('status|show[\\w-]*|cat|list-[\\w-]+|is-[\\w-]+|get-default|help').source}`) },
-  service: { reads: /^--status-all$| status$|^$/ },
-  crontab: { reads: /(?:^| )-[lTV](?: |$)/ },
-  security: {
-    reads: new RegExp(
-      `${verb('|help|find-[\\w-]+|dump-[\\w-]+|show-keychain-info|verify-cert|cms|error').source}|^(?:list-keychains|(?:default|login)-keychain)(?!.* -s)`,
-    ),
+  gio: { verbs: verbs('open, trash, launch'), reads: anywhere('--list') },
+  // Of xclip's -i and -o, the last one counts.
+  xclip: { reads: /(?:^| )-o(?:ut?)?(?!.* -in?(?: |$))(?: |$)/ },
+  xsel: { reads: /^(?!.*(?:^| )(?:-[a-z]*[iacdkxfz]|--(?:input|append|clear|delete|keep|exchange|follow))).*(?:^| )(?:-[a-z]*o|--output)/ },
+  launchctl: {
+    verbs: verbs(`bootstrap, bootout, enable, disable, kickstart, debug, kill, (?:un)?load, submit, remove, start, stop, (?:un)?setenv,
+      config, reboot, asuser, bsexec`),
   },
-  defaults: { changes: verb('write|delete|rename|import') },
-  gsettings: { changes: verb('set|reset|reset-recursively') },
-  dconf: { changes: verb('write|reset|load') },
-  'secret-tool': { changes: verb('store|clear') },
-  'xdg-mime': { changes: verb('default|install|uninstall') },
-  'xdg-settings': { changes: verb('set') },
-  reg: { changes: verb('add|delete|copy|import|restore|load|unload') },
-  schtasks: { changes: /^\/(?:create|delete|change|run|end)\b/i },
-  sc: { changes: /^(?:\\\\\S+ )?(?:create|delete|config|start|stop|pause|continue) /i },
-  cmdkey: { changes: /^\/(?:add|generic|delete)\b/i },
+  systemctl: {
+    withValue: /^(?:-[tpPHMnos]|--(?:type|property|state|host|machine|lines|output|signal|job-mode|kill-whom?))$/,
+    verbs: verbs(`start, stop, (?:try-)?(?:reload|restart|reload-or-restart), isolate, kill, clean, freeze, thaw, reset-failed, cancel,
+      (?:en|dis|reen)able, preset(?:-all)?, (?:un)?mask, link, revert, edit, add-\\w+, (?:set|unset|import)-\\w+, daemon-\\w+, default,
+      rescue, emergency, halt, poweroff, (?:soft-)?reboot, kexec, exit, sleep, suspend[\\w-]*, hibernate, hybrid-sleep`),
+    reads: anywhere('--dry-run, --(?:root|image)(?:=\\S+)?'),
+  },
+  service: { verbs: verbs('\\S+ (?:start|stop|(?:try-|cond)?restart|(?:force-)?reload)'), changes: anywhere('--full-restart') },
+  crontab: { reads: /(?:^| )-[a-z]*[lTV]u?(?: |$)/ },
+  security: {
+    withValue: /^-p$/,
+    verbs: verbs(
+      '(?:add|create|delete|remove|set)-[\\w-]+, (?:un)?lock-keychain, (?:trust-settings-)?import, authorizationdb (?:write|remove)',
+    ),
+    changes: /(?:list-keychains|(?:default|login)-keychain).* -s(?: |$)/,
+  },
+  // Given a path, it changes a file, which is judged like any other.
+  defaults: { withValue: /^-host$/, verbs: /^(?:write|delete|rename|import)(?! \.{0,2}\/)(?: |$)/ },
+  gsettings: { withValue: /^--schemadir$/, verbs: verbs('set, reset, reset-recursively') },
+  dconf: { verbs: verbs('write, reset, load') },
+  'secret-tool': { verbs: verbs('store, clear') },
+  'xdg-mime': { verbs: verbs('default, install, uninstall') },
+  'xdg-settings': { verbs: verbs('set') },
+  reg: { verbs: verbs('add, delete, copy, import, restore, load, unload') },
+  schtasks: { changes: anywhere('/(?:create|delete|change|run|end)') },
+  sc: { verbs: verbs('(?:\\\\\\\\\\S+ )?(?:create|delete|config|start|stop|pause|continue)') },
+  cmdkey: { changes: anywhere('/(?:add|generic|delete)(?::\\S*)?') },
   docker: CONTAINERS,
   podman: CONTAINERS,
-  brew: { changes: new RegExp(`${PACKAGES.changes.source}|^services (?:start|stop|restart|run|kill)\\b`) },
-  apt: PACKAGES,
-  'apt-get': PACKAGES,
+  brew: {
+    verbs: verbs(
+      '(?:re|un)?install, remove, rm, upgrade, autoremove, (?:un)?link, (?:un)?tap \\S+, services (?:start|stop|restart|run|kill)',
+    ),
+    reads: anywhere('-n, --dry-run'),
+  },
+  apt: APT,
+  'apt-get': APT,
 }
 
-const ONLY_PRINTS = /^(?:--help|--version|--manual|-version|-help|\/\?)$/
+const HELP = /^(?:--help|--version|--manual|-version|-help|\/\?)$/
+const MAX_TEXT = 1000
 
 export const isMachineProgram = (name: string): boolean => Object.hasOwn(PROGRAMS, name.toLowerCase())
 
 /** `maybe` means that an argument which can't be known decides. */
 export function changesMachine(name: string, args: string[]): boolean | 'maybe' {
-  if (!isMachineProgram(name) || args.some(arg => ONLY_PRINTS.test(arg))) return false
-  const { reads, changes } = { reads: undefined, changes: undefined, ...PROGRAMS[name.toLowerCase()] }
-  const text = args.join(' ').slice(0, 1000)
-  if (changes) return changes.test(text)
-  return reads?.test(text) ? false : reads && name !== 'open' && args[0]?.includes(UNKNOWN) ? 'maybe' : true
+  if (!isMachineProgram(name)) return false
+  const program = { withValue: undefined, verbs: undefined, changes: undefined, reads: undefined, ...PROGRAMS[name.toLowerCase()] }
+  const text = args.join(' ').slice(0, MAX_TEXT)
+  if (asksForHelp(args, program.reads === POWER.reads) || program.reads?.test(text)) return false
+  const operands = args.filter((arg, at) => !arg.startsWith('-') && !program.withValue?.test(args[at - 1] ?? ''))
+  if (program.verbs?.test(operands.join(' ').slice(0, MAX_TEXT)) || program.changes?.test(text)) return true
+  if (program.verbs || program.changes) return operands[0]?.includes(UNKNOWN) ? 'maybe' : false
+  return program.reads && name !== 'open' && args[0]?.startsWith(UNKNOWN) ? 'maybe' : true
+}
+
+/** Further in, such a word may be an option's value, or meant for another program. To `shutdown`, `-h` means "halt". */
+function asksForHelp(args: string[], isPowerProgram: boolean): boolean {
+  const last = args.slice(0, -1).some(arg => arg.startsWith('-')) ? '' : (args.at(-1) ?? '')
+  return HELP.test(args[0] ?? '') || HELP.test(last) || (last === '-h' && !isPowerProgram)
 }

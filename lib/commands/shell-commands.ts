@@ -1,13 +1,15 @@
 // Works out which programs a launch will start, in which folder and with which variables. It follows a shell's line as far as
 // that can be done without running it. It takes every branch, and says of each command what its running depends on.
 import { shellScript } from '../launch/escapes.js'
-import { endOfWord } from '../protocol/command-text.js'
 import type { Environment } from '../protocol/environment.js'
 import { noPrototype, quietly } from '../system/builtins.js'
 import { lstat } from '../system/disk.js'
 import { absolute, basename, isAbsolute } from '../system/paths.js'
 import { expandGlob } from './globs.js'
-import { expandWord, substitutionsIn, tokensOf, UNKNOWN, WILDCARD, type Token } from './shell-words.js'
+import { locate } from './locate.js'
+import { isPlainSyntax, KEYWORD } from './shell-syntax.js'
+import { expandWord, substitutionsIn, tokensOf, UNKNOWN, WILDCARD } from './shell-words.js'
+import { wrapperNamed } from './wrappers.js'
 
 /** The earlier commands that have to succeed. Undefined if more than that decides. */
 type Needs = ShellCommand[] | undefined
@@ -31,14 +33,10 @@ interface Shell extends Pick<ShellCommand, 'env' | 'cwd' | 'needs'> {
   hasOwnVariables: boolean
 }
 
-const KEYWORD = /^(?:if|then|elif|else|fi|while|until|do|done|esac|!)$/
 /** After one of these, nothing tells whether the rest of the line runs, or what its words mean. */
 const CHANGES_COURSE =
-  /^(?:case|for|select|function|exit|return|exec|eval|source|\.|trap|alias|hash|shopt|setopt|ulimit|kill|local|declare|typeset|readonly|let|getopts|\[\[)$/
+  /^(?:case|for|select|function|exit|return|exec|eval|source|\.|trap|alias|hash|shopt|setopt|ulimit|kill|local|declare|typeset|readonly|let|getopts|builtin|enable|mapfile|readarray|shift|\w+(?:\+=|\[).*)$/s
 const ASSIGNMENT = /^([A-Za-z_]\w*)=/
-/** These start the command that follows their own options. */
-const WRAPPER = /^(?:env|command|exec|time|nohup|nice|timeout|xargs|stdbuf|setsid|call|sudo|doas)$/
-const WRAPPER_ARGUMENT = /^(?:-|\d+(?:\.\d+)?[smhd]?$|\{\0?\}$)/
 const MAX_DEPTH = 8
 
 export const programOfCommand = ({ words }: Pick<ShellCommand, 'words'>): string => basename(words[0] ?? '').replace(/\.exe$/i, '')
@@ -75,7 +73,7 @@ class Line {
 
   read(line: string): void {
     const tokens = tokensOf(line)
-    if (!isWellFormed(tokens)) this.shell.needs = undefined
+    if (!isPlainSyntax(line, tokens)) this.shell.needs = undefined
     for (const token of [...tokens, { operator: ';' }])
       if ('word' in token) this.takeWord(token.word, 'redirect' in token ? token.redirect : undefined)
       else this.takeOperator(token.operator)
@@ -84,11 +82,16 @@ class Line {
   private takeWord(given: string, redirect: string | undefined): void {
     const { shell, words } = this
     const { word, lines } = substitutionsIn(given)
-    for (const inner of this.depth < MAX_DEPTH ? lines : []) new Line(copyOf(shell, this.chain), this.found, this.depth + 1).read(inner)
+    // A substitution inside `${…}` may be a default that is not needed.
+    const needs = given.includes('${') ? undefined : this.chain
+    for (const inner of this.depth < MAX_DEPTH ? lines : []) new Line(copyOf(shell, needs), this.found, this.depth + 1).read(inner)
     // Such an expansion may end the shell or set a variable, and `f()` defines a function.
     if (/^[\w-]+\(|\$\{\w+:?[?=]|\$\(\(/.test(given)) shell.needs = undefined
     const isValue = words.every(earlier => ASSIGNMENT.test(earlier) || earlier === 'export') && ASSIGNMENT.test(word)
-    const expanded = expandWord(word, { ...shell.env, PWD: shell.cwd ?? UNKNOWN }, isValue || redirect ? UNKNOWN : WILDCARD)
+    const env = { ...shell.env, PWD: shell.cwd ?? UNKNOWN }
+    // The shells differ in whether an assignment sees those before it.
+    for (const earlier of isValue ? words : []) assign(env, earlier.replace(/=.*/s, `=${UNKNOWN}`))
+    const expanded = expandWord(word, env, isValue || redirect ? UNKNOWN : WILDCARD)
     if (redirect !== undefined) this.takeRedirect(redirect, expanded)
     else if (words.length === 0 && KEYWORD.test(word)) shell.needs = undefined
     // The shell expands a tilde in an assignment too.
@@ -143,7 +146,7 @@ class Line {
     const cwd = shell.cwd
     if (outputs.length > 0 || !applyBuiltIn(words, shell, next, found)) {
       const command = addCommand(words, outputs, own, found, this.depth)
-      if (CHANGES_COURSE.test(words[0] ?? '') || (outputs.length > 0 && isBuiltIn(words))) shell.needs = undefined
+      if ([words, command?.words ?? []].some(mayChangeShell)) shell.needs = undefined
       return command && [command]
     }
     if (/^(?:true|:|false)$/.test(words[0] ?? '')) return words[0] === 'false' ? undefined : []
@@ -153,17 +156,9 @@ class Line {
     const isExitAtFailure = words[0] === 'exit' && this.lastOperator === '||'
     const needs = isExitAtFailure ? this.beforeOr : mayNotLast || CHANGES_COURSE.test(words[0] ?? '') ? undefined : both(own.needs, moved)
     shell.needs = both(shell.needs, needs)
-    return []
+    // An assignment fails if a substitution in it does.
+    return ASSIGNMENT.test(words[0] ?? '') && words.some(word => word.includes(UNKNOWN)) ? undefined : []
   }
-}
-
-/** The shell runs nothing of a line that it can't read. */
-function isWellFormed(tokens: Token[]): boolean {
-  const count = (operator: string): number => tokens.filter(token => 'operator' in token && token.operator === operator).length
-  const last = tokens.at(-1) ?? { operator: ';' }
-  const endsWell =
-    'word' in last ? last.word !== '' && endOfWord(`${last.word} `, 0) === last.word.length : !/^(?:&&|\|\|?)$/.test(last.operator)
-  return endsWell && count('(') === count(')') && count('{') === count('}')
 }
 
 function assign(env: Environment, word: string): void {
@@ -171,8 +166,12 @@ function assign(env: Environment, word: string): void {
   if (name !== undefined) env[name] = word.slice(name.length + 1)
 }
 
-const isBuiltIn = (words: string[]): boolean =>
-  words.length > 0 && (words.every(word => ASSIGNMENT.test(word)) || /^(?:export|set|unset|read|cd|pushd|popd)$/.test(words[0] ?? ''))
+/** For a command that `applyBuiltIn` has not followed, as when it has a redirection or a prefix. */
+function mayChangeShell(words: string[]): boolean {
+  const [name = '', option] = words
+  if (CHANGES_COURSE.test(name) || /^(?:export|set|unset|read|cd|pushd|popd)$/.test(name)) return true
+  return (name === 'printf' && option === '-v') || (words.length > 0 && words.every(word => ASSIGNMENT.test(word)))
+}
 
 /** Returns whether the command is one that only changes the shell. `next` is the operator that follows it. */
 function applyBuiltIn(words: string[], shell: Shell, next: string, earlier: ShellCommand[]): boolean {
@@ -213,22 +212,32 @@ export function absoluteIfKnown(path: string, cwd: string | undefined): string |
   return path.includes(UNKNOWN) || (cwd === undefined && !isAbsolute(path)) ? undefined : absolute(cwd ?? '/', path)
 }
 
+/** Gives the words that follow a command's assignments and wrappers, and applies those to the shell. Undefined if it starts nothing. */
+function unwrap(given: string[], shell: Shell): string[] | undefined {
+  const words = [...given]
+  for (let name = ''; words[0] !== undefined; words.shift()) {
+    const [word, wrapper] = [words[0], wrapperNamed(name)]
+    if (name === 'command' && /^-[vV]/.test(word)) return undefined
+    if (name === 'env' && /^(?:-i?|--ignore-environment)$/.test(word)) shell.env = noPrototype({})
+    else if (name === 'env' && /^(?:-u|--unset)$/.test(word)) shell.env[words.splice(1, 1).join()] = undefined
+    else if (name === 'env' && /^(?:-C|--chdir)$/.test(word)) shell.cwd = absoluteIfKnown(words.splice(1, 1).join(), shell.cwd)
+    else if (ASSIGNMENT.test(word)) assign(shell.env, word)
+    else if (wrapper?.withValue?.test(word)) words.splice(1, 1)
+    else if (wrapper?.plain?.test(word)) continue
+    else if (wrapper && word.startsWith('-')) shell.needs = undefined
+    else if (wrapperNamed(basename(word))) {
+      name = basename(word)
+      if (name === 'xargs') words.push(UNKNOWN)
+      if (name === 'xargs' || !(wrapperNamed(name)?.isBuiltIn || locate(word, shell.env, shell.cwd))) shell.needs = undefined
+    } else break
+  }
+  return words
+}
+
 /** Returns the command, unless it is a shell with a line of its own, or starts nothing. */
 function addCommand(given: string[], outputs: string[], shell: Shell, found: ShellCommand[], depth: number): ShellCommand | undefined {
-  const words = [...given]
-  for (let wrapper: string | undefined; words[0] !== undefined; words.shift()) {
-    const [word] = words
-    if (wrapper === 'command' && /^-[vV]/.test(word)) return undefined
-    if (wrapper === 'env' && /^(?:-i?|--ignore-environment)$/.test(word)) shell.env = noPrototype({})
-    else if (wrapper === 'env' && /^(?:-u|--unset)$/.test(word)) shell.env[words.splice(1, 1).join()] = undefined
-    else if (wrapper === 'env' && /^(?:-C|--chdir)$/.test(word)) shell.cwd = absoluteIfKnown(words.splice(1, 1).join(), shell.cwd)
-    else if (ASSIGNMENT.test(word)) assign(shell.env, word)
-    else if (WRAPPER.test(basename(word))) {
-      wrapper = basename(word)
-      if (wrapper === 'xargs') words.push(UNKNOWN)
-      if (wrapper === 'xargs') shell.needs = undefined
-    } else if (wrapper === undefined || !WRAPPER_ARGUMENT.test(word)) break
-  }
+  const words = unwrap(given, shell)
+  if (!words) return undefined
   const script = words[0] === 'eval' ? words.slice(1).join(' ') : shellScript(words[0] ?? '', words)
   const command = { env: shell.env, cwd: shell.cwd, needs: shell.needs, words: script === undefined ? words : ['sh'], outputs }
   if (script === undefined || outputs.length > 0 || depth >= MAX_DEPTH) found.push(command)

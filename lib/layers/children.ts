@@ -34,11 +34,11 @@ export function prepareLaunch<Refusal>(
 ): PreparedLaunch<Refusal> {
   const env = withoutHook ? withoutOurVariables(launch.env) : childEnvironment(launch, enforcer.token, chain)
   const hasHookAlone = enforcer.runsWithoutKernelLayer.length > 0
-  const { interest } = enforcer
+  const { commandContext } = enforcer
   // Most spawns start Node, which is no program of the table's.
-  const isWorthReading = isNode(launch.file) ? interest.deniedPrograms.length > 0 : hasHookAlone || enforcer.watches.programs
+  const isWorthReading = isNode(launch.file) ? commandContext.deniedPrograms.length > 0 : hasHookAlone || enforcer.watches.programs
   const commands = isWorthReading ? commandsOf(launch.file, launch.args, env, launch.cwd) : undefined
-  const attempts = commands ? attemptsOf(commands, interest, hasHookAlone) : []
+  const attempts = commands ? attemptsOf(commands, commandContext, hasHookAlone) : []
   let { args } = launch
   let refusal: Refusal | undefined
   const isFree = (attempt: Attempt): boolean => enforcer.preview(attempt).length === 0

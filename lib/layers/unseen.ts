@@ -3,7 +3,8 @@ import type { Enforcer } from '../engine/enforcer.js'
 import { appendEvent } from '../journal/events.js'
 import { commandLine, forbidsHook, isNode, UNDER_PERMISSIONS, whyHookIsDropped } from '../launch/escapes.js'
 import { findProgram } from '../launch/find.js'
-import { commandsOf, type ShellCommand } from '../commands/shell-commands.js'
+import { isMachineProgram } from '../commands/machine-programs.js'
+import { commandsOf, programOfCommand, type ShellCommand } from '../commands/shell-commands.js'
 import { UNKNOWN } from '../commands/shell-words.js'
 import { isOnPath, type Attempt, type PathAttempt } from '../policy/attempt.js'
 import { commandText } from '../protocol/command-text.js'
@@ -50,7 +51,7 @@ export function noteIfUnseen(enforcer: Enforcer, launch: Launch, chain: SpawnCha
 
   // The log gets each program once. The root hears of every start and end.
   const program = warning ? line + warning + chain.sites.join() : line.trim().split(/\s/, 1).join()
-  const [command, test] = [commandText([basename(file), ...args.slice(1)]), testOf(chain)]
+  const [command, test] = [textOf(launch, commands), testOf(chain)]
   if ((withoutHook || warning !== undefined || !HOOK_LAYERS.some(layer => layer.guards?.(launch))) && logged.add(program)) {
     const [level, msg] = warning
       ? [LEVELS.warn, `this command ${warning}`]
@@ -63,6 +64,13 @@ export function noteIfUnseen(enforcer: Enforcer, launch: Launch, chain: SpawnCha
     for (const call of pending) call.end(true)
     for (const run of runs) appendEvent(run, { type: 'program-ended', key, time: now() })
   }
+}
+
+/** The arguments of a program such as `security` may hold a password, so only its name and its verb are given. */
+function textOf({ file, args }: Launch, commands: ShellCommand[]): string {
+  const command = commands.find(one => isMachineProgram(programOfCommand(one)))
+  if (!command) return commandText([basename(file), ...args.slice(1)])
+  return [programOfCommand(command), /^[a-z][a-z-]*$/.exec(command.words[1] ?? '') ?? [], '…'].flat().join(' ')
 }
 
 /** Whether the command is Node, a script that starts Node, or writes nothing. `npm test` starts most runners through a shell. */

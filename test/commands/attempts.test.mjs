@@ -18,6 +18,9 @@ const project = emptyScratch(t, {
   'fakes/rm': FAKE,
   'fakes/open': FAKE,
   '../bin/open': FAKE,
+  '../bin/sudo': FAKE,
+  'links/open': symlink('/bin/true'),
+  'links/rm': symlink('/bin/true'),
   'node_modules/open/xdg-open': FAKE,
 })
 const ENV = { HOME: project.path('d'), TWO: 'a d', PATH: `${project.base}/bin:/usr/bin:/bin` }
@@ -52,6 +55,7 @@ check('a command line plainly says what it writes', [
   ['rm -a', 'rm -r -- -a'],
   ['rm a', 'tool; X=a; env Y=1 rm $X'],
   ['rm a', 'sh -ec "(rm a)"'],
+  ['rm a', 'rm a; echo done; if true; then case a in a) ls;; esac; fi'],
 ])
 
 check('a command counts if those that it depends on are sure to succeed', [
@@ -70,7 +74,10 @@ const UNCERTAIN = String.raw`tool && rm a ¦ tool || rm a ¦ false && rm a ¦ if
   ¦ set -e; tool; rm a ¦ set -n; rm a ¦ sh -nc 'rm a' ¦ tool && cd d; rm a ¦ cd d | tool; rm x.js ¦ cd "$(mktemp -d)" && rm a ¦ cd none && rm a
   ¦ (tool) && rm a ¦ tool && { true; rm a; } ¦ tool && X=a; rm $X ¦ X=a; sh -c 'rm $X' ¦ . ./a; rm a ¦ rm a " ¦ rm a; ( ¦ rm a < none ¦ rm a >&7
   ¦ rm -i a ¦ rm $(tool) a ¦ rm a -i ¦ rm d ¦ rm -r . ¦ rm -r link/ ¦ rm d/[x].js ¦ rm ~root/a ¦ rm $'a' ¦ xargs rm a ¦ fakes/rm a ¦ PATH=none rm a
-  ¦ cp -n a b ¦ cp d b ¦ cp a a ¦ cp a link ¦ tool; cp a b ¦ mv a d b ¦ touch -c b ¦ sed 's/1/2/' a ¦ sed -i 's/(/' a ¦ tool; echo 1 > link ¦ echo rm a \> b`
+  ¦ cp -n a b ¦ cp d b ¦ cp a a ¦ cp a link ¦ tool; cp a b ¦ mv a d b ¦ touch -c b ¦ sed 's/1/2/' a ¦ sed -i 's/(/' a ¦ tool; echo 1 > link ¦ echo rm a \> b
+  ¦ D=d F=$D/x.js; rm $F ¦ F=a; F+=b; rm $F ¦ X=a; X[0]=b; rm $X ¦ X=a; printf -v X b; rm $X ¦ [[ b > a ]] ¦ (( 1 > a )) ¦ X=$(tool) && rm a
+  ¦ echo ${'$'}{HOME:-$(rm a)} ¦ command cd d; rm a ¦ builtin cd d; rm a ¦ X=1 cd d; rm a ¦ X=1 exit; rm a ¦ rm a; fi ¦ rm a;; ¦ rm a; if true
+  ¦ rm a; ; ¦ rm a; then b ¦ call rm a ¦ env --version rm a ¦ sudo -l rm a ¦ doas rm a ¦ links/rm a`
 check(
   'in any doubt it is left to run',
   UNCERTAIN.split(/\s+¦ /).map(line => ['', line]),
@@ -86,6 +93,7 @@ check('only an installed program changes the machine', [
   ['open', 'echo 1 | open a'],
   ['open, maybe open', 'sudo open a || open b'],
   ['xdg-open', 'node_modules/open/xdg-open a'],
-  ['', 'PATH=fakes:$PATH open a'],
+  ['open, open', 'timeout -s KILL 5 open a; sudo -u me open a'],
+  ['', 'PATH=fakes:$PATH open a; links/open a'],
   ['', 'pbcopy-that-is-absent; PATH=none open a; command -v open'],
 ])

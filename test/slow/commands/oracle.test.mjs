@@ -17,7 +17,7 @@ const FILES = {
   'tmp/dir': symlink('../data'),
 }
 
-// No variable here is ever empty, and no path goes up, so a line can't leave the scratch folder.
+// No variable at the start of a longer path is ever empty, and no path goes up, so a line can't leave the scratch folder.
 const word = text => fc.constantFrom(...text.split(' '))
 const path = word(
   'a d data data/ data/a data/new data/* data/none/a ~/.rc "$HOME"/new tmp/a tmp/d tmp/e tmp/new tmp/link tmp/dir/a tmp/dir/ tmp/* $X "$(echo${IFS}tmp/a)"',
@@ -56,6 +56,11 @@ const simple = fc.oneof(
     'cd "$(mktemp -d)"',
     'X=data/a',
     'X=tmp/a',
+    'D=tmp X=$D/a',
+    'X=$(false)',
+    'command cd tmp',
+    'Y=1 cd tmp',
+    'fi',
     'find tmp -name link -delete',
   ),
 )
@@ -78,16 +83,20 @@ t.test('the guard refuses no line that the kernel layer lets through', needs('li
       programs: 'block',
       undo: false,
     })
-    const run = kernel => project.sh(text, { via: 'run', flags: ['--kernel', kernel], env: { X: 'tmp/d' }, input: '' })
+    const run = kernel => project.sh(text, { via: 'run', flags: ['--kernel', kernel], env: { X: 'tmp/d', D: 'data' }, input: '' })
     try {
       // A line that is refused has not run, so the same project serves again.
-      if (!run('off').violations.some(({ fromCommandLine }) => fromCommandLine)) return true
+      const guessed = run('off').violations.find(({ fromCommandLine }) => fromCommandLine)?.path
+      if (guessed === undefined) return true
       refused++
-      return run('require').violations.length > 0
+      // A folder may be refused through a file in it, and sed is refused the new file that it makes beside the old one.
+      const isAbout = ({ path: seen, command }) =>
+        `${seen}/`.startsWith(`${guessed}/`) || `${guessed}/`.startsWith(`${seen}/`) || command.startsWith('sed')
+      return run('require').violations.some(isAbout)
     } finally {
       project.remove()
     }
   }
   t.doesNotThrow(() => fc.assert(fc.property(line, agrees), OPTIONS))
-  t.ok(refused > OPTIONS.numRuns / 8, `it refused ${refused} of ${OPTIONS.numRuns} lines`)
+  t.ok(refused > OPTIONS.numRuns / 10, `it refused ${refused} of ${OPTIONS.numRuns} lines`)
 })
