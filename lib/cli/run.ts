@@ -67,7 +67,7 @@ ${RULE_HELP}
 
     const ending = await runCommand(command, inherited, state, launcher, relay)
     const finisher = new RunFinisher(state)
-    const survivors = launcher.survivors() ?? processesOf(state.header)
+    const survivors = processesOf(state.header, launcher.survivors())
     finisher.check(survivors, ms => launcher.pause(ms))
     const diff = state.header.shadow ? settleShadow(state, state.header.shadow, finisher, values.diff === true) : ''
     finisher.noteOutcome(progressWith(survivors))

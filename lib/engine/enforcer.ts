@@ -1,5 +1,5 @@
 // Every layer submits its attempts here. Each enclosing run judges them, what needs a record gets one, and the layer gets its answer.
-import type { Interest } from '../commands/attempts.js'
+import type { CommandContext } from '../commands/attempts.js'
 import { appendEvent } from '../journal/events.js'
 import type { History, PendingCall } from '../ownership/history.js'
 import { listWorkspace, takeInventory, type FolderListing } from '../ownership/inventory.js'
@@ -19,7 +19,7 @@ import { verdictsOnCommand } from './command-lines.js'
 import { Judge } from './judge.js'
 import type { RunVerdict } from './run-verdict.js'
 import { entriesAtRisk, keepBefore, keeperOf } from './keeping.js'
-import { prepareNewEntries } from './new-entries.js'
+import { tellOfNewEntries } from './new-entries.js'
 import { Recorder } from './recorder.js'
 import type { Writer } from './writer.js'
 
@@ -82,8 +82,7 @@ export class Enforcer {
     return (this.knownJudges ??= runsIn(this.token).map(({ header, rules }) => new Judge(header, rules(), msg => this.warn(msg, [header]))))
   }
 
-  /** What the reader of command lines has to know about the runs. */
-  get interest(): Interest {
+  get commandContext(): CommandContext {
     const { workspace, tempFolders = [] } = this.runs.at(-1)?.start ?? {}
     return { workspace, tempFolders, deniedPrograms: this.runs.flatMap(run => run.deniedPrograms) }
   }
@@ -101,10 +100,15 @@ export class Enforcer {
       for (const judge of this.judges) judge.refusedManager.add(processOf(attempt.caller))
     const isAllFree = verdicts.every(({ outcome }) => outcome === 'free')
     if (refusal) return { refusal, pending: undefined, isAllFree }
-    const sendNewEntries = 'isFromCommandLine' in attempt ? undefined : prepareNewEntries(verdicts, writer)
-    if (attempt.op === 'mkdtemp') return { refusal, pending: this.afterMkdtemp(attempt, verdicts, writer, sendNewEntries), isAllFree }
-    sendNewEntries?.()
-    return { refusal, pending: this.goAhead(attempt, verdicts, writer), isAllFree }
+    const calls = [
+      ...('isFromCommandLine' in attempt ? [] : tellOfNewEntries(verdicts, writer)),
+      ...(attempt.op === 'mkdtemp' ? [this.afterMkdtemp(attempt, verdicts, writer)] : this.goAhead(attempt, verdicts, writer)),
+    ]
+    const pending: PendingCall = {
+      hasHappened: () => calls.every(call => call.hasHappened()),
+      end: (failed, made) => calls.forEach(call => call.end(failed, made)),
+    }
+    return { refusal, pending: calls.length > 0 ? pending : undefined, isAllFree }
   }
 
   /** The verdicts that are not free, for a layer that has to know beforehand. Nothing is recorded. */
@@ -147,16 +151,14 @@ export class Enforcer {
     return this.judges.flatMap(judge => (isGuessed ? verdictsOnCommand(judge, attempt, writer) : judge.verdictsOn(attempt, writer)))
   }
 
-  private goAhead(attempt: Attempt, verdicts: RunVerdict[], writer: Writer): PendingCall | undefined {
+  private goAhead(attempt: Attempt, verdicts: RunVerdict[], writer: Writer): PendingCall[] {
     this.recorder.sendNotes(attempt, verdicts, writer)
     this.keepOlderFiles(attempt, verdicts)
-    const calls = verdicts.flatMap(({ run, event, subject }) => {
+    return verdicts.flatMap(({ run, event, subject }) => {
       // Where the kernel layer sees the call too, it enters the event. Only the hook can tell that a snapshot is being saved.
       const isOurs = event?.type === 'snapshot-started' ? writer.isSavingSnapshot?.() : this.isLastLayerOf(run)
       return (event && isOurs && subject.kind === 'path' && this.historyOf(run).append(event, subject.entry)) || []
     })
-    if (calls.length === 0) return undefined
-    return { hasHappened: () => calls.every(call => call.hasHappened()), end: failed => calls.forEach(call => call.end(failed)) }
   }
 
   private keepOlderFiles(attempt: Attempt, verdicts: RunVerdict[]): void {
@@ -183,10 +185,9 @@ export class Enforcer {
   }
 
   /** The folder's name is known only when the call has ended, and no other process can know it by then. */
-  private afterMkdtemp(attempt: Attempt, verdicts: RunVerdict[], writer: Writer, sendNewEntries?: (made: string) => void): PendingCall {
+  private afterMkdtemp(attempt: Attempt, verdicts: RunVerdict[], writer: Writer): PendingCall {
     const end = (failed: boolean, made?: string): void => {
       if (failed || made === undefined) return
-      sendNewEntries?.(made)
       for (const { event } of verdicts) if (event?.type === 'made') event.path = join(dirname(event.path), basename(made))
       this.goAhead(attempt, verdicts, writer)
     }

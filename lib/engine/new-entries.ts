@@ -1,15 +1,17 @@
 // Tells the root of each entry that a run may leave behind, and of the test that made it.
 import { appendEvent } from '../journal/events.js'
+import { identityOf } from '../ownership/age.js'
+import type { History, PendingCall } from '../ownership/history.js'
 import { outputKindIn } from '../ownership/owner.js'
 import { outermostMade } from '../ownership/state.js'
 import type { Attempt } from '../policy/attempt.js'
-import type { Verdict } from '../policy/decide.js'
+import { nameOf, type Verdict } from '../policy/decide.js'
 import type { NewEntryEvent } from '../protocol/events.js'
-import type { RunHeader, RunStart } from '../protocol/run.js'
-import { parseTempName } from '../report/temp-names.js'
+import type { RunStart } from '../protocol/run.js'
+import { parseTempName, UUID } from '../report/temp-names.js'
 import { pid } from '../system/builtins.js'
+import { lstat } from '../system/disk.js'
 import { basename, dirname, isWithin, join } from '../system/paths.js'
-import type { History } from '../ownership/history.js'
 import type { RunVerdict } from './run-verdict.js'
 import type { Writer } from './writer.js'
 
@@ -19,10 +21,18 @@ const MAX_FRAMES = 6
 
 let described = 0
 
-/** Whether the name will be another one next time. A short number, such as a port or a user's id, is no sign of that. */
+/** These may look random, and yet be the same next time: a digest after a prefix, a day, a port, and words with a version. */
+const STABLE_PART =
+  /(?<=[._-])(?:[\da-f]{32}|[\da-f]{40}|[\da-f]{64})\b|\b20\d\d-?[01]\d-?[0-3]\d\b(?![ -]\d)|\b\d{1,5}\b(?!-\d)|\b(?:[A-Z][a-z]+|V\d+)+\b/g
+
+/** Whether the name will be another one next time. Such an entry may be removed, so in doubt the answer is no. */
 export function isRandomName(name: string): boolean {
-  const ending = [name, name.replace(/\.\w{1,6}$/, '')].map(one => parseTempName(one)?.ending).join('')
-  return /[*?]/.test(ending) && !/cache/i.test(name) && !/^[a-z._-]*\d{1,4}(?:[._-][a-z]+)*$/i.test(name)
+  if (/cache/i.test(name)) return false
+  if (new RegExp(UUID.source, 'i').test(name)) return true
+  const rest = name.replace(STABLE_PART, 'x').replace(new RegExp(`(?<!\\d)${process.geteuid?.()}\\b`), 'x')
+  return [rest, rest.replace(/\.\w{1,6}$/, '')].some(
+    one => /[*?]/.test(parseTempName(one)?.ending ?? '') && !/^[a-z._-]*\d{0,4}$/i.test(one),
+  )
 }
 
 /** Where the verdict's subject lies, if it is a new entry that would be a leftover. */
@@ -46,10 +56,10 @@ export function placeOfNewEntry(
   return isRandom ? 'temp' : undefined
 }
 
-/** Describes the maker now, while it is in its call. The function that it gives sends the events, and takes the name that `mkdtemp` has chosen. */
-export function prepareNewEntries(verdicts: RunVerdict[], writer: Writer): ((chosen?: string) => void) | undefined {
+/** Describes the maker now, while it is in its call. A temp entry is told of only when the call has made it. */
+export function tellOfNewEntries(verdicts: RunVerdict[], writer: Writer): PendingCall[] {
   const entries = verdicts.filter(({ newIn }) => newIn !== undefined)
-  if (entries.length === 0 || writer.hasHook?.()) return undefined
+  if (entries.length === 0 || writer.hasHook?.()) return []
   const { command, stack, spawnedAt, test, phase, testId, pid: maker = pid } = writer.describe()
   const frames = stack?.split('\n').filter(frame => !/[( ]node:/.test(frame))
   const fields: NewEntryEvent['maker'] = {
@@ -62,10 +72,14 @@ export function prepareNewEntries(verdicts: RunVerdict[], writer: Writer): ((cho
     testId,
   }
   described++
-  const send = (run: RunHeader, path: string, isTemp: boolean): void => appendEvent(run, { type: 'new-entry', path, isTemp, maker: fields })
-  return chosen => {
-    for (const { run, subject, newIn } of entries)
-      if (subject.kind === 'path')
-        send(run, chosen === undefined ? subject.path : join(dirname(subject.path), basename(chosen)), newIn === 'temp')
-  }
+  return entries.flatMap(({ run, subject, newIn }): PendingCall[] => {
+    const event = { type: 'new-entry', path: nameOf(subject), maker: fields } as const
+    const end = (failed: boolean, chosen = event.path): void => {
+      const path = join(dirname(event.path), basename(chosen))
+      const entry = failed ? undefined : lstat(path)
+      if (entry) appendEvent(run, { ...event, path, identity: identityOf(entry, run.start) })
+    }
+    if (newIn === 'workspace') appendEvent(run, event)
+    return newIn === 'temp' ? [{ hasHappened: () => lstat(event.path) !== undefined, end }] : []
+  })
 }

@@ -52,3 +52,8 @@ export function stampHolds(stamp: string, entry: Stamped): boolean {
 
 /** Undefined unless the file had several names. */
 export const inodeOfStamp = (stamp: string): number | undefined => (stamp.startsWith('linked ') ? parseInt(stamp.slice(7), 10) : undefined)
+
+/** A text that is different for another entry of the same name. An inode may be used again at once. */
+export function identityOf({ ino, birthtimeMs }: Entry, { lowersBirth }: Pick<RunStart, 'lowersBirth'>): string {
+  return `${ino} ${lowersBirth ? 0 : birthtimeMs}`
+}

@@ -61,11 +61,12 @@ export interface NoteEvent {
   was: string | undefined
 }
 
-/** The run is making an entry that it may leave behind: in the workspace, or under a random name in a temp folder. */
+/** An entry that the run may leave behind: in the workspace, or under a random name in a temp folder. */
 export interface NewEntryEvent {
   type: 'new-entry'
   path: string
-  isTemp: boolean
+  /** Set for a temp entry, once it is there. It tells the entry from one that somebody else makes under that name later. */
+  identity?: string
   maker: Pick<RecordFields, 'pid' | 'command' | 'stack' | 'spawnedAt' | 'test' | 'phase' | 'testId'>
 }
 

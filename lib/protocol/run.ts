@@ -56,6 +56,8 @@ export interface RunStart {
   memory?: string
   /** The run's first process, where the system tells when processes started. */
   first?: { pid: number; ticks: number; namespace: string }
+  /** The children that the root already had, as when a shell has replaced itself with it. Undefined if the system does not tell. */
+  olderChildren?: number[]
 }
 
 /** As much of a run as it takes to judge an attempt. `explain` has this outside a run too. */

@@ -64,5 +64,6 @@ export function reasonOf({ reason, rule, source }: LogRecord): Reason | undefine
 
 export function ruleText({ rule, source }: Pick<LogRecord, 'rule' | 'source'>): string {
   if (rule === undefined) return ''
-  return source === BUILT_IN ? `built-in rule "${rule}"` : `rule "${rule}"${source === undefined ? '' : ` in ${source}`}`
+  // A leftover breaks no rule, so its words have no source.
+  return source === undefined ? rule : source === BUILT_IN ? `built-in rule "${rule}"` : `rule "${rule}" in ${source}`
 }

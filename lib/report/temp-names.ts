@@ -6,7 +6,7 @@ export interface TempName {
   ending: string
 }
 
-const UUID = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/gi
+export const UUID = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/gi
 const TIME = /\d{4}-\d\d-\d\d[T_ -]\d\d[\d:._-]*\d|(?<![\da-f])\d{10,}(?![\da-f])/g
 const TEMP_WORD = /^(?:te?mp|lock|new|part|partial|swp)$/i
 /** The names that Python's `tempfile`, Rust's `tempfile` and GNU sed make. */

@@ -6,7 +6,7 @@ import { pathVariables } from '../settings/free-paths.js'
 import type { Settings } from '../settings/settings.js'
 import { fs, pid, quietly, realEnv } from '../system/builtins.js'
 import { calls } from '../system/internals/calls.js'
-import { pidNamespaceOf, processState } from '../system/processes.js'
+import { childrenOf, pidNamespaceOf, processState } from '../system/processes.js'
 import { tempFoldersIn } from './folder.js'
 import { memoryFile } from './remember.js'
 
@@ -43,6 +43,7 @@ export function runSettingsOf(settings: Settings, started: number, isWorker = fa
       memory: memoryFile(settings),
       lowersBirth: lowers,
       first: first && { pid: first.pid, ticks: first.ticks, namespace: pidNamespaceOf('self') },
+      olderChildren: own && childrenOf(pid),
     },
   }
 }

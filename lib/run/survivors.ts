@@ -18,13 +18,16 @@ const EXPECTED = [
 export const GRACE_MS = 150
 const STEP_MS = 5
 
-/** The processes that carry this run in their environment, or are the root's own children. Only Linux can list them. */
-export function processesOf({ id, start: { first }, root }: RunHeader): number[] {
-  if (!first) return []
+export const carriesRun = (target: number, { id }: RunHeader): boolean => readText(`/proc/${target}/environ`)?.includes(`~${id}.`) === true
+
+/** The processes that carry this run in their environment, or are the root's new children. A launcher may know those. Only Linux can list them. */
+export function processesOf(header: RunHeader, children?: number[]): number[] {
+  const { start, root } = header
+  if (!start.first) return []
   const lastPid = Number(readText('/proc/loadavg')?.split(' ')[4])
   const isNewer = (target: number): boolean => target !== root.pid && (target > root.pid || lastPid < root.pid)
-  const carriesRun = (target: number): boolean => readText(`/proc/${target}/environ`)?.includes(`~${id}.`) === true
-  return allProcesses().filter(target => isNewer(target) && (carriesRun(target) || statusField(target, 'PPid') === root.pid))
+  const isRuns = (target: number): boolean => isNewer(target) && (carriesRun(target, header) || statusField(target, 'PPid') === root.pid)
+  return (children ?? allProcesses().filter(isRuns)).filter(target => !start.olderChildren?.includes(target))
 }
 
 export const isToolsHelper = (command: string): boolean => EXPECTED.some(pattern => pattern.test(command))

@@ -42,6 +42,11 @@ export function processState(target: number): ProcessState | undefined {
   return fields && !/^[ZX]?$/.test(fields[0] ?? '') ? { pid: target, group: Number(fields[2]), ticks: Number(fields[19]) } : undefined
 }
 
+/** The children of one of this process's threads. Undefined if the kernel keeps no such lists. */
+export function childrenOf(thread: number | string): number[] | undefined {
+  return readText(`/proc/self/task/${thread}/children`)?.split(' ').map(Number).filter(Boolean)
+}
+
 export const allProcesses = (): number[] => list('/proc').map(Number).filter(Boolean)
 
 export const startedBefore = (one: Omit<ProcessState, 'group'>, other: Omit<ProcessState, 'group'>): boolean =>

@@ -3,7 +3,7 @@ import type { WriterFields } from '../../engine/writer.js'
 import { commandText } from '../../protocol/command-text.js'
 import { findChain, testOf } from '../../protocol/spawn-chain.js'
 import { list, readlink, readText } from '../../system/disk.js'
-import { argumentsOf, environmentOf, lineage, processOf } from '../../system/processes.js'
+import { argumentsOf, childrenOf, environmentOf, lineage, processOf } from '../../system/processes.js'
 
 export function describeWriter(thread: number, root: number): WriterFields {
   const pid = processOf(thread)
@@ -37,6 +37,5 @@ export function openPaths(thread: number): string[] {
 
 /** Returns undefined if the kernel keeps no lists of children. */
 export function ownChildren(): number[] | undefined {
-  if (readText('/proc/thread-self/children') === undefined) return undefined
-  return list('/proc/self/task').flatMap(thread => readText(`/proc/self/task/${thread}/children`)?.match(/\d+/g)?.map(Number) ?? [])
+  return childrenOf(process.pid) && list('/proc/self/task').flatMap(thread => childrenOf(thread) ?? [])
 }

@@ -83,6 +83,7 @@ export class Supervisor {
 
   /** Call this at the end of the run. */
   finish(): void {
+    settleCalls(this.unfinished, () => false)
     this.connections?.finish()
   }
 
@@ -112,9 +113,9 @@ export class Supervisor {
   }
 
   private submitStart(): number | undefined {
-    const { interest } = this.enforcer
-    const words = this.decoder.command(name => isJudgedProgram(name, interest.deniedPrograms))
-    const [attempt] = (words && attemptToStart({ words, env: {}, cwd: undefined }, interest, true)) ?? []
+    const { commandContext } = this.enforcer
+    const words = this.decoder.command(name => isJudgedProgram(name, commandContext.deniedPrograms))
+    const [attempt] = (words && attemptToStart({ words, env: {}, cwd: undefined }, commandContext, true)) ?? []
     return attempt && this.enforcer.submit(attempt).refusal && EACCES
   }
 

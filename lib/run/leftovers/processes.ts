@@ -2,7 +2,7 @@
 import type { RunHeader } from '../../protocol/run.js'
 import { quietly } from '../../system/builtins.js'
 import { allProcesses, argumentsOf, lineage, processState, startedBefore, type ProcessState } from '../../system/processes.js'
-import { isToolsHelper } from '../survivors.js'
+import { carriesRun, isToolsHelper } from '../survivors.js'
 
 const [SIGKILL, SIGTERM] = [9, 15]
 /** Each signal, with how many milliseconds a process then gets to be gone. */
@@ -18,9 +18,11 @@ const { _kill: rawKill } = process as unknown as { _kill: (pid: number, signal: 
 const isStillThere = ({ pid, ticks }: ProcessState): boolean => processState(pid)?.ticks === ticks
 
 /** Ends each survivor, with all that it has started. Returns the pids of those that are still there. */
-export function endProcesses({ start: { first }, root }: RunHeader, survivors: ProcessState[], pause: (ms: number) => void): number[] {
-  if (!first) return survivors.map(({ pid }) => pid)
-  let targets = survivors.filter(one => one.pid !== root.pid && !startedBefore(one, first))
+export function endProcesses(run: RunHeader, survivors: ProcessState[], pause: (ms: number) => void): number[] {
+  const [{ first, olderChildren }, { root }] = [run.start, run]
+  // The root also adopts the orphans of its older children. So if it had any, being its child proves nothing.
+  const isProven = (one: ProcessState): boolean => olderChildren?.length === 0 || carriesRun(one.pid, run)
+  let targets = survivors.filter(one => first && one.pid !== root.pid && !startedBefore(one, first) && isProven(one))
   for (const [signal, limit] of WAITS) {
     targets = withDescendants(targets.filter(isStillThere), root.pid)
     for (const one of targets) if (isStillThere(one)) quietly(() => rawKill(one.pid, signal))

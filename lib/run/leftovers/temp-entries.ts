@@ -1,72 +1,66 @@
-// Measures and removes the temp entries that a run has left. It follows no link, and leaves alone whatever it is not sure of.
-import { isOlderThan } from '../../ownership/age.js'
-import type { RunStart } from '../../protocol/run.js'
-import { quietly } from '../../system/builtins.js'
-import { encodePath } from '../../system/bytes.js'
-import { isFolder, isSocket, list, lstat, realpath, removeTree, type Entry } from '../../system/disk.js'
-import { calls } from '../../system/internals/calls.js'
-import { dirname, join } from '../../system/paths.js'
+// Lists the temp entries that a run has left, and removes them if the settings say so.
+import type { Judge } from '../../engine/judge.js'
+import { keeperOf } from '../../engine/keeping.js'
+import { usersPolicy } from '../../policy/policy.js'
+import type { Rule } from '../../policy/rules.js'
+import type { NewEntryEvent } from '../../protocol/events.js'
+import { warning, type RecordFields } from '../../protocol/record.js'
+import type { RunHeader } from '../../protocol/run.js'
+import { plural, sumOf } from '../../report/wording.js'
+import { dirname, isWithin, upwards } from '../../system/paths.js'
+import { argumentsOf } from '../../system/processes.js'
+import { isToolsHelper } from '../survivors.js'
+import { cleansUp, leftoverRecord, type Maker } from './record.js'
+import { TempTrees, type TempTree } from './temp-trees.js'
 
-export interface TempTree {
-  path: string
-  bytes: number
-  /** All that it holds, and then itself. Each folder comes after its own entries. */
-  entries: Array<[path: string, entry: Entry]>
-  /** Why it can't be removed. */
-  problem?: string
+/** Fewer temp entries than this, with fewer bytes, are not worth a note. */
+const [MANY_ENTRIES, MANY_BYTES] = [100, 50e6]
+
+export function settleTempEntries(
+  run: RunHeader,
+  made: Map<string, NewEntryEvent>,
+  rules: () => Rule[],
+  judge: () => Judge,
+): RecordFields[] {
+  if (made.size === 0) return []
+  const trees = new TempTrees(run.start)
+  const makers = new Set([...made.values()].map(({ maker }) => maker.pid ?? 0))
+  const daemons = [...makers].filter(pid => isToolsHelper(argumentsOf(pid).join(' ')))
+  const denied = cleansUp(run) && rules().some(({ kind, effect }) => kind === 'user' && effect === 'deny') && usersPolicy(rules())
+  const notes: RecordFields[] = []
+
+  /** Returns why the tree is still there, if it is. */
+  function remove(tree: TempTree): string | undefined {
+    if (tree.problem !== undefined) return tree.problem
+    if (run.start.workspace !== undefined && isWithin(tree.path, run.start.workspace)) return 'it lies in the workspace'
+    if (denied && tree.entries.some(([path]) => denied.ruleFor(path)?.effect === 'deny')) return 'a "deny" rule covers something in it'
+    const older = trees.olderFilesIn(tree)
+    const keeper = older.length > 0 && run.undo ? keeperOf(judge()) : undefined
+    if (!older.every(([path, entry]) => keeper?.keepForRemoval(path, entry)))
+      return 'it holds a file from before the run that could not be kept'
+    if (!trees.remove(tree)) return 'it could not be removed'
+    const message = `${tree.path} was removed with ${plural(older.length, 'file')} from before the run. \`writefence undo\` puts back such files`
+    if (older.length > 0) notes.push(warning('hook', message))
+    return undefined
+  }
+
+  const byTest = new Map<string, { maker: Maker; path: string; count: number; bytes: number }>()
+  for (const [path, { maker, identity }] of made) {
+    const isInAnother = upwards(dirname(path)).some(folder => made.has(folder))
+    const tree = daemons.includes(maker.pid ?? 0) || isInAnother ? undefined : trees.measure(path, identity)
+    const problem = tree && cleansUp(run) ? remove(tree) : undefined
+    if (problem !== undefined) notes.push(leftoverRecord(run, path, `a temp entry that was left alone, since ${problem}`, maker))
+    if (!tree || problem !== undefined) continue
+    const key = maker.test ?? maker.stack?.split('\n', 1).join() ?? maker.command ?? ''
+    const sum = byTest.get(key) ?? { maker, path, count: 0, bytes: 0 }
+    byTest.set(key, { ...sum, count: sum.count + 1, bytes: sum.bytes + tree.bytes })
+  }
+  const sums = [...byTest.values()].sort((a, b) => b.count - a.count)
+  if (run.leftovers !== 'fail' && sumOf(sums, 'count') < MANY_ENTRIES && sumOf(sums, 'bytes') < MANY_BYTES) return notes
+  return [...sums.map(({ path, count, bytes, maker }) => leftoverRecord(run, path, describe(count, bytes, cleansUp(run)), maker)), ...notes]
 }
 
-/** Deeper paths can't be named on every system. */
-const MAX_DEPTH = 200
-
-export class TempTrees {
-  private readonly realFolders = new Map<string, Entry | undefined>()
-
-  constructor(private readonly start: RunStart) {}
-
-  /** Undefined if nothing is there, or not what the run made: the name may have been taken already, or a link may lead elsewhere by now. */
-  measure(path: string): TempTree | undefined {
-    const [entry, parent] = [lstat(path), this.realFolder(dirname(path))]
-    if (!entry || !parent || (isFolder(entry) && isOlderThan(entry, this.start) && !this.start.lowersBirth)) return undefined
-    const tree: TempTree = { path, bytes: 0, entries: [] }
-    const visit = (name: string, current: Entry | undefined, depth: number): void => {
-      if (!current) return
-      if (isFolder(current) && current.dev !== parent.dev) tree.problem = 'something is mounted in it'
-      else if (depth > MAX_DEPTH) tree.problem = `it is more than ${MAX_DEPTH} folders deep`
-      else if (isFolder(current)) {
-        const names = list(name)
-        // A folder that can't be read may hide an older file.
-        if (names.length === 0 && (current.mode & 0o500) !== 0o500 && process.geteuid?.() !== 0)
-          tree.problem = "a folder in it can't be read"
-        for (const inner of names) visit(join(name, inner), lstat(join(name, inner)), depth + 1)
-      } else tree.bytes += current.size
-      tree.entries.push([name, current])
-    }
-    visit(path, entry, 0)
-    return tree
-  }
-
-  /** The files in it that were there before the run, and have no other name outside it. */
-  olderFilesIn({ entries }: TempTree): TempTree['entries'] {
-    const older = entries.filter(([, entry]) => !isFolder(entry) && !isSocket(entry) && isOlderThan(entry, this.start))
-    const names = new Map<number, number>()
-    for (const [, { ino }] of older) names.set(ino, (names.get(ino) ?? 0) + 1)
-    // An earlier tree that was removed may have held the file's other name.
-    return older.filter(([path, { ino }]) => (names.get(ino) ?? 0) >= (lstat(path)?.nlink ?? Infinity))
-  }
-
-  /** Returns whether it is gone. */
-  remove({ path, entries }: TempTree): boolean {
-    const removeOne = ([name, entry]: TempTree['entries'][number]): boolean =>
-      quietly(() => ((isFolder(entry) ? calls.rmdir : calls.unlink)(encodePath(name)), true)) === true
-    if (entries.every(removeOne)) return true
-    // This also opens up read-only folders.
-    removeTree(path)
-    return !lstat(path)
-  }
-
-  private realFolder(folder: string): Entry | undefined {
-    if (!this.realFolders.has(folder)) this.realFolders.set(folder, realpath(folder) === folder ? lstat(folder) : undefined)
-    return this.realFolders.get(folder)
-  }
+function describe(count: number, bytes: number, isRemoved: boolean): string {
+  const what = count === 1 ? 'a temp entry' : `one of ${count} temp entries`
+  return [what, bytes >= 1e6 && `${Math.round(bytes / 1e6)} MB`, isRemoved && 'now removed'].filter(Boolean).join(', ')
 }

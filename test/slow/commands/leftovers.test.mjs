@@ -1,6 +1,6 @@
 import fs from 'node:fs'
 import t from 'tap'
-import { needs, NODE } from '../../support/machine.mjs'
+import { CLI, needs, NODE } from '../../support/machine.mjs'
 import { scratch } from '../../support/project.mjs'
 
 const isRunning = pid => fs.existsSync(`/proc/${pid}`) && !/\) Z/.test(fs.readFileSync(`/proc/${pid}/stat`, 'utf8'))
@@ -55,6 +55,17 @@ for (const [layer, options] of Object.entries({ kernel: {}, hook: { via: 'hook' 
     t.strictSame([textIn(left), left.stderr.includes('left alone')], ['the only copy', true])
   })
 
+  t.test(`a temp entry that is in doubt stays (${layer})`, needs('linux', 'git'), async t => {
+    const denied = leave(t, 'clean', "fs.mkdtempSync(tmp + '/case-'); fs.writeFileSync(fs.mkdtempSync(tmp + '/case-') + '/a.db', '')", {
+      ...options,
+      settings: { mode: 'audit', deny: '../tmp/*/a.db' },
+    })
+    t.match(denied, { inTemp: { length: 1 }, stderr: /a "deny" rule covers/ })
+    const body = "fs.mkdtempSync(tmp + '/case-')"
+    const inside = leave(t, 'clean', body, { ...options, files: { 'own/a': '' }, env: { TMPDIR: 'own' } })
+    t.equal(fs.readdirSync(inside.project.path('own')).filter(name => name.startsWith('case-')).length, 1)
+  })
+
   t.test(`processes (${layer})`, needs('linux', 'git'), async t => {
     // The daemon ignores SIGTERM, and so does its child, which has none of the run's variables.
     const files = { 'a.sh': `trap '' TERM; env -i sleep 60 & echo $$ $! > $TMPDIR/pids; wait` }
@@ -79,3 +90,29 @@ t.test('a process that is ended may still write as it goes', needs('linux', 'git
     "cp.spawn('sh', ['a.sh'], { stdio: 'ignore' }).unref(); while (!fs.existsSync(tmp + '/up')) await new Promise(done => setTimeout(done, 10))"
   t.equal(leave(t, 'clean', body, { files }).project.read('../tmp/saved'), '1\n')
 })
+
+t.test("another's entry under a name that the run had used is not removed", needs('linux', 'git'), async t => {
+  // With no kernel layer, a script is as good as a program outside the run.
+  const body = "const name = tmp + '/a-1735689600000'; fs.mkdirSync(name); fs.rmdirSync(name); cp.execFileSync('sh', ['a.sh', name])"
+  t.strictSame(leave(t, 'clean', body, { via: 'hook', files: { 'a.sh': 'sleep 0.05; echo 1 > $1' } }).inTemp, ['a-1735689600000'])
+})
+
+t.test('nothing is removed through a mount', needs('linux', 'git', 'root'), async t => {
+  const project = scratch(t).settings({ leftovers: 'clean' })
+  const code = "child_process.execFileSync('mount', ['--bind', 'data', fs.mkdtempSync(fs.mkdtempSync(os.tmpdir() + '/case-') + '/a')])"
+  const result = project.exec(['unshare', '-m', 'sh', '-c', '"$@"', 'sh', NODE, CLI, 'run', '--kernel=off', '--', NODE, '-e', code], {
+    via: 'none',
+  })
+  t.match(result.stderr, 'something is mounted in it')
+  t.equal(project.read('data/a.txt'), 'a')
+})
+
+for (const kernel of ['require', 'off'])
+  t.test(`the children of a shell that became the root are not the run's (kernel ${kernel})`, needs('linux'), async t => {
+    const project = scratch(t).settings({ leftovers: 'fail' })
+    const line = 'sleep 60 > /dev/null 2>&1 & echo $!; exec "$@"'
+    const result = project.exec(['sh', '-c', line, 'sh', NODE, CLI, 'run', `--kernel=${kernel}`, '--', 'true'], { via: 'none' })
+    const pid = Number(result.stdout)
+    t.strictSame([result.status, result.stderr, isRunning(pid)], [0, '', true])
+    if (isRunning(pid)) process.kill(pid)
+  })

@@ -1,0 +1,20 @@
+// The record of one leftover.
+import type { NewEntryEvent } from '../../protocol/events.js'
+import { LEVELS, type RecordFields } from '../../protocol/record.js'
+import type { RunHeader } from '../../protocol/run.js'
+
+export type Maker = NewEntryEvent['maker']
+
+export const cleansUp = ({ leftovers }: RunHeader): boolean => leftovers === 'clean' || leftovers === 'fail'
+
+/** `what` is shown beside the path. */
+export function leftoverRecord(
+  run: RunHeader,
+  path: string,
+  what: string,
+  maker: Maker,
+  violation = run.leftovers === 'fail',
+): RecordFields {
+  const level = violation ? LEVELS.error : LEVELS.warn
+  return { level, event: 'leftover', layer: 'hook', violation, op: 'left', path, rule: what, ...maker, msg: `${path}: ${what}` }
+}
