@@ -5,7 +5,7 @@ const FRAME = /^\s*at (?:async )?(?:.*? \((.*:\d+:\d+)\)|(.*:\d+:\d+))$/
 const TEST_FILE = /(?:[\\/]test_[^\\/]*|_test)\.py$|[.\-_](?:test|spec)\.[cm]?[jt]sx?$|[\\/]test(?:-[^\\/]*)?\.[cm]?[jt]sx?$/
 const TEST_FOLDER = /[\\/](?:tests?|__tests__|spec)[\\/]/
 
-const fileOf = (site: string): string => site.replace(/:\d+:\d+$/, '')
+export const fileOf = (site: string): string => site.replace(/:\d+:\d+$/, '')
 export const isDependency = (site: string): boolean => /[\\/](?:node_modules|(?:site|dist)-packages)[\\/]|\.pnp\.cjs/.test(site)
 
 /** `file:line:column` of each frame outside Node itself, innermost first. */
@@ -30,7 +30,7 @@ export function spawnSitesIn(stack: string): string[] {
   return pickSites(own, 2)
 }
 
-function inTests(sites: string[]): string | undefined {
+export function inTests(sites: string[]): string | undefined {
   const own = sites.filter(site => !isDependency(site))
   return own.find(site => TEST_FILE.test(`/${fileOf(site)}`)) ?? own.findLast(site => TEST_FOLDER.test(`/${site}`))
 }
