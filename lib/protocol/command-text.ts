@@ -6,6 +6,7 @@ const ASSIGNMENT = /(?<=^|[\s;&|({"'`])[A-Za-z_][\w.:/@-]*\+?=/g
 const SECRET_OPTION = /^(--?[\w:./@-]*(?:token|secret|password|passwd|api-?key|auth)[\w-]*=).*/is
 /** It ends before the next URL of a list, and before a shell's `&&` or `|`. */
 const URL_IN_TEXT = /\b[a-z][a-z\d+.-]{1,20}:\/\/(?:(?![,;][a-z+]+:\/\/|&&)[^\s'"|])*/gi
+const INTERPRETER = /(?:^|[/\\])(?:node|bun|python[\d.]*|(?:ba|da|z)?sh)(?:\.exe)?$/
 const CLOSERS: Record<string, string> = { '"': '"', "'": "'", '`': '`', '(': ')', '{': '}' }
 
 export function commandText(args: string[]): string {
@@ -51,7 +52,11 @@ export function endOfWord(text: string, start: number, ends = /[\s;&|)]/): numbe
 
 /** Only the program, and its script. A client's other arguments may be a statement with its values, a header or a body. */
 export function programText(command: string): string {
-  const [program = '', next = ''] = command.split(' ', 2)
+  const [program = '', ...args] = command.split(' ')
+  // An interpreter's options come first, and some of them take a file.
+  const isOption = (arg: string, at: number): boolean =>
+    arg.startsWith('-') || /^(?:-r|--require|--import|--loader)$/.test(args[at - 1] ?? '')
+  const next = args.find((arg, at) => !(INTERPRETER.test(program) && isOption(arg, at))) ?? ''
   const isScript = /^[\w@./\\:-]+$/.test(next) && /\.(?:[cm]?[jt]sx?|py|sh|rb)$|(?:^|[/\\])\.?bin[/\\]/.test(next) && !next.includes('://')
   return isScript ? `${program} ${next}` : program
 }

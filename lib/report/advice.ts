@@ -3,10 +3,10 @@ import { isMachineProgram } from '../commands/machine-programs.js'
 import { STATE } from '../settings/contents.js'
 import { rulesForOutputs } from '../settings/propose.js'
 import { isFolder, lstat } from '../system/disk.js'
-import { basename } from '../system/paths.js'
+import { basename, dirname, shorten } from '../system/paths.js'
 import { firstFew } from '../system/text.js'
 import type { Culprit } from './culprit.js'
-import { denyRulesOf, isInHome, isSocketOrProcess, redirectsFor, type AdviceContext } from './cures.js'
+import { climbsOut, denyRulesOf, isInHome, isSocketOrProcess, redirectsFor, type AdviceContext } from './cures.js'
 import { printable, printableJson, quoteAll } from './escape.js'
 import type { Group, Kind, RecordGroups } from './groups.js'
 import { serviceAdvice } from './service-advice.js'
@@ -129,7 +129,14 @@ function disposableAdvice(groups: Group[]): string[] {
 }
 
 function homeAdvice(groups: Group[], { home, scratchHome }: AdviceOptions): string | undefined {
+  if (groups.every(group => climbsOut(group, home)))
+    return 'This lies outside the checkout. Look for a path that climbs out of it with `..`, and point it at a temp folder.'
   if (!groups.every(group => isInHome(group, home))) return undefined
+  // Where the checkout lies straight in the home, an ordinary name there may have been reached either way.
+  const isBeside = ({ path, project = '' }: Group): boolean =>
+    dirname(project) === home && !/^~[\\/](?:\.|Library|AppData)/.test(shorten(path, undefined, home))
+  if (!scratchHome && groups.every(isBeside))
+    return 'This lies beside the checkout. Look for a path that climbs out of it with `..`. If it starts from the home instead, use:  "home": "scratch"'
   return scratchHome
     ? 'The tests have a scratch home, so this path to the real one is written out somewhere, or comes from the account (`os.userInfo()`).'
     : `${groups.length === 1 ? 'This lies' : 'These all lie'} in your home. Give the tests their own:  "home": "scratch"`

@@ -35,7 +35,7 @@ export function culpritOf(record: LogRecord, project: string | undefined): Culpr
   }
 }
 
-export const programOf = ({ command }: Culprit): string | undefined => command?.split(' ', 1).join()
+const programOf = ({ command }: Culprit): string | undefined => command?.split(' ', 1).join()
 
 /** A program that is run on each of many files is one culprit. */
 export const culpritKey = (culprit: Culprit): string =>

@@ -1,6 +1,6 @@
 // Finds the settings that give the tests their own home or files, and permit nothing. `init` applies them, and the summary suggests them.
 import { resolve } from '../policy/resolve.js'
-import { absolute, isWithin } from '../system/paths.js'
+import { absolute, isAbsolute, isWithin, upwards } from '../system/paths.js'
 import type { Group } from './groups.js'
 
 /** The facts about a run that change the advice. */
@@ -26,8 +26,16 @@ export const denyRulesOf = (groups: Group[]): string[] => [
 export const mayBeDisposable = ({ kind, path, reason }: Group): boolean =>
   kind === 'network' && !/^(?:http|tcp)/.test(path) && reason !== 'env-file' && reason !== 'user'
 
-export const isInHome = ({ path, reason }: Group, home: string | undefined): boolean =>
-  reason === 'home' || (home !== undefined && isWithin(path, home) && reason !== 'linked-package')
+/** Whether the path was reached from the checkout, as by `../other`. It may lie in the home, but a scratch home would not move it. */
+export function climbsOut({ path, project, reason, goesUp }: Group, home: string | undefined): boolean {
+  if (project === undefined || !isAbsolute(path) || (reason !== 'home' && reason !== 'outside')) return false
+  const isAboveBoth = (folder: string): boolean => isWithin(path, folder) && home !== undefined && folder !== home && isWithin(folder, home)
+  return goesUp === true || upwards(project).some(isAboveBoth)
+}
+
+export const isInHome = (group: Group, home: string | undefined): boolean =>
+  (group.reason === 'home' || (home !== undefined && isWithin(group.path, home) && group.reason !== 'linked-package')) &&
+  !climbsOut(group, home)
 
 /** Gives the `redirect` settings that would cure some of the groups. A variable that a test sets for itself can't be redirected. */
 export function redirectsFor(groups: Group[], possible: AdviceContext['redirects'] = []): Record<string, string> {

@@ -1,10 +1,11 @@
 // Groups records as they stream past, in bounded memory: by path, and by the test or the line that caused them.
 import type { Reason } from '../policy/decide.js'
+import { programText } from '../protocol/command-text.js'
 import { IGNORED_FILE, isViolationRecord, LEVELS } from '../protocol/record.js'
 import { shorten } from '../system/paths.js'
-import { testSite } from '../system/sites.js'
+import { fileOf, inTests, testSite } from '../system/sites.js'
 import type { LogRecord } from '../types.js'
-import { asText, asTexts, copyString, culpritKey, culpritOf, programOf, spawnSitesOf, type Culprit } from './culprit.js'
+import { asText, asTexts, copyString, culpritKey, culpritOf, spawnSitesOf, type Culprit } from './culprit.js'
 import { reasonOf } from './reasons.js'
 
 /**
@@ -43,16 +44,27 @@ export interface Group extends RuleCounts {
   variable?: string
   envFile?: string
   fromCommandLine?: boolean
+  /** The writer's own path had a `..` in it. */
+  goesUp?: true
   culprits: Map<string, Culprit>
 }
 
-/** The records of one test, or where no test is known, of one line or one program. */
-export interface Cause extends Counts {
-  project?: string
+/** The test that a record comes from. Where no test is known, it is the script or the line. */
+export interface Origin {
+  /** It is the same for all records of one test or script. */
+  key: string
   test?: string
   phase?: string
   /** The test's own line if it is known, and else the writer's. */
   site?: string
+  /** The program with its script. It is set only if there is no line in a test's file. */
+  script?: string
+}
+
+/** Some records, with the tests that they come from. */
+export interface Cause extends Counts {
+  project?: string
+  origins: Origin[]
   /** How many records it has about each group's path. */
   groups: Map<Group, number>
   culprits: Map<string, Culprit>
@@ -67,7 +79,7 @@ export interface Warning {
 }
 
 const MAX_GROUPS = 5000
-const MAX_CAUSES = 2000
+const MAX_PARTS = 5000
 const MAX_CULPRITS = 5
 const MAX_RULES = 2000
 const MAX_WARNINGS = 100
@@ -75,7 +87,8 @@ const MAX_PATH = 4096
 
 export class RecordGroups {
   readonly groups = new Map<string, Group>()
-  readonly causes = new Map<string, Cause>()
+  /** Each holds the records of one test or script that come through one line. causes.ts puts them together. */
+  readonly parts = new Map<string, Cause>()
   /** Counts every record about a path by its rule, even when there is no room for more groups. */
   readonly rules = new Map<string, RuleCounts>()
   readonly warnings = new Map<string, Warning>()
@@ -125,13 +138,14 @@ export class RecordGroups {
         variable: asText(record.variable),
         envFile: asText(record.envFile),
         fromCommandLine: record.fromCommandLine,
+        goesUp: /(?:^|[\\/])\.\.[\\/]/.test(asText(record.requested) ?? '') || undefined,
       }
       return { ...empty, path: copyString(path), project, rule, source, ...details, culprits: new Map() }
     })
     if (!group) this.ungrouped++
     // Past the limit, a record still counts towards its cause, unless so many have come that reading each one's stack would take too long.
     const culprit = group || this.ungrouped <= 10 * MAX_GROUPS ? culpritOf(record, project) : undefined
-    const cause = culprit && this.causeOf(record, culprit, { ...empty, project }, MAX_CAUSES * share)
+    const cause = culprit && this.partOf(record, culprit, { ...empty, project }, MAX_PARTS * share)
     for (const counts of [ruleCounts, group, cause]) {
       if (!counts) continue
       counts.count++
@@ -145,12 +159,14 @@ export class RecordGroups {
     }
   }
 
-  private causeOf(record: LogRecord, culprit: Culprit, empty: Omit<Cause, 'groups' | 'culprits'>, limit: number): Cause | undefined {
+  private partOf(record: LogRecord, culprit: Culprit, empty: Counts & Pick<Cause, 'project'>, limit: number): Cause | undefined {
     const [test, phase] = [asText(record.test), asText(record.phase)]
-    const site = testSite([...culprit.at, ...culprit.spawnedAt])
-    const where = test === undefined ? (site ?? programOf(culprit)) : site?.replace(/:\d+:\d+$/, '')
-    const key = [empty.kind, empty.violation, test, phase, where].join('\0')
-    return findOrAdd(this.causes, key, limit, () => ({ ...empty, test, phase, site, groups: new Map(), culprits: new Map() }))
+    const sites = [...culprit.at, ...culprit.spawnedAt]
+    const site = testSite(sites)
+    const script = test === undefined && inTests(sites) === undefined && culprit.command ? programText(culprit.command) : undefined
+    const origin = { key: [test, phase, script ?? fileOf(site ?? '')].join('\0'), test, phase, site, script }
+    const key = [empty.kind, empty.violation, origin.key, test === undefined && site, culprit.at[0]].join('\0')
+    return findOrAdd(this.parts, key, limit, () => ({ ...empty, origins: [origin], groups: new Map(), culprits: new Map() }))
   }
 }
 

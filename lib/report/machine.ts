@@ -1,13 +1,28 @@
 // Writes the formats of `report` that programs read: JSON, JUnit and GitHub's annotations.
 import { FORMAT_VERSION } from '../protocol/record.js'
 import { isAbsolute, join, shorten } from '../system/paths.js'
+import { isDependency } from '../system/sites.js'
+import { causesByTest, sharedCauses } from './causes.js'
 import { printable, printableJson } from './escape.js'
-import type { Cause, RecordGroups } from './groups.js'
+import type { Cause, Origin, RecordGroups } from './groups.js'
 import { suggestAllow } from './suggest.js'
-import { culpritRows, headline, pathRows, plural, sumOf, titleOf, warningRows, type Row, type Viewpoint } from './wording.js'
+import {
+  countOrigins,
+  culpritRows,
+  headline,
+  originLines,
+  pathRows,
+  plural,
+  sumOf,
+  titleOf,
+  warningRows,
+  type Row,
+  type Viewpoint,
+} from './wording.js'
 
 /** GitHub shows no more than this many annotations of one level for a step. */
 const MAX_ANNOTATIONS = 10
+const MAX_NAMED = 20
 
 export function formatJson(grouped: RecordGroups, viewpoint: Viewpoint, problems: string[]): string {
   const groups = [...grouped.groups.values()]
@@ -16,8 +31,11 @@ export function formatJson(grouped: RecordGroups, viewpoint: Viewpoint, problems
       v: FORMAT_VERSION,
       records: grouped.records,
       violations: grouped.violations,
-      causes: [...grouped.causes.values()].map(({ culprits, groups: paths, ...cause }) => ({
+      causes: causesByTest(grouped).map(({ culprits, groups: paths, origins: [{ test, phase, site } = {}], ...cause }) => ({
         ...cause,
+        test,
+        phase,
+        site,
         paths: [...paths.keys()].map(({ path }) => path),
         writers: [...culprits.values()],
       })),
@@ -34,7 +52,7 @@ export function formatJson(grouped: RecordGroups, viewpoint: Viewpoint, problems
 
 export function formatJunit(grouped: RecordGroups, viewpoint: Viewpoint): string {
   const escapeXml = (text: string): string => printable(text).replace(/[<>&"']/g, character => `&#${character.charCodeAt(0)};`)
-  const items = itemsOf(grouped, viewpoint)
+  const items = itemsOf(grouped, causesByTest(grouped), viewpoint)
   const cases = items.map(({ name, title, details, violation, file, line }) => {
     const body = [title, ...details].map(escapeXml).join('&#10;')
     const inner = violation ? `<failure message="${escapeXml(title)}">${body}</failure>` : `<system-out>${body}</system-out>`
@@ -58,7 +76,7 @@ export function formatGithub(grouped: RecordGroups, viewpoint: Viewpoint): strin
   // In a message GitHub decodes only `%25`, `%0A` and `%0D`. In a property it also decodes `%3A` and `%2C`.
   const escapeMessage = (text: string): string => printable(text).replaceAll('%', '%25')
   const escapeProperty = (text: string): string => escapeMessage(text).replaceAll(':', '%3A').replaceAll(',', '%2C')
-  const items = itemsOf(grouped, viewpoint)
+  const items = itemsOf(grouped, sharedCauses(grouped), viewpoint)
   return [true, false]
     .flatMap(violation => withinLimit(items.filter(item => item.violation === violation)))
     .map(({ title, details, violation, file, line }) => {
@@ -86,7 +104,7 @@ interface Item {
   title: string
   details: string[]
   violation: boolean
-  /** Where to annotate: the test's line if it is known, and else the writer's. */
+  /** Where to annotate, in the project's own code: the line that several tests share, or else the test's. */
   file?: string
   line?: string
 }
@@ -94,8 +112,7 @@ interface Item {
 const violationsAmong = <Entry extends { violation: boolean }>(entries: Entry[]): Entry[] => entries.filter(entry => entry.violation)
 const rowText = ([label, value]: Row): string => `${label} ${value}`
 
-function itemsOf(grouped: RecordGroups, viewpoint: Viewpoint): Item[] {
-  const causes = [...grouped.causes.values()]
+function itemsOf(grouped: RecordGroups, causes: Cause[], viewpoint: Viewpoint): Item[] {
   const missing = grouped.violations - sumOf(violationsAmong(causes), 'count')
   return [
     ...causes.map(cause => causeItem(cause, viewpoint)),
@@ -114,12 +131,21 @@ function itemsOf(grouped: RecordGroups, viewpoint: Viewpoint): Item[] {
 function causeItem(cause: Cause, viewpoint: Viewpoint): Item {
   const rows = pathRows(cause, viewpoint).slice(0, 50)
   const [first = 'other paths', ...more] = rows.map(([path, details]) => (details ? `${path} (${details})` : path))
-  const [, file, line] = /^(.*?)(?::(\d+):\d+)?$/s.exec(cause.site === undefined ? '' : inRepository(cause.site, cause, viewpoint)) ?? []
-  const who = titleOf(cause)
+  const [origin] = cause.origins as [Origin]
+  const isShared = cause.origins.length > 1
+  const culprits = [...cause.culprits.values()]
+  const sites = [isShared ? culprits[0]?.at[0] : undefined, origin.site].map(site => site && inRepository(site, cause, viewpoint))
+  const site = sites.find(one => one && !isDependency(`/${one}`) && !isAbsolute(one) && !/^\[\w+\]/.test(one))
+  const [, file, line] = /^(.*?)(?::(\d+):\d+)?$/s.exec(site ?? '') ?? []
+  const who = isShared ? countOrigins(cause.origins) : titleOf(origin)
   return {
-    name: cause.test ?? rows[0]?.[0] ?? first,
+    name: origin.test ?? rows[0]?.[0] ?? first,
     title: `${who && `${who}: `}${headline(cause, [...cause.groups.keys()])}: ${first}`,
-    details: [...more, ...[...cause.culprits.values()].flatMap(culprit => culpritRows(culprit, cause, viewpoint).map(rowText))],
+    details: [
+      ...more,
+      ...culprits.flatMap(culprit => culpritRows(culprit, cause, viewpoint).map(rowText)),
+      ...(isShared ? originLines(cause, MAX_NAMED, viewpoint) : []),
+    ],
     violation: cause.violation,
     file,
     line,

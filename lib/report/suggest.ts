@@ -6,7 +6,7 @@ import { ruleForPath } from '../settings/escape.js'
 import { windows } from '../system/builtins.js'
 import { absolute, isAbsolute, shorten } from '../system/paths.js'
 import type { Group } from './groups.js'
-import { parseTempName, withAnyIdOrTime } from './temp-names.js'
+import { parseTempName, withAnyId, withAnyIdOrTime } from './temp-names.js'
 import { wholeFolders } from './whole-folders.js'
 
 /** More files than this in one folder are likely to have other names next time. */
@@ -23,7 +23,7 @@ const folderOf = (rule: string): string => rule.slice(0, Math.max(0, rule.lastIn
 export function suggestAllow(groups: Group[], cwd: string, home: string | undefined): string[] {
   const writes = groups.filter(({ kind, reason }) => kind !== 'read' && kind !== 'outside' && kind !== 'leftover' && reason !== 'unchecked')
   const folderFor = wholeFolders(writes)
-  const perGroup = writes.map(group => rulesFor({ ...group, tree: folderFor.get(group) ?? group.tree }, cwd, home))
+  const perGroup = writes.map(group => rulesFor({ ...group, tree: folderFor.get(group) ?? group.tree }, cwd, home).map(withAnyId))
   const rules = new Set(perGroup.flat())
   const counts = new Map<string, number>()
   for (const first of new Set(perGroup.map(([rule = '']) => rule))) counts.set(folderOf(first), (counts.get(folderOf(first)) ?? 0) + 1)

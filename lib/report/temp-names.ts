@@ -45,8 +45,11 @@ export function parseTempName(name: string): TempName | undefined {
   return target === name ? undefined : { target, ending: globFor(name.slice(target.length)) }
 }
 
+/** A rule for a URL knows no `?`. */
+export const withAnyId = (rule: string): string => rule.replace(UUID, rule.includes('://') ? '*' : '????????-????-*')
+
 /** Puts wildcards in a name like `log-1735689600000.txt`, which is new in each run but is no temp file. */
-export const withAnyIdOrTime = (name: string): string => name.replace(UUID, '????????-????-*').replace(TIME, '[0-9]*')
+export const withAnyIdOrTime = (name: string): string => withAnyId(name).replace(TIME, '[0-9]*')
 
 function targetOf(name: string): string {
   const known = WITH_KNOWN_EXTENSION.exec(name)?.[0]

@@ -2,10 +2,23 @@
 import { shorten } from '../system/paths.js'
 import { firstFew } from '../system/text.js'
 import { adviceFor, type AdviceOptions } from './advice.js'
+import { originsOf, sharedCauses } from './causes.js'
 import { printable } from './escape.js'
-import type { Cause, Counts, Kind, RecordGroups, RuleCounts } from './groups.js'
+import type { Cause, Counts, Kind, Origin, RecordGroups, RuleCounts } from './groups.js'
 import { ruleText } from './reasons.js'
-import { culpritRows, headline, pathRows, plural, siteOf, sumOf, titleOf, warningRows, type Row } from './wording.js'
+import {
+  countOrigins,
+  culpritRows,
+  headline,
+  originLines,
+  pathRows,
+  plural,
+  siteOf,
+  sumOf,
+  titleOf,
+  warningRows,
+  type Row,
+} from './wording.js'
 
 export interface TextOptions extends AdviceOptions {
   colour: boolean
@@ -33,13 +46,14 @@ const SECTIONS: Array<[Kind, violation: boolean]> = [
   ['outside', false],
   ['leftover', false],
 ]
-const BRIEF = { lines: 44, noticeLines: 12, paths: 10, culprits: 3, rules: 5, warnings: 5 }
-const FULL = { lines: 2000, noticeLines: 500, paths: 100, culprits: 5, rules: 100, warnings: 200 }
+const BRIEF = { lines: 44, noticeLines: 12, paths: 10, culprits: 3, origins: 5, rules: 5, warnings: 5 }
+const FULL = { lines: 2000, noticeLines: 500, paths: 100, culprits: 5, origins: 200, rules: 100, warnings: 200 }
 const LABEL_WIDTH = 24
 
 /** The text is empty if there is nothing to report. */
 export function formatText(grouped: RecordGroups, options: TextOptions): string {
-  const sections = SECTIONS.map(([kind, violation]) => sectionLines(grouped, kind, violation, options))
+  const causes = sharedCauses(grouped)
+  const sections = SECTIONS.map(([kind, violation]) => sectionLines(grouped, causes, kind, violation, options))
   const { printedAbove = [], changedSettings, cwd } = options
   const above =
     printedAbove.length === 0 ? [] : [titleLine(`reported earlier in this run: ${printable(firstFew(printedAbove, 5))}`, true, options)]
@@ -51,16 +65,16 @@ export function formatText(grouped: RecordGroups, options: TextOptions): string 
   return parts.map(lines => `${lines.join('\n')}\n`).join('\n')
 }
 
-function sectionLines(grouped: RecordGroups, kind: Kind, violation: boolean, options: TextOptions): string[] {
-  const inSection = <Item extends Counts>(items: Map<string, Item>): Item[] =>
-    [...items.values()].filter(item => item.kind === kind && item.violation === violation)
-  const [rules, groups, causes] = [inSection(grouped.rules), inSection(grouped.groups), inSection(grouped.causes)]
+function sectionLines(grouped: RecordGroups, all: Cause[], kind: Kind, violation: boolean, options: TextOptions): string[] {
+  const inSection = <Item extends Counts>(items: Iterable<Item>): Item[] =>
+    [...items].filter(item => item.kind === kind && item.violation === violation)
+  const [rules, groups, causes] = [inSection(grouped.rules.values()), inSection(grouped.groups.values()), inSection(all)]
   if (rules.length === 0) return []
   const limits = options.brief ? BRIEF : FULL
-  const tests = new Set(causes.map(({ test }) => test))
-  const countsTests =
-    (kind === 'write' || ((kind === 'network' || kind === 'program') && violation)) && !tests.has(undefined) && tests.size > 0
-  const from = countsTests ? ` from ${plural(tests.size, 'test')}` : ''
+  const origins = originsOf(causes)
+  const isWorthCounting = violation && kind !== 'change' && (origins.length > 1 || origins[0]?.test !== undefined)
+  const isCountShort = sumOf(causes, 'count') < sumOf(rules, 'count')
+  const from = isWorthCounting ? ` from ${isCountShort ? 'at least ' : ''}${countOrigins(origins)}` : ''
   const total = { kind, violation, count: sumOf(rules, 'count'), blocked: sumOf(rules, 'blocked'), shadowed: sumOf(rules, 'shadowed') }
   const lines = [titleLine(headline(total, groups).replace(/(?= \()|$/, from), violation, options)]
   const listed: Cause[] = []
@@ -88,19 +102,22 @@ function interleaveByRule(causes: Cause[]): Cause[] {
 }
 
 function causeLines(cause: Cause, limits: typeof BRIEF, options: TextOptions): string[] {
-  const heading = titleOf(cause)
+  const [origin] = cause.origins as [Origin]
+  const isShared = cause.origins.length > 1
+  const heading = isShared ? '' : titleOf(origin)
   const indent = heading ? '    ' : '  '
   const paths = pathRows(cause, options)
   const culprits = [...cause.culprits.values()].slice(0, limits.culprits)
   const others = cause.count - sumOf(culprits, 'count')
   return [
-    ...(heading ? [`  ${paint(printable(heading), 1, options)}   ${printable(siteOf(cause, options))}`.trimEnd()] : []),
+    ...(heading ? [`  ${paint(printable(heading), 1, options)}   ${printable(siteOf(origin, cause, options))}`.trimEnd()] : []),
     ...paths
       .slice(0, limits.paths)
       .map(([name, details]) => `${indent}${paint(printable(name), heading ? 0 : 1, options)}${details && `  (${printable(details)})`}`),
     ...(paths.length > limits.paths ? [`${indent}… and ${paths.length - limits.paths} more`] : []),
     ...withoutRepeatedOrigins(culprits.map(culprit => culpritRows(culprit, cause, options).map(rowLine))),
     ...(others > 0 ? [`    … and ${others} more from elsewhere`] : []),
+    ...(isShared ? originLines(cause, limits.origins, options).map(line => `    ${printable(line)}`) : []),
   ]
 }
 

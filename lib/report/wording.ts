@@ -2,10 +2,11 @@
 import { isUrl } from '../policy/urls.js'
 import { absolute, basename, dirname, isWithin, join, shorten, upwards } from '../system/paths.js'
 import type { LogRecord } from '../types.js'
+import { groupBy } from './causes.js'
 import type { Culprit } from './culprit.js'
 import { isSocketOrProcess } from './cures.js'
 import { printable } from './escape.js'
-import type { Cause, Counts, Group, Warning } from './groups.js'
+import type { Cause, Counts, Group, Origin, Warning } from './groups.js'
 import { ruleText } from './reasons.js'
 
 /** The user's working folder and home, which decide how paths are displayed. */
@@ -103,13 +104,29 @@ function displayPath(path: string, { project }: Pick<Group, 'project'>, { cwd, h
 const withoutColumn = (site: string): string => site.replace(/(:\d+):\d+$/, '$1')
 
 /** Gives the test's title, and whether it was in a hook or an import. It is empty if neither is known. */
-export function titleOf({ test, phase = '' }: Cause): string {
+export function titleOf({ test, phase = '' }: Origin): string {
   const when = Object.hasOwn(PHASES, phase) ? PHASES[phase] : undefined
   return test === undefined ? (when ?? '') : when ? `${test} (${when})` : test
 }
 
-export const siteOf = (cause: Cause, viewpoint: Viewpoint): string =>
-  cause.site === undefined ? '' : displayPath(withoutColumn(cause.site), cause, viewpoint)
+export const siteOf = ({ site }: Origin, cause: Cause, viewpoint: Viewpoint): string =>
+  site === undefined ? '' : displayPath(withoutColumn(site), cause, viewpoint)
+
+/** Gives a text such as "2 tests and 1 script". `more` stands before each noun. */
+export function countOrigins(origins: Origin[], more = ''): string {
+  const nounOf = ({ test, script }: Origin): string => (test !== undefined ? 'test' : script === undefined ? 'test file' : 'script')
+  return groupBy(origins, nounOf)
+    .map(set => plural(set.length, more + nounOf(set[0] as Origin)))
+    .join(' and ')
+}
+
+/** Names the first few of the tests that share a cause, and counts the rest. */
+export function originLines(cause: Cause, most: number, viewpoint: Viewpoint): string[] {
+  const lineOf = (origin: Origin): string =>
+    [titleOf(origin), origin.script ?? siteOf(origin, cause, viewpoint)].filter(Boolean).join('   ')
+  const rest = cause.origins.slice(most)
+  return [...cause.origins.slice(0, most).map(lineOf), ...(rest.length > 0 ? [`and ${countOrigins(rest, 'more ')}`] : [])]
+}
 
 /** Lists the paths that a cause touched, each with its details. Many files in one folder make one row. */
 export function pathRows(cause: Cause, viewpoint: Viewpoint): Row[] {
@@ -144,22 +161,15 @@ function pathRow(paths: NamedGroup[], cause: Cause): Row {
   return [join(folder, ''), `${paths.length} files, such as ${examples.join(', ')}${details && `; ${details}`}`]
 }
 
-function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Item[][] {
-  const sets = new Map<string, Item[]>()
-  for (const item of items) {
-    const key = keyOf(item)
-    if (!sets.get(key)?.push(item)) sets.set(key, [item])
-  }
-  return [...sets.values()]
-}
-
 export function culpritRows(culprit: Culprit, cause: Cause, viewpoint: Viewpoint): Row[] {
   const site = (text: string): string => displayPath(withoutColumn(text), cause, viewpoint)
   const { op = 'written', command, through, ancestry = [] } = culprit
   if (op === 'outlived') return culprit.spawnedAt.map((spawn): Row => ['spawned at', site(spawn)])
   if (command === undefined && culprit.at.length === 0)
     return cause.kind === 'write' || cause.kind === 'read' ? [] : [[op, 'while the run was going']]
-  const [at, ...callers] = culprit.at.map(site)
+  // Where several tests share the cause, their own lines are listed below it.
+  const isShown = (text: string): boolean => cause.origins.length === 1 || !cause.origins.some(origin => origin.site === text)
+  const [at, ...callers] = culprit.at.filter((text, index) => index === 0 || isShown(text)).map(site)
   const known = Object.hasOwn(VERBS, op) ? VERBS[op] : `changed (${op})`
   const verb = cause.kind === 'read' ? 'read' : cause.kind === 'network' && op !== 'connect' ? `${op} sent` : known
   const rows: Row[] = [[`${verb} by`, [shortenCommand(command ?? ''), at && `at ${at}`].filter(Boolean).join('   ')]]
@@ -168,7 +178,7 @@ export function culpritRows(culprit: Culprit, cause: Cause, viewpoint: Viewpoint
   // The nearest Node and the processes above it are left out, since the "spawned at" rows name them better.
   const nearestNode = culprit.spawnedAt.length > 0 ? ancestry.findIndex(parent => /^(?:\S*\/)?node\s/.test(parent)) : -1
   rows.push(...ancestry.slice(0, nearestNode < 0 ? 3 : nearestNode).map((parent): Row => ['child of', shortenCommand(parent)]))
-  return [...rows, ...culprit.spawnedAt.map((spawn): Row => ['spawned at', site(spawn)])]
+  return [...rows, ...culprit.spawnedAt.filter(isShown).map((spawn): Row => ['spawned at', site(spawn)])]
 }
 
 export function warningRows({ command, test, spawnedAt }: Warning, { cwd, home }: Viewpoint): Row[] {

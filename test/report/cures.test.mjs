@@ -9,9 +9,12 @@ const HOMES = [
   [true, { path: '/home/a/b', reason: 'user' }, '/home/a'],
   [false, { path: '/home/ab', reason: 'user' }, '/home/a'],
   [false, { path: '/home/a/b', reason: 'linked-package' }, '/home/a'],
+  [true, { path: '/home/a/.rc', reason: 'home', project: '/home/a/code/app' }, '/home/a'],
+  [false, { path: '/home/a/code/b', reason: 'home', project: '/home/a/code/app' }, '/home/a'],
+  [false, { path: '/home/a/b', reason: 'home', project: '/home/a/app', goesUp: true }, '/home/a'],
   [false, { path: 'state.json', reason: 'user' }, '/home/a'],
 ]
-table(t, 'a scratch home cures what lies in home, except a linked package', HOMES, isInHome)
+table(t, 'a scratch home cures what lies in home, except a linked package and what a path climbs to from the checkout', HOMES, isInHome)
 
 const POSSIBLE = ['DATA', 'XDG_DATA_HOME', 'GIT_DIR'].map(name => ({ name, path: '/nowhere/data', text: 'data' }))
 const GROUPS = [

@@ -1,6 +1,9 @@
 import t from 'tap'
 import { BLOCKED, grouped, groupsOf, times, write } from '../support/records.mjs'
+import { source } from '../support/source.mjs'
 import { table } from '../support/table.mjs'
+
+const { causesByTest } = await source('report/causes')
 
 const KINDS = [
   [['write true'], {}],
@@ -37,7 +40,7 @@ const CAUSES = [
   [[1, 1], write('/a', 'one'), { ...write('/a', 'one'), phase: 'hook' }],
 ]
 table(t, 'records are grouped by test, and with no title by line', CAUSES, (...records) =>
-  [...grouped(records).causes.values()].map(({ count }) => count),
+  causesByTest(grouped(records)).map(({ count }) => count),
 )
 
 const notice = (level, msg) => ({ level, event: 'notice', msg })

@@ -7,20 +7,23 @@ const { formatGithub, formatJson, formatJunit } = await source('report/machine')
 
 const LEAK = times(30, n => write(`/home/user/.tool/${n}.json`, 'store › saves', 22))
 const NOTE = { ...write('/etc/a'), level: 40, event: 'notice', unprotected: true }
-const cases = count => times(count, n => write('/a', `case: ${n}`))
+const cases = count => times(count, n => ({ ...write(`/${n}`, `case: ${n}`), stack: `at /app/test/a.test.js:${n + 1}:1` }))
 
 const JUNIT = [
   [/tests="1" failures="1" errors="0"[^]*name="store › saves" file="test\/store\.test\.js" line="22"/, LEAK],
   [/tests="1" failures="0"[^]*name="no violations"/, []],
   [/tests="1" failures="0"[^]*<system-out>note/, [NOTE]],
   [/name="&#60;a&#62; &#38; &#34;b&#34;\\x00"/, [write('/a', '<a> & "b"\0')]],
-  [/<failure message="3 more violations/, cases(2003)],
+  [/<failure message="3 more violations/, cases(5003)],
 ]
 table(t, 'JUnit has a failed case for each test that wrote', JUNIT, records => formatJunit(grouped(records), VIEW))
 
 const GITHUB = [
   [/^::error file=test\/store\.test\.js,line=22,title=writefence::store › saves[^\n]*$/, LEAK],
   ['', []],
+  [/^::error file=lib\/store\.js,line=14,title=writefence::25 tests: [^\n]*and 5 more tests$/, times(25, n => write('/a', `${n}`))],
+  [/^::error title=/, [{ ...write('/a'), stack: 'at /app/node_modules/a/b.js:1:1' }]],
+  [/^::error title=/, [{ ...write('/a'), stack: 'at /elsewhere/b.js:1:1' }]],
   [/^::error .*\n::warning .*$/, [NOTE, write('/a')]],
   [
     /^::error file=app\/test\/store\.test\.js,/,

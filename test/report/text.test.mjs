@@ -20,8 +20,10 @@ t.equal(
   'the summary in the guide is what is printed',
 )
 
+const inTest = n => ({ stack: `at /app/test/a.test.js:${n + 1}:1` })
+const byScript = name => ({ ...write('/a'), command: `node --no-warnings ${name} 1`, stack: 'at /app/lib.js:1:1' })
 const LEAK = times(30, n => write(`/home/user/.tool/${n}.json`, 'store › saves', 22))
-const BUSY = [...times(40, n => write(`/a/${n}`, `case ${n}`)), denied('/app/b', 'b', { test: 'the last' })]
+const BUSY = [...times(40, n => ({ ...write(`/a/${n}`, `case ${n}`), ...inTest(n) })), denied('/app/b', 'b', { test: 'the last' })]
 const NOTES = times(6000, n => ({ ...write(`/etc/${n}`), level: 40, event: 'notice', unprotected: true }))
 const warning = (msg, command) => ({ level: 40, event: 'notice', msg, command })
 
@@ -33,7 +35,13 @@ const SUMMARIES = [
     /opened for writing by.*\n +renamed or replaced by.*\n +called from +test\/store\.test\.js:3\n\n/,
     ['open', 'rename'].map(op => ({ ...write('/a', 'saves'), op })),
   ],
-  [/^writefence: blocked 2 writes to a protected path\n/, [write('/a', 'saves'), write('/a')]],
+  [/^writefence: blocked 2 writes to a protected path from 1 test and 1 test file\n/, [write('/a', 'saves'), write('/a')]],
+  [
+    /from 12 tests\n\n {2}\/a .*\n +opened for writing by +node +at lib\/store\.js:14\n {4}0 +test\/store\.test\.js:1\n(?:.*\n){4} +and 7 more tests\n\n/,
+    times(12, n => write('/a', `${n}`, n + 1)),
+  ],
+  [/from 2 tests\n\n {2}\/a .*\n +opened.*\n {4}0 .*\n {4}1 .*\n\n/, times(2, n => ({ ...write('/a', `${n}`), ...inTest(n) }))],
+  [/from 2 scripts[^]*\n {4}node a\.js\n {4}node b\.js\n/, ['a.js', 'b.js'].map(byScript)],
   [/^writefence: logged 1 write .* from 1 test \(audit mode/, [{ ...write('/a', 'saves'), action: 'logged' }]],
   [/case 0 [^]*the last [^]*case 1 [^]*and \d+ more under built-in rule "~"\n {2}To see them all/, BUSY],
   [/case 39 (?![^]*To see them all)/, BUSY, { brief: false }],

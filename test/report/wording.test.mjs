@@ -33,7 +33,7 @@ const TITLES = [
 ]
 table(t, 'a title names the test and the phase', TITLES, titleOf)
 
-const causeOf = records => [...grouped(records).causes.values()][0]
+const causeOf = records => [...grouped(records).parts.values()][0]
 const RULE = 'built-in rule "~"'
 const SHOP = 'postgres://localhost:5432/shop_dev'
 const PATHS = [
