@@ -1,7 +1,7 @@
 // Every layer submits its attempts here. Each enclosing run judges them, what needs a record gets one, and the layer gets its answer.
 import type { CommandContext } from '../commands/attempts.js'
 import { appendEvent } from '../journal/events.js'
-import type { History, PendingCall } from '../ownership/history.js'
+import type { PendingCall } from '../ownership/history.js'
 import { listWorkspace, takeInventory, type FolderListing } from '../ownership/inventory.js'
 import { passedName, type Attempt } from '../policy/attempt.js'
 import { isProtected, nameOf } from '../policy/decide.js'
@@ -153,11 +153,15 @@ export class Enforcer {
 
   private goAhead(attempt: Attempt, verdicts: RunVerdict[], writer: Writer): PendingCall[] {
     this.recorder.sendNotes(attempt, verdicts, writer)
+    for (const { run, subject } of verdicts.filter(({ newIn }) => newIn === 'scratch-home')) {
+      const place = (run.launch.homes[0] ?? '') + nameOf(subject).slice(run.scratchHome?.length)
+      this.recorder.noteTakenIn(this.judgeOf(run).verdictOnPath(place), run, writer)
+    }
     this.keepOlderFiles(attempt, verdicts)
     return verdicts.flatMap(({ run, event, subject }) => {
       // Where the kernel layer sees the call too, it enters the event. Only the hook can tell that a snapshot is being saved.
       const isOurs = event?.type === 'snapshot-started' ? writer.isSavingSnapshot?.() : this.isLastLayerOf(run)
-      return (event && isOurs && subject.kind === 'path' && this.historyOf(run).append(event, subject.entry)) || []
+      return (event && isOurs && subject.kind === 'path' && this.judgeOf(run).history.append(event, subject.entry)) || []
     })
   }
 
@@ -194,7 +198,7 @@ export class Enforcer {
     return { hasHappened: () => false, end }
   }
 
-  private historyOf(run: RunHeader): History {
-    return (this.judges.find(judge => judge.run.id === run.id) as Judge).history
+  private judgeOf(run: RunHeader): Judge {
+    return this.judges.find(judge => judge.run.id === run.id) as Judge
   }
 }

@@ -34,7 +34,7 @@ export class Judge<Run extends RunSettings = RunHeader> {
   private readonly urlRules: Rule[]
   private context: ResolverContext
   private hasToolRules: boolean
-  private readonly looksForLeftovers: boolean
+  private readonly header: RunHeader | undefined
   private readonly quietJudge: Judge<RunSettings> | undefined
 
   constructor(
@@ -51,7 +51,7 @@ export class Judge<Run extends RunSettings = RunHeader> {
     this.services = rules.filter(({ urls, kind }) => urls && kind !== 'user' && kind !== 'quiet')
     this.context = this.contextFor(rules, warn)
     this.hasToolRules = !run.defaults
-    this.looksForLeftovers = header !== undefined && header.leftovers !== 'keep'
+    this.header = header
     if (rules.some(({ kind }) => kind === 'disposable'))
       this.history.lookups.isDisposable = path => this.context.policy.ruleFor(path)?.kind === 'disposable'
     // What the other rules let through is judged again, with the quiet rules as the only protection.
@@ -105,7 +105,7 @@ export class Judge<Run extends RunSettings = RunHeader> {
       run: this.run,
       event,
       mayNeedKeeping: 'undo' in this.run && mayNeedKeeping(verdict, this.run.start),
-      newIn: this.looksForLeftovers ? placeOfNewEntry(verdict, attempt, this.run.start, this.history) : undefined,
+      newIn: this.header && placeOfNewEntry(verdict, attempt, this.header, this.history),
       isQuiet: false,
       cannotBeShadowed,
     })

@@ -7,7 +7,7 @@ import { outermostMade } from '../ownership/state.js'
 import type { Attempt } from '../policy/attempt.js'
 import { nameOf, type Verdict } from '../policy/decide.js'
 import type { NewEntryEvent } from '../protocol/events.js'
-import type { RunStart } from '../protocol/run.js'
+import type { RunHeader } from '../protocol/run.js'
 import { parseTempName, UUID } from '../report/temp-names.js'
 import { pid } from '../system/builtins.js'
 import { lstat } from '../system/disk.js'
@@ -35,15 +35,17 @@ export function isRandomName(name: string): boolean {
   )
 }
 
-/** Where the verdict's subject lies, if it is a new entry that would be a leftover. */
+/** Where the verdict's subject lies, if it is a new entry that would be a leftover, or that the scratch home takes in. */
 export function placeOfNewEntry(
   { subject, outcome, reason }: Verdict,
   attempt: Attempt | undefined,
-  start: RunStart,
+  { start, leftovers, scratchHome, log }: RunHeader,
   history: History,
-): 'temp' | 'workspace' | undefined {
-  if (subject.kind !== 'path' || subject.entry || outcome !== 'free' || !['absent', 'temp', 'no-rule'].includes(reason)) return undefined
+): RunVerdict['newIn'] {
+  if (subject.kind !== 'path' || subject.entry || outcome !== 'free') return undefined
   const { path } = subject
+  if (scratchHome !== undefined && isWithin(path, scratchHome)) return log === undefined ? undefined : 'scratch-home'
+  if (leftovers === 'keep' || !['absent', 'temp', 'no-rule'].includes(reason)) return undefined
   if (reason !== 'temp' && start.workspace !== undefined && isWithin(path, start.workspace)) {
     const isCovered = described >= MAX_DESCRIBED && outermostMade(history.state, dirname(path)) !== undefined
     return start.gitTop === undefined || isCovered || outputKindIn(start, path, history.lookups) ? undefined : 'workspace'
@@ -58,7 +60,7 @@ export function placeOfNewEntry(
 
 /** Describes the maker now, while it is in its call. A temp entry is told of only when the call has made it. */
 export function tellOfNewEntries(verdicts: RunVerdict[], writer: Writer): PendingCall[] {
-  const entries = verdicts.filter(({ newIn }) => newIn !== undefined)
+  const entries = verdicts.filter(({ newIn }) => newIn === 'temp' || newIn === 'workspace')
   if (entries.length === 0 || writer.hasHook?.()) return []
   const { command, stack, spawnedAt, test, phase, testId, pid: maker = pid } = writer.describe()
   const frames = stack?.split('\n').filter(frame => !/[( ]node:/.test(frame))

@@ -2,8 +2,8 @@
 import { appendEvent, followEvents } from '../journal/events.js'
 import { record } from '../journal/journal.js'
 import type { Attempt } from '../policy/attempt.js'
-import { nameOf } from '../policy/decide.js'
-import { warning, type Format, type RecordFields } from '../protocol/record.js'
+import { nameOf, type Verdict } from '../policy/decide.js'
+import { LEVELS, TAKEN_IN, warning, type Format, type RecordFields } from '../protocol/record.js'
 import type { RunHeader } from '../protocol/run.js'
 import { noPrototype, pid } from '../system/builtins.js'
 import { isFolder } from '../system/disk.js'
@@ -50,6 +50,23 @@ export class Recorder {
       const isAboutFolder = reason !== 'outside' && subject.kind === 'path' && isFolder(subject.entry)
       appendEvent(run, { type: 'note', record, isAboutFolder, was: reason === 'older-file' ? stateOfFile(nameOf(subject)) : undefined })
     }
+  }
+
+  /** Logs a new entry in the scratch home by the `place` that it would have had, so that the leak stays visible. */
+  noteTakenIn(place: Verdict, run: RunHeader, writer: Writer): void {
+    const path = nameOf(place.subject)
+    if (place.outcome === 'free' || writer.hasHook?.() || !this.written.add(`${run.id} ${TAKEN_IN} ${path}`)) return
+    const { pid: maker = pid, command, stack, spawnedAt, test, phase, testId } = this.describe(writer, run)
+    const who = { pid: maker, command, stack, spawnedAt, test, phase, testId }
+    this.notice([run], {
+      level: LEVELS.info,
+      event: 'notice',
+      violation: false,
+      op: TAKEN_IN,
+      path,
+      ...who,
+      msg: `the scratch home took in ${path}`,
+    })
   }
 
   /** Records something that is no violation. */

@@ -11,8 +11,8 @@ export interface RunVerdict<Run extends RunSettings = RunHeader> extends Verdict
   event: OwnershipEvent | undefined
   /** The subject may be an older file, which has to be kept if the attempt goes ahead. */
   mayNeedKeeping: boolean
-  /** The subject is a new entry in this place, which the run may leave behind. */
-  newIn?: 'temp' | 'workspace' | undefined
+  /** The subject is a new entry in this place, which the run may leave behind or has to log. */
+  newIn?: 'temp' | 'workspace' | 'scratch-home' | undefined
   /** Why a protected older file counts as someone else's. */
   why?: LogRecord['why']
   /** For a URL, the services that the run knows by a variable. */

@@ -18,6 +18,9 @@ export const IGNORED_FILE = 'ignored-file'
 /** The `op` of a notice that the run created a database whose name does not free it. */
 export const CREATED_DATABASE = 'created-database'
 
+/** The `op` of a notice that the scratch home took in a write. Its `path` is the place in the real home. */
+export const TAKEN_IN = 'scratch-home'
+
 /** What happened to a path, as found by comparing it before and after the run. */
 export interface Change {
   path: string

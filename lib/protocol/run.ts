@@ -104,6 +104,7 @@ export interface RunHeader extends RunSettings {
   root: { pid: number; tokenFd: number; files: Record<RunFile, { fd: number; ino: number }> }
   log?: string
   redirects: Redirect[]
+  scratchHome?: string
   undo?: UndoSettings
 }
 

@@ -50,9 +50,11 @@ export const KEPT_PLACES: Record<string, string[]> = {
   CYPRESS_CACHE_FOLDER: ['$LOCALAPPDATA/Cypress/Cache', '$XDG_CACHE_HOME/Cypress'],
 }
 
+export const scratchHomeIn = (runFolder: string): string => join(runFolder, 'home')
+
 export function makeScratchHome(settings: Settings, runFolder: string): Redirect[] {
   const { env, homes } = settings.launch
-  const home = join(runFolder, 'home')
+  const home = scratchHomeIn(runFolder)
   calls.mkdir(encodePath(home), PRIVATE_FOLDER)
   const moved = Object.entries(HOME_FOLDERS).flatMap(([name, place]) => (env[name] ? [[name, absolute(home, place)]] : []))
   const folders = Object.entries(HOME_FOLDERS).filter(

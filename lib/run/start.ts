@@ -30,7 +30,7 @@ import { basename, dirname, join } from '../system/paths.js'
 import { createRunFolder, removeRunFolder } from './folder.js'
 import { makeCopies, possibleRedirects } from './redirect.js'
 import { lowersBirth, runSettingsOf } from './run-settings.js'
-import { makeScratchHome } from './scratch-home.js'
+import { makeScratchHome, scratchHomeIn } from './scratch-home.js'
 import { undoSettingsOf } from './undo.js'
 import { shortfallsOf, takeBaseline, type Baseline } from './verify.js'
 
@@ -111,6 +111,7 @@ function prepare(settings: Settings, folder: string, { outer, hasKernelLayer = f
     root: { pid, tokenFd, files: Object.fromEntries(files) as RunHeader['root']['files'] },
     log,
     redirects: [...makeCopies(settings, folder), ...(settings.home === 'scratch' ? makeScratchHome(settings, folder) : [])],
+    ...(settings.home === 'scratch' && { scratchHome: scratchHomeIn(folder) }),
     ...(undo && { undo }),
     shadow: mountCopies?.(new Judge(runSettings, compiled.rules), folder),
   }
