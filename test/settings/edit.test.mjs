@@ -1,5 +1,6 @@
 import fs from 'node:fs'
 import t from 'tap'
+import { needs } from '../support/machine.mjs'
 import { emptyScratch, symlink } from '../support/project.mjs'
 import { source } from '../support/source.mjs'
 import { table, throws } from '../support/table.mjs'
@@ -33,10 +34,19 @@ const LISTS = [
 table(t, 'a list keeps its entries', LISTS, (text, name) => JSON.parse(edited(text, file => addToList(file, 'allow', 'new'), name)))
 
 project.write({ 'real.json': '{}', 'link.json': symlink('real.json') })
-fs.chmodSync(project.path('real.json'), 0o600)
+fs.chmodSync(project.path('real.json'), 0o666)
 setInFile(project.path('link.json'), ['redirect', 'A'], 'a')
 t.strictSame(
   [JSON.parse(project.read('real.json')), fs.statSync(project.path('real.json')).mode & 0o777, fs.readdirSync(project.dir).sort()],
-  [{ redirect: { A: 'a' } }, 0o600, ['a.json', 'link.json', 'package.json', 'real.json']],
+  [{ redirect: { A: 'a' } }, 0o666, ['a.json', 'link.json', 'package.json', 'real.json']],
   "a link's target is edited and keeps its mode, and no temp file is left",
 )
+
+t.test('a file keeps its owner and its other names', needs('root'), async t => {
+  fs.chownSync(project.path('real.json'), 4321, 4321)
+  setInFile(project.path('real.json'), ['home'], 'real')
+  t.match(fs.statSync(project.path('real.json')), { uid: 4321, gid: 4321 })
+  fs.linkSync(project.path('real.json'), project.path('twin.json'))
+  setInFile(project.path('real.json'), ['home'], 'scratch')
+  t.match(project.read('twin.json'), 'scratch')
+})
