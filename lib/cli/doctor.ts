@@ -10,6 +10,8 @@ import type { Settings } from '../settings/settings.js'
 import type { SettingText } from '../settings/source.js'
 import { platform } from '../system/builtins.js'
 import { isWithin, shorten } from '../system/paths.js'
+import { managerOf, textsIn } from './init/package.js'
+import { unfencedTestScripts } from './init/scripts.js'
 import { PROBES, tryProbes, type Trial } from './probes.js'
 import { listServices } from './services.js'
 import { print, RULE_HELP, RULE_OPTIONS, settingsFrom, UsageError, type Subcommand } from './usage.js'
@@ -18,8 +20,8 @@ export const doctor: Subcommand = {
   help: `Usage: writefence doctor [options]
 
 Tries real writes in a scratch folder and says what is and isn't fenced on this
-machine. Then it checks this project's rules, and lists the databases and services
-that its env files name. Exits 1 if a layer is broken.
+machine. Then it checks this project's rules, names each test script that is not
+fenced, and lists the services that its env files name. Exits 1 if a layer is broken.
 
 ${RULE_HELP}`,
   options: RULE_OPTIONS,
@@ -79,6 +81,10 @@ function checkProject(settings: Settings): string[] {
   for (const name of ['GIT_DIR', 'GIT_WORK_TREE', 'GIT_INDEX_FILE'].filter(name => launch.env[name]))
     found.push(
       `${name} is set, as it is inside a git hook. A test that runs git in a scratch folder would change your real repository. Unset it before the tests.`,
+    )
+  for (const name of unfencedTestScripts(textsIn(launch.cwd, 'scripts')))
+    found.push(
+      `the script ${quoted(name)} is not fenced. To fence it:  writefence init --write -- ${managerOf(settings.workspace)} run ${name.replace(/^(?:pre|post)(?=test|e2e)/, '')}`,
     )
   return [
     `Settings: ${files.length === 0 ? 'no file' : files.map(file => shorten(file, launch.cwd)).join(', ')}`,

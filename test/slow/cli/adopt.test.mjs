@@ -1,7 +1,7 @@
 // `writefence init -- COMMAND`
 import t from 'tap'
 import { CLI, needs, NODE } from '../../support/machine.mjs'
-import { scratch, STATE, until } from '../../support/project.mjs'
+import { scratch, STATE, symlink, until } from '../../support/project.mjs'
 
 const SETTINGS = '{\r\n\t// ours\r\n\t"deny": ["state.json", "data"], // live\r\n}\r\n'
 const adopt = (project, env) => project.cli(['init', '--', NODE, 'main.cjs'], { env })
@@ -47,4 +47,39 @@ t.test('plain init passes flags on, and knows a pytest project', async t => {
   t.match(stdout, '"test": "writefence run -- npm run test:all --",\n  "test:all": "a --flag && b"')
   const python = scratch(t, { 'package.json': null, 'tests/test_a.py': '' }).cli(['init']).stdout
   t.strictSame([python.includes('run -- pytest'), python.includes('node --test')], [true, false])
+})
+
+t.test('it takes back a cure that cured nothing, and lists what a scratch home took in', async t => {
+  const project = scratch(t, { 'writefence.config.json': SETTINGS })
+  project.main(`fs.writeFileSync(${JSON.stringify(`${project.home}/.apprc`)}, '')`)
+  t.match(adopt(project), { status: 1, stdout: /Set home[^]*Took back home[^]*These are left/ })
+  t.equal(project.read('writefence.config.json'), SETTINGS)
+
+  project.main("require('node:test')('saves', () => cp.execSync('mkdir ~/.app && echo 1 > ~/.app/a'))")
+  t.match(adopt(project), { status: 0, stdout: /took these in.*\n {2}~\/\.app\/a +saves\n/ })
+  const { stderr, records } = project.node("fs.writeFileSync(process.env.HOME + '/.apprc', '')")
+  t.equal(stderr, '')
+  t.match(records, [{ op: 'scratch-home', path: `${project.home}/.apprc`, violation: false }])
+})
+
+t.test('--write fences what was checked, keeps the layout, and changes nothing the second time', async t => {
+  const manifest = scripts => `\ufeff{\r\n\t"files": ["a",  "b"],\r\n\t"scripts": {\r\n\t\t${scripts.join(',\r\n\t\t')}\r\n\t}\r\n}`
+  const project = scratch(t, {
+    'package.json': manifest(['"pree2e": "node main.cjs"', '"e2e": "node -p 1"', '"start": "node ."']),
+    'node_modules/.bin/writefence': symlink(CLI),
+  }).main("if (process.env.LEAK) fs.writeFileSync('state.json', '')")
+  const expected = [
+    '"e2e": "writefence run -- npm run e2e:all --"',
+    '"pree2e:all": "node main.cjs"',
+    '"e2e:all": "node -p 1"',
+    '"start": "node ."',
+  ]
+  t.match(project.cli(['doctor']).stdout, /"pree2e" is not fenced.*npm run e2e\n.*"e2e" is not fenced/)
+  for (const round of ['first', 'second']) {
+    t.equal(project.cli(['init', '--write', '--', 'npm', 'run', 'e2e']).status, 0)
+    t.equal(project.read('package.json'), manifest(expected), round)
+  }
+  t.notMatch(project.cli(['doctor']).stdout, 'is not fenced')
+  t.equal(project.exec(['npm', 'run', 'e2e'], { via: 'none', env: { LEAK: '1' } }).status, 1)
+  t.equal(project.read('state.json'), STATE)
 })

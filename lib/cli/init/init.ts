@@ -1,34 +1,37 @@
-import { resolve } from '../policy/resolve.js'
-import { printable, printableJson } from '../report/escape.js'
-import { judgeFrom } from '../run/explain.js'
-import { declaredOutputs } from '../settings/declared-outputs.js'
-import { SetupError } from '../settings/error.js'
-import { unescapeGlob } from '../settings/escape.js'
-import { SETTINGS_FILE, settingsIn } from '../settings/files.js'
-import { proposeDeny, proposeDisposable } from '../settings/propose.js'
-import type { Settings } from '../settings/settings.js'
-import { errorCode, fs } from '../system/builtins.js'
-import { lstat } from '../system/disk.js'
-import { join, shorten } from '../system/paths.js'
-import { adopt, withoutUsersRule } from './adopt.js'
-import { scriptSteps } from './test-script.js'
-import { print, settingsFrom, UsageError, type Subcommand } from './usage.js'
+import { resolve } from '../../policy/resolve.js'
+import { printable, printableJson } from '../../report/escape.js'
+import { judgeFrom } from '../../run/explain.js'
+import { declaredOutputs } from '../../settings/declared-outputs.js'
+import { SetupError } from '../../settings/error.js'
+import { unescapeGlob } from '../../settings/escape.js'
+import { SETTINGS_FILE, settingsIn } from '../../settings/files.js'
+import { proposeDeny } from '../../settings/propose.js'
+import type { Settings } from '../../settings/settings.js'
+import { errorCode, fs } from '../../system/builtins.js'
+import { lstat } from '../../system/disk.js'
+import { join, shorten } from '../../system/paths.js'
+import { adopt } from './adopt.js'
+import { disposableRulesFor } from './cures.js'
+import { scriptSteps } from './script-steps.js'
+import { print, settingsFrom, UsageError, type Subcommand } from '../usage.js'
 
 export const init: Subcommand = {
-  help: `Usage: writefence init [--dry-run | -- COMMAND…]
+  help: `Usage: writefence init [--write] [--dry-run | -- COMMAND…]
 
-Writes ${SETTINGS_FILE} with the widest protection, and a report of leftovers.
-Git-ignored state files and databases go under "deny", and the folders that
-the project's own files call outputs under "disposable". Then it shows the test
-script to use, and the runner's adapter. An existing file is left as it is.
+Writes ${SETTINGS_FILE} with the widest protection, unless the project
+has settings. State files and databases that git ignores go under "deny", and
+the project's outputs under "disposable". Then it shows the test script to use,
+and the runner's adapter.
 
-With a command, it then runs that in strict mode, up to five times, and adds
-the cures that do no harm to the settings: "home", "redirect", and "disposable"
-for build output and for a database that the run created. It lists what is left,
-and at a terminal asks about each place. Exits 1 if the last run was not clean.
+With a command, it runs that in strict mode, up to five times, and adds the
+cures that do no harm to the settings: "home", "redirect" and "disposable". It
+takes back a cure that cured nothing. It lists what is left, and at a terminal
+asks about each place. Exits 1 if the last run was not clean.
 
-  --dry-run             show the settings without writing them`,
-  options: { 'dry-run': { type: 'boolean' } },
+  --write     also fence the script in package.json: the one that the command
+              runs, or else "test", along with its pre and post scripts
+  --dry-run   show the settings and the script, and write nothing`,
+  options: { 'dry-run': { type: 'boolean' }, write: { type: 'boolean' } },
   takesCommand: true,
   run(values, command) {
     if (command.length > 0 && process.argv.at(-command.length - 1) !== '--')
@@ -40,12 +43,13 @@ and at a terminal asks about each place. Exits 1 if the last run was not clean.
     } catch (error) {
       if (!(error instanceof SetupError) || !lstat(SETTINGS_FILE) || command.length > 0) throw error
       print([`${SETTINGS_FILE} already exists, and was left as it is. The settings need mending:`, `  ${printable(error.message)}`])
-      return 0
+      return values.write ? 2 : 0
     }
     const { cwd } = settings.launch
     print(settingsStep(settings, values['dry-run'] === true, command.length > 0))
     const showScript = (status: number): number => {
-      print(scriptSteps(cwd).flatMap(lines => (lines.length > 0 ? ['', ...lines] : [])))
+      const steps = scriptSteps(cwd, settings.workspace, command, values.write === true && !values['dry-run'])
+      print(steps.flatMap(lines => (lines.length > 0 ? ['', ...lines] : [])))
       return status
     }
     return command.length === 0 ? showScript(0) : adopt(command, settingsIn(cwd, cwd)[0]?.path ?? SETTINGS_FILE).then(showScript)
@@ -56,7 +60,7 @@ function settingsStep(settings: Settings, dryRun: boolean, addsCures: boolean): 
   const { cwd } = settings.launch
   const judge = judgeFrom(settings)
   const outputs = declaredOutputs(settings)
-  const disposable = proposeDisposable(withoutUsersRule(outputs, settings), settings)
+  const disposable = disposableRulesFor(outputs, settings)
   const deny = proposeDeny(settings, outputs).filter(
     rule => !['user', 'quiet', 'disposable'].includes(judge.verdictOnPath(resolve(join(cwd, unescapeGlob(rule)), true).path).reason),
   )
