@@ -17,7 +17,7 @@ const REDIRECT = /\d*(?:<<-?|&?>>?[&|]?|<[&>]?)[ \t]*/y
 const BLANK = /(?:[ \t\r]|\\\n)+|#.*/y
 const WINDOWS_WORD = /(?:"[^"]*"?|[^\s&|<>"])+/y
 const PIECE = /'([^']*)'|"((?:[^"\\]|\\[^])*)"|\\([^])|((?:[^'"\\])+)/g
-const VARIABLE = /\\([$`"\\])|\$(?:\{(\w+)\}|([A-Za-z_]\w*)|\{[^}]*\}|[\d$!?#@*-])/g
+const VARIABLE = /\\([$`"\\])|\$(?:\{(\w+)(?::-([\w./-]+))?\}|([A-Za-z_]\w*)|\{[^}]*\}|[\d$!?#@*-])/g
 /** The shell sets these itself. */
 const SET_BY_SHELL = /^(?:RANDOM|PPID|E?UID|SECONDS|LINENO|OLDPWD|HOSTNAME|BASH.*|ZSH.*|IFS|OPTIND|SHLVL|PS\d|_)$/
 /** Marks where the value of an unquoted variable is split into words. */
@@ -75,11 +75,10 @@ export function expandWord(word: string, env: Environment, wildcard = UNKNOWN): 
   if (windows) return [word.replaceAll('"', '').replace(/%(\w+)%/g, (_, name: string) => env[name] ?? UNKNOWN)]
   const valueOf = (name: string | undefined): string => (name === undefined || SET_BY_SHELL.test(name) ? UNKNOWN : (env[name] ?? ''))
   const fill = (text: string, split: boolean): string =>
-    text.replace(
-      VARIABLE,
-      (_, escaped?: string, braced?: string, name?: string) =>
-        escaped ?? (split ? valueOf(braced ?? name).replace(/\s+/g, SPLIT) : valueOf(braced ?? name)),
-    )
+    text.replace(VARIABLE, (_, escaped?: string, braced?: string, fallback = '', name?: string) => {
+      const value = valueOf(braced ?? name) || (fallback as string)
+      return escaped ?? (split ? value.replace(/\s+/g, SPLIT) : value)
+    })
   const text = word
     .replace(/^~([^/]*)/, (_, user: string) => (user === '' && env.HOME ? '"$HOME"' : UNKNOWN))
     .replace(

@@ -101,7 +101,7 @@ export class Enforcer {
     const isAllFree = verdicts.every(({ outcome }) => outcome === 'free')
     if (refusal) return { refusal, pending: undefined, isAllFree }
     const calls = [
-      ...('isFromCommandLine' in attempt ? [] : tellOfNewEntries(verdicts, writer)),
+      ...('isFromCommandLine' in attempt ? [] : tellOfNewEntries(attempt, verdicts, writer)),
       ...(attempt.op === 'mkdtemp' ? [this.afterMkdtemp(attempt, verdicts, writer)] : this.goAhead(attempt, verdicts, writer)),
     ]
     const pending: PendingCall = {

@@ -8,7 +8,6 @@ import type { Attempt } from '../policy/attempt.js'
 import { nameOf, type Verdict } from '../policy/decide.js'
 import type { NewEntryEvent } from '../protocol/events.js'
 import type { RunHeader } from '../protocol/run.js'
-import { parseTempName, UUID } from '../report/temp-names.js'
 import { pid } from '../system/builtins.js'
 import { lstat } from '../system/disk.js'
 import { basename, dirname, isWithin, join } from '../system/paths.js'
@@ -20,20 +19,6 @@ const MAX_DESCRIBED = 500
 const MAX_FRAMES = 6
 
 let described = 0
-
-/** These may look random, and yet be the same next time: a digest after a prefix, a day, a port, and words with a version. */
-const STABLE_PART =
-  /(?<=[._-])(?:[\da-f]{32}|[\da-f]{40}|[\da-f]{64})\b|\b20\d\d-?[01]\d-?[0-3]\d\b(?![ -]\d)|\b\d{1,5}\b(?!-\d)|\b(?:[A-Z][a-z]+|V\d+)+\b/g
-
-/** Whether the name will be another one next time. Such an entry may be removed, so in doubt the answer is no. */
-export function isRandomName(name: string): boolean {
-  if (/cache/i.test(name)) return false
-  if (new RegExp(UUID.source, 'i').test(name)) return true
-  const rest = name.replace(STABLE_PART, 'x').replace(new RegExp(`(?<!\\d)${process.geteuid?.()}\\b`), 'x')
-  return [rest, rest.replace(/\.\w{1,6}$/, '')].some(
-    one => /[*?]/.test(parseTempName(one)?.ending ?? '') && !/^[a-z._-]*\d{0,4}$/i.test(one),
-  )
-}
 
 /** Where the verdict's subject lies, if it is a new entry that would be a leftover, or that the scratch home takes in. */
 export function placeOfNewEntry(
@@ -51,15 +36,13 @@ export function placeOfNewEntry(
     return start.gitTop === undefined || isCovered || outputKindIn(start, path, history.lookups) ? undefined : 'workspace'
   }
   // Further down, a name that looks random is most often the hash of something in a tool's cache.
-  const isRandom =
-    attempt?.op === 'mkdtemp'
-      ? start.tempFolders.some(temp => isWithin(path, temp))
-      : start.tempFolders.includes(dirname(path)) && isRandomName(basename(path))
-  return isRandom ? 'temp' : undefined
+  const isCandidate =
+    attempt?.op === 'mkdtemp' ? start.tempFolders.some(temp => isWithin(path, temp)) : start.tempFolders.includes(dirname(path))
+  return isCandidate ? 'temp' : undefined
 }
 
 /** Describes the maker now, while it is in its call. A temp entry is told of only when the call has made it. */
-export function tellOfNewEntries(verdicts: RunVerdict[], writer: Writer): PendingCall[] {
+export function tellOfNewEntries({ op }: Attempt, verdicts: RunVerdict[], writer: Writer): PendingCall[] {
   const entries = verdicts.filter(({ newIn }) => newIn === 'temp' || newIn === 'workspace')
   if (entries.length === 0 || writer.hasHook?.()) return []
   const { command, stack, spawnedAt, test, phase, testId, pid: maker = pid } = writer.describe()
@@ -74,12 +57,13 @@ export function tellOfNewEntries(verdicts: RunVerdict[], writer: Writer): Pendin
     testId,
   }
   described++
+  const isByMkdtemp = op === 'mkdtemp'
   return entries.flatMap(({ run, subject, newIn }): PendingCall[] => {
     const event = { type: 'new-entry', path: nameOf(subject), maker: fields } as const
-    const end = (failed: boolean, chosen = event.path): void => {
-      const path = join(dirname(event.path), basename(chosen))
+    const end = (failed: boolean, chosen?: string): void => {
+      const path = isByMkdtemp && chosen !== undefined ? join(dirname(event.path), basename(chosen)) : event.path
       const entry = failed ? undefined : lstat(path)
-      if (entry) appendEvent(run, { ...event, path, identity: identityOf(entry, run.start) })
+      if (entry) appendEvent(run, { ...event, path, isByMkdtemp, identity: identityOf(entry, run.start) })
     }
     if (newIn === 'workspace') appendEvent(run, event)
     return newIn === 'temp' ? [{ hasHappened: () => lstat(event.path) !== undefined, end }] : []

@@ -86,10 +86,12 @@ export class Recorder {
   }
 
   /** A driver may try again for ever, so a use is recorded once for each test. A read that is only reported is, once for each line. */
-  private isNews(verdict: RunVerdict, { testId, spawnedAt, stack, command }: WriterFields): boolean {
+  private isNews(verdict: RunVerdict, { testId, spawnedAt, stack, command, pid: caller }: WriterFields): boolean {
     const { run, subject } = verdict
     const isNewFor = (place: string | undefined): boolean => this.written.add([run.id, nameOf(subject), place, spawnedAt].join('\0'))
     if (subject.kind === 'url') return isNewFor(testId)
+    // A shell that is refused tries each folder of its PATH.
+    if (subject.kind === 'program' && this.layer === 'kernel') return isNewFor(String(caller))
     if (accessOf(verdict) !== 'read' || run.reads === 'block') return true
     return isNewFor(stack?.split('\n').find(frame => !frame.includes('node:')) ?? command)
   }

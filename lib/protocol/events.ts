@@ -61,12 +61,13 @@ export interface NoteEvent {
   was: string | undefined
 }
 
-/** An entry that the run may leave behind: in the workspace, or under a random name in a temp folder. */
+/** An entry that the run may leave behind: in the workspace, or in a temp folder. */
 export interface NewEntryEvent {
   type: 'new-entry'
   path: string
   /** Set for a temp entry, once it is there. It tells the entry from one that somebody else makes under that name later. */
   identity?: string
+  isByMkdtemp?: boolean
   maker: Pick<RecordFields, 'pid' | 'command' | 'stack' | 'spawnedAt' | 'test' | 'phase' | 'testId'>
 }
 

@@ -3,7 +3,7 @@ import { isMachineProgram } from '../commands/machine-programs.js'
 import { STATE } from '../settings/contents.js'
 import { rulesForOutputs } from '../settings/propose.js'
 import { isFolder, lstat } from '../system/disk.js'
-import { basename, dirname, shorten } from '../system/paths.js'
+import { basename, dirname, isAbsolute, shorten } from '../system/paths.js'
 import { firstFew } from '../system/text.js'
 import type { Culprit } from './culprit.js'
 import { climbsOut, denyRulesOf, isInHome, isSocketOrProcess, redirectsFor, type AdviceContext } from './cures.js'
@@ -38,7 +38,11 @@ export function adviceFor(grouped: RecordGroups, kind: Kind, groups: Group[], op
       return serviceAdvice(groups, some => ruleList(suggestAllow(some, options.cwd, options.home), options))
     case 'program': {
       const isNote = groups.every(({ violation }) => !violation)
-      const stopper = groups.some(({ violation, reason }) => !violation && reason === 'program') ? '"programs": "block" stops this. ' : ''
+      const stopper = groups.some(({ violation, reason }) => !violation && reason === 'program')
+        ? '"programs": "block" stops this. '
+        : isNote
+          ? 'That rule under "deny" stops the whole line. '
+          : ''
       const denied = denyRulesOf(groups)
       const rule =
         denied.length > 0
@@ -47,7 +51,10 @@ export function adviceFor(grouped: RecordGroups, kind: Kind, groups: Group[], op
       return [denied.length > 0 ? 'Mock the call.' : MOCK_ADVICE, `${stopper}If it is meant, ${rule}.`]
     }
     case 'leftover':
-      return ['Have each test stop what it starts and remove what it makes. A file that is meant to stay belongs in .gitignore.']
+      return [
+        'Have each test stop what it starts and remove what it makes.',
+        ...(groups.some(({ path }) => !isAbsolute(path)) ? ['A file that is meant to stay belongs in .gitignore.'] : []),
+      ]
     case 'read':
       return [redirectAdvice(groups, options) ?? 'Give the tests a private copy with "redirect", or a fixture of their own.']
     case 'ignored':

@@ -93,6 +93,7 @@ check('only an installed program changes the machine', [
   ['open', 'echo 1 | open a'],
   ['open, maybe open', 'sudo open a || open b'],
   ['xdg-open', 'node_modules/open/xdg-open a'],
+  ['open', '${BROWSER:-open} a; ${HOME:-open} a'],
   ['open, open', 'timeout -s KILL 5 open a; sudo -u me open a'],
   ['', 'PATH=fakes:$PATH open a; links/open a'],
   ['', 'pbcopy-that-is-absent; PATH=none open a; command -v open'],

@@ -46,7 +46,7 @@ const WORDS = [
   [[], '$UNSET'],
   [[''], '"$UNSET"'],
   [['*'], '"*"'],
-  ...['*.js', '$RANDOM', '$1', '$$', '${TWO:-a}'].map(word => ['unknown', word]),
+  ...['*.js', '$RANDOM', '$1', '$$', '${TWO:+a}'].map(word => ['unknown', word]),
 ]
 table(t, 'a word expands as in sh, or is unknown', WORDS, word => {
   const words = expandWord(word, ENV)

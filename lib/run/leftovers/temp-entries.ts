@@ -10,6 +10,7 @@ import { plural, sumOf } from '../../report/wording.js'
 import { dirname, isWithin, upwards } from '../../system/paths.js'
 import { argumentsOf } from '../../system/processes.js'
 import { isToolsHelper } from '../survivors.js'
+import { withRandomNames } from './random-names.js'
 import { cleansUp, leftoverRecord, type Maker } from './record.js'
 import { TempTrees, type TempTree } from './temp-trees.js'
 
@@ -28,6 +29,9 @@ export function settleTempEntries(
   const daemons = [...makers].filter(pid => isToolsHelper(argumentsOf(pid).join(' ')))
   const denied = cleansUp(run) && rules().some(({ kind, effect }) => kind === 'user' && effect === 'deny') && usersPolicy(rules())
   const notes: RecordFields[] = []
+  const isByMkdtemp = (path: string): boolean => made.get(path)?.isByMkdtemp === true
+  const named = [...made.keys()].filter(path => !isByMkdtemp(path))
+  const random = new Set([...[...made.keys()].filter(isByMkdtemp), ...withRandomNames(named, path => placeOf(made.get(path)?.maker ?? {}))])
 
   /** Returns why the tree is still there, if it is. */
   function remove(tree: TempTree): string | undefined {
@@ -46,12 +50,12 @@ export function settleTempEntries(
 
   const byTest = new Map<string, { maker: Maker; path: string; count: number; bytes: number }>()
   for (const [path, { maker, identity }] of made) {
-    const isInAnother = upwards(dirname(path)).some(folder => made.has(folder))
-    const tree = daemons.includes(maker.pid ?? 0) || isInAnother ? undefined : trees.measure(path, identity)
+    const isInAnother = upwards(dirname(path)).some(folder => random.has(folder))
+    const tree = !random.has(path) || daemons.includes(maker.pid ?? 0) || isInAnother ? undefined : trees.measure(path, identity)
     const problem = tree && cleansUp(run) ? remove(tree) : undefined
     if (problem !== undefined) notes.push(leftoverRecord(run, path, `a temp entry that was left alone, since ${problem}`, maker))
     if (!tree || problem !== undefined) continue
-    const key = maker.test ?? maker.stack?.split('\n', 1).join() ?? maker.command ?? ''
+    const key = maker.test ?? placeOf(maker)
     const sum = byTest.get(key) ?? { maker, path, count: 0, bytes: 0 }
     byTest.set(key, { ...sum, count: sum.count + 1, bytes: sum.bytes + tree.bytes })
   }
@@ -59,6 +63,8 @@ export function settleTempEntries(
   if (run.leftovers !== 'fail' && sumOf(sums, 'count') < MANY_ENTRIES && sumOf(sums, 'bytes') < MANY_BYTES) return notes
   return [...sums.map(({ path, count, bytes, maker }) => leftoverRecord(run, path, describe(count, bytes, cleansUp(run)), maker)), ...notes]
 }
+
+const placeOf = ({ stack, command }: Maker): string => stack?.split('\n', 1).join() ?? command ?? ''
 
 function describe(count: number, bytes: number, isRemoved: boolean): string {
   const what = count === 1 ? 'a temp entry' : `one of ${count} temp entries`

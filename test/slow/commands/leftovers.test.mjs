@@ -35,7 +35,7 @@ for (const [layer, options] of Object.entries({ kernel: {}, hook: { via: 'hook' 
     t.match(leave(t, 'report', "fs.writeFileSync(tmp + '/a-1735689600000', Buffer.alloc(50e6))", options).stderr, '50 MB')
     t.match(leave(t, 'fail', some(1), options), { status: 1, inTemp: { length: 0 }, violations: [{ test: 'guilty' }] })
 
-    const body = `${some(2)}; fs.mkdirSync(tmp + '/chosen'); fs.writeFileSync(tmp + '/case-Ab3dE9/b', '')
+    const body = `${some(2)}; fs.mkdirSync(tmp + '/chosen'); for (let n = 0; n < 40; n++) fs.mkdirSync(tmp + '/a-' + Math.random().toString(36).slice(2)); fs.writeFileSync(tmp + '/case-Ab3dE9/b', '')
       fs.symlinkSync(process.cwd() + '/data', fs.mkdtempSync(tmp + '/link-') + '/data'); fs.symlinkSync(process.cwd() + '/data', tmp + '/link-1735689600000')`
     const cleaned = leave(t, 'clean', body, { ...options, files: { '../tmp/case-Ab3dE9/a': 'older' } })
     t.hasStrict(cleaned, { status: 0, stderr: '' })
