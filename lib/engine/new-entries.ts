@@ -8,17 +8,27 @@ import type { Attempt } from '../policy/attempt.js'
 import { nameOf, type Verdict } from '../policy/decide.js'
 import type { NewEntryEvent } from '../protocol/events.js'
 import type { RunHeader } from '../protocol/run.js'
-import { pid } from '../system/builtins.js'
+import { now, pid } from '../system/builtins.js'
 import { lstat } from '../system/disk.js'
 import { basename, dirname, isWithin, join } from '../system/paths.js'
 import type { RunVerdict } from './run-verdict.js'
 import type { Writer } from './writer.js'
 
-/** To describe a maker costs a stack. After this many entries, one in a folder that the run has made goes by that folder's maker. */
-const MAX_DESCRIBED = 500
+/** To describe a maker costs a stack. So a process does that for this many entries of one folder of the workspace in a second. */
+export const MAX_DESCRIBED = 100
 const MAX_FRAMES = 6
 
-let described = 0
+let described = { second: 0, byFolder: new Map<string, number>() }
+
+function isWorthDescribing(path: string, { state }: History): boolean {
+  const second = Math.floor(now() / 1000)
+  if (described.second !== second) described = { second, byFolder: new Map() }
+  // A tree that the run has made counts as one folder.
+  const folder = outermostMade(state, dirname(path)) ?? dirname(path)
+  const count = described.byFolder.get(folder) ?? 0
+  described.byFolder.set(folder, count + 1)
+  return count < MAX_DESCRIBED
+}
 
 /** Where the verdict's subject lies, if it is a new entry that would be a leftover, or that the scratch home takes in. */
 export function placeOfNewEntry(
@@ -32,8 +42,8 @@ export function placeOfNewEntry(
   if (scratchHome !== undefined && isWithin(path, scratchHome)) return log === undefined ? undefined : 'scratch-home'
   if (leftovers === 'keep' || !['absent', 'temp', 'no-rule'].includes(reason)) return undefined
   if (reason !== 'temp' && start.workspace !== undefined && isWithin(path, start.workspace)) {
-    const isCovered = described >= MAX_DESCRIBED && outermostMade(history.state, dirname(path)) !== undefined
-    return start.gitTop === undefined || isCovered || outputKindIn(start, path, history.lookups) ? undefined : 'workspace'
+    const isListed = start.gitTop !== undefined && isWorthDescribing(path, history) && !outputKindIn(start, path, history.lookups)
+    return isListed ? 'workspace' : undefined
   }
   // Further down, a name that looks random is most often the hash of something in a tool's cache.
   const isCandidate =
@@ -56,7 +66,6 @@ export function tellOfNewEntries({ op }: Attempt, verdicts: RunVerdict[], writer
     phase,
     testId,
   }
-  described++
   const isByMkdtemp = op === 'mkdtemp'
   return entries.flatMap(({ run, subject, newIn }): PendingCall[] => {
     const event = { type: 'new-entry', path: nameOf(subject), maker: fields } as const

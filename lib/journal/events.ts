@@ -15,14 +15,21 @@ function fileFor({ type }: RunEvent): EventFile {
     : 'ledger'
 }
 
-export function appendEvent(run: RunHeader, event: RunEvent): void {
-  if (appendToRunFile(run, fileFor(event), `${toJson(noPrototype({ ...event }))}\n`)) return
+/** `reader` is one that follows the event's file in this thread, and then need not read the event back. */
+export function appendEvent(run: RunHeader, event: RunEvent, reader?: LineReader<RunEvent>): void {
+  const copy = noPrototype({ ...event })
+  const line = `${toJson(copy)}\n`
+  if (appendToRunFile(run, fileFor(event), line)) return reader?.noteAppended(copy, Buffer.byteLength(line))
   markLoss(run, event.type === 'note' || event.type === 'not-kept' ? 'note' : 'event')
 }
 
 /** Gives a function that passes on the events which have come since its last call. A loss is passed on as an event too. */
-export function followEvents(run: RunHeader, file: EventFile, take: (event: RunEvent) => void): () => void {
-  const reader = new LineReader<RunEvent>()
+export function followEvents(
+  run: RunHeader,
+  file: EventFile,
+  take: (event: RunEvent) => void,
+  reader = new LineReader<RunEvent>(),
+): () => void {
   return () => {
     const entry = quietly(() => readRunFile(run, file, reader, take))
     if (!entry || hasLossMark(entry, 'event')) take({ type: 'events-missing' })

@@ -18,6 +18,8 @@ export class LineReader<Line> {
   /** The pieces of a line whose end has not come yet. */
   private pending: Buffer[] = []
   private chunk: Buffer | undefined
+  /** The lines that this thread has appended since it last read, and their length in bytes. */
+  private own: { lines: Line[]; bytes: number } = { lines: [], bytes: 0 }
 
   /** With `inOrder` it reads from the descriptor's own position, as a pipe needs. Otherwise several readers can share the descriptor. */
   constructor(
@@ -27,8 +29,23 @@ export class LineReader<Line> {
     this.position = inOrder ? -1 : 0
   }
 
+  noteAppended(line: Line, bytes: number): void {
+    this.own.lines.push(line)
+    this.own.bytes += bytes
+  }
+
+  /** If the file's size shows that nobody else has appended, this passes on our own lines without reading. Returns whether it did. */
+  catchUp(size: number, take: (value: Line) => void): boolean {
+    if (size !== this.position + this.own.bytes) return false
+    this.position = size
+    this.own.bytes = 0
+    for (const line of this.own.lines.splice(0)) take(line)
+    return true
+  }
+
   /** Passes on each whole line that has arrived since the last call. */
   drain(fd: number, take: (value: Line) => void): void {
+    this.own = { lines: [], bytes: 0 }
     const chunk = (this.chunk ??= Buffer.allocUnsafe(CHUNK))
     for (let count; (count = calls.read(fd, chunk, this.position)) > 0;) {
       if (this.position >= 0) this.position += count

@@ -42,7 +42,7 @@ export function reachRunFile({ folder, root }: RunHeader, name: RunFile): string
 export function readRunFile<Line>(run: RunHeader, name: RunFile, reader: LineReader<Line>, take: (line: Line) => void): Entry | undefined {
   const own = behindRootsDescriptor(run, name)
   const entry = own ?? lstat(runFilePath(run.folder, name))
-  if (entry?.size === reader.position) return entry
+  if (entry && reader.catchUp(entry.size, take)) return entry
   const drain = (fd: number): Entry => (reader.drain(fd, take), entry ?? calls.fstat(fd))
   if (own) return drain(run.root.files[name].fd)
   const path = reachRunFile(run, name)

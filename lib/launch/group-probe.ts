@@ -20,12 +20,17 @@ export class GroupSignalProbe {
       cwd: '/',
       stdio: ['pipe', 'pipe', 'ignore'],
     })
-    const onEnd = (): void => {
+    const onEnd = (_?: unknown, killedBy?: string | null): void => {
+      // A signal that comes before the shell has set its traps ends it.
+      if (killedBy) this.received.push(killedBy)
       this.hasEnded = true
       for (const answer of this.waiting.splice(0)) answer()
     }
-    this.shell.on('error', onEnd).stdin.on('error', onEnd)
-    this.shell.stdout.on('close', onEnd).on('data', (chunk: Buffer) => {
+    this.shell
+      .on('error', onEnd)
+      .on('close', onEnd)
+      .stdin.on('error', () => {})
+    this.shell.stdout.on('data', (chunk: Buffer) => {
       for (const word of chunk.toString().split('\n').filter(Boolean)) {
         if (word === '.') this.waiting.shift()?.()
         else this.received.push(word)

@@ -1,5 +1,6 @@
 // Supplies the pure functions in owner.ts with a run's events and lookups, and appends new events.
 import { appendEvent, followEvents } from '../journal/events.js'
+import { LineReader } from '../journal/reader.js'
 import type { Owner } from '../policy/decide.js'
 import type { Place } from '../policy/resolve.js'
 import { groupOf } from '../policy/sqlite-files.js'
@@ -31,6 +32,7 @@ export class History {
   readonly lookups: Lookups
   /** The state as it was last read. */
   readonly state: Ownership
+  private readonly ledgerReader = new LineReader<RunEvent>()
   private readonly readLedger: (() => void) | undefined
 
   /** Without a `run` there is no ledger, and only the events that the caller applies. `entryAt` is the disk that is judged. */
@@ -44,7 +46,7 @@ export class History {
     const tracked = new TrackedFiles(start, warn, run && join(run.folder, 'tracked'))
     let inventory: Inventory | undefined
     this.state = emptyOwnership(start, ignoresCase)
-    this.readLedger = run && followEvents(run, 'ledger', event => apply(this.state, event))
+    this.readLedger = run && followEvents(run, 'ledger', event => apply(this.state, event), this.ledgerReader)
     this.earlierRuns = new EarlierRuns(start)
     this.ignored = new IgnoredFiles(start, run && join(run.folder, 'ignored'))
     this.lookups = {
@@ -99,8 +101,9 @@ export class History {
       return entry?.ino !== before?.ino || entry?.mode !== before?.mode || entry?.birthtimeMs !== before?.birthtimeMs
     }
     // A name stays the run's own until it is really gone.
-    if (type === 'removed') return { hasHappened, end: failed => (!failed || hasHappened() ? appendEvent(run, event) : undefined) }
-    appendEvent(run, event)
+    if (type === 'removed')
+      return { hasHappened, end: failed => (!failed || hasHappened() ? appendEvent(run, event, this.ledgerReader) : undefined) }
+    appendEvent(run, event, this.ledgerReader)
     if (type === 'snapshot-started') return { hasHappened: () => false, end: () => appendEvent(run, { type: 'snapshot-ended', path }) }
     // Only a name that the call itself is to bring about has to be taken back if the call fails.
     if (type === 'changed-older' || type === 'set-again' || (before && !isFolder(before))) return undefined

@@ -88,3 +88,17 @@ table(t, 'a reader starts at the beginning of the file, or if it reads in order,
   fs.closeSync(fd)
   return found
 })
+
+t.test('its own lines are passed on unread, unless another writer has appended too', async t => {
+  const [reader, found] = [new LineReader(), []]
+  const take = ({ n }) => found.push(n)
+  reader.noteAppended({ n: 1 }, 8)
+  t.strictSame([reader.catchUp(8, take), found], [true, [1]])
+  reader.noteAppended({ n: 3 }, 8)
+  t.equal(reader.catchUp(24, take), false)
+  fs.writeFileSync(log, '{"n":1}\n{"n":2}\n{"n":3}\n')
+  const fd = fs.openSync(log, 'r')
+  reader.drain(fd, take)
+  fs.closeSync(fd)
+  t.strictSame([reader.catchUp(24, take), found], [true, [1, 2, 3]])
+})

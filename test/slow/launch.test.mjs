@@ -1,4 +1,5 @@
 // The command behaves as it would alone, under the kernel layer and without it.
+import fs from 'node:fs'
 import t from 'tap'
 import { CLI, LINUX, NODE, needs } from '../support/machine.mjs'
 import { stateOf } from '../support/processes.mjs'
@@ -7,6 +8,12 @@ import { executable, scratch, STATE, until } from '../support/project.mjs'
 const COUNT = `let count = 0
   process.on(process.argv[2], () => { count++; setTimeout(() => { console.log('got ' + count); process.exit(3) }, 300) })
   setInterval(() => {}, 1000); console.log('ready ' + process.pid)`
+
+const readProc = name => (fs.existsSync(`/proc/${name}`) ? fs.readFileSync(`/proc/${name}`, 'utf8') : '')
+const hasProbe = pid =>
+  readProc(`${pid}/task/${pid}/children`)
+    .split(' ')
+    .some(child => child && readProc(`${child}/cmdline`).includes('signal-probe'))
 
 for (const kernel of LINUX ? ['require', 'off'] : ['off']) {
   const options = { via: 'run', flags: ['--kernel', kernel] }
@@ -60,7 +67,8 @@ for (const kernel of LINUX ? ['require', 'off'] : ['off']) {
   ]) {
     test(`a signal sent ${title} arrives once`, async t => {
       const child = scratch(t, { 'count.cjs': COUNT }).start([NODE, 'count.cjs', 'SIGTERM'], { ...options, detached: true })
-      await until(() => child.output.stdout)
+      // On a busy machine the command can be ready before `run` has started the shell that listens for the group's signals.
+      await until(() => child.output.stdout && (!LINUX || hasProbe(child.pid)))
       process.kill(target(child.pid), 'SIGTERM')
       t.match(await child.ended, { status: 3, stdout: 'got 1' })
     })

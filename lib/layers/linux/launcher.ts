@@ -27,6 +27,8 @@ const BURST_MS = 20
 /** A pause of this length ends a burst. */
 const LINGER_MS = 5
 const IDLE_CHECK_MS = 5
+/** If the command's start takes longer than this, it is answered along with the other calls. */
+const START_MS = 20
 
 /** Throws `Unavailable`, before anything has been started, if the layer can't be used on this machine. */
 export async function openKernelLayer(libc: Libc, watched: Watched, copiesOf: CopiesOf): Promise<Launcher> {
@@ -67,25 +69,22 @@ export async function openKernelLayer(libc: Libc, watched: Watched, copiesOf: Co
       libc.call.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
       for (const fd of [0, 1, 2, ...inherited]) libc.call.fcntl(fd, F_SETFD, 0)
 
-      const startServing = (): Supervisor => {
-        noteListeners(innermostRun(token).header)
-        serveInBursts(libc, listener, (supervisor = new Supervisor(libc, listener, token, copiesOf)))
-        return supervisor
-      }
-      // The command's own start then needs an answer.
-      if (watched.programs) startServing()
       const child = new Int32Array(1)
       const spawn = async (program: string, words: string[]): Promise<string | undefined> => {
         const { result } = await libc.onPool('spawn', ...spawnArguments(libc, child, { file: program, args: words, env: toPairs(env) }))
         return result === 0 ? undefined : libc.error(result)
       }
-      let failure = await spawn(file, args)
+      const started = spawn(file, args)
+      const serving = (supervisor = new Supervisor(libc, listener, token, copiesOf))
+      // The command's own start may need an answer. After that it can bind no port until this thread has listed the older servers.
+      if (watched.programs && listener.wait(START_MS) === 'ready') serving.serveNext()
+      noteListeners(innermostRun(token).header)
+      serveInBursts(libc, listener, serving)
+      let failure = await started
       // A script with no #! line is run by /bin/sh, as a shell would do.
       if (failure === 'ENOEXEC') failure = await spawn('/bin/sh', ['sh', file, ...args.slice(1)])
       for (const fd of inherited) libc.call.fcntl(fd, F_SETFD, FD_CLOEXEC)
       if (failure) throw new StartError(args[0] ?? '', failure)
-      // The command is starting meanwhile, but it can bind no port until this thread answers.
-      const serving = supervisor ?? startServing()
       const command = watchCommand(libc, child[0] ?? -1)
       return { ...command, ended: command.ended.finally(() => serving.finish()) }
     },

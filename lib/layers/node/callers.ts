@@ -11,16 +11,22 @@ const isOwnFrame = (line: string): boolean => line.includes(join(__dirname, ''))
 export interface CallStack {
   stack?: unknown
   /** A second one from the same moment, which is read without source maps. */
-  unmapped?: CallStack
+  unmapped?: CallStack | undefined
+}
+
+/** From Node 22 on there is always a `prepareStackTrace`, which has this name. */
+function mayBeMapped(): boolean {
+  const prepare = Reflect.get(Error, 'prepareStackTrace') as { name?: string } | undefined
+  return process.sourceMapsEnabled || (prepare !== undefined && prepare?.name !== 'ErrorPrepareStackTrace')
 }
 
 export function captureStack(): CallStack {
-  const unmapped: CallStack = noPrototype({})
+  const unmapped: CallStack | undefined = mayBeMapped() ? noPrototype({}) : undefined
   const callStack: CallStack = noPrototype({ unmapped })
   const limit = Error.stackTraceLimit
   Reflect.set(Error, 'stackTraceLimit', MAX_FRAMES)
   captureStackTrace(callStack, captureStack)
-  captureStackTrace(unmapped, captureStack)
+  if (unmapped) captureStackTrace(unmapped, captureStack)
   Reflect.set(Error, 'stackTraceLimit', limit)
   return callStack
 }

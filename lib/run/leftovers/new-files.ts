@@ -1,5 +1,6 @@
 // Lists the new files in the workspace that git would show as untracked.
 import type { Judge } from '../../engine/judge.js'
+import { MAX_DESCRIBED } from '../../engine/new-entries.js'
 import { outputKindIn } from '../../ownership/owner.js'
 import type { NewEntryEvent } from '../../protocol/events.js'
 import { warning, type RecordFields } from '../../protocol/record.js'
@@ -16,18 +17,20 @@ export function newFileRecords(run: RunHeader, made: Map<string, NewEntryEvent>,
   const { start } = run
   const { gitTop, workspace = '' } = start
   const hadUnseen = suspects.programs.size > 0
-  if (gitTop === undefined || !(hadUnseen || [...made.keys()].some(lstat))) return []
+  const mayLackEvents = hadUnseen || made.size >= MAX_DESCRIBED
+  if (gitTop === undefined || !(mayLackEvents || [...made.keys()].some(lstat))) return []
   const names = askGit(gitTop, ['ls-files', '--others', '--exclude-standard', '-z'])
   if (!names) return [warning('hook', 'git could not list the untracked files, so those that the run left are not known')]
   const records = names.flatMap(name => {
     const path = absolute(gitTop, name)
     const maker = made.get(upwards(path).find(one => made.has(one)) ?? '')?.maker
-    if (!(maker || hadUnseen) || !isWithin(path, workspace) || outputKindIn(start, path, judge().history.lookups)) return []
+    if (!(maker || mayLackEvents) || !isWithin(path, workspace) || outputKindIn(start, path, judge().history.lookups)) return []
     if (maker) return leftoverRecord(run, path, 'new, and git would list it', maker)
-    // Only its times tell who made this one, and that is too little to fail a run for.
     const { reason } = judge().verdictOnPath(path, lstat(path))
     const [suspect] = reason === 'made' || reason === 'made-unseen' ? suspects.of(path) : []
-    return suspect ? leftoverRecord(run, path, 'new, and appeared while this program ran', suspect, false) : []
+    // Only its times tell who made this one, and that is too little to fail a run for.
+    if (suspect) return leftoverRecord(run, path, 'new, and appeared while this program ran', suspect, false)
+    return reason === 'made' ? leftoverRecord(run, path, 'new, and git would list it', {}) : []
   })
   if (records.length <= MAX_FILES) return records
   return [
