@@ -1,5 +1,6 @@
+import fs from 'node:fs'
 import { findProgram, NODE } from '../test/support/machine.mjs'
-import { childEnvironment, loop, manyRules, medians, project, underRun } from './measure.mjs'
+import { childEnvironment, loop, manyRules, medians, project, timed, underRun, underShadow } from './measure.mjs'
 import { peers } from './peers.mjs'
 import { ratio } from './table.mjs'
 
@@ -40,4 +41,13 @@ export async function kernel() {
     strace: asking(findProgram('strace') && loop(place, [...strace, ...LOOP]), 'write'),
   })
   ratio('Time the kernel layer adds to a write-open', 'what `strace -f --seccomp-bpf` adds', us.kernel - us.bare, us.strace - us.bare, 'µs')
+}
+
+export async function shadow() {
+  const place = project(undefined, {
+    'make.cjs': "const fs = require('fs'); fs.mkdirSync('dist'); for (let n = 0; n < 10000; n++) fs.writeFileSync('dist/' + n, 'x')",
+  })
+  const side = command => command && (() => (fs.rmSync(place.path('dist'), { recursive: true, force: true }), timed(place, command)()))
+  const ms = await medians(5, { plain: side(underRun(NODE, 'make.cjs')), copied: side(underShadow(place, NODE, 'make.cjs')) })
+  ratio('Making 10,000 files in shadow mode', 'plain `run`', ms.copied, ms.plain, 'ms')
 }

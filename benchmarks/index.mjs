@@ -1,6 +1,6 @@
 // Usage: npm run bench [-- NAME…]
 import os from 'node:os'
-import { calls, kernel } from './calls.mjs'
+import { calls, kernel, shadow } from './calls.mjs'
 import { commands } from './commands.mjs'
 import { growth } from './growth.mjs'
 import { cleanUp } from './measure.mjs'
@@ -11,7 +11,7 @@ import { python } from './python.mjs'
 import { RATIO_COLUMNS, heading } from './table.mjs'
 import { undo } from './undo.mjs'
 
-const BENCHMARKS = { start, calls, kernel, suite, titles, adapter, real, python, network, commands, undo, memory, growth }
+const BENCHMARKS = { start, calls, kernel, shadow, suite, titles, adapter, real, python, network, commands, undo, memory, growth }
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS)
 const unknown = names.find(name => !Object.hasOwn(BENCHMARKS, name))
 if (unknown || process.platform !== 'linux') {

@@ -73,7 +73,9 @@ export async function real() {
   const env = options => ({
     ...environment(place, options),
     WRITEFENCE_DEFAULTS: 'wide',
-    WRITEFENCE_NETWORK: 'block',
+    WRITEFENCE_NETWORK: 'wide',
+    WRITEFENCE_PROGRAMS: 'block',
+    WRITEFENCE_LEFTOVERS: 'report',
     WRITEFENCE_DENY: '**/*.sqlite',
   })
   const side = (words, options) => BENCH_PROJECT && timed(checkout, words, env(options))

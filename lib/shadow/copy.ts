@@ -92,9 +92,12 @@ export class Copier {
 
   private copyContents(source: number, target: number): void {
     const { seek } = this.libc.call
-    for (let start = 0, end = 0; (start = seek(source, end, SEEK_DATA)) >= 0;)
+    const { size } = calls.fstat(source)
+    let end = 0
+    for (let start; end < size && (start = seek(source, end, SEEK_DATA)) >= 0;)
       copyRange(source, target, start, (end = seek(source, start, SEEK_HOLE)))
-    fs.ftruncateSync(target, calls.fstat(source).size)
+    // The file may end in a hole.
+    if (end < size) fs.ftruncateSync(target, size)
   }
 
   /** This leaves out the overlay's own attributes, and the SELinux label that the system gives each new file. */

@@ -77,7 +77,8 @@ export class DiskWriter {
       return this.settle(change)
     }
     if (real) this.drafts.set(change, this.draft(change))
-    else this.commit(change, this.draft(change))
+    // The folder is opened and checked once for all the steps.
+    else disk.at(path, () => this.commit(change, this.draft(change)))
   }
 
   /** It is always the same, so a second try replaces what a killed one left. */
@@ -92,7 +93,7 @@ export class DiskWriter {
     const first = copy && copy.nlink > 1 ? this.firstNames.get(copy.ino) : undefined
     try {
       disk.at(draft, target => {
-        quietly(() => calls.unlink(encodePath(target)))
+        if (lstat(target)) quietly(() => calls.unlink(encodePath(target)))
         if (first !== undefined) disk.at(first, source => fs.linkSync(encodePath(source), encodePath(target)))
         else this.warnOfDropped(path, copier.copy(disk.upperPath(path), target))
       })

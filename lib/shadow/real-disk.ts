@@ -19,6 +19,9 @@ export function isFull({ storeFd }: ShadowMounts): boolean {
 }
 
 export class RealDisk {
+  /** The folder that the innermost call of `at` holds open. */
+  private held: { folder: string; fd: number } | undefined
+
   constructor(private readonly shadow: ShadowMounts) {}
 
   /** Where the overlay keeps the run's version of a path. The result is empty if the path is in no copy. */
@@ -37,10 +40,18 @@ export class RealDisk {
   at<Result>(path: string, use: (reachable: string) => Result): Result {
     const copy = copyOver(this.shadow, path)
     if (!copy || copy.path === path) return use(this.readablePath(path))
-    const inside = dirname(path).slice(copy.path.length)
+    const [folder, outer] = [dirname(path), this.held]
+    if (outer?.folder === folder) return use(`${behind(outer.fd)}/${basename(path)}`)
+    const inside = folder.slice(copy.path.length)
     return withOpen(`${behind(copy.realFd)}${inside}/.`, O_PATH, fd => {
-      if (readlink(behind(fd)) === `${readlink(behind(copy.realFd))}${inside}`) return use(`${behind(fd)}/${basename(path)}`)
-      throw Object.assign(new Error(`${dirname(path)} is reached through a link`), { code: 'ELOOP' })
+      if (readlink(behind(fd)) !== `${readlink(behind(copy.realFd))}${inside}`)
+        throw Object.assign(new Error(`${folder} is reached through a link`), { code: 'ELOOP' })
+      this.held = { folder, fd }
+      try {
+        return use(`${behind(fd)}/${basename(path)}`)
+      } finally {
+        this.held = outer
+      }
     })
   }
 
