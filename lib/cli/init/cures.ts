@@ -11,7 +11,7 @@ import { judgeFrom, verdictOnUrl } from '../../run/explain.js'
 import { possibleRedirects } from '../../run/redirect.js'
 import { compileRules } from '../../settings/compile.js'
 import { isBuildOutput } from '../../settings/contents.js'
-import { addToList, replaceFile, setInFile } from '../../settings/edit.js'
+import { addToList, replaceFile, changeSetting } from '../../settings/edit.js'
 import { proposeDisposable } from '../../settings/propose.js'
 import type { Settings } from '../../settings/settings.js'
 import { readBytes } from '../../system/disk.js'
@@ -20,8 +20,9 @@ import { print, settingsFrom } from '../usage.js'
 import type { Round } from './round.js'
 
 interface Cure {
-  /** Such as `home` or `redirect.NAME`. */
-  key: string
+  /** The path of the setting, such as `['redirect', 'NAME']`. */
+  keys: string[]
+  /** Rules are added to `disposable`, and a text is set. */
   value: string | string[]
   /** What it is meant to cure. */
   groups: Group[]
@@ -37,14 +38,14 @@ export function disposableRulesFor(paths: string[], settings: Settings): string[
 }
 
 export class Cures {
-  /** Those that the next round is to prove, and the settings file as it was before them. */
-  private onTrial: { cures: Cure[]; before: Buffer } | undefined
+  /** Those that the next round is to prove, and the settings file as it was before and after them. */
+  private onTrial: { cures: Cure[]; before: Buffer; after: Buffer } | undefined
   private readonly useless = new Set<string>()
 
   constructor(private readonly file: string) {}
 
   addOutputs(paths: string[]): void {
-    this.announce({ key: 'disposable', value: disposableRulesFor(paths, settingsFrom({})), groups: [] })
+    this.announce({ keys: ['disposable'], value: disposableRulesFor(paths, settingsFrom({})), groups: [] })
   }
 
   /**
@@ -59,33 +60,42 @@ export class Cures {
       const isRandom = parseTempName(name) !== undefined || /[a-z]\d+[a-z]/i.test(name)
       return outcome !== 'free' && reason !== 'env-file' && reason !== 'user' && !isRandom && !isNamedForRealData(name)
     }
-    this.announce({ key: 'disposable', value: urls.filter(isNeeded), groups: [] })
+    this.announce({ keys: ['disposable'], value: urls.filter(isNeeded), groups: [] })
   }
 
   /** Returns whether there was any cure to try. */
   tryFor(groups: Group[]): boolean {
     const cures = curesFor(groups, settingsFrom({}), this.useless)
-    this.onTrial = { cures, before: readBytes(this.file) }
+    const before = readBytes(this.file)
     for (const cure of cures) this.announce(cure)
+    this.onTrial = { cures, before, after: readBytes(this.file) }
     return cures.length > 0
   }
 
   /** A cure has done nothing if all that it was meant for is still blocked. Rules are compared, since a temp file's name changes. */
   takeBackUseless({ groups, takenIn, status }: Round): void {
-    const { cures = [], before } = this.onTrial ?? {}
+    const trial = this.onTrial
     this.onTrial = undefined
-    const rulesFor = (some: Group[]): string[] => some.flatMap(group => suggestAllow([group], process.cwd(), undefined))
-    const left = cures.length > 0 && status !== null ? rulesFor(groups) : []
-    const useless = cures.filter(
-      cure => rulesFor(cure.groups).every(rule => left.includes(rule)) && !(cure.key === 'home' && takenIn.size > 0),
-    )
-    if (!before || useless.length === 0) return
-    replaceFile(this.file, before)
-    for (const cure of cures)
-      if (useless.includes(cure)) {
-        this.useless.add(idOf(cure))
-        print([printable(`Took back ${cure.key} ${printableJson(cure.value)}, which cured nothing.`)])
-      } else this.apply(cure)
+    if (!trial || status === null) return
+    const namesOf = (group: Group): string[] => (group.kind === 'read' ? [group.path] : suggestAllow([group], process.cwd(), undefined))
+    const left = new Set(trial.cures.length > 0 ? groups.flatMap(namesOf) : [])
+    const hasHelped = (cure: Cure): boolean =>
+      cure.groups.flatMap(namesOf).some(name => !left.has(name)) || (cure.keys[0] === 'home' && takenIn.size > 0)
+    const useless = trial.cures.filter(cure => groups.length > 0 && !hasHelped(cure))
+    const isAsLeft = useless.length > 0 && readBytes(this.file).equals(trial.after)
+    if (isAsLeft) replaceFile(this.file, trial.before)
+    for (const cure of isAsLeft ? trial.cures.filter(one => !useless.includes(one)) : []) this.apply(cure)
+    for (const cure of useless) {
+      this.useless.add(idOf(cure))
+      const name = `${cure.keys.join('.')} ${printableJson(cure.value)}`
+      print([
+        printable(
+          isAsLeft
+            ? `Took back ${name}, which cured nothing.`
+            : `${name} cured nothing. The settings were edited meanwhile, so remove it yourself.`,
+        ),
+      ])
+    }
   }
 
   private announce(cure: Cure): void {
@@ -93,30 +103,30 @@ export class Cures {
     this.apply(cure)
     const deed = Array.isArray(cure.value)
       ? `Added ${printableJson(cure.value)} to "disposable"`
-      : `Set ${cure.key} to ${printableJson(cure.value)}`
+      : `Set ${cure.keys.join('.')} to ${printableJson(cure.value)}`
     print([printable(`${deed} in ${shorten(this.file, settingsFrom({}).launch.cwd)}.`)])
   }
 
-  private apply({ key, value }: Cure): void {
+  private apply({ keys, value }: Cure): void {
     if (Array.isArray(value)) for (const rule of value) addToList(this.file, 'disposable', rule)
-    else setInFile(this.file, key.split(/(?<=^\w+)\./), value)
+    else changeSetting(this.file, keys, value)
   }
 }
 
-const idOf = ({ key, value }: Pick<Cure, 'key' | 'value'>): string => `${key} ${String(value)}`
+const idOf = ({ keys, value }: Cure): string => [keys, value].join()
 
 function curesFor(groups: Group[], settings: Settings, useless: Set<string>): Cure[] {
   const { env, homes, cwd } = settings.launch
   const isUntried = (cure: Cure): boolean => cure.groups.length > 0 && cure.value.length > 0 && !useless.has(idOf(cure))
   const outputs = [...ignoredPlaces(groups)].filter(([, path]) => isBuildOutput(path, cwd))
   const redirects = Object.entries(redirectsFor(groups, possibleRedirects(settings)))
-    .map(([name, value]) => ({ key: `redirect.${name}`, value, groups: groups.filter(({ variable }) => variable === name) }))
+    .map(([name, value]) => ({ keys: ['redirect', name], value, groups: groups.filter(({ variable }) => variable === name) }))
     .filter(isUntried)
   // WRITEFENCE_HOME would override the setting in the file.
   const inHome = settings.home === 'scratch' || env.WRITEFENCE_HOME ? [] : groups.filter(group => isInHome(group, homes[0]))
   return [
     {
-      key: 'disposable',
+      keys: ['disposable'],
       value: disposableRulesFor(
         outputs.map(([, path]) => path),
         settings,
@@ -124,6 +134,6 @@ function curesFor(groups: Group[], settings: Settings, useless: Set<string>): Cu
       groups: outputs.map(([group]) => group),
     },
     ...redirects,
-    { key: 'home', value: 'scratch', groups: inHome.filter(group => !redirects.some(cure => cure.groups.includes(group))) },
+    { keys: ['home'], value: 'scratch', groups: inHome.filter(group => !redirects.some(cure => cure.groups.includes(group))) },
   ].filter(isUntried)
 }
