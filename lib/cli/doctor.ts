@@ -82,15 +82,22 @@ function checkProject(settings: Settings): string[] {
     found.push(
       `${name} is set, as it is inside a git hook. A test that runs git in a scratch folder would change your real repository. Unset it before the tests.`,
     )
-  for (const name of unfencedTestScripts(textsIn(launch.cwd, 'scripts')))
-    found.push(
-      `the script ${quoted(name)} is not fenced. To fence it:  writefence init --write -- ${managerOf(settings.workspace)} run ${name.replace(/^(?:pre|post)(?=test|e2e)/, '')}`,
-    )
+  found.push(...unfencedScripts(settings))
   return [
     `Settings: ${files.length === 0 ? 'no file' : files.map(file => shorten(file, launch.cwd)).join(', ')}`,
     `  ${mode} mode, ${plural(deny.length, 'deny rule')}, ${plural(allow.length, 'allow rule')}, built-in rules ${defaults === 'wide' ? defaults : defaults ? 'on' : 'off'}, ${settings.home} home`,
     ...(found.length === 0 ? ['  Nothing to point out.'] : found.map(warning => `  warning: ${warning}`)),
   ]
+}
+
+function unfencedScripts({ launch: { cwd }, workspace }: Settings): string[] {
+  return [cwd, ...workspace.members.filter(folder => folder !== cwd && isWithin(folder, cwd))].flatMap(folder =>
+    unfencedTestScripts(textsIn(folder, 'scripts')).map(name => {
+      const [where, there] = folder === cwd ? ['', ''] : [` in ${shorten(folder, cwd)}`, ' there']
+      const command = `${managerOf(workspace)} run ${name.replace(/^(?:pre|post)(?=test|e2e)/, '')}`
+      return `the script ${quoted(name)}${where} is not fenced. To fence it, run${there}:  writefence init --write -- ${command}`
+    }),
+  )
 }
 
 /** Unlike in .gitignore, a rule with no slash holds only in its own folder. */

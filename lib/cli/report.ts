@@ -21,7 +21,7 @@ const FORMATS = { text: formatReport, json: formatJson, junit: formatJunit, gith
 export const report: Subcommand = {
   help: `Usage: writefence report [--format FORMAT] LOG…
 
-Merges logs, from CI shards too, and groups their records by test. For an audit
+Merges logs, from CI shards too, and groups their records by cause. For an audit
 log it suggests the narrowest "allow" rules. Exits 1 if they hold violations.
 
   --format FORMAT       text (the default), json, junit or github`,

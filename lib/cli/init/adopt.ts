@@ -30,7 +30,7 @@ export async function adopt(command: string[], file: string): Promise<number> {
   for (let count = 1; ; count++) {
     const before = new Set(unlisted())
     print(['', `Round ${count} of at most ${MAX_ROUNDS}: ${printable(commandText(command))}`])
-    const round = runOnce(command)
+    const round = runOnce(command, settings.kernel)
     const { status, groups } = round
     cures.takeBackUseless(round)
     // Later runs would remember what this one made, but only until a build or a test outside the fence makes it again.

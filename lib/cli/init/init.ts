@@ -29,7 +29,7 @@ takes back a cure that cured nothing. It lists what is left, and at a terminal
 asks about each place. Exits 1 if the last run was not clean.
 
   --write     also fence the script in package.json: the one that the command
-              runs, or else "test", along with its pre and post scripts
+              runs, or else "test", and its pre and post scripts unless they build
   --dry-run   show the settings and the script, and write nothing`,
   options: { 'dry-run': { type: 'boolean' }, write: { type: 'boolean' } },
   takesCommand: true,
@@ -48,7 +48,7 @@ asks about each place. Exits 1 if the last run was not clean.
     const { cwd } = settings.launch
     print(settingsStep(settings, values['dry-run'] === true, command.length > 0))
     const showScript = (status: number): number => {
-      const steps = scriptSteps(cwd, settings.workspace, command, values.write === true && !values['dry-run'])
+      const steps = scriptSteps(cwd, settings.workspace, command, values.write === true && !values['dry-run'], status === 0)
       print(steps.flatMap(lines => (lines.length > 0 ? ['', ...lines] : [])))
       return status
     }

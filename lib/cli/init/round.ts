@@ -19,12 +19,14 @@ export interface Round {
   takenIn: Map<string, string | undefined>
 }
 
-export function runOnce(command: string[]): Round {
+export function runOnce(command: string[], kernel: string): Round {
   const folder = fs.mkdtempSync(join(builtin<typeof Os>('os').tmpdir(), 'writefence-init-'))
   try {
     const log = join(folder, 'log.ndjson')
-    const args = [join(__dirname, 'cli.cjs'), 'run', '--mode', 'strict', '--log', log, '--', ...command]
-    const { status, signal } = builtin<typeof ChildProcess>('child_process').spawnSync(execPath, args, { stdio: 'inherit' })
+    const args = [join(__dirname, 'cli.cjs'), 'run', '--mode', 'strict', '--kernel', kernel, '--log', log, '--', ...command]
+    // A script that is fenced already starts a run of its own, which would say that it can't have a second kernel layer.
+    const env = { ...process.env, WRITEFENCE_KERNEL: 'off' }
+    const { status, signal } = builtin<typeof ChildProcess>('child_process').spawnSync(execPath, args, { stdio: 'inherit', env })
     const grouped = new RecordGroups()
     const created = new Set<string>()
     const takenIn: Round['takenIn'] = new Map()

@@ -6,7 +6,7 @@ import { windows } from '../../system/builtins.js'
 import { lstat } from '../../system/disk.js'
 import { join } from '../../system/paths.js'
 import { dependenciesOf, hasProjects, managerOf, textsIn, usesPytest } from './package.js'
-import { changesToFence, isPlaceholder, scriptCalledBy, splitScript, unfencedTestScripts, type Scripts } from './scripts.js'
+import { changesToFence, isPlaceholder, scriptCalledBy, splitScript, unfencedTestScripts, type Changes, type Scripts } from './scripts.js'
 
 /** Each runner, with the pattern that finds it in a script, the command that runs it once, and the line that sets up its adapter. */
 const RUNNERS = [
@@ -30,28 +30,39 @@ const RUNNERS = [
   },
 ]
 
-type Changes = Record<string, string | undefined>
-
 /** Gives paragraphs. `command` is what `init` has checked, if anything. With `writes` it also changes package.json. */
-export function scriptSteps(cwd: string, workspace: Workspace, command: string[], writes: boolean): string[][] {
+export function scriptSteps(cwd: string, workspace: Workspace, command: string[], writes: boolean, wasClean = true): string[][] {
   const line = command.map(word => (/^[\w@%+=:,./-]+$/.test(word) ? word : `"${word.replace(/["$`]/g, '\\$&')}"`)).join(' ')
   const own = textsIn(cwd, 'scripts')
   const hasManifest = lstat(join(cwd, 'package.json')) !== undefined
   const name = checkedScript(own, line)
-  const byHand = (text: string): string[][] => [['Run the tests inside the fence:', '', printable(`  npx writefence run -- ${text}`)]]
-  if (name === undefined || (line !== '' && !hasManifest)) return byHand(line)
-  const isNew = isPlaceholder(own[name])
+  const unwritten = writes
+    ? ["package.json was left as it is. For a package of a workspace, run `init --write` in that package's folder."]
+    : []
+  const byHand = (text: string): string[][] => [
+    ['Run the tests inside the fence:', '', printable(`  npx writefence run -- ${text}`)],
+    unwritten,
+  ]
+  const isNew = isPlaceholder(own[name ?? ''])
+  const given = scriptCalledBy(line) === 'test' ? '' : line
+  // A command that has failed may be mistyped.
+  if (name === undefined || (line !== '' && !hasManifest) || (isNew && given !== '' && !wasClean)) return byHand(line)
   if (isNew && line === '' && usesPytest(cwd)) return byHand('pytest')
   const manager = managerOf(workspace)
-  const script = (isNew ? line || likelyCommand(cwd, workspace, manager) : own[name]) as string
+  const script = (isNew ? given || likelyCommand(cwd, workspace, manager) : own[name]) as string
   const changes = { ...(isNew && { [name]: script }), ...changesToFence({ ...own, [name]: script }, name, manager) }
   const isWritten = writes && hasManifest
   if (isWritten) writeScripts(join(cwd, 'package.json'), name, changes)
   const after = Object.entries({ ...own, ...changes }).filter((entry): entry is [string, string] => entry[1] !== undefined)
+  const staysPartlyOutside =
+    (!Object.hasOwn(changes, `pre${name}`) && Object.hasOwn(own, `pre${name}`)) || changes[name]?.includes(' && ') === true
   const others = unfencedTestScripts(Object.fromEntries(after))
   const isInstalled = process.versions.pnp || workspace.chain.some(folder => lstat(join(folder, 'node_modules/.bin/writefence')))
   return [
-    fenceStep(name, script, changes, isWritten),
+    fenceStep({ ...own, [name]: script }, name, changes, isWritten),
+    wasClean || line === '' || !staysPartlyOutside
+      ? []
+      : ['The check had the builds inside the fence too, which the script has not. What only they wrote needs no rule.'],
     writes && !hasManifest ? ['There is no package.json here to write that to.'] : [],
     isWritten && !isInstalled ? ['The script needs writefence among the devDependencies, and it is not installed here.'] : [],
     others.length > 0
@@ -67,9 +78,11 @@ function checkedScript(scripts: Scripts, line: string): string | undefined {
   const called = scriptCalledBy(line)
   if (called !== undefined && Object.hasOwn(scripts, called)) return called
   const plain = line.replace(/^(?:npx|bunx|pnpm(?: exec)?|yarn) |^\S*\/(?=\S+)/, '')
-  const same = Object.keys(scripts).find(name => splitScript(scripts[name] ?? '').tests.replace('writefence run -- ', '') === plain)
+  const same = Object.keys(scripts).find(
+    name => splitScript(scripts, scripts[name] ?? '').tests.replace('writefence run -- ', '') === plain,
+  )
   const hasSameRunner = RUNNERS.some(({ inScript }) => inScript.test(line) && inScript.test(scripts.test ?? ''))
-  return same ?? (line === '' || hasSameRunner || (isPlaceholder(scripts.test) && called !== 'test') ? 'test' : undefined)
+  return same ?? (line === '' || hasSameRunner || isPlaceholder(scripts.test) ? 'test' : undefined)
 }
 
 function likelyCommand(cwd: string, { root, members }: Workspace, manager: string): string {
@@ -97,7 +110,8 @@ function writeScripts(file: string, name: string, changes: Changes): void {
   for (const [key, text] of entries) setInJson(file, ['scripts', key], text, besideScript(key))
 }
 
-function fenceStep(name: string, script: string, changes: Changes, isWritten: boolean): string[] {
+function fenceStep(scripts: Scripts, name: string, changes: Changes, isWritten: boolean): string[] {
+  const script = scripts[name] ?? ''
   const lineOf = (key: string, text: string): string => `  ${printableJson(key)}: ${printableJson(text)}`
   const keys = Object.keys(changes)
   if (keys.length === 0) return [printable(`The ${name} script already uses writefence:`), '', lineOf(name, script)]
@@ -106,7 +120,7 @@ function fenceStep(name: string, script: string, changes: Changes, isWritten: bo
   const place = moved.length > 0 ? `, in place of ${moved.map(key => printableJson(key)).join(' and ')}` : ''
   const intro = isWritten ? `Wrote this to package.json${place}:` : `Use this in package.json${place}. \`init --write\` does it for you:`
   const step = [intro, '', ...lines.join(',\n').split('\n')]
-  const { tests, around } = splitScript(script)
+  const { tests, around } = splitScript(scripts, script)
   // With these options, NODE_OPTIONS does not reach the top process.
   if (isWritten || keys.join() !== name || windows || /\bnode\b.*\s--(?:test|run|watch)\b/.test(tests)) return step
   // Plug'n'Play lives in NODE_OPTIONS too.

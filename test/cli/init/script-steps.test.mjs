@@ -20,7 +20,7 @@ function offered(manifest, files, command = '') {
 const script = command => `"test": ${JSON.stringify(command)}`
 const both = (tests, before = '', after = '') =>
   ['writefence run --', 'NODE_OPTIONS=--import=writefence/register'].map(start => script(`${before}${start} ${tests}${after}`))
-const twoScripts = (tests, name = 'test:all') => [
+const twoScripts = (tests, name = 'unfenced:test') => [
   `${script(`writefence run -- npm run ${name} --`)},`,
   `"${name}": ${JSON.stringify(tests)}`,
 ]
@@ -37,7 +37,7 @@ const SCRIPTS = [
   [twoScripts('A=1 ava'), 'A=1 ava'],
   [twoScripts('ava && tap'), 'ava && tap'],
   [twoScripts('tsc && cd a && ava'), 'tsc && cd a && ava'],
-  [twoScripts('ava | tee a', 'test:fenced'), 'ava | tee a', { 'test:all': 'a' }],
+  [twoScripts('ava | tee a', 'unfenced:test2'), 'ava | tee a', { 'unfenced:test': 'a' }],
   [[...both('npm run unit'), '--require writefence/mocha'], 'npm run unit', { unit: 'mocha' }],
   [[script('writefence run -- ava')], 'writefence run -- ava'],
 ]
@@ -62,11 +62,12 @@ const WITHOUT_SCRIPT = [
   [both('npm test --workspaces --if-present'), MONOREPO, member({ scripts: { test: 'ava' } })],
   [both('pnpm --recursive test'), { ...MONOREPO, packageManager: 'pnpm@10' }, member({ scripts: { test: 'ava' } })],
   [both('ava'), {}, {}, 'ava'],
+  [VITEST, { devDependencies: { vitest: '1' } }, {}, 'npm test'],
 ]
 table(t, 'a package with no test script gets one for its own runner', WITHOUT_SCRIPT, offered)
 
 const TWO = { scripts: { test: 'ava', e2e: 'A=1 tap' } }
-const E2E = ['"e2e": "writefence run -- npm run e2e:all --",', '"e2e:all": "A=1 tap"']
+const E2E = ['"e2e": "writefence run -- npm run unfenced:e2e --",', '"unfenced:e2e": "A=1 tap"']
 const COMMANDS = [
   [E2E, 'npm run e2e'],
   [E2E, 'yarn e2e --bail'],

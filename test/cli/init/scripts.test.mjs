@@ -5,20 +5,39 @@ import { table } from '../../support/table.mjs'
 const { changesToFence, unfencedTestScripts } = await source('cli/init/scripts')
 
 const fenced = (scripts, manager = 'npm') => JSON.parse(JSON.stringify({ ...scripts, ...changesToFence(scripts, 'test', manager) }))
-const INNER = 'writefence run -- npm run test:all --'
+const INNER = 'writefence run -- npm run unfenced:test --'
 
 const SCRIPTS = [
+  [{ test: INNER, 'unfenced:test': 'A=1 run-s test:*' }, { test: 'A=1 run-s test:*' }],
+  [{ test: INNER, 'unfenced:test': 'writefence run -- jest; mocha' }, { test: 'writefence run -- jest; mocha' }],
+  [
+    { test: 'writefence run -- npm run a', a: 'eslint . & jest' },
+    { test: 'npm run a', a: 'eslint . & jest' },
+  ],
+  [
+    { test: 'writefence run -- npm run build-all && echo ok', 'build-all': 'ava' },
+    { test: 'npm run build-all && echo ok', 'build-all': 'ava' },
+  ],
+  [
+    { test: 'npm run a && writefence run -- ava', a: 'eslint --fix' },
+    { test: 'npm run a && ava', a: 'eslint --fix' },
+  ],
+  [
+    { pretest: 'writefence run -- a', test: 'writefence run -- ava', b: 'npm run pretest' },
+    { pretest: 'a', test: 'ava', b: 'npm run pretest' },
+  ],
+  [{ test: 'writefence run -- sh -c "a; b" 2>&1 | tee c' }, { test: 'writefence run -- sh -c "a; b" 2>&1 | tee c' }],
   [
     { pretest: 'tsc', test: 'writefence run -- ava' },
     { pretest: 'tsc', test: 'ava' },
   ],
   [
-    { test: INNER, 'test:all': 'tsc && ava', 'pretest:all': 'a', 'posttest:all': 'b' },
+    { test: INNER, 'unfenced:test': 'tsc && ava', 'preunfenced:test': 'a', 'postunfenced:test': 'b' },
     { pretest: 'a', test: 'tsc && ava', posttest: 'b' },
   ],
-  [{ test: INNER, 'test:all': 'npm run clean:db && ava' }, { test: 'npm run clean:db && ava' }],
-  [{ test: INNER, 'test:all': 'ava $(a)' }, { test: 'ava $(a)' }],
-  [{ test: 'writefence run -- pnpm run test:all', 'test:all': 'a; b' }, { test: 'a; b' }, 'pnpm'],
+  [{ test: INNER, 'unfenced:test': 'npm run clean:db && ava' }, { test: 'npm run clean:db && ava' }],
+  [{ test: INNER, 'unfenced:test': 'ava $(a)' }, { test: 'ava $(a)' }],
+  [{ test: 'writefence run -- pnpm run unfenced:test', 'unfenced:test': 'a; b' }, { test: 'a; b' }, 'pnpm'],
   [
     { pretest: 'writefence run -- a', test: 'writefence run -- ava' },
     { pretest: 'a', test: 'writefence run -- ava' },
@@ -38,6 +57,7 @@ table(
 )
 
 const UNFENCED = [
+  [['cy'], { cy: 'cypress run', ver: 'jest --version', 'test:db': 'docker compose up -d' }],
   [['test', 'test:e2e', 'unit'], { test: 'a', 'test:e2e': 'b', unit: 'c8 mocha', start: 'node .', 'test:lint': 'eslint .' }],
   [['pretest'], { pretest: 'node reset.js', test: 'NODE_OPTIONS=--import=writefence/register ava' }],
   [['test'], { test: 'node reset.js && writefence run -- ava' }],

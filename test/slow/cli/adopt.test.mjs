@@ -44,7 +44,7 @@ t.test('at a terminal it asks about each place', needs('linux', 'script'), async
 
 t.test('plain init passes flags on, and knows a pytest project', async t => {
   const { stdout } = scratch(t, { 'package.json': '{ "scripts": { "test": "a --flag && b" } }' }).cli(['init'])
-  t.match(stdout, '"test": "writefence run -- npm run test:all --",\n  "test:all": "a --flag && b"')
+  t.match(stdout, '"test": "writefence run -- npm run unfenced:test --",\n  "unfenced:test": "a --flag && b"')
   const python = scratch(t, { 'package.json': null, 'tests/test_a.py': '' }).cli(['init']).stdout
   t.strictSame([python.includes('run -- pytest'), python.includes('node --test')], [true, false])
 })
@@ -69,9 +69,9 @@ t.test('--write fences what was checked, keeps the layout, and changes nothing t
     'node_modules/.bin/writefence': symlink(CLI),
   }).main("if (process.env.LEAK) fs.writeFileSync('state.json', '')")
   const expected = [
-    '"e2e": "writefence run -- npm run e2e:all --"',
-    '"pree2e:all": "node main.cjs"',
-    '"e2e:all": "node -p 1"',
+    '"e2e": "writefence run -- npm run unfenced:e2e --"',
+    '"preunfenced:e2e": "node main.cjs"',
+    '"unfenced:e2e": "node -p 1"',
     '"start": "node ."',
   ]
   t.match(project.cli(['doctor']).stdout, /"pree2e" is not fenced.*npm run e2e\n.*"e2e" is not fenced/)
@@ -82,4 +82,26 @@ t.test('--write fences what was checked, keeps the layout, and changes nothing t
   t.notMatch(project.cli(['doctor']).stdout, 'is not fenced')
   t.equal(project.exec(['npm', 'run', 'e2e'], { via: 'none', env: { LEAK: '1' } }).status, 1)
   t.equal(project.read('state.json'), STATE)
+})
+
+t.test('a cure that works stays, beside one that is taken back', async t => {
+  const project = scratch(t).settings({ deny: ['data'], reads: 'block' })
+  project.main(
+    `try { fs.readFileSync(process.env.STORE + '/a.txt') } catch {}; fs.writeFileSync(${JSON.stringify(`${project.home}/.apprc`)}, '')`,
+  )
+  t.match(adopt(project, { STORE: project.path('data') }), { status: 1, stdout: /Took back home/ })
+  t.strictSame(JSON.parse(project.read('writefence.config.json')), { redirect: { STORE: '${STORE}' }, deny: ['data'], reads: 'block' })
+})
+
+t.test('settings that were edited during a round are not put back', async t => {
+  const project = scratch(t).settings({ allow: ['writefence.config.json'] })
+  project.main(`fs.appendFileSync('writefence.config.json', '// mine'); fs.writeFileSync(${JSON.stringify(`${project.home}/.apprc`)}, '')`)
+  t.match(adopt(project).stdout, 'remove it yourself')
+  t.match(project.read('writefence.config.json'), '// mine// mine')
+})
+
+t.test('--write makes no script of a command that has failed', async t => {
+  const project = scratch(t, { 'package.json': '{}' })
+  t.match(project.cli(['init', '--write', '--', 'no-such-runner']), { status: 1, stdout: 'left as it is' })
+  t.equal(project.read('package.json'), '{}')
 })

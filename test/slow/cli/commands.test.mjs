@@ -84,9 +84,9 @@ t.test('init fences the tests of a script with several steps, and leaves its bui
     [{ scripts: { test: 'npm run build && ava && tsd' } }, '"npm run build && writefence run -- ava && tsd"'],
     [
       { scripts: { test: 'xo && node a.js && ava' } },
-      /"xo && writefence run -- npm run test:all --",\n +"test:all": "node a.js && ava"\n$/,
+      /"xo && writefence run -- npm run unfenced:test --",\n +"unfenced:test": "node a.js && ava"\n$/,
     ],
-    [{ scripts: { test: 'tsc && ava || true', 'test:all': 'ava' } }, '"test:fenced": "tsc && ava || true"'],
+    [{ scripts: { test: 'tsc && ava || true', 'unfenced:test': 'ava' } }, '"unfenced:test2": "tsc && ava || true"'],
   ]) {
     t.match(scratch(t, { 'package.json': JSON.stringify(manifest) }).cli(['init']).stdout, line)
   }
