@@ -155,7 +155,11 @@ export class Enforcer {
     this.recorder.sendNotes(attempt, verdicts, writer)
     for (const { run, subject } of verdicts.filter(({ newIn }) => newIn === 'scratch-home')) {
       const place = (run.launch.homes[0] ?? '') + nameOf(subject).slice(run.scratchHome?.length)
-      this.recorder.noteTakenIn(this.judgeOf(run).verdictOnPath(place), run, writer)
+      this.recorder.noteTakenIn(
+        this.judgeOf(run).verdictOnPath(place, undefined, subject.kind === 'path' ? subject.action : 'change'),
+        run,
+        writer,
+      )
     }
     this.keepOlderFiles(attempt, verdicts)
     return verdicts.flatMap(({ run, event, subject }) => {

@@ -4,9 +4,9 @@ import { History } from '../ownership/history.js'
 import { eventFor, isOwnSource, MAKER_UNKNOWN } from '../ownership/learning.js'
 import { Servers } from '../ownership/servers.js'
 import { passedName, type Attempt } from '../policy/attempt.js'
-import { decide, isProtected, nameOf, type Facts, type Subject, type Verdict } from '../policy/decide.js'
+import { decide, isProtected, nameOf, type Facts, type PathSubject, type Subject, type Verdict } from '../policy/decide.js'
 import { Inodes } from '../policy/inodes.js'
-import { Policy, type Action } from '../policy/policy.js'
+import { Policy } from '../policy/policy.js'
 import { WINDOWS_DEVICE, type Place } from '../policy/resolve.js'
 import type { Rule } from '../policy/rules.js'
 import { groupOf } from '../policy/sqlite-files.js'
@@ -90,7 +90,7 @@ export class Judge<Run extends RunSettings = RunHeader> {
   }
 
   /** The verdict on a real path, whether or not anything could be written there now. */
-  verdictOnPath(path: string, entry?: Entry, action: Action = 'change'): Verdict {
+  verdictOnPath(path: string, entry?: Entry, action: PathSubject['action'] = 'change'): Verdict {
     this.addToolRules()
     return this.verdictOn(subjectAt({ path, entry }, action))
   }

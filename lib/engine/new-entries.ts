@@ -3,7 +3,6 @@ import { appendEvent } from '../journal/events.js'
 import { identityOf } from '../ownership/age.js'
 import type { History, PendingCall } from '../ownership/history.js'
 import { outputKindIn } from '../ownership/owner.js'
-import { outermostMade } from '../ownership/state.js'
 import type { Attempt } from '../policy/attempt.js'
 import { nameOf, type Verdict } from '../policy/decide.js'
 import type { NewEntryEvent } from '../protocol/events.js'
@@ -15,18 +14,18 @@ import type { RunVerdict } from './run-verdict.js'
 import type { Writer } from './writer.js'
 
 /** To describe a maker costs a stack. So a process does that for this many entries of one folder of the workspace in a second. */
-export const MAX_DESCRIBED = 100
+const MAX_DESCRIBED = 100
 const MAX_FRAMES = 6
 
 let described = { second: 0, byFolder: new Map<string, number>() }
 
-function isWorthDescribing(path: string, { state }: History): boolean {
-  const second = Math.floor(now() / 1000)
+/** The root hears of the first entry that is left out, and then asks the ledger about each new file. */
+function isWorthDescribing({ run, subject }: RunVerdict): boolean {
+  const [second, key] = [Math.floor(now() / 1000), run.id + dirname(nameOf(subject))]
   if (described.second !== second) described = { second, byFolder: new Map() }
-  // A tree that the run has made counts as one folder.
-  const folder = outermostMade(state, dirname(path)) ?? dirname(path)
-  const count = described.byFolder.get(folder) ?? 0
-  described.byFolder.set(folder, count + 1)
+  const count = described.byFolder.get(key) ?? 0
+  described.byFolder.set(key, count + 1)
+  if (count === MAX_DESCRIBED) appendEvent(run, { type: 'new-entries-left-out' })
   return count < MAX_DESCRIBED
 }
 
@@ -41,10 +40,8 @@ export function placeOfNewEntry(
   const { path } = subject
   if (scratchHome !== undefined && isWithin(path, scratchHome)) return log === undefined ? undefined : 'scratch-home'
   if (leftovers === 'keep' || !['absent', 'temp', 'no-rule'].includes(reason)) return undefined
-  if (reason !== 'temp' && start.workspace !== undefined && isWithin(path, start.workspace)) {
-    const isListed = start.gitTop !== undefined && isWorthDescribing(path, history) && !outputKindIn(start, path, history.lookups)
-    return isListed ? 'workspace' : undefined
-  }
+  if (reason !== 'temp' && start.workspace !== undefined && isWithin(path, start.workspace))
+    return start.gitTop === undefined || outputKindIn(start, path, history.lookups) ? undefined : 'workspace'
   // Further down, a name that looks random is most often the hash of something in a tool's cache.
   const isCandidate =
     attempt?.op === 'mkdtemp' ? start.tempFolders.some(temp => isWithin(path, temp)) : start.tempFolders.includes(dirname(path))
@@ -53,7 +50,7 @@ export function placeOfNewEntry(
 
 /** Describes the maker now, while it is in its call. A temp entry is told of only when the call has made it. */
 export function tellOfNewEntries({ op }: Attempt, verdicts: RunVerdict[], writer: Writer): PendingCall[] {
-  const entries = verdicts.filter(({ newIn }) => newIn === 'temp' || newIn === 'workspace')
+  const entries = verdicts.filter(verdict => verdict.newIn === 'temp' || (verdict.newIn === 'workspace' && isWorthDescribing(verdict)))
   if (entries.length === 0 || writer.hasHook?.()) return []
   const { command, stack, spawnedAt, test, phase, testId, pid: maker = pid } = writer.describe()
   const frames = stack?.split('\n').filter(frame => !/[( ]node:/.test(frame))

@@ -10,7 +10,16 @@ type EventFile = Exclude<RunFile, 'journal'>
 
 function fileFor({ type }: RunEvent): EventFile {
   if (type === 'inventory') return 'inventory'
-  return ['note', 'new-entry', 'child', 'program-started', 'program-ended', 'native-code-loaded', 'printed'].includes(type)
+  return [
+    'note',
+    'new-entry',
+    'new-entries-left-out',
+    'child',
+    'program-started',
+    'program-ended',
+    'native-code-loaded',
+    'printed',
+  ].includes(type)
     ? 'messages'
     : 'ledger'
 }

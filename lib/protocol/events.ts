@@ -112,6 +112,8 @@ export type RunEvent =
   | ProgramEvent
   | NoteEvent
   | NewEntryEvent
+  /** A process makes entries in the workspace too quickly to tell of each. */
+  | { type: 'new-entries-left-out' }
   | ChildEvent
   | PrintedEvent
   | TestEvent

@@ -22,6 +22,7 @@ export class Leftovers {
   private readonly inWorkspace = new Map<string, NewEntryEvent>()
   private readonly children = new Map<number, ChildEvent['child']>()
   private isBelowLimit = true
+  private lacksEntries = false
 
   constructor(
     private readonly token: string,
@@ -32,6 +33,7 @@ export class Leftovers {
 
   apply(event: RunEvent): void {
     if (event.type === 'child') this.children.set(event.pid, event.child)
+    this.lacksEntries ||= event.type === 'new-entries-left-out'
     if (event.type !== 'new-entry') return
     const entries = event.identity === undefined ? this.inWorkspace : this.inTemp
     // Most entries are removed again.
@@ -79,7 +81,7 @@ export class Leftovers {
     let known: Judge | undefined
     const judge = (): Judge => (known ??= new Judge(this.run, rules()))
     return [
-      ...newFileRecords(this.run, this.inWorkspace, this.suspects, judge),
+      ...newFileRecords(this.run, this.inWorkspace, this.lacksEntries, this.suspects, judge),
       ...settleTempEntries(this.run, this.inTemp, rules, judge),
       ...limit,
     ]

@@ -1,6 +1,5 @@
 // Lists the new files in the workspace that git would show as untracked.
 import type { Judge } from '../../engine/judge.js'
-import { MAX_DESCRIBED } from '../../engine/new-entries.js'
 import { outputKindIn } from '../../ownership/owner.js'
 import type { NewEntryEvent } from '../../protocol/events.js'
 import { warning, type RecordFields } from '../../protocol/record.js'
@@ -13,11 +12,16 @@ import { leftoverRecord } from './record.js'
 
 const MAX_FILES = 1000
 
-export function newFileRecords(run: RunHeader, made: Map<string, NewEntryEvent>, suspects: Suspects, judge: () => Judge): RecordFields[] {
+export function newFileRecords(
+  run: RunHeader,
+  made: Map<string, NewEntryEvent>,
+  lacksSome: boolean,
+  suspects: Suspects,
+  judge: () => Judge,
+): RecordFields[] {
   const { start } = run
   const { gitTop, workspace = '' } = start
-  const hadUnseen = suspects.programs.size > 0
-  const mayLackEvents = hadUnseen || made.size >= MAX_DESCRIBED
+  const mayLackEvents = suspects.programs.size > 0 || lacksSome
   if (gitTop === undefined || !(mayLackEvents || [...made.keys()].some(lstat))) return []
   const names = askGit(gitTop, ['ls-files', '--others', '--exclude-standard', '-z'])
   if (!names) return [warning('hook', 'git could not list the untracked files, so those that the run left are not known')]

@@ -1,6 +1,6 @@
 // Tells which temp entries have names that will not come again. Those may be removed, so in doubt the answer is no.
-import { groupBy } from '../../report/causes.js'
 import { UUID } from '../../report/temp-names.js'
+import { groupBy } from '../../system/lists.js'
 import { basename } from '../../system/paths.js'
 
 /** The names that Python's `tempfile`, `mktemp` and Rust's `tempfile` make. */
@@ -14,28 +14,21 @@ const MANY_ALIKE = 5
 
 const piecesOf = (name: string): string[] => name.match(/[A-Za-z\d]+/g) ?? []
 
-/** Whether most of the piece could be read aloud, as in `e2eTestResults`. */
-function isWords(piece: string): boolean {
-  const words = piece
-    .match(/[A-Z]?[a-z]+/g)
-    ?.filter(word => word.length > 2 && /[aeiouy]/i.test(word) && !/[^aeiouy]{4}|q[^u]|[jxz]{2}/i.test(word))
-  return (words ?? []).join('').length >= 0.6 * piece.length
-}
-
-const isJumbled = (piece: string): boolean => piece.length >= 4 && /\d|[a-z][A-Z]/.test(piece) && /[a-z]/i.test(piece) && !isWords(piece)
+/** How often the piece changes between digits, capitals and small letters. A chosen name such as `postgres14data` seldom does. */
+const changesIn = (piece: string): number => (piece.match(/[A-Z]?[a-z]+|[A-Z]+|\d+/g)?.length ?? 1) - 1
 
 function isRandomPiece(piece: string, index: number): boolean {
   // Up to 12 digits may be a commit's.
   if (/^[\da-f]+$/.test(piece)) return piece.length > 12 && (index === 0 || !DIGEST_LENGTHS.includes(piece.length))
-  const hasAllKinds = [/[a-z]/, /[A-Z]/, /\d/].every(kind => kind.test(piece))
-  return isJumbled(piece) && (piece.length >= 10 || (piece.length >= 6 && hasAllKinds && !/[a-z]{3}/i.test(piece)))
+  return changesIn(piece) >= 4 && !/[a-z]{4}|[A-Z][a-z]{3}/.test(piece)
 }
 
 export function isRandomName(name: string): boolean {
   // An account's id from a directory service can look like a time.
   const rest = name.replace(new RegExp(`\\b${process.geteuid?.()}\\b`), '')
   const generated = GENERATED.exec(name)?.slice(1).join('')
-  if (generated !== undefined) return !isWords(generated)
+  // `tmpfixtures` has that form too.
+  if (generated !== undefined) return /[^a-z]|[^aeiouy]{4}/.test(generated)
   return new RegExp(UUID.source, 'i').test(name) || TIMESTAMP.test(rest) || piecesOf(rest).some(isRandomPiece)
 }
 
@@ -45,7 +38,8 @@ export function withRandomNames(paths: string[], makerOf: (path: string) => stri
   const stemOf = (path: string): string => (GENERATED.test(basename(path)) ? 'tmp' : basename(path).replace(endingOf(path), '\0'))
   const candidates = paths.filter(path => !/cache/i.test(basename(path)))
   return groupBy(candidates, path => `${makerOf(path)}\0${stemOf(path)}`).flatMap(alike => {
-    const jumbled = alike.filter(path => isJumbled(endingOf(path)) || isRandomName(basename(path))).length
-    return jumbled >= Math.max(MANY_ALIKE, alike.length / 2) ? alike : alike.filter(path => isRandomName(basename(path)))
+    // Chosen endings are words, or count up as `es2015` and `es2016` do.
+    const starts = new Set(alike.map(endingOf).flatMap(ending => (ending.length >= 4 && changesIn(ending) >= 2 ? ending.charAt(0) : [])))
+    return starts.size >= Math.max(MANY_ALIKE, Math.min(alike.length / 3, 10)) ? alike : alike.filter(path => isRandomName(basename(path)))
   })
 }

@@ -23,7 +23,8 @@ for (const [layer, options] of Object.entries({ kernel: {}, hook: { via: 'hook' 
     t.match(failed, { status: 1, violations: { length: 1, 0: { event: 'leftover', test: 'guilty', path: /\.husky\/pre-commit$/ } } })
     t.equal(failed.project.read('.husky/pre-commit'), '', 'nothing is removed from the workspace')
     t.match(leave(t, 'report', body, options), { status: 0, stderr: /guilty +a\.test\.cjs:3\s+\.husky\/pre-commit/ })
-    const many = "for (let n = 0; n < 300; n++) { fs.writeFileSync('a' + n, ''); fs.rmSync('a' + n) }; fs.writeFileSync('last', '')"
+    const many =
+      "for (let n = 0; n < 300; n++) { fs.writeFileSync('a', ''); fs.rmSync('a'); fs.writeFileSync(n + '.log', '') }; fs.writeFileSync('last', '')"
     t.match(leave(t, 'fail', many, options), { status: 1, violations: { length: 1, 0: { path: /last$/ } } })
     t.equal(leave(t, 'keep', body, options).stderr, '')
     t.equal(leave(t, 'fail', body, { ...options, settings: { allow: '.husky' } }).stderr, '')
