@@ -100,10 +100,14 @@ function writeAdvice(groups: Group[], options: AdviceOptions): string[] {
   // An `allow` with the same text as a `deny` would leave that `deny` with nothing to do.
   const undone = denyRulesOf(groups).filter(rule => suggested.includes(rule.replace(/\/\*\*$|\/$/, '')))
   const removal = undone.length === 0 ? '' : ` and take ${quoteAll(undone)} out of "deny"`
+  const inHome = groups.filter(group => isInHome(group, options.home)).length
   return [
     ...ownerLines(groups),
     ...disposableAdvice(groups),
     gitHookAdvice(groups, options) ?? redirectAdvice(groups, options) ?? homeAdvice(groups, options) ?? generalAdvice(groups, options),
+    ...(inHome > 0 && inHome < groups.length && !options.scratchHome
+      ? ['Some of this lies in your home. Give the tests their own:  "home": "scratch"']
+      : []),
     ...(suggested.length === 0 ? [] : [`If it is meant, permit it with "allow": ${ruleList(suggested, options)}${removal}.`]),
     ...(suggested.some(rule => /(?:docker|podman)\.sock$/.test(rule)) ? [CONTAINER_SOCKET] : []),
     ...(options.inTurborepo

@@ -1,16 +1,8 @@
 // Puts the records that have one cause together, so that each cause is shown once, however many tests hit it.
+import { groupBy } from '../system/lists.js'
 import { isDependency } from '../system/sites.js'
 import type { Culprit } from './culprit.js'
 import type { Cause, Origin, RecordGroups } from './groups.js'
-
-export function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Item[][] {
-  const sets = new Map<string, Item[]>()
-  for (const item of items) {
-    const key = keyOf(item)
-    if (!sets.get(key)?.push(item)) sets.set(key, [item])
-  }
-  return [...sets.values()]
-}
 
 export const originsOf = (parts: Cause[]): Origin[] =>
   groupBy(
@@ -50,6 +42,11 @@ export function sharedCauses({ parts }: RecordGroups): Cause[] {
   return [...shared, ...partsBy([...rest], testOf)].sort((a, b) => positionOf(a) - positionOf(b)).map(merge)
 }
 
+/** The tests of a shared cause are listed by themselves. So writers that differ only in their test or its line count as one. */
+function keyWithoutTest({ op, at: [line], command }: Culprit, { origins: [origin] }: Cause): string {
+  return [op, line === origin?.site ? '' : line, command?.split(' ', 1)].join()
+}
+
 function merge(parts: Cause[]): Cause {
   const cause: Cause = { ...(parts[0] as Cause), count: 0, blocked: 0, shadowed: 0, origins: originsOf(parts), groups: new Map() }
   const culprits = new Map<string, Culprit>()
@@ -57,11 +54,7 @@ function merge(parts: Cause[]): Cause {
     for (const key of ['count', 'blocked', 'shadowed'] as const) cause[key] += part[key]
     for (const [group, count] of part.groups) cause.groups.set(group, (cause.groups.get(group) ?? 0) + count)
     for (const [own, culprit] of part.culprits) {
-      // The tests are listed by themselves, so one writer stands for those of the others.
-      const key =
-        cause.origins.length > 1
-          ? [culprit.op, culprit.at[0] !== part.origins[0]?.site && culprit.at[0], culprit.command?.split(' ', 1)].join()
-          : own
+      const key = cause.origins.length > 1 ? keyWithoutTest(culprit, part) : own
       culprits.set(key, { ...(culprits.get(key) ?? culprit), count: (culprits.get(key)?.count ?? 0) + culprit.count })
     }
   }

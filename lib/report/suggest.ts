@@ -4,7 +4,7 @@ import { databaseOf } from '../policy/sqlite-files.js'
 import { isUrl } from '../policy/urls.js'
 import { ruleForPath } from '../settings/escape.js'
 import { windows } from '../system/builtins.js'
-import { absolute, isAbsolute, shorten } from '../system/paths.js'
+import { absolute, isAbsolute, relative, shorten } from '../system/paths.js'
 import type { Group } from './groups.js'
 import { parseTempName, withAnyId, withAnyIdOrTime } from './temp-names.js'
 import { wholeFolders } from './whole-folders.js'
@@ -13,7 +13,7 @@ import { wholeFolders } from './whole-folders.js'
 const MANY_FILES = 12
 /** Many programs share these folders, so none of them is ever suggested whole. */
 const SHARED_FOLDER =
-  /^(?:\.?|~(?:\/(?:\.config|\.cache|\.ssh|\.local(?:\/(?:share|state|bin))?|Library(?:\/[^/]+)?|AppData(?:\/[^/]+)?|Documents|Desktop))?|\/[^/]*|\/(?:usr|var|etc)\/[^/]+|\/usr\/local\/[^/]+|[A-Za-z]:\/?[^/]*)$/
+  /^(?:\.?|\.\.(?:\/\.\.)*|~(?:\/(?:\.config|\.cache|\.ssh|\.local(?:\/(?:share|state|bin))?|Library(?:\/[^/]+)?|AppData(?:\/[^/]+)?|Documents|Desktop))?|\/[^/]*|\/(?:usr|var|etc)\/[^/]+|\/usr\/local\/[^/]+|[A-Za-z]:\/?[^/]*)$/
 
 /** The URL has a path, so it stands for less than a whole server. */
 const REQUEST_PATH = /^https?:\/\/[^/]+\/./
@@ -36,6 +36,8 @@ export function suggestAllow(groups: Group[], cwd: string, home: string | undefi
 
 function rulesFor(group: Group, cwd: string, home: string | undefined): string[] {
   const ruleOf = (path: string): string => {
+    // A path that climbs out of the checkout is another one on each machine.
+    if (group.goesUp && group.project && isAbsolute(path) && !windows) return ruleForPath(relative(group.project, path))
     const short = isAbsolute(path) ? shorten(absolute(path), group.project ?? cwd, home) : path.replace(/^(?=[~!])/, './')
     return ruleForPath(windows ? short.replaceAll('\\', '/') : short)
   }

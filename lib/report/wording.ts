@@ -1,8 +1,8 @@
 // Puts grouped records into words, for every format.
 import { isUrl } from '../policy/urls.js'
+import { groupBy } from '../system/lists.js'
 import { absolute, basename, dirname, isWithin, join, shorten, upwards } from '../system/paths.js'
 import type { LogRecord } from '../types.js'
-import { groupBy } from './causes.js'
 import type { Culprit } from './culprit.js'
 import { isSocketOrProcess } from './cures.js'
 import { printable } from './escape.js'

@@ -44,6 +44,7 @@ export const TOOL_PATHS: Record<string, string[]> = {
     '~/.yarn/berry',
     '$XDG_DATA_HOME/yarn/berry',
     '$XDG_CACHE_HOME/yarn',
+    '/usr/local/share/.cache/yarn',
     '$LOCALAPPDATA/Yarn/Cache',
     '$LOCALAPPDATA/Yarn/Berry',
     '$YARN_CACHE_FOLDER',

@@ -1,5 +1,5 @@
 import t from 'tap'
-import { connection, groupsOf, times, VIEW, write } from '../support/records.mjs'
+import { BLOCKED, connection, groupsOf, times, VIEW, write } from '../support/records.mjs'
 import { source } from '../support/source.mjs'
 import { table } from '../support/table.mjs'
 
@@ -30,4 +30,13 @@ const RECORDS = [
 ]
 table(t, 'the rules permit the same writes next time, and little else', RECORDS, (...records) =>
   suggestAllow(groupsOf(records), VIEW.cwd, VIEW.home),
+)
+
+const UUID = '5f1c4d2e-1234-4d2e-9b7a-5f1c4d2e9b7a'
+const PORTABLE = [
+  [['~/.app/????????-????-*/a'], { path: `/home/user/.app/${UUID}/a` }],
+  [['../out.txt'], { path: '/out.txt', requested: '../out.txt' }],
+]
+table(t, 'a rule holds next time and on another machine', PORTABLE, fields =>
+  suggestAllow(groupsOf([{ ...BLOCKED, ...fields }]), '/app', '/home/user'),
 )

@@ -1,0 +1,26 @@
+import t from 'tap'
+import { grouped, write } from '../support/records.mjs'
+import { source } from '../support/source.mjs'
+import { table } from '../support/table.mjs'
+
+const { sharedCauses } = await source('report/causes')
+
+/** A write is given as `TEST PATH FILE:LINE`. */
+function recordOf(text) {
+  const [test, path, site] = text.split(' ')
+  return { ...write(path, test), stack: `at /app/${site}:1\nat /app/test/a.test.js:9:1` }
+}
+
+const WRITES = [
+  [['a b: /x /y'], 'a /x lib.js:1', 'b /y lib.js:1'],
+  [['a b: /x'], 'a /x test/a.test.js:1', 'b /x test/a.test.js:2'],
+  [['a: /x', 'b: /y'], 'a /x lib.js:1', 'b /y lib.js:2'],
+  [['a: /x /y'], 'a /x lib.js:1', 'a /y lib.js:2'],
+  [['a b: /x /y'], 'a /x lib.js:1', 'a /y lib.js:2', 'b /x lib.js:1', 'b /y lib.js:2'],
+  [['a b: /x', 'b: /y'], 'a /x lib.js:1', 'b /x lib.js:1', 'b /y lib.js:2'],
+]
+table(t, 'tests share a cause by their line, or else by their paths', WRITES, (...texts) =>
+  sharedCauses(grouped(texts.map(recordOf))).map(
+    ({ origins, groups }) => `${origins.map(({ test }) => test).join(' ')}: ${[...groups.keys()].map(({ path }) => path).join(' ')}`,
+  ),
+)
