@@ -1,5 +1,6 @@
 // Bundles each entry point into one file, since every further file costs every process that loads it.
 // With --readable the bundles keep their names and layout and get source maps, for coverage and for debugging.
+import { isAscii } from 'node:buffer'
 import crypto from 'node:crypto'
 import fs from 'node:fs'
 import path from 'node:path'
@@ -49,6 +50,8 @@ const isMarked = name => /throw.*node-do-not-add-exception-line/.test(fs.readFil
 for (let lineLimit = 200; lineLimit === 200 || !['child', 'root'].every(isMarked); lineLimit += 7)
   await build({ ...commonjs, ...small, ...(small.minify && { lineLimit }), ...asFunction, entryPoints: cached })
 const sources = Object.keys(cached).map(name => fs.readFileSync(`dist/${name}.js`))
+// One character beyond ASCII, as in a regular expression, makes the whole text take two bytes for each, and slower to load.
+if (!isReadable && !sources.every(isAscii)) throw new Error('A bundle is not ASCII. Write that character as an escape.')
 const define = { BUILD: `"${crypto.createHash('sha256').update(Buffer.concat(sources)).digest('hex').slice(0, 16)}"` }
 
 const entries = { register: 'index', 'register-strict': 'strict', 'register-audit': 'audit', adapter: 'adapter' }

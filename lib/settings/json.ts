@@ -74,7 +74,7 @@ function uniqueMembers(node: Jsonc.Node, text: string, source: string, only?: st
 }
 
 function syntaxAdvice(found: string): string {
-  if (/^['‘’“”]/.test(found)) return 'JSON takes plain double quotes.'
+  if (/^['\u2018-\u201d]/.test(found)) return 'JSON takes plain double quotes.'
   return found.includes('\\')
     ? 'Write paths with /, or double each backslash.'
     : 'The file must be JSON; comments and trailing commas are fine.'
