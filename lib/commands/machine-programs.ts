@@ -23,11 +23,11 @@ const ALWAYS = `xdg-open gnome-open kde-open kde-open5 wslview sensible-browser 
 const POWER = { reads: anywhere('--show') }
 const CONTAINERS = {
   withValue: /^(?:-[cHl]|--(?:context|config|host|log-level|connection|url|tls(?:cacert|cert|key)))$/,
-  verbs: verbs('(?:system|volume|image|container|network|builder|buildx) prune, system reset'),
+  verbs: verbs('(?:system|volume|image|container|network|pod|builder|buildx) prune, system reset'),
 }
 const APT = {
   withValue: /^(?:-[cot]|--(?:config-file|option|target-release))$/,
-  verbs: verbs('install, reinstall, remove, purge, (?:dist-|full-)?upgrade, auto(?:remove|purge), build-dep'),
+  verbs: verbs('install, reinstall, remove, purge, (?:dist-|full-|dselect-)?upgrade, auto-?(?:remove|purge), build-dep, satisfy'),
   reads: anywhere('-[a-z]*s[a-z]*, --(?:simulate|dry-run|just-print|recon|no-act|print-uris)'),
 }
 
@@ -38,23 +38,24 @@ const PROGRAMS: Record<string, MachineProgram> = {
   halt: POWER,
   poweroff: POWER,
   open: { reads: /^$/ },
-  gio: { verbs: verbs('open, trash, launch'), reads: anywhere('--list') },
+  gio: { verbs: verbs('open, trash, launch, mime \\S+ \\S+'), reads: anywhere('--list') },
   // Of xclip's -i and -o, the last one counts.
   xclip: { reads: /(?:^| )-o(?:ut?)?(?!.* -in?(?: |$))(?: |$)/ },
   xsel: { reads: /^(?!.*(?:^| )(?:-[a-z]*[iacdkxfz]|--(?:input|append|clear|delete|keep|exchange|follow))).*(?:^| )(?:-[a-z]*o|--output)/ },
   launchctl: {
     verbs: verbs(`bootstrap, bootout, enable, disable, kickstart, debug, kill, (?:un)?load, submit, remove, start, stop, (?:un)?setenv,
-      config, reboot, asuser, bsexec`),
+      config, reboot, asuser, bsexec, attach, uncache, limit \\S+ \\S+`),
   },
   systemctl: {
     withValue: /^(?:-[tpPHMnos]|--(?:type|property|state|host|machine|lines|output|signal|job-mode|kill-whom?))$/,
     verbs: verbs(`start, stop, (?:try-)?(?:reload|restart|reload-or-restart), isolate, kill, clean, freeze, thaw, reset-failed, cancel,
       (?:en|dis|reen)able, preset(?:-all)?, (?:un)?mask, link, revert, edit, add-\\w+, (?:set|unset|import)-\\w+, daemon-\\w+, default,
-      rescue, emergency, halt, poweroff, (?:soft-)?reboot, kexec, exit, sleep, suspend[\\w-]*, hibernate, hybrid-sleep`),
+      rescue, emergency, halt, poweroff, (?:soft-)?reboot, kexec, exit, sleep, suspend[\\w-]*, hibernate, hybrid-sleep,
+      bind, mount-image, switch-root, log-(?:level|target) \\S+`),
     reads: anywhere('--dry-run, --(?:root|image)(?:=\\S+)?'),
   },
   service: { verbs: verbs('\\S+ (?:start|stop|(?:try-|cond)?restart|(?:force-)?reload)'), changes: anywhere('--full-restart') },
-  crontab: { reads: /(?:^| )-[a-z]*[lTV]u?(?: |$)/ },
+  crontab: { reads: /(?:^| )-[a-z]*[lnTV]u?(?: |$)/ },
   security: {
     withValue: /^-p$/,
     verbs: verbs(
@@ -62,16 +63,16 @@ const PROGRAMS: Record<string, MachineProgram> = {
     ),
     changes: /(?:list-keychains|(?:default|login)-keychain).* -s(?: |$)/,
   },
-  // Given a path, it changes a file, which is judged like any other.
-  defaults: { withValue: /^-host$/, verbs: /^(?:write|delete|rename|import)(?! \.{0,2}\/)(?: |$)/ },
+  // Given a path outside a Library, it only edits that file.
+  defaults: { withValue: /^-host$/, verbs: /^(?:write|delete|rename|import)(?! \.{0,2}\/(?!(?:\S*\/)?Library\/))(?: |$)/ },
   gsettings: { withValue: /^--schemadir$/, verbs: verbs('set, reset, reset-recursively') },
-  dconf: { verbs: verbs('write, reset, load') },
+  dconf: { verbs: verbs('write, reset, load, update') },
   'secret-tool': { verbs: verbs('store, clear') },
   'xdg-mime': { verbs: verbs('default, install, uninstall') },
   'xdg-settings': { verbs: verbs('set') },
   reg: { verbs: verbs('add, delete, copy, import, restore, load, unload') },
   schtasks: { changes: anywhere('/(?:create|delete|change|run|end)') },
-  sc: { verbs: verbs('(?:\\\\\\\\\\S+ )?(?:create|delete|config|start|stop|pause|continue)') },
+  sc: { verbs: verbs('(?:\\\\\\\\\\S+ )?(?:create|delete|config|start|stop|pause|continue|boot|control|description|failure|sdset)') },
   cmdkey: { changes: anywhere('/(?:add|generic|delete)(?::\\S*)?') },
   docker: CONTAINERS,
   podman: CONTAINERS,
