@@ -37,9 +37,13 @@ export function culpritOf(record: LogRecord, project: string | undefined): Culpr
 
 const programOf = ({ command }: Culprit): string | undefined => command?.split(' ', 1).join()
 
-/** A program that is run on each of many files is one culprit. */
-export const culpritKey = (culprit: Culprit): string =>
-  [culprit.op, culprit.test, culprit.at.length > 0 ? culprit.at : programOf(culprit), culprit.spawnedAt].join('\0')
+export const withoutColumn = (site: string): string => site.replace(/(:\d+):\d+$/, '$1')
+
+/** A program that is run on each of many files is one culprit, and so are two calls on one line, since no column is shown. */
+export function culpritKey(culprit: Culprit): string {
+  const { op, test, at, spawnedAt } = culprit
+  return [op, test, at.length > 0 ? at.map(withoutColumn) : programOf(culprit), spawnedAt.map(withoutColumn)].join('\0')
+}
 
 export const spawnSitesOf = (record: LogRecord): string[] =>
   pickSites(asTexts(record.spawnedAt), 2).map(site => shorten(site, asText(record.project)))

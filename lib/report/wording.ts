@@ -3,7 +3,7 @@ import { isUrl } from '../policy/urls.js'
 import { groupBy } from '../system/lists.js'
 import { absolute, basename, dirname, isWithin, join, shorten, upwards } from '../system/paths.js'
 import type { LogRecord } from '../types.js'
-import type { Culprit } from './culprit.js'
+import { type Culprit, withoutColumn } from './culprit.js'
 import { isSocketOrProcess } from './cures.js'
 import { printable } from './escape.js'
 import type { Cause, Counts, Group, Origin, Warning } from './groups.js'
@@ -100,8 +100,6 @@ function displayPath(path: string, { project }: Pick<Group, 'project'>, { cwd, h
   const isInProject = project !== undefined && shorten(cwd, project) !== cwd
   return shorten(isInProject ? absolute(project, path) : path, cwd, home)
 }
-
-const withoutColumn = (site: string): string => site.replace(/(:\d+):\d+$/, '$1')
 
 /** Gives the test's title, and whether it was in a hook or an import. It is empty if neither is known. */
 export function titleOf({ test, phase = '' }: Origin): string {

@@ -35,6 +35,14 @@ const SUMMARIES = [
     /opened for writing by.*\n +renamed or replaced by.*\n +called from +test\/store\.test\.js:3\n\n/,
     ['open', 'rename'].map(op => ({ ...write('/a', 'saves'), op })),
   ],
+  [
+    /\)\n +opened for writing by +node +at lib\.js:2\n\n/,
+    [1, 9].map(column => ({ ...write('/a', 'saves'), stack: `at /app/lib.js:2:${column}` })),
+  ],
+  [
+    /from 2 tests\n\n.*\n +opened for writing by.*\n {4}1 .*\n {4}9 .*\n\n/,
+    [1, 9].map(column => ({ ...write('/a', `${column}`), stack: `at /app/lib.js:2:${column}\nat /app/test/a.test.js:${column}:1` })),
+  ],
   [/^writefence: blocked 2 writes to a protected path from 1 test and 1 test file\n/, [write('/a', 'saves'), write('/a')]],
   [
     /from 12 tests\n\n {2}\/a .*\n +opened for writing by +node +at lib\/store\.js:14\n {4}0 +test\/store\.test\.js:1\n(?:.*\n){4} +and 7 more tests\n\n/,
