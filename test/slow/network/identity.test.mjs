@@ -60,7 +60,9 @@ t.test('PostgreSQL', needs('postgres', 'openssl'), async t => {
     project.main(`console.log('ready'); fs.readFileSync(0); ${wipe('shop')} ${wipe('ci_portal')}`)
     const run = project.start([NODE, 'main.cjs'], { via: 'run', env: { NODE_PATH: CLIENTS } })
     await until(() => run.output.stdout)
-    const proxy = project.start([NODE, '--title=docker-proxy', 'tunnel.cjs'], { via: 'none' })
+    // `--title` would not do, since Node 24 renames its main thread afterwards.
+    const standIn = `fs.writeFileSync('/proc/self/comm', 'docker-proxy'); require('./tunnel.cjs')`
+    const proxy = project.start([NODE, '-e', standIn], { via: 'none' })
     await until(() => proxy.output.stdout)
     run.stdin.end()
     t.strictSame([(await run.ended).status, shop.isIntact(), portal.isIntact()], [1, false, true])
