@@ -5,7 +5,7 @@ import { rulesForOutputs } from '../settings/propose.js'
 import { isFolder, lstat } from '../system/disk.js'
 import { basename, dirname, isAbsolute, shorten } from '../system/paths.js'
 import { firstFew } from '../system/text.js'
-import type { Culprit } from './culprit.js'
+import { programOf, type Culprit } from './culprit.js'
 import { climbsOut, denyRulesOf, isInHome, isSocketOrProcess, redirectsFor, type AdviceContext } from './cures.js'
 import { printable, printableJson, quoteAll } from './escape.js'
 import type { Group, Kind, RecordGroups } from './groups.js'
@@ -156,7 +156,7 @@ function homeAdvice(groups: Group[], { home, scratchHome }: AdviceOptions): stri
 function generalAdvice(groups: Group[], { isShadowMode }: AdviceOptions): string {
   if (groups.every(isWrittenByBuild)) return BUILD_ADVICE
   const isByMachineProgram = ({ culprits }: Group): boolean =>
-    [...culprits.values()].every(({ command = '' }) => isMachineProgram(basename(command.split(' ', 1).join())))
+    [...culprits.values()].every(culprit => isMachineProgram(basename(programOf(culprit))))
   if (groups.every(group => isSocketOrProcess(group) && isByMachineProgram(group))) return MOCK_ADVICE
   if (groups.every(isSocketOrProcess)) return 'Have the test start a server or a process of its own.'
   const copyHelps = !isShadowMode && groups.every(group => !isSocketOrProcess(group) && group.shadowed === 0)

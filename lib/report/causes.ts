@@ -1,7 +1,7 @@
 // Puts the records that have one cause together, so that each cause is shown once, however many tests hit it.
 import { groupBy } from '../system/lists.js'
-import { isDependency } from '../system/sites.js'
-import { type Culprit, withoutColumn } from './culprit.js'
+import { isDependency, withoutColumn } from '../system/sites.js'
+import { programOf, type Culprit } from './culprit.js'
 import type { Cause, Origin, RecordGroups } from './groups.js'
 
 export const originsOf = (parts: Cause[]): Origin[] =>
@@ -43,8 +43,9 @@ export function sharedCauses({ parts }: RecordGroups): Cause[] {
 }
 
 /** The tests of a shared cause are listed by themselves. So writers that differ only in their test or its line count as one. */
-function keyWithoutTest({ op, at: [line], command }: Culprit, { origins: [origin] }: Cause): string {
-  return [op, line === origin?.site ? '' : withoutColumn(line ?? ''), command?.split(' ', 1)].join()
+function keyWithoutTest(culprit: Culprit, { origins: [origin] }: Cause): string {
+  const [line = ''] = culprit.at
+  return [culprit.op, line === origin?.site ? '' : withoutColumn(line), programOf(culprit)].join()
 }
 
 function merge(parts: Cause[]): Cause {

@@ -1,6 +1,6 @@
 // Reads from a record who made the write. A log may come from anywhere, so each field's type and length are checked.
 import { shorten } from '../system/paths.js'
-import { isDependency, pickSites, sitesIn } from '../system/sites.js'
+import { isDependency, pickSites, sitesIn, withoutColumn } from '../system/sites.js'
 import type { LogRecord } from '../types.js'
 
 /** One writer. Its paths are relative to the project where they lie inside it. */
@@ -35,9 +35,7 @@ export function culpritOf(record: LogRecord, project: string | undefined): Culpr
   }
 }
 
-const programOf = ({ command }: Culprit): string | undefined => command?.split(' ', 1).join()
-
-export const withoutColumn = (site: string): string => site.replace(/(:\d+):\d+$/, '$1')
+export const programOf = ({ command = '' }: Culprit): string => command.split(' ', 1).join()
 
 /** A program that is run on each of many files is one culprit, and so are two calls on one line, since no column is shown. */
 export function culpritKey(culprit: Culprit): string {

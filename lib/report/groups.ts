@@ -153,8 +153,10 @@ export class RecordGroups {
     }
     if (cause && group && (cause.groups.has(group) || cause.groups.size < MAX_GROUPS))
       cause.groups.set(group, (cause.groups.get(group) ?? 0) + 1)
+    if (!culprit) return
+    const key = culpritKey(culprit)
     for (const holder of [group, cause]) {
-      const known = holder && culprit && findOrAdd(holder.culprits, culpritKey(culprit), MAX_CULPRITS, () => ({ ...culprit }))
+      const known = holder && findOrAdd(holder.culprits, key, MAX_CULPRITS, () => ({ ...culprit }))
       if (known) known.count++
     }
   }

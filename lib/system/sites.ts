@@ -6,6 +6,7 @@ const TEST_FILE = /(?:[\\/]test_[^\\/]*|_test)\.py$|[.\-_](?:test|spec)\.[cm]?[j
 const TEST_FOLDER = /[\\/](?:tests?|__tests__|spec)[\\/]/
 
 export const fileOf = (site: string): string => site.replace(/:\d+:\d+$/, '')
+export const withoutColumn = (site: string): string => site.replace(/(:\d+):\d+$/, '$1')
 export const isDependency = (site: string): boolean => /[\\/](?:node_modules|(?:site|dist)-packages)[\\/]|\.pnp\.cjs/.test(site)
 
 /** `file:line:column` of each frame outside Node itself, innermost first. */
