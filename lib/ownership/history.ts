@@ -3,7 +3,7 @@ import { appendEvent, followEvents } from '../journal/events.js'
 import { LineReader } from '../journal/reader.js'
 import type { Owner } from '../policy/decide.js'
 import type { Place } from '../policy/resolve.js'
-import { groupOf } from '../policy/sqlite-files.js'
+import { databaseOf, groupOf } from '../policy/sqlite-files.js'
 import type { OwnershipEvent, RunEvent } from '../protocol/events.js'
 import type { RunHeader, RunStart } from '../protocol/run.js'
 import { isFolder, lstat, type Entry } from '../system/disk.js'
@@ -73,7 +73,9 @@ export class History {
   }
 
   ownerOf({ path, entry }: Place, isSavingSnapshot = this.lookups.isSavingSnapshot): Owner {
-    return ownerOf(this.current(), path, entry, { ...this.lookups, isSavingSnapshot })
+    // No event bears on an absent name, unless it is that of a database's companion.
+    const state = entry || databaseOf(path) !== undefined ? this.current() : this.state
+    return ownerOf(state, path, entry, { ...this.lookups, isSavingSnapshot })
   }
 
   /** Why an older file or folder is someone else's. A companion is for the same reason as its database. */
@@ -94,7 +96,7 @@ export class History {
     if (!run || event.type === 'events-missing') return undefined
     const { type, path } = event
     if (type === 'changed-older' && state.changedOlder.has(keyOf(state, path))) return undefined
-    if (type === 'made' && outermostMade(state, dirname(path)) !== undefined) return undefined
+    if (type === 'made' && outermostMade(this.current(), dirname(path)) !== undefined) return undefined
     const hasHappened = (): boolean => {
       const entry = lstat(path)
       // An inode may be used again at once.

@@ -103,7 +103,8 @@ const BINDING_HARMLESS = `access close existsSync fdatasync fsync fstat ftruncat
 /** Public calls that walk a tree. Each name also stands for its `Sync` and promise forms. */
 export const PUBLIC_TREES: Record<string, Describe> = {
   rm: args => remove('rm', args[0], option(args[1], 'recursive')),
-  rmdir: args => remove('rmdir', args[0], option(args[1], 'recursive')),
+  // Node's own recursive `rm` calls the plain form for each folder, and the binding judges that.
+  rmdir: args => (option(args[1], 'recursive') === true ? onPath('rmdir', 'removeTree', args[0]) : undefined),
   cp: args =>
     fromTo('cp', 'copyTree', args, {
       follow: option(args[2], 'dereference') === true,
@@ -122,6 +123,7 @@ export const PUBLIC_WRITES: Record<string, Describe> = {
   appendFile: args => open(args[0], fileFlags(args[2], 'a')),
   truncate: args => open(args[0], O_RDWR),
   mkdir: args => mkdir(args[0], option(args[1], 'recursive')),
+  rmdir: args => remove('rmdir', args[0], option(args[1], 'recursive')),
   mkdtempDisposable: mkdtemp,
   lchmod: change('lchmod', false),
 }
