@@ -2,7 +2,6 @@
 // O_APPEND write, so lines never interleave, and it is on disk when the call returns.
 import { RUN_FILES, type RunFile, type RunHeader } from '../protocol/run.js'
 import { constants, errorCode, pid, platform, quietly } from '../system/builtins.js'
-import { encodePath } from '../system/bytes.js'
 import { fstat, lstat, O_PATH, withOpen, type Entry } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { join } from '../system/paths.js'
@@ -19,7 +18,7 @@ const keptOpen = new Map<string, number>()
 /** Opens the runs' files now, in a process that is about to give up its right to open them. */
 export function keepFilesOpen(runs: RunHeader[]): void {
   for (const path of runs.flatMap(({ folder, log }) => [...RUN_FILES.map(name => runFilePath(folder, name)), log ?? []].flat()))
-    if (!keptOpen.has(path)) quietly(() => keptOpen.set(path, calls.open(encodePath(path), APPEND, 0)))
+    if (!keptOpen.has(path)) quietly(() => keptOpen.set(path, calls.open(path, APPEND, 0)))
 }
 
 /** In the root, the entry behind its own descriptor of the file, unless the program has closed that. */

@@ -4,7 +4,6 @@ import type { Environment } from '../protocol/environment.js'
 import { SetupError } from '../settings/error.js'
 import type { Settings } from '../settings/settings.js'
 import { errorCode, hrtime, isAlive, now, pid, platform, quietly, windows } from '../system/builtins.js'
-import { encodePath } from '../system/bytes.js'
 import { isPrivateFolder, list, lstat, PRIVATE_FOLDER, removeTree } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { basename, dirname, isAbsolute, isWithin, join } from '../system/paths.js'
@@ -53,10 +52,10 @@ function createIn(temp: string): string {
   for (let tries = 1; ; tries++) {
     const name = `${pid}-${now().toString(36)}${hrtime()[1].toString(36)}-${namespace}`
     try {
-      if (!lstat(shared)) calls.mkdir(encodePath(shared), PRIVATE_FOLDER)
+      if (!lstat(shared)) calls.mkdir(shared, PRIVATE_FOLDER)
       const ours = isPrivateFolder(lstat(shared))
       const folder = ours ? join(shared, name) : `${shared}-${name}`
-      calls.mkdir(encodePath(folder), PRIVATE_FOLDER)
+      calls.mkdir(folder, PRIVATE_FOLDER)
       if (ours) sweep(shared, namespace)
       return folder
     } catch (error) {
@@ -78,12 +77,12 @@ function sweep(shared: string, namespace: string): void {
 }
 
 export function keepRunFolder(folder: string, keeper: number): void {
-  quietly(() => calls.mkdir(encodePath(join(folder, `kept-by-${keeper}`)), PRIVATE_FOLDER))
+  quietly(() => calls.mkdir(join(folder, `kept-by-${keeper}`), PRIVATE_FOLDER))
 }
 
 export function removeRunFolder(folder: string): void {
   if (holdsOlderFiles(folder)) return
   removeTree(folder)
   // This fails, as it should, while another run is using it.
-  if (RUN_NAME.test(basename(folder))) quietly(() => calls.rmdir(encodePath(dirname(folder))))
+  if (RUN_NAME.test(basename(folder))) quietly(() => calls.rmdir(dirname(folder)))
 }

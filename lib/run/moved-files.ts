@@ -3,7 +3,6 @@ import { readEvents } from '../journal/events.js'
 import { isSurelyOlderThan } from '../ownership/age.js'
 import type { RunHeader } from '../protocol/run.js'
 import { quietly } from '../system/builtins.js'
-import { encodePath } from '../system/bytes.js'
 import { isFile, isFolder, list, lstat } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { join } from '../system/paths.js'
@@ -23,7 +22,7 @@ export function saveMovedFiles(runFolder: string, lowersBirth: boolean, takesAll
     return isFile(entry) && entry.nlink === 1 && (takesAll || isSurelyOlderThan(entry, start)) ? [path] : []
   }
   const found = list(runFolder).flatMap(name => (name === 'home' || name.startsWith('copy-') ? olderIn(join(runFolder, name)) : []))
-  if (found.length > 0) quietly(() => calls.mkdir(encodePath(join(runFolder, KEPT)), 0o700))
+  if (found.length > 0) quietly(() => calls.mkdir(join(runFolder, KEPT), 0o700))
   return found
 }
 

@@ -8,7 +8,7 @@ import { expandPath } from '../settings/expand.js'
 import type { Settings } from '../settings/settings.js'
 import { isUrlRule } from '../settings/urls.js'
 import { errorCode } from '../system/builtins.js'
-import { encodePath, fingerprint } from '../system/bytes.js'
+import { fingerprint } from '../system/bytes.js'
 import { isFile, isFolder, listOrThrow, PRIVATE_FOLDER } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { absolute, basename, isAbsolute, isWithin, join, relative } from '../system/paths.js'
@@ -34,7 +34,7 @@ export function makeCopies({ redirect, launch }: Settings, runFolder: string): R
       const holder = join(runFolder, `copy-${copies.size}`)
       copies.set(real, (copy = join(holder, basename(original) || 'root')))
       try {
-        calls.mkdir(encodePath(holder), PRIVATE_FOLDER)
+        calls.mkdir(holder, PRIVATE_FOLDER)
         for (const file of withCompanions(real)) copyTree(file, copy + file.slice(real.length), launch.homes, runFolder)
       } catch (error) {
         throw new SetupError(
@@ -67,8 +67,8 @@ export function redirectTo(name: string, value: string, env: Environment): Redir
 /** Links are followed, since a copied one could lead back to the real data. A folder that holds one of `above` is left out, since it is a home or would be copied for ever. */
 function copyTree(from: string, to: string, above: string[], runFolder: string): void {
   const { path, entry } = resolve(from, true)
-  if (isFile(entry)) return calls.copyFile(encodePath(path), encodePath(to))
+  if (isFile(entry)) return calls.copyFile(path, to)
   if (!isFolder(entry) || path === runFolder || above.some(folder => isWithin(folder, path))) return
-  calls.mkdir(encodePath(to), (entry.mode & 0o777) | PRIVATE_FOLDER)
+  calls.mkdir(to, (entry.mode & 0o777) | PRIVATE_FOLDER)
   for (const name of listOrThrow(path)) copyTree(join(path, name), join(to, name), [...above, path], runFolder)
 }

@@ -4,7 +4,6 @@ import type { Redirect } from '../protocol/run.js'
 import { fillTemplate, pathVariables } from '../settings/free-paths.js'
 import type { Settings } from '../settings/settings.js'
 import { windows } from '../system/builtins.js'
-import { encodePath } from '../system/bytes.js'
 import { lstat, PRIVATE_FOLDER } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { absolute, join, upwards } from '../system/paths.js'
@@ -55,13 +54,13 @@ export const scratchHomeIn = (runFolder: string): string => join(runFolder, 'hom
 export function makeScratchHome(settings: Settings, runFolder: string): Redirect[] {
   const { env, homes } = settings.launch
   const home = scratchHomeIn(runFolder)
-  calls.mkdir(encodePath(home), PRIVATE_FOLDER)
+  calls.mkdir(home, PRIVATE_FOLDER)
   const moved = Object.entries(HOME_FOLDERS).flatMap(([name, place]) => (env[name] ? [[name, absolute(home, place)]] : []))
   const folders = Object.entries(HOME_FOLDERS).filter(
     ([name]) => name !== 'GIT_CONFIG_GLOBAL' && (env[name] || (windows && name.endsWith('APPDATA'))),
   )
   for (const folder of folders.flatMap(([, place]) => upwards(absolute(home, place)).reverse()))
-    if (!lstat(folder)) calls.mkdir(encodePath(folder), PRIVATE_FOLDER)
+    if (!lstat(folder)) calls.mkdir(folder, PRIVATE_FOLDER)
   const drive = windows ? { HOMEDRIVE: home.slice(0, 2), HOMEPATH: home.slice(2) } : {}
   const realHome = homes[0] ?? home
   const variables: Environment = {

@@ -22,7 +22,6 @@ import { LIMITS } from '../settings/limits.js'
 import type { Settings } from '../settings/settings.js'
 import type { SettingText } from '../settings/source.js'
 import { constants, errorCode, execPath, now, path, pause, pid } from '../system/builtins.js'
-import { encodePath } from '../system/bytes.js'
 import { isFile, list, lstat } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { printError } from '../system/output.js'
@@ -172,7 +171,7 @@ function saveToken(token: string, { folder }: RunHeader): void {
 
 function createFile(path: string): number {
   try {
-    return calls.open(encodePath(path), O_RDWR | O_CREAT | O_EXCL | O_APPEND, PRIVATE_FILE)
+    return calls.open(path, O_RDWR | O_CREAT | O_EXCL | O_APPEND, PRIVATE_FILE)
   } catch (error) {
     throw new SetupError(
       'TMPDIR',
@@ -190,7 +189,7 @@ function openLog(path: string, { text, source }: SettingText, outer: string | un
   if (outer !== undefined && isRefusedBy(outer, path)) refuse('an outer run protects it. Choose another file.')
   try {
     const readable = isFile(lstat(path)) || !lstat(path)
-    const fd = calls.open(encodePath(path), (readable ? O_RDWR : CREATE_FLAGS) | O_CREAT | O_APPEND | O_NONBLOCK, PRIVATE_FILE)
+    const fd = calls.open(path, (readable ? O_RDWR : CREATE_FLAGS) | O_CREAT | O_APPEND | O_NONBLOCK, PRIVATE_FILE)
     // A last line that was cut off must not swallow our first.
     const { size } = calls.fstat(fd)
     const last = Buffer.alloc(1)

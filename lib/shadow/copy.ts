@@ -34,7 +34,7 @@ export class Copier {
   /** Copies one entry. A folder's copy is empty, and its owner may write to it. Returns the names of what could not be kept. */
   copy(from: string, to: string): string[] {
     const entry = lstat(from)
-    if (isFolder(entry)) calls.mkdir(encodePath(to), (entry.mode & 0o7777) | 0o700)
+    if (isFolder(entry)) calls.mkdir(to, (entry.mode & 0o7777) | 0o700)
     else if (isLink(entry)) fs.symlinkSync(fs.readlinkSync(encodePath(from), 'buffer'), encodePath(to))
     else if (isFile(entry)) withOpen(from, READ_ITSELF, source => withOpen(to, CREATE, target => this.copyContents(source, target), 0o600))
     else if (this.libc.call.mkfifo(toC(to), 0o600) !== 0) throw Object.assign(new Error('mkfifo failed'), { code: this.libc.error() })
@@ -48,7 +48,7 @@ export class Copier {
     if (had?.uid !== uid || had.gid !== gid) quietly(() => fs.lchownSync(target, uid, gid))
     for (const name of this.extendedAttributes(to).keys()) if (!wanted.has(name)) this.libc.call.removeAttribute(toC(to), toC(name))
     const dropped = [...wanted].filter(([name, value]) => this.libc.call.setAttribute(toC(to), toC(name), value, value.length, 0) !== 0)
-    if (!isLink(had)) quietly(() => calls.chmod(target, mode & 0o7777))
+    if (!isLink(had)) quietly(() => calls.chmod(to, mode & 0o7777))
     fs.lutimesSync(target, atimeMs / 1000, mtimeMs / 1000)
     const made = lstat(to)
     return [
@@ -71,12 +71,12 @@ export class Copier {
   /** Swaps two entries, in one step where the file system and the C library can. */
   exchange(one: string, other: string): void {
     if (quietly(() => this.libc.call.renameWithFlags(AT_FDCWD, toC(one), AT_FDCWD, toC(other), RENAME_EXCHANGE)) === 0) return
-    const [first, second, spare] = [one, other, `${one}-old`].map(encodePath) as [string, string, string]
-    calls.rename(second, spare)
+    const spare = `${one}-old`
+    calls.rename(other, spare)
     try {
-      calls.rename(first, second)
+      calls.rename(one, other)
     } finally {
-      calls.rename(spare, lstat(other) ? first : second)
+      calls.rename(spare, lstat(other) ? one : other)
     }
   }
 

@@ -93,7 +93,7 @@ export class DiskWriter {
     const first = copy && copy.nlink > 1 ? this.firstNames.get(copy.ino) : undefined
     try {
       disk.at(draft, target => {
-        if (lstat(target)) quietly(() => calls.unlink(encodePath(target)))
+        if (lstat(target)) quietly(() => calls.unlink(target))
         if (first !== undefined) disk.at(first, source => fs.linkSync(encodePath(source), encodePath(target)))
         else this.warnOfDropped(path, copier.copy(disk.upperPath(path), target))
       })
@@ -190,7 +190,7 @@ export class DiskWriter {
   }
 
   private remove(path: string, isEmptyFolder = false): void {
-    this.disk.at(path, target => (isEmptyFolder ? calls.rmdir : calls.unlink)(encodePath(target)))
+    this.disk.at(path, target => (isEmptyFolder ? calls.rmdir : calls.unlink)(target))
   }
 
   private unusedName(wanted: string, tries = 1): string {

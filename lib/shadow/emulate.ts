@@ -43,7 +43,7 @@ export class Emulator {
     const top = uid === 0 ? undefined : copyOver(this.shadow, path)?.path
     if (top === undefined) return
     // Setting the mode that an entry already has makes the overlay copy it.
-    const copyUp = (part: string): void => calls.chmod(encodePath(part), (lstat(part)?.mode ?? 0) & 0o7777)
+    const copyUp = (part: string): void => calls.chmod(part, (lstat(part)?.mode ?? 0) & 0o7777)
     const belowTop = upwards(path).filter(above => above.length > top.length)
     for (const part of belowTop.reverse()) {
       const [entry, upper] = [lstat(part), this.disk.upperPath(part)]
@@ -103,7 +103,7 @@ export class Emulator {
         moved.push(name)
       }
       this.copier.copyAttributes(from, to)
-      calls.rmdir(encodePath(from))
+      calls.rmdir(from)
       return 0
     } finally {
       if (lstat(from)) this.moveBack(moved, from, to, wasThere)
@@ -114,14 +114,14 @@ export class Emulator {
   private moveBack(names: string[], from: string, to: string, keepsTarget: boolean): void {
     for (const name of names) quietly(() => this.move(join(to, name), join(from, name)))
     this.isHalfDone ||= list(to).length > 0
-    if (!keepsTarget) quietly(() => calls.rmdir(encodePath(to)))
+    if (!keepsTarget) quietly(() => calls.rmdir(to))
   }
 
   private moveByCopy(from: string, to: string): number {
     // A process that has the file open would go on writing to the original, and a socket has no contents to copy.
     if (isSocket(lstat(from)) || this.copier.isOpenForWriting(from)) return EXDEV
     // What the move replaces can't be brought back, so a source that can't be removed has to fail it first.
-    calls.access(encodePath(dirname(from)), constants.W_OK)
+    calls.access(dirname(from), constants.W_OK)
     const [draft, replaces] = [join(dirname(to), `.writefence-${pid}-draft`), lstat(to) !== undefined]
     try {
       this.copier.copy(from, draft)
@@ -130,7 +130,7 @@ export class Emulator {
       removeTree(draft)
     }
     try {
-      calls.unlink(encodePath(from))
+      calls.unlink(from)
       return 0
     } finally {
       if (lstat(from)) removeTree(to)

@@ -7,7 +7,6 @@ import { resolve } from '../policy/resolve.js'
 import { isShadowed, type RunSettings, type ShadowMounts } from '../protocol/run.js'
 import { quoted, SetupError } from '../settings/error.js'
 import { fs, quietly, realEnv } from '../system/builtins.js'
-import { encodePath } from '../system/bytes.js'
 import { fstat, isFile, isFolder, list, lstat, O_PATH, readlink, readText, withOpen } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { isWithin, join } from '../system/paths.js'
@@ -65,7 +64,7 @@ export function mountCopies(libc: Libc, judge: Judge<RunSettings>, runFolder: st
   return shadow
 }
 
-const openPath = (path: string): number => calls.open(encodePath(path), O_PATH, 0)
+const openPath = (path: string): number => calls.open(path, O_PATH, 0)
 
 /** On a write, an overlay copies the folders above the file. Only root can do that for another user's folders. */
 const canCopyUp = (realFd: number): boolean => [0, fstat(realFd)?.uid].includes(process.geteuid?.())
@@ -74,7 +73,7 @@ function mountStore(libc: Libc, path: string): number {
   const size = realEnv[SIZE_VARIABLE]?.trim() || '50%'
   if (!/^[1-9]\d*[kmg%]$/i.test(size))
     throw new SetupError(SIZE_VARIABLE, `it can't be ${quoted(size)}. Give a size such as 512m, 2g or 25%.`)
-  calls.mkdir(encodePath(path), 0o700)
+  calls.mkdir(path, 0o700)
   if (libc.call.mount('writefence', toC(path), 'tmpfs', 0, `mode=700,size=${size}`) !== 0)
     throw new Unavailable(`the kernel refused a mount (${libc.error()}). ${howToAllowMounts()}`)
   return openPath(path)
@@ -84,7 +83,7 @@ function detachStore(libc: Libc, { storeFd }: ShadowMounts, path: string): void 
   // If the temp folder was mounted again to keep it real, the store is mounted twice.
   libc.call.unmount(toC(path), MNT_DETACH)
   libc.call.unmount(behind(storeFd), MNT_DETACH)
-  quietly(() => calls.rmdir(encodePath(path)))
+  quietly(() => calls.rmdir(path))
 }
 
 function overlay(libc: Libc, shadow: ShadowMounts, path: string, realFd: number): boolean {
@@ -111,7 +110,7 @@ function reopenInCopies(libc: Libc, shadow: ShadowMounts, judge: Judge<RunSettin
         `it is open for writing on ${path}, which is protected and can't be shadowed. Close it first.`,
       )
     new Emulator(libc, shadow).copyUnmapped(path)
-    const copy = calls.open(encodePath(path), flags, 0)
+    const copy = calls.open(path, flags, 0)
     libc.call.seek(copy, Number(position), 0)
     libc.call.dup(copy, fd)
     calls.close(copy)

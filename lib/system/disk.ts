@@ -1,6 +1,6 @@
 // Looking at the disk. Most of these answer "nothing there" when they fail, since the operation that is being judged will meet the same error.
 import { constants, errorCode, pid, platform, quietly } from './builtins.js'
-import { decodePath, encodePath } from './bytes.js'
+import { decodePath } from './bytes.js'
 import { calls, type Entry } from './internals/calls.js'
 import { isWithin, join } from './paths.js'
 
@@ -28,7 +28,7 @@ export const fstat = (fd: number): Entry | undefined => quietly(() => calls.fsta
 
 /** The system would follow a link into an avoided mount, so while there is one the caller has to go name by name. */
 export function realpath(path: string): string | undefined {
-  return avoidedMounts.length > 0 ? undefined : askForPath(encoding => calls.realpath(encodePath(path), encoding))
+  return avoidedMounts.length > 0 ? undefined : askForPath(encoding => calls.realpath(path, encoding))
 }
 
 /** Like `realpath`, on Linux. It is undefined in the unusual cases too, as for a removed folder or when no descriptor is left. */
@@ -81,7 +81,7 @@ export function removeTree(path: string): void {
 }
 
 export function withOpen<Result>(path: string, flags: number, use: (fd: number) => Result, mode = 0): Result {
-  const fd = calls.open(encodePath(path), flags, mode)
+  const fd = calls.open(path, flags, mode)
   try {
     return use(fd)
   } finally {
@@ -97,7 +97,7 @@ export function writeWholeFile(path: string, contents: () => Buffer): boolean {
     return calls.write(fd, bytes) === bytes.length
   }
   const isWhole = quietly(() => withOpen(draft, constants.O_WRONLY | constants.O_CREAT | constants.O_EXCL, write, 0o644))
-  if (isWhole) quietly(() => calls.rename(encodePath(draft), encodePath(path)))
+  if (isWhole) quietly(() => calls.rename(draft, path))
   if (isWhole === false) removeTree(draft)
   return isWhole === true
 }
@@ -146,8 +146,8 @@ export const O_PATH = 0o10000000
 const STRETCH = 1300
 
 /** A file may lie deeper than the longest path that Linux accepts. Such a path is reached a stretch at a time, through descriptors. */
-function withPath<Result>(path: string, use: (reachable: string | Buffer) => Result): Result {
+function withPath<Result>(path: string, use: (reachable: string) => Result): Result {
   const cut = path.length > STRETCH && platform === 'linux' ? path.lastIndexOf('/', STRETCH) : -1
-  if (cut < STRETCH / 2) return use(encodePath(path))
+  if (cut < STRETCH / 2) return use(path)
   return withOpen(path.slice(0, cut + 1), O_PATH, fd => withPath(`/proc/self/fd/${fd}${path.slice(cut)}`, use))
 }

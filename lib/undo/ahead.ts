@@ -4,7 +4,6 @@ import { appendEvent } from '../journal/events.js'
 import { hasCoarseTimes } from '../ownership/age.js'
 import type { RunStart } from '../protocol/run.js'
 import { now } from '../system/builtins.js'
-import { encodePath } from '../system/bytes.js'
 import { isFile, isFolder, isLink, list, lstat, readlink, removeTree } from '../system/disk.js'
 import { calls, type Entry } from '../system/internals/calls.js'
 import { basename, join } from '../system/paths.js'
@@ -135,7 +134,7 @@ function copyAs(name: string, path: string, entry: Entry, shared: string): strin
   try {
     const draft = join(shared, copyInto(shared, path).copy)
     const isWhole = stampOfEntry(lstat(path)) === stampOfEntry(entry)
-    if (isWhole) calls.rename(encodePath(draft), encodePath(join(shared, name)))
+    if (isWhole) calls.rename(draft, join(shared, name))
     else removeTree(draft)
     return isWhole ? undefined : 'it changed while it was being copied'
   } catch (error) {

@@ -1,6 +1,5 @@
 // Keeps the store within its bounds of age, number and size. A run does this at its end, if it has used the store.
 import { now, quietly } from '../system/builtins.js'
-import { encodePath } from '../system/bytes.js'
 import { isPrivateFolder, list, lstat, removeTree } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { dirname, join } from '../system/paths.js'
@@ -55,7 +54,7 @@ export function tidyStore(own: StoredRun, limit: number): void {
   const items = workspaces.flatMap(workspace => itemsIn(workspace, own))
   for (const { folder } of itemsToRemove(items, limit, now())) if (folder !== own.folder) removeTree(folder)
   // These fail, as they should, unless the folder is empty.
-  for (const folder of [...workspaces, store]) quietly(() => calls.rmdir(encodePath(folder)))
+  for (const folder of [...workspaces, store]) quietly(() => calls.rmdir(folder))
 }
 
 function itemsIn(workspace: string, own: StoredRun): StoreItem[] {

@@ -43,8 +43,8 @@ export function copyInto(folder: string, source: string): Required<Pick<KeptFile
   const copy = uniqueName('copy')
   const file = join(folder, copy)
   try {
-    calls.copyFile(encodePath(source), encodePath(file))
-    calls.chmod(encodePath(file), PRIVATE_FILE)
+    calls.copyFile(source, file)
+    calls.chmod(file, PRIVATE_FILE)
     return { copy, ...describeCopy(file) }
   } catch (error) {
     removeTree(file)

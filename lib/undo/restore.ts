@@ -76,10 +76,10 @@ export class Restorer {
   /** Gives the step that changes the file. */
   private prepare(outcome: Outcome, draft: string): () => void {
     const { path, kept, stored } = outcome.file
-    const [entry, target] = [lstat(path), encodePath(path)]
+    const entry = lstat(path)
     if (isFolder(kept) && isFolder(entry)) {
       this.keep(path, entry, stored)
-      return () => calls.chmod(target, (entry.mode & 0o7777) | PRIVATE_FOLDER)
+      return () => calls.chmod(path, (entry.mode & 0o7777) | PRIVATE_FOLDER)
     }
     const isReplaceable = !entry || (!isFolder(entry) && !isFolder(kept) && this.keep(path, entry, stored))
     const hadLinks = isFile(kept) && kept.nlink > 1
@@ -90,9 +90,9 @@ export class Restorer {
     if (kept) makeDraft(draft, kept, stored)
     return () => {
       const aside = isReplaceable ? undefined : `${path}.writefence-${this.id}`
-      if (aside !== undefined) calls.rename(target, encodePath(aside))
-      if (kept) calls.rename(encodePath(draft), target)
-      else if (isReplaceable) calls.unlink(target)
+      if (aside !== undefined) calls.rename(path, aside)
+      if (kept) calls.rename(draft, path)
+      else if (isReplaceable) calls.unlink(path)
       Object.assign(outcome, { movedAside: aside, hasLostLinks: hadLinks })
     }
   }
@@ -127,15 +127,15 @@ function factsAbout({ path, kept, stored, stamp }: UndoableFile, versions: Undoa
 }
 
 function makeDraft(draft: string, kept: KeptFile, stored: StoredRun): void {
-  if (isFolder(kept)) return calls.mkdir(encodePath(draft), PRIVATE_FOLDER)
+  if (isFolder(kept)) return calls.mkdir(draft, PRIVATE_FOLDER)
   if (isLink(kept)) fs.symlinkSync(encodePath(kept.target ?? ''), encodePath(draft))
-  else calls.copyFile(encodePath(stored.copyOf(kept) ?? ''), encodePath(draft))
+  else calls.copyFile(stored.copyOf(kept) ?? '', draft)
   setAttributes(draft, kept)
 }
 
 function overwrite(path: string, kept: KeptFile, stored: StoredRun): void {
-  calls.chmod(encodePath(path), PRIVATE_FILE)
-  calls.copyFile(encodePath(stored.copyOf(kept) ?? ''), encodePath(path))
+  calls.chmod(path, PRIVATE_FILE)
+  calls.copyFile(stored.copyOf(kept) ?? '', path)
   setAttributes(path, kept)
 }
 
@@ -143,6 +143,6 @@ function setAttributes(path: string, kept: KeptFile): void {
   const target = encodePath(path)
   // Only root may give a file away.
   quietly(() => fs.lchownSync(target, kept.uid, kept.gid))
-  if (!isLink(kept)) calls.chmod(target, kept.mode & 0o7777)
+  if (!isLink(kept)) calls.chmod(path, kept.mode & 0o7777)
   fs.lutimesSync(target, kept.atimeMs / 1000, kept.mtimeMs / 1000)
 }

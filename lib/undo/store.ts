@@ -2,7 +2,7 @@
 import { append } from '../journal/run-files.js'
 import { CREATE_FLAGS } from '../policy/attempt.js'
 import { constants, errorCode, hrtime, isAlive, noPrototype, parseJson, pid, quietly, toJson } from '../system/builtins.js'
-import { encodePath, fingerprint } from '../system/bytes.js'
+import { fingerprint } from '../system/bytes.js'
 import { isFile, isPrivateFolder, list, lstat, PRIVATE_FOLDER, readOwnFile, removeTree } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { dirname, join } from '../system/paths.js'
@@ -19,7 +19,7 @@ export const uniqueName = (ending: string): string => `${pid}.${hrtime().join('.
 /** Makes a folder unless it is there, and throws if others could look into it. */
 export function makePrivateFolder(folder: string): void {
   try {
-    if (!lstat(folder)) calls.mkdir(encodePath(folder), PRIVATE_FOLDER)
+    if (!lstat(folder)) calls.mkdir(folder, PRIVATE_FOLDER)
   } catch (error) {
     if (errorCode(error) !== 'EEXIST') throw error
   }
@@ -32,7 +32,7 @@ export function writeJson(file: string, value: object, replaces = false): boolea
   try {
     const failure = append(draft, CREATE_FLAGS | constants.O_EXCL, toJson(noPrototype({ v: STORE_VERSION, ...value })))
     if (failure !== undefined) throw Object.assign(new Error(failure), { code: failure })
-    ;(replaces ? calls.rename : calls.link)(encodePath(draft), encodePath(file))
+    ;(replaces ? calls.rename : calls.link)(draft, file)
     return true
   } catch (error) {
     if (errorCode(error) === 'EEXIST') return false
@@ -96,7 +96,7 @@ export class StoredRun {
   /** Like `has`. It also notes that the path is about to change again. */
   touch(path: string): boolean {
     if (!this.has(path)) return false
-    quietly(() => calls.chmod(encodePath(this.recordFileOf(path)), TOUCHED))
+    quietly(() => calls.chmod(this.recordFileOf(path), TOUCHED))
     return true
   }
 

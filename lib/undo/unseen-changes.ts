@@ -3,7 +3,6 @@ import { PRIVATE_FILE } from '../journal/run-files.js'
 import { CREATE_FLAGS } from '../policy/attempt.js'
 import { groupOf } from '../policy/sqlite-files.js'
 import { constants, quietly } from '../system/builtins.js'
-import { encodePath } from '../system/bytes.js'
 import { isFile, isLink, lstat, removeTree, withOpen } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { join } from '../system/paths.js'
@@ -59,11 +58,10 @@ export function keepUnseenChanges(
     const [kept, source, problem] = [describe(row), sourceOf(row), problems.get(row[0])]
     setAsideLaterVersion(stored, kept.path)
     const twin = isFile(kept) ? twins.get(kept.ino) : undefined
-    if (twin)
-      add({ ...kept, ...stateOf(twin), touched: twin.touched }, file => calls.link(encodePath(stored.copyOf(twin) ?? ''), encodePath(file)))
+    if (twin) add({ ...kept, ...stateOf(twin), touched: twin.touched }, file => calls.link(stored.copyOf(twin) ?? '', file))
     else if (problem !== undefined || !isFile(kept))
       quietly(() => stored.add({ ...kept, problem, target: isLink(kept) ? source : undefined }))
-    else add(kept, file => calls.link(encodePath(join(shared, source)), encodePath(file)))
+    else add(kept, file => calls.link(join(shared, source), file))
   }
 
   if (isInventoryUnchanged || before.blobList === undefined) return
@@ -92,7 +90,7 @@ function setAsideLaterVersion(stored: StoredRun, path: string): void {
     if (seen.copy === undefined) return
     const later = new StoredRun(`${stored.folder}-later`)
     later.open({ ...(stored.info() as RunInfo), label: LATER_VERSIONS })
-    calls.link(encodePath(stored.fileCalled(seen.copy)), encodePath(later.fileCalled(seen.copy)))
+    calls.link(stored.fileCalled(seen.copy), later.fileCalled(seen.copy))
     later.add(seen)
   })
   stored.remove(seen)

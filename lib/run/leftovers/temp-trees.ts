@@ -2,7 +2,6 @@
 import { identityOf, isOlderThan } from '../../ownership/age.js'
 import type { RunStart } from '../../protocol/run.js'
 import { quietly } from '../../system/builtins.js'
-import { encodePath } from '../../system/bytes.js'
 import { isFolder, isSocket, list, lstat, realpath, removeTree, type Entry } from '../../system/disk.js'
 import { calls } from '../../system/internals/calls.js'
 import { dirname, join, upwards } from '../../system/paths.js'
@@ -68,7 +67,7 @@ export class TempTrees {
   /** Returns whether it is gone. */
   remove({ path, entries }: TempTree): boolean {
     const removeOne = ([name, entry]: TempTree['entries'][number]): boolean =>
-      quietly(() => ((isFolder(entry) ? calls.rmdir : calls.unlink)(encodePath(name)), true)) === true
+      quietly(() => ((isFolder(entry) ? calls.rmdir : calls.unlink)(name), true)) === true
     if (entries.every(removeOne)) return true
     // This also opens up read-only folders.
     removeTree(path)

@@ -1,9 +1,8 @@
 // The few file calls that the fence itself makes, out of reach of stubs, spies and mocks.
-import { constants, errorName, fs, nodeMajor, noPrototype, type Members } from '../builtins.js'
+import { apply, constants, errorName, fs, nodeMajor, noPrototype, type Members } from '../builtins.js'
+import { encodePath } from '../bytes.js'
 import { unpatched, type Callable } from '../patch.js'
 import { fsBinding } from './bindings.js'
-
-type Path = string | Buffer
 
 export interface Entry {
   dev: number
@@ -19,26 +18,27 @@ export interface Entry {
   birthtimeMs: number
 }
 
+/** A path may hold bytes that are not UTF-8, in the form that bytes.ts describes. */
 export interface Calls {
-  access(path: Path, mode: number): void
-  lstat(path: Path): Entry | undefined
+  access(path: string, mode: number): void
+  lstat(path: string): Entry | undefined
   fstat(fd: number): Entry
-  realpath(path: Path, encoding: 'utf8' | 'buffer'): Path
-  readlink(path: Path, encoding: 'utf8' | 'buffer'): Path
+  realpath(path: string, encoding: 'utf8' | 'buffer'): string | Buffer
+  readlink(path: string, encoding: 'utf8' | 'buffer'): string | Buffer
   /** Gives the names, and for each whether it is known to be a plain file. */
-  readdir(path: Path, encoding: 'utf8' | 'buffer'): [names: Path[], isFile: boolean[]]
-  open(path: Path, flags: number, mode: number): number
+  readdir(path: string, encoding: 'utf8' | 'buffer'): [names: Array<string | Buffer>, isFile: boolean[]]
+  open(path: string, flags: number, mode: number): number
   read(fd: number, into: Buffer, position: number): number
   write(fd: number, data: Buffer): number
   close(fd: number): void
   /** It clones the file where the file system can. */
-  copyFile(from: Path, to: Path): void
-  link(from: Path, to: Path): void
-  chmod(path: Path, mode: number): void
-  mkdir(path: Path, mode: number): void
-  rename(from: Path, to: Path): void
-  unlink(path: Path): void
-  rmdir(path: Path): void
+  copyFile(from: string, to: string): void
+  link(from: string, to: string): void
+  chmod(path: string, mode: number): void
+  mkdir(path: string, mode: number): void
+  rename(from: string, to: string): void
+  unlink(path: string): void
+  rmdir(path: string): void
 }
 
 // A native call with the wrong arguments aborts the process, so only releases whose signatures are tested get them.
@@ -47,12 +47,19 @@ const signaturesKnown =
 
 export const calls: Calls = fsBinding && signaturesKnown ? bindingCalls(fsBinding) : publicCalls()
 
+/** Each text among a call's arguments is a path, or the name of an encoding, which stays as it is. */
+function encodeTexts(args: unknown[]): unknown[] {
+  for (let at = 0; at < args.length; at++) if (typeof args[at] === 'string') args[at] = encodePath(args[at] as string)
+  return args
+}
+
 const UV_DIRENT_FILE = 1
 
 function bindingCalls(binding: Members): Calls {
   const native = (name: string): Callable => {
     const call = unpatched(binding[name] as Callable)
     return (...args) => {
+      encodeTexts(args)
       if ('errno' in Object.prototype) return withPlainErrors(() => call.apply(binding, args))
       // mock-fs diverts the binding for as long as this member is set.
       const mock = binding._mockedBinding
@@ -77,7 +84,7 @@ function bindingCalls(binding: Members): Calls {
     realpath: native('realpath') as Calls['realpath'],
     readlink: native('readlink') as Calls['readlink'],
     readdir: (path, encoding) => {
-      const [names, types] = readdir(path, encoding, true) as [Path[], number[]]
+      const [names, types] = readdir(path, encoding, true) as [string[], number[]]
       return [names, types.map(type => type === UV_DIRENT_FILE)]
     },
     open: native('open') as Calls['open'],
@@ -129,25 +136,26 @@ function toEntry(fields: StatFields): Entry {
 }
 
 function publicCalls(): Calls {
-  const { lstatSync, fstatSync, realpathSync, readlinkSync, readdirSync, readSync, writeSync, closeSync } = fs
-  const { openSync, copyFileSync, chmodSync, mkdirSync, unlinkSync, rmdirSync } = fs
-  return {
+  const { lstatSync, readdirSync, readSync, copyFileSync } = fs
+  const all: Calls = {
     lstat: path => lstatSync(path, { throwIfNoEntry: false }),
     access: fs.accessSync,
-    fstat: fstatSync,
-    realpath: realpathSync.native as Calls['realpath'],
-    readlink: readlinkSync as Calls['readlink'],
+    fstat: fs.fstatSync,
+    realpath: fs.realpathSync.native as Calls['realpath'],
+    readlink: fs.readlinkSync as Calls['readlink'],
     readdir: (path, encoding) => [readdirSync(path, { encoding: encoding as 'utf8' }), []],
-    open: openSync,
+    open: fs.openSync,
     read: (fd, into, position) => readSync(fd, into, 0, into.length, position),
-    write: (fd, data) => writeSync(fd, data),
-    close: closeSync,
+    write: fs.writeSync,
+    close: fs.closeSync,
     copyFile: (from, to) => copyFileSync(from, to, constants.COPYFILE_FICLONE),
     link: fs.linkSync,
-    chmod: chmodSync,
-    mkdir: mkdirSync,
+    chmod: fs.chmodSync,
+    mkdir: fs.mkdirSync,
     rename: fs.renameSync,
-    unlink: unlinkSync,
-    rmdir: rmdirSync,
+    unlink: fs.unlinkSync,
+    rmdir: fs.rmdirSync,
   }
+  const encoding = Object.entries(all).map(([name, call]) => [name, (...args: unknown[]) => apply(call as Callable, fs, encodeTexts(args))])
+  return Object.fromEntries(encoding) as Calls
 }
