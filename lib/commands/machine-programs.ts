@@ -1,24 +1,29 @@
 // The programs that change the machine or the desktop, and leave no file that a rule could protect.
 import { UNKNOWN } from './shell-words.js'
 
-/** With an empty row, the program always changes something. */
 interface MachineProgram {
   /** The options whose value is the next word. */
   withValue?: RegExp
   /** It changes something only if this matches its operands, joined by spaces. */
-  verbs?: RegExp
+  verbs?: Pattern
   /** It changes something only if this matches all its arguments, joined by spaces. It may stand beside `verbs`. */
-  changes?: RegExp
+  changes?: Pattern
   /** It changes nothing if this matches all its arguments. */
-  reads?: RegExp
+  reads?: Pattern
 }
 
-const alternatives = (list: string): string => list.trim().split(/,\s+/).join('|')
-const verbs = (list: string): RegExp => new RegExp(`^(?:${alternatives(list)})(?: |$)`, 'i')
-const anywhere = (list: string): RegExp => new RegExp(`(?:^| )(?:${alternatives(list)})(?: |$)`, 'i')
+type Pattern = Pick<RegExp, 'test'>
 
+/** Every process loads this table and few use it, so a list becomes a regular expression only when it is tried. */
+const oneOf = (start: string, list: string): Pattern => ({
+  test: text => new RegExp(`${start}(?:${list.split(/,\s+/).join('|')})(?: |$)`, 'i').test(text),
+})
+const verbs = (list: string): Pattern => oneOf('^', list)
+const anywhere = (list: string): Pattern => oneOf('(?:^| )', list)
+
+/** These change something whatever their arguments are. */
 const ALWAYS = `xdg-open gnome-open kde-open kde-open5 wslview sensible-browser x-www-browser explorer osascript pbcopy clip wl-copy
-  notify-send terminal-notifier setx`
+  notify-send terminal-notifier setx`.split(/\s+/)
 
 const POWER = { reads: anywhere('--show') }
 const CONTAINERS = {
@@ -32,7 +37,6 @@ const APT = {
 }
 
 const PROGRAMS: Record<string, MachineProgram> = {
-  ...Object.fromEntries(ALWAYS.split(/\s+/).map(name => [name, {}])),
   shutdown: POWER,
   reboot: POWER,
   halt: POWER,
@@ -89,7 +93,8 @@ const PROGRAMS: Record<string, MachineProgram> = {
 const HELP = /^(?:--help|--version|--manual|-version|-help|\/\?)$/
 const MAX_TEXT = 1000
 
-export const isMachineProgram = (name: string): boolean => Object.hasOwn(PROGRAMS, name.toLowerCase())
+export const isMachineProgram = (name: string): boolean =>
+  Object.hasOwn(PROGRAMS, name.toLowerCase()) || ALWAYS.includes(name.toLowerCase())
 
 /** `maybe` means that an argument which can't be known decides. */
 export function changesMachine(name: string, args: string[]): boolean | 'maybe' {

@@ -18,7 +18,7 @@ export function failExitIf(hasFailed: () => boolean): void {
   }
 
   const emitLast: Callable = function (...args) {
-    if (args[0] !== 'exit' || !withBuiltins(isExiting)) return apply(emit, this, args)
+    if (args[0] !== 'exit' || !isExiting()) return apply(emit, this, args)
     try {
       return apply(emit, this, args)
     } finally {

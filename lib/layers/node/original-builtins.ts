@@ -11,27 +11,24 @@ export function saveBuiltins(): WithBuiltins {
   const iterators = [[], new Map(), new Set(), ''].map(value => Object.getPrototypeOf(value[Symbol.iterator]()) as object)
   const classes = [Object, Array, Map, Set, WeakMap, String, Number, RegExp, Function]
   const owners: object[] = [Reflect, JSON, Math, ...classes, ...classes.map(({ prototype }) => prototype as object), ...iterators]
-  const saved = owners.flatMap(owner => ownKeys(owner).map(key => ({ owner, key, original: descriptorOf(owner, key) })))
+  const saved = owners.flatMap(owner =>
+    ownKeys(owner).map(key => ({ owner, key, original: getOwnPropertyDescriptor(owner, key) as PropertyDescriptor })),
+  )
 
   // Until the originals are back, this can use neither an iterator nor a method of arrays.
   const runFrom = <Result>(first: number, action: () => Result): Result => {
     for (let at = first; at < saved.length; at++) {
       const { owner, key, original } = saved[at] as (typeof saved)[number]
-      const current = descriptorOf(owner, key)
-      if (typeof original?.value !== 'function' || !current || current.value === original.value) continue
+      const current = getOwnPropertyDescriptor(owner, key)
+      if (!current || current.value === original.value || typeof noPrototype(original).value !== 'function') continue
       defineProperty(owner, key, original)
       try {
         return runFrom(at + 1, action)
       } finally {
-        defineProperty(owner, key, current)
+        defineProperty(owner, key, noPrototype(current))
       }
     }
     return action()
   }
   return action => runFrom(0, action)
-}
-
-function descriptorOf(owner: object, key: PropertyKey): PropertyDescriptor | undefined {
-  const descriptor = getOwnPropertyDescriptor(owner, key)
-  return descriptor && noPrototype(descriptor)
 }

@@ -51,7 +51,7 @@ export function deliveryOf(binding: Members, last: unknown): 'promise' | 'callba
 }
 
 /** Whether the process is really on its way out. A program can emit `exit` by hand. */
-export const isExiting = (): boolean => Reflect.get(process, '_exiting') !== false
+export const isExiting = (): boolean => (process as { _exiting?: boolean })._exiting !== false
 
 /** The channel to the parent, if this process was forked. */
 export const ipcChannel = (): { fd: number; readStop(): void } | undefined =>
