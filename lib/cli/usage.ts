@@ -2,7 +2,7 @@ import { parseArgs, type ParseArgsConfig } from 'node:util'
 import { resolve } from '../policy/resolve.js'
 import { closestWord, quoted, SetupError } from '../settings/error.js'
 import { loadSettings, type Settings } from '../settings/settings.js'
-import { checkSource } from '../settings/source.js'
+import { checkSource, KEYS } from '../settings/source.js'
 import { printOutput } from '../system/output.js'
 
 type Options = NonNullable<ParseArgsConfig['options']>
@@ -71,26 +71,10 @@ export function parseCommandLine(args: string[], subcommand: Subcommand): { valu
   }
 }
 
-/** The settings whose value is that of a flag, as it was given. */
-const PLAIN_SETTINGS = [
-  'mode',
-  'network',
-  'programs',
-  'leftovers',
-  'deny',
-  'allow',
-  'quiet',
-  'disposable',
-  'home',
-  'log',
-  'reads',
-  'verify',
-  'kernel',
-]
 const flagOf = (setting = ''): string => (setting === 'quiet' ? 'quiet-rule' : setting)
 
 export function settingsFrom(values: Values): Settings {
-  const plain = Object.fromEntries(PLAIN_SETTINGS.map(setting => [setting, values[flagOf(setting)]]))
+  const plain = Object.fromEntries(KEYS.map(setting => [setting, values[flagOf(setting)]]))
   const redirect = values.redirect === undefined ? undefined : Object.fromEntries((values.redirect as string[]).map(splitRedirect))
   const defaults = values['no-defaults'] ? false : values.defaults
   const undo = values['no-undo'] ? false : undefined

@@ -4,7 +4,7 @@ import type { Environment } from '../protocol/environment.js'
 import { builtin, quietly } from '../system/builtins.js'
 import { absolute, basename, dirname, isAbsolute, isWithin, join } from '../system/paths.js'
 import { readSettingsFile, SETTINGS_FILE, settingsIn, stampOfSettings } from './files.js'
-import { variableSource, type Choices, type ListKey, type SettingsSource, type SettingText } from './source.js'
+import { CHOICES, LISTS, variableSource, type Choices, type ListKey, type SettingsSource, type SettingText } from './source.js'
 import { findWorkspace, type Workspace } from './workspace.js'
 
 /** The variables, working folder and homes that the root has when it starts. */
@@ -52,22 +52,16 @@ export function loadSettings(env: Environment, overrides: Overrides = {}): Setti
   const everySource = [...flagsAndVariables, ...files.map(file => file.values)]
   const strongest = <Key extends keyof SettingsSource>(key: Key): SettingsSource[Key] =>
     strongestFirst.find(values => values[key] !== undefined)?.[key]
+  const defaults = strongest('defaults') ?? true
+  // Without the built-in rules, databases and programs are not looked at unless the settings ask for it.
+  const defaultOf = (key: keyof Choices): string => (!defaults && (key === 'network' || key === 'programs') ? 'ignore' : CHOICES[key][0])
+  const choices = (Object.keys(CHOICES) as Array<keyof Choices>).map(key => [key, strongest(key) ?? defaultOf(key)])
+  const lists = LISTS.map(key => [key, everySource.flatMap(values => values[key] ?? [])])
   return {
-    mode: strongest('mode') ?? 'strict',
-    reads: strongest('reads') ?? 'ignore',
-    verify: strongest('verify') ?? 'fail',
-    kernel: strongest('kernel') ?? 'auto',
-    defaults: strongest('defaults') ?? true,
-    network: strongest('network') ?? (strongest('defaults') === false ? 'ignore' : 'report'),
-    programs: strongest('programs') ?? (strongest('defaults') === false ? 'ignore' : 'report'),
-    leftovers: strongest('leftovers') ?? 'keep',
-    home: strongest('home') ?? 'real',
+    ...(Object.fromEntries([...choices, ...lists]) as Pick<Settings, keyof Choices | ListKey>),
+    defaults,
     undo: strongest('undo') ?? true,
-    quiet: everySource.flatMap(values => values.quiet ?? []),
-    disposable: everySource.flatMap(values => values.disposable ?? []),
     log: strongest('log') ?? undefined,
-    deny: everySource.flatMap(values => values.deny ?? []),
-    allow: everySource.flatMap(values => values.allow ?? []),
     redirect: new Map(strongestFirst.toReversed().flatMap(values => [...(values.redirect ?? [])])),
     launch,
     workspace,

@@ -3,6 +3,7 @@ import type { Environment } from '../protocol/environment.js'
 import { path } from '../system/builtins.js'
 import { closestWord, quoted, SetupError } from './error.js'
 
+/** The first value of each is its default. */
 export const CHOICES = {
   mode: ['strict', 'audit', 'shadow'],
   home: ['real', 'scratch'],
@@ -18,21 +19,7 @@ export const CHOICES = {
 export const LISTS = ['deny', 'allow', 'quiet', 'disposable'] as const
 export type ListKey = (typeof LISTS)[number]
 
-export const KEYS = [
-  'mode',
-  ...LISTS,
-  'defaults',
-  'home',
-  'network',
-  'programs',
-  'leftovers',
-  'log',
-  'reads',
-  'verify',
-  'redirect',
-  'undo',
-  'kernel',
-] as const
+export const KEYS = [...(Object.keys(CHOICES) as Array<keyof Choices>), ...LISTS, 'defaults', 'log', 'redirect', 'undo'] as const
 type Key = (typeof KEYS)[number]
 
 const YES: unknown[] = [true, 1, 'true', '1', 'yes', 'on']
