@@ -4,6 +4,7 @@ import type { Fence, TestFailures } from '../protocol/fence.js'
 import { DENIED } from '../protocol/record.js'
 import { printable } from '../report/escape.js'
 import { describeViolation } from '../report/wording.js'
+import { getOrAdd } from '../system/maps.js'
 import { isDependency, pickSites, sitesIn } from '../system/sites.js'
 import type { LogRecord } from '../types.js'
 
@@ -51,7 +52,7 @@ export class GuiltyTests implements TestFailures {
   /** In audit and shadow modes a write that went ahead fails nothing. */
   private catchUp(): void {
     for (const record of this.own.readNew(this.fence.token).filter(({ action }) => action === 'blocked')) {
-      if (!this.byTest.get(record.testId)?.push(record)) this.byTest.set(record.testId, [record])
+      getOrAdd(this.byTest, record.testId, () => []).push(record)
       this.uncharged.add(record)
     }
   }

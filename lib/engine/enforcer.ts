@@ -10,6 +10,7 @@ import type { Format } from '../protocol/record.js'
 import { watchesNetwork, type RunHeader } from '../protocol/run.js'
 import { headersIn, runsIn } from '../protocol/token.js'
 import { errorCode, noPrototype, now } from '../system/builtins.js'
+import { getOrAdd } from '../system/maps.js'
 import { basename, dirname, join } from '../system/paths.js'
 import { processOf } from '../system/processes.js'
 import { keepAhead } from '../undo/ahead.js'
@@ -189,7 +190,7 @@ export class Enforcer {
   }
 
   private keeperOf(judge: Judge): Keeper {
-    return this.keepers.get(judge) ?? (this.keepers.set(judge, keeperOf(judge)).get(judge) as Keeper)
+    return getOrAdd(this.keepers, judge, () => keeperOf(judge))
   }
 
   /** The folder's name is known only when the call has ended, and no other process can know it by then. */

@@ -1,5 +1,6 @@
 import { headersIn } from '../protocol/token.js'
 import { pid } from '../system/builtins.js'
+import { getOrAdd } from '../system/maps.js'
 import type { LogRecord } from '../types.js'
 import { LineReader, recordReader } from './reader.js'
 import { readRunFile } from './run-files.js'
@@ -15,13 +16,11 @@ export class OwnViolations {
     const found: LogRecord[] = []
     // An attempt that violates two nested runs has a record in each. It is given once, as the innermost run saw it.
     for (const run of token === undefined ? [] : headersIn(token).reverse()) {
-      const reader = this.readers.get(run.id) ?? recordReader()
-      this.readers.set(run.id, reader)
+      const reader = getOrAdd(this.readers, run.id, recordReader)
       readRunFile(run, 'journal', reader, record => {
         if (!record.violation || (record.pid !== top && !record.parents?.includes(top))) return
         const key = [record.pid, record.op, record.path, record.stack].join('\0')
-        if (!this.runOf.has(key)) this.runOf.set(key, run.id)
-        if (this.runOf.get(key) === run.id) found.push(record)
+        if (getOrAdd(this.runOf, key, () => run.id) === run.id) found.push(record)
       })
     }
     return found

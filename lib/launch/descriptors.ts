@@ -2,7 +2,7 @@ import type * as Inspector from 'node:inspector'
 import { fstat, isFile, list, readlink } from '../system/disk.js'
 import { ipcChannel } from '../system/internals/bindings.js'
 import { builtin, platform, realEnv, windows } from '../system/builtins.js'
-import { environmentOf } from '../system/processes.js'
+import { environmentOf, openPaths } from '../system/processes.js'
 
 /**
  * Lists the descriptors above 2 that this process was started with. Node marks them all close-on-exec, so they are
@@ -13,9 +13,8 @@ export function inheritedDescriptors(): number[] {
   const open = list(platform === 'linux' ? '/proc/self/fd' : '/dev/fd').map(Number)
   if (platform !== 'linux') return open.filter(fd => fd > 2 && isFile(fstat(fd)))
   const targets = open.map(fd => (fd > 2 ? readlink(`/proc/self/fd/${fd}`) : undefined))
-  let parentsTargets: Array<string | undefined> | undefined
-  const parentHas = (target: string): boolean =>
-    (parentsTargets ??= list(`/proc/${process.ppid}/fd`).map(fd => readlink(`/proc/${process.ppid}/fd/${fd}`))).includes(target)
+  let ofParent: string[] | undefined
+  const parentHas = (target: string): boolean => (ofParent ??= openPaths(process.ppid)).includes(target)
   return open.filter((_, index) => {
     const target = targets[index]
     if (target === undefined) return false

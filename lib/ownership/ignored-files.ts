@@ -1,9 +1,9 @@
 // Tells which files git ignores. As with tracked files, git is asked when an answer is first needed, and the run shares its answer.
 import type { RunStart } from '../protocol/run.js'
 import { encodePath } from '../system/bytes.js'
-import { list, readOwnFile, writeWholeFile } from '../system/disk.js'
+import { pathsInside, readOwnFile, writeWholeFile } from '../system/disk.js'
 import { askGitWithCleanEnv, splitAtNul } from '../system/git.js'
-import { absolute, dirname, join, upwards } from '../system/paths.js'
+import { absolute, dirname, upwards } from '../system/paths.js'
 
 export class IgnoredFiles {
   /** A folder in which all is ignored stands for what it holds. */
@@ -27,7 +27,7 @@ export class IgnoredFiles {
   askGitAbout(path: string): boolean {
     const { gitTop, searchPath } = this.start
     if (gitTop === undefined || this.newPaths.has(path)) return this.newPaths.get(path) ?? true
-    const paths = [path, ...list(dirname(path)).map(name => join(dirname(path), name))]
+    const paths = [path, ...pathsInside(dirname(path))]
     const answer = askGitWithCleanEnv(
       gitTop,
       searchPath,

@@ -4,9 +4,9 @@ import { appendEvent, readEvents } from '../journal/events.js'
 import { reachRunFile } from '../journal/run-files.js'
 import type { InventoryEvent } from '../protocol/events.js'
 import type { RunHeader } from '../protocol/run.js'
-import { isFolder, list, lstat } from '../system/disk.js'
+import { isFolder, lstat, pathsInside } from '../system/disk.js'
 import type { Entry } from '../system/internals/calls.js'
-import { join } from '../system/paths.js'
+import { basename } from '../system/paths.js'
 import { holdsOnlyOutputs, type Inventory, type Lookups } from './owner.js'
 import { keyOf, type Ownership } from './state.js'
 
@@ -25,13 +25,12 @@ export function listFolders(tops: string[], state: Ownership, isSkipped: (folder
   const { entries, skipped }: Omit<FolderListing, 'isWhole'> = { entries: [], skipped: [] }
   const queue = [...tops]
   for (const folder of queue) {
-    for (const name of list(folder)) {
+    for (const path of pathsInside(folder)) {
       if (entries.length === INVENTORY_BOUND) return { entries, skipped, isWhole: false }
-      const path = join(folder, name)
       const entry = lstat(path)
       if (!entry || state.made.get(keyOf(state, path))) continue
       entries.push([path, entry])
-      if (isFolder(entry) && name !== '.git') (isSkipped(path) ? skipped : queue).push(path)
+      if (isFolder(entry) && basename(path) !== '.git') (isSkipped(path) ? skipped : queue).push(path)
     }
   }
   return { entries, skipped, isWhole: true }

@@ -2,8 +2,8 @@
 import type { ServerOwner } from '../policy/services.js'
 import type { RunHeader } from '../protocol/run.js'
 import { holdsRun } from '../protocol/token.js'
-import { list, readlink, readText } from '../system/disk.js'
-import { allProcesses, lineage, processState, startedBefore } from '../system/processes.js'
+import { readText } from '../system/disk.js'
+import { allProcesses, lineage, openPaths, processState, startedBefore } from '../system/processes.js'
 
 /** These programs listen on the ports that containers publish, or are the parents of containers' processes. */
 const CONTAINER_ENGINE = /^(?:docker|com\.docker|containerd|conmon|podman|rootless|slirp4netns|pasta|passt|gvproxy|vpnkit)/
@@ -33,7 +33,7 @@ export function ownerAmong(members: ProcessFacts[], hasKernelLayer: boolean): Se
 
 /** The process that holds a socket, and its ancestors. */
 export function processesBehind(inode: string, { id, start: { first } }: RunHeader): ProcessFacts[] {
-  const holds = (pid: number): boolean => list(`/proc/${pid}/fd`).some(fd => readlink(`/proc/${pid}/fd/${fd}`) === `socket:[${inode}]`)
+  const holds = (pid: number): boolean => openPaths(pid).includes(`socket:[${inode}]`)
   // The newest processes are the likeliest.
   const holder = allProcesses()
     .sort((a, b) => b - a)

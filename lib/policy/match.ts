@@ -1,3 +1,4 @@
+import { getOrAdd } from '../system/maps.js'
 import { toKey } from '../system/paths.js'
 import { baseOf, type Pattern, type Rule } from './rules.js'
 
@@ -68,7 +69,7 @@ export class RuleIndex {
     const matcher = { rule, pattern, base: this.key(baseOf(pattern)), hint: this.fold ? hint.toLowerCase() : hint, regex: undefined }
     this.matchers.push(matcher)
     this.longestBase = Math.max(this.longestBase, matcher.base.length)
-    if (!this.byBase.get(matcher.base)?.push(matcher)) this.byBase.set(matcher.base, [matcher])
+    getOrAdd(this.byBase, matcher.base, () => []).push(matcher)
   }
 }
 

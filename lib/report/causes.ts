@@ -1,5 +1,5 @@
 // Puts the records that have one cause together, so that each cause is shown once, however many tests hit it.
-import { groupBy } from '../system/lists.js'
+import { groupBy } from '../system/maps.js'
 import { isDependency, withoutColumn } from '../system/sites.js'
 import { programOf, type Culprit } from './culprit.js'
 import type { Cause, Origin, RecordGroups } from './groups.js'

@@ -4,6 +4,7 @@ import { databaseOf } from '../policy/sqlite-files.js'
 import { isUrl } from '../policy/urls.js'
 import { ruleForPath } from '../settings/escape.js'
 import { windows } from '../system/builtins.js'
+import { indexBy } from '../system/maps.js'
 import { absolute, isAbsolute, relative, shorten } from '../system/paths.js'
 import type { Group } from './groups.js'
 import { parseTempName, withAnyId, withAnyIdOrTime } from './temp-names.js'
@@ -25,10 +26,8 @@ export function suggestAllow(groups: Group[], cwd: string, home: string | undefi
   const folderFor = wholeFolders(writes)
   const perGroup = writes.map(group => rulesFor({ ...group, tree: folderFor.get(group) ?? group.tree }, cwd, home).map(withAnyId))
   const rules = new Set(perGroup.flat())
-  const counts = new Map<string, number>()
-  for (const first of new Set(perGroup.map(([rule = '']) => rule))) counts.set(folderOf(first), (counts.get(folderOf(first)) ?? 0) + 1)
-  for (const [folder, count] of counts)
-    if (count > MANY_FILES && (isUrl(folder) ? REQUEST_PATH.test(folder) : !SHARED_FOLDER.test(folder) && !folder.endsWith('/')))
+  for (const [folder, { length }] of indexBy(new Set(perGroup.map(([rule = '']) => rule)), folderOf))
+    if (length > MANY_FILES && (isUrl(folder) ? REQUEST_PATH.test(folder) : !SHARED_FOLDER.test(folder) && !folder.endsWith('/')))
       rules.add(folder)
   const isCovered = (rule: string): boolean => folderOf(rule) !== '' && (rules.has(folderOf(rule)) || isCovered(folderOf(rule)))
   return [...rules].filter(rule => !isCovered(rule) && !rules.has(databaseOf(rule) ?? '\0')).sort()

@@ -1,6 +1,6 @@
 // Puts grouped records into words, for every format.
 import { isUrl } from '../policy/urls.js'
-import { groupBy } from '../system/lists.js'
+import { groupBy } from '../system/maps.js'
 import { absolute, basename, dirname, isWithin, join, shorten, upwards } from '../system/paths.js'
 import { withoutColumn } from '../system/sites.js'
 import type { LogRecord } from '../types.js'

@@ -3,7 +3,7 @@ import { readEvents } from '../journal/events.js'
 import { isSurelyOlderThan } from '../ownership/age.js'
 import type { RunHeader } from '../protocol/run.js'
 import { quietly } from '../system/builtins.js'
-import { isFile, isFolder, list, lstat } from '../system/disk.js'
+import { isFile, isFolder, list, lstat, pathsInside } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { join } from '../system/paths.js'
 import { firstFew } from '../system/text.js'
@@ -18,7 +18,7 @@ export function saveMovedFiles(runFolder: string, lowersBirth: boolean, takesAll
   const start = { started: lstat(runFolder)?.birthtimeMs ?? 0, lowersBirth }
   const olderIn = (path: string): string[] => {
     const entry = lstat(path)
-    if (isFolder(entry)) return list(path).flatMap(name => olderIn(join(path, name)))
+    if (isFolder(entry)) return pathsInside(path).flatMap(olderIn)
     return isFile(entry) && entry.nlink === 1 && (takesAll || isSurelyOlderThan(entry, start)) ? [path] : []
   }
   const found = list(runFolder).flatMap(name => (name === 'home' || name.startsWith('copy-') ? olderIn(join(runFolder, name)) : []))

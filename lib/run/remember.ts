@@ -16,7 +16,7 @@ import type { Settings } from '../settings/settings.js'
 import { RealDisk } from '../shadow/real-disk.js'
 import { isVersionOf, touchesIn } from '../shadow/touches.js'
 import { fingerprint } from '../system/bytes.js'
-import { isFolder, isLink, list, lstat, type Entry } from '../system/disk.js'
+import { isFolder, isLink, list, lstat, pathsInside, type Entry } from '../system/disk.js'
 import { gitFolders, gitIgnored } from '../system/git.js'
 import { basename, join } from '../system/paths.js'
 import { usableTempFolders } from './folder.js'
@@ -87,13 +87,15 @@ function madeUnseen(run: RunHeader, history: History, changes: Inventory): Array
     if (before) return stampHolds(history.lookups.rememberedStamp(path) ?? '', before) && wasRunning(entry.ctimeMs)
     return !isOlderThan(entry, run.start) && wasRunning(bornAt(entry))
   }
-  const inside = (folder: string): string[] => list(folder).map(name => join(folder, name))
   const hasNewNames = (folder: string): boolean =>
     (lstat(folder)?.ctimeMs ?? 0) >= started && basename(folder) !== '.git' && !holdsOnlyOutputs(state, folder, history.lookups)
-  const candidates = [...new Set([...changes.folders.filter(hasNewNames).flatMap(inside), ...changes.files.keys()])].filter(mayBeTheirs)
+  const candidates = [...new Set([...changes.folders.filter(hasNewNames).flatMap(pathsInside), ...changes.files.keys()])].filter(
+    mayBeTheirs,
+  )
   // The user may have made something meanwhile too, so it has to look like a build's work.
   const paths = ((gitTop && gitIgnored(gitTop, candidates)) || []).filter(path => changes.files.has(path) || isBuildOutput(path, workspace))
-  for (const path of paths) if (paths.length <= MAX_REMEMBERED && isFolder(lstat(path))) paths.push(...inside(path).filter(mayBeTheirs))
+  for (const path of paths)
+    if (paths.length <= MAX_REMEMBERED && isFolder(lstat(path))) paths.push(...pathsInside(path).filter(mayBeTheirs))
   return paths.flatMap((path): Array<[string, Entry]> => (lstat(path) ? [[path, lstat(path) as Entry]] : []))
 }
 

@@ -22,10 +22,10 @@ import { LIMITS } from '../settings/limits.js'
 import type { Settings } from '../settings/settings.js'
 import type { SettingText } from '../settings/source.js'
 import { constants, errorCode, execPath, now, path, pause, pid } from '../system/builtins.js'
-import { isFile, list, lstat } from '../system/disk.js'
+import { isFile, lstat, pathsInside } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { printError } from '../system/output.js'
-import { basename, dirname, join } from '../system/paths.js'
+import { basename, dirname } from '../system/paths.js'
 import { createRunFolder, removeRunFolder } from './folder.js'
 import { makeCopies, possibleRedirects } from './redirect.js'
 import { lowersBirth, runSettingsOf } from './run-settings.js'
@@ -146,13 +146,7 @@ function awaitNewSecond({ workspace, launch }: Settings): boolean {
   const folder = workspace.root ?? launch.cwd
   const isCoarse = (path: string): boolean => hasCoarseTimes(lstat(path) ?? { ctimeMs: 1 })
   // One time may be a whole second by chance.
-  if (
-    !isCoarse(folder) ||
-    !list(folder)
-      .slice(0, 3)
-      .every(name => isCoarse(join(folder, name)))
-  )
-    return false
+  if (!isCoarse(folder) || !pathsInside(folder).slice(0, 3).every(isCoarse)) return false
   pause(1020 - (now() % 1000))
   return true
 }

@@ -7,6 +7,7 @@ import type { Settings } from '../settings/settings.js'
 import { RealDisk } from '../shadow/real-disk.js'
 import { now, pid } from '../system/builtins.js'
 import { isFolder, isPrivateFolder, lstat } from '../system/disk.js'
+import { indexBy } from '../system/maps.js'
 import { dirname, join, shorten } from '../system/paths.js'
 import { firstFew } from '../system/text.js'
 import { tidyStore } from '../undo/bounds.js'
@@ -79,8 +80,8 @@ export function endKeeping(run: RunHeader, { progress, unseen = [], isInventoryU
       problems.set(event.path, event.problem)
   for (const { path, kept, isNew } of changed) if (isNew && kept?.problem !== undefined) problems.set(path, kept.problem)
 
-  const warnings = [...new Set(problems.values())].map(problem => {
-    const paths = [...problems].flatMap(([path, why]) => (why === problem ? shorten(path, run.project, run.launch.homes[0]) : []))
+  const warnings = [...indexBy(problems.keys(), path => problems.get(path))].map(([problem, all]) => {
+    const paths = all.map(path => shorten(path, run.project, run.launch.homes[0]))
     return `\`writefence undo\` can't put back ${firstFew(paths, MAX_NAMED)}, which ${paths.length === 1 ? 'was' : 'were'} not kept: ${problem}`
   })
   if (isLost)

@@ -8,7 +8,7 @@ import type { Change } from '../protocol/record.js'
 import type { RunHeader } from '../protocol/run.js'
 import { outputFiles } from '../settings/defaults.js'
 import type { Settings } from '../settings/settings.js'
-import { isFolder, list, lstat, type Entry } from '../system/disk.js'
+import { isFolder, lstat, pathsInside, type Entry } from '../system/disk.js'
 import { gitSetUp } from '../system/git.js'
 import { join, shorten, upwards } from '../system/paths.js'
 
@@ -26,7 +26,7 @@ export function takeBaseline(found: Listing | undefined, { defaults, workspace, 
   const { files: gitFiles, hookFolders: hooks } = defaults ? gitSetUp(workspace.gitTop, launch.homes) : { files: [], hookFolders: [] }
   const tops = defaults ? [workspace.root, workspace.package].filter(top => top !== undefined) : []
   const files = [...gitFiles, ...tops.map(top => join(top, '.env'))]
-  const watched = [...new Set([...files.map(file => resolve(file, true).path), ...hooks.flatMap(inside)])]
+  const watched = [...new Set([...files.map(file => resolve(file, true).path), ...hooks.flatMap(pathsInside)])]
   const entries = [...watched.map((path): Baseline['entries'][number] => [path, lstat(path)]), ...(found?.entries ?? [])]
   return { entries, unlisted: found?.unlisted.map(({ folder }) => folder), hooks }
 }
@@ -40,15 +40,13 @@ export function shortfallsOf(listing: Listing | undefined, project: string): str
   )
 }
 
-const inside = (folder: string): string[] => list(folder).map(name => join(folder, name))
-
 /** `warn` is called if a folder could be listed before the run, and can't be now. */
 export function findChanges(baseline: Baseline, run: RunHeader, policy: () => Policy, warn: (listing: Listing) => void): Change[] {
   let setAgain: Set<string> | undefined
   const wasSetAgain = (path: string): boolean =>
     (setAgain ??= new Set(readEvents(run, 'ledger').flatMap(event => (event.type === 'set-again' ? event.path : [])))).has(path)
   const before = new Map(baseline.entries)
-  for (const path of baseline.hooks.flatMap(inside)) if (!before.has(path)) before.set(path, undefined)
+  for (const path of baseline.hooks.flatMap(pathsInside)) if (!before.has(path)) before.set(path, undefined)
   const current = baseline.unlisted ? listAgain(new Set(baseline.unlisted), policy(), run.launch.homes, warn) : []
   for (const path of current) if (!before.has(path)) before.set(path, undefined)
   const changes = [...before].flatMap(([path, old]) => {

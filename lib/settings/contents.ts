@@ -1,6 +1,6 @@
 // Guesses from names whether something that git ignores is live data or a tool's output. In doubt it says neither.
 import { isBuiltFile } from '../ownership/outputs.js'
-import { isFolder, list, lstat } from '../system/disk.js'
+import { isFolder, lstat, pathsInside } from '../system/disk.js'
 import { basename, join, shorten } from '../system/paths.js'
 
 export const DATABASE = /\.(?:db|db3|sqlite3?|duckdb|rdb|ldb|mdb|realm|nedb)$/i
@@ -19,12 +19,7 @@ function filesAt(path: string): string[] {
   for (const one of queue) {
     const entry = lstat(one)
     if (entry && (!isFolder(entry) || basename(one) === '.git')) files.push(one)
-    else if (basename(one) !== 'node_modules')
-      queue.push(
-        ...list(one)
-          .slice(0, MAX_LOOKED_AT - queue.length)
-          .map(name => join(one, name)),
-      )
+    else if (basename(one) !== 'node_modules') queue.push(...pathsInside(one).slice(0, MAX_LOOKED_AT - queue.length))
   }
   return files
 }

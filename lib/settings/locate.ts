@@ -2,6 +2,7 @@ import { resolve } from '../policy/resolve.js'
 import { baseOf, type Pattern, type Rule } from '../policy/rules.js'
 import { windows } from '../system/builtins.js'
 import { isFolder, isLink, lstat, sameInode, type Entry } from '../system/disk.js'
+import { getOrAdd } from '../system/maps.js'
 import { basename, dirname, join } from '../system/paths.js'
 
 interface Location {
@@ -35,9 +36,7 @@ export class Locator {
   }
 
   private lookUp(path: string): Location {
-    let location = this.known.get(path)
-    if (!location) this.known.set(path, (location = this.inspect(path)))
-    return location
+    return getOrAdd(this.known, path, () => this.inspect(path))
   }
 
   private inspect(path: string): Location {

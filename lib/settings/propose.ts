@@ -1,6 +1,6 @@
 // Proposes rules: `deny` for what looks like live state, and `disposable` for outputs.
 import { isBuiltFile, outputKind } from '../ownership/outputs.js'
-import { isFolder, list, lstat } from '../system/disk.js'
+import { isFolder, lstat, pathsInside } from '../system/disk.js'
 import { askGit } from '../system/git.js'
 import { basename, dirname, isWithin, join, shorten, upwards } from '../system/paths.js'
 import { DATABASE, holdsLiveData, holdsNoFile, isBuildOutput, liveDataIn, STATE, STATE_FOLDER } from './contents.js'
@@ -24,7 +24,7 @@ export function proposeDeny({ launch: { cwd, homes }, workspace }: Settings, out
       .some(name => NOT_STATE.test(name))
   let visited = 0
   const filesIn = (folder: string, depth: number): string[] =>
-    (depth === 0 ? [] : list(folder).map(name => join(folder, name)))
+    (depth === 0 ? [] : pathsInside(folder))
       .filter(path => visited++ < BOUND && isCandidate(path))
       .flatMap(path => (isFolder(lstat(path)) ? filesIn(path, depth - 1) : path))
   const looksLive = (path: string): boolean => {

@@ -3,7 +3,7 @@ import type { Policy } from '../policy/policy.js'
 import { resolve } from '../policy/resolve.js'
 import { baseOf, isUsers, type Rule } from '../policy/rules.js'
 import type { RunSettings } from '../protocol/run.js'
-import { isFolder, isSocket, list, lstat, mayWrite, readText } from '../system/disk.js'
+import { isFolder, isSocket, lstat, mayWrite, pathsInside, readText } from '../system/disk.js'
 import { execPath } from '../system/builtins.js'
 import { dirname, isWithin, upwards } from '../system/paths.js'
 
@@ -28,7 +28,7 @@ export function planMounts(policy: Policy, { defaults, start }: RunSettings): St
       rule.patterns.map(pattern => (typeof pattern === 'string' && dirname(pattern) !== '/' ? dirname(pattern) : baseOf(pattern))),
     )
   // Under "wide" everything is protected. A user other than root can copy only what that user owns.
-  const topFolders = defaults === 'wide' ? list('/').map(name => `/${name}`) : []
+  const topFolders = defaults === 'wide' ? pathsInside('/') : []
   const around = defaults === 'wide' ? [start.workspace ?? '/', execPath].flatMap(path => upwards(path)) : []
   const everything = [...topFolders, ...around].filter(path => isMine(path) && !NEVER_COPIED.some(never => isWithin(path, never)))
   const copies = [...usersPlaces, ...bases(rule => rule.effect === 'deny' && !isUsers(rule))]

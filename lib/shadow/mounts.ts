@@ -7,7 +7,7 @@ import { resolve } from '../policy/resolve.js'
 import { isShadowed, type RunSettings, type ShadowMounts } from '../protocol/run.js'
 import { quoted, SetupError } from '../settings/error.js'
 import { fs, quietly, realEnv } from '../system/builtins.js'
-import { fstat, isFile, isFolder, list, lstat, O_PATH, readlink, readText, withOpen } from '../system/disk.js'
+import { fstat, isFile, isFolder, lstat, O_PATH, pathsInside, readlink, readText, withOpen } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { isWithin, join } from '../system/paths.js'
 import { mounts } from '../system/processes.js'
@@ -44,8 +44,7 @@ export function mountCopies(libc: Libc, judge: Judge<RunSettings>, runFolder: st
     }
     failure = libc.error()
     // Without root, the kernel refuses a folder that has mounts below it. Its subfolders can still be copied one by one.
-    for (const name of below.length > 0 ? list(path) : [])
-      if (isFolder(lstat(join(path, name)))) cover(join(path, name), openPath(join(path, name)))
+    for (const inner of below.length > 0 ? pathsInside(path) : []) if (isFolder(lstat(inner))) cover(inner, openPath(inner))
   }
 
   for (const { path, copy, fd } of opened) {

@@ -6,6 +6,7 @@ import type { Rule } from '../policy/rules.js'
 import { databaseOf, groupOf, isMadeByReading } from '../policy/sqlite-files.js'
 import type { RunStart } from '../protocol/run.js'
 import { isFile, isFolder, type Entry } from '../system/disk.js'
+import { getOrAdd } from '../system/maps.js'
 import { dirname, join, upwards } from '../system/paths.js'
 import { isAsTheRunSawIt, wasThere, type Touches } from './touches.js'
 
@@ -90,9 +91,7 @@ export function sortDifferences(differences: Difference[], facts: WriteBackFacts
   const usableFolders = new Map<string, boolean>()
   const isUsable = (folder: string): boolean => {
     const isTop = dirname(folder) === folder
-    if (!usableFolders.has(folder))
-      usableFolders.set(folder, !notRemoved.has(folder) && (isTop || (isUsable(dirname(folder)) && isSameFolder(folder))))
-    return usableFolders.get(folder) === true
+    return getOrAdd(usableFolders, folder, () => !notRemoved.has(folder) && (isTop || (isUsable(dirname(folder)) && isSameFolder(folder))))
   }
 
   /** A companion that is put beside another version of its database would corrupt it. */

@@ -65,6 +65,8 @@ export const listOrThrow = (folder: string): string[] => listWithTypes(folder)[0
 
 export const list = (folder: string): string[] => quietly(() => listOrThrow(folder)) ?? []
 
+export const pathsInside = (folder: string): string[] => list(folder).map(name => join(folder, name))
+
 /** Whether the system would let this user write to the path. */
 export function mayWrite(path: string): boolean {
   return quietly(() => withPath(path, reachable => (calls.access(reachable, constants.W_OK), true))) ?? false
@@ -76,7 +78,7 @@ export function removeTree(path: string): void {
   if (!isFolder(entry)) return quietly(() => withPath(path, calls.unlink))
   // A test may have made one of its folders read-only.
   if ((entry.mode & 0o700) !== 0o700) quietly(() => withPath(path, reachable => calls.chmod(reachable, 0o700)))
-  for (const name of list(path)) removeTree(join(path, name))
+  for (const inner of pathsInside(path)) removeTree(inner)
   quietly(() => withPath(path, calls.rmdir))
 }
 

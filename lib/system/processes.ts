@@ -1,6 +1,6 @@
 // What Linux's /proc tells about a process. On other systems these functions find nothing.
 import { pid, platform } from './builtins.js'
-import { list, lstat, O_PATH, readlink, readText, sameInode, withOpen } from './disk.js'
+import { list, lstat, O_PATH, pathsInside, readlink, readText, sameInode, withOpen } from './disk.js'
 import { parsePairs } from './pairs.js'
 import { join } from './paths.js'
 
@@ -15,6 +15,9 @@ export const argumentsOf = (target: number): string[] => (readText(`/proc/${targ
 /** The environment that the process was started with. */
 export const environmentOf = (target: number | 'self'): Record<string, string | undefined> =>
   parsePairs(readText(`/proc/${target}/environ`)?.split('\0') ?? [])
+
+/** What a process has open: paths, and texts like `socket:[1234]`. */
+export const openPaths = (target: number): string[] => pathsInside(`/proc/${target}/fd`).flatMap(link => readlink(link) ?? [])
 
 /** A process and its ancestors, nearest first, up to `root`. */
 export function lineage(start: number, root: number): number[] {

@@ -1,6 +1,6 @@
 // Keeps the store within its bounds of age, number and size. A run does this at its end, if it has used the store.
 import { now, quietly } from '../system/builtins.js'
-import { isPrivateFolder, list, lstat, removeTree } from '../system/disk.js'
+import { isPrivateFolder, lstat, pathsInside, removeTree } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { dirname, join } from '../system/paths.js'
 import { USE_FILE } from './ahead.js'
@@ -50,7 +50,7 @@ export function itemsToRemove(items: StoreItem[], limit: number, time: number): 
 /** `own` is the run that has just ended. It is never removed. */
 export function tidyStore(own: StoredRun, limit: number): void {
   const store = dirname(own.workspaceFolder)
-  const workspaces = isPrivateFolder(lstat(store)) ? list(store).map(name => join(store, name)) : []
+  const workspaces = isPrivateFolder(lstat(store)) ? pathsInside(store) : []
   const items = workspaces.flatMap(workspace => itemsIn(workspace, own))
   for (const { folder } of itemsToRemove(items, limit, now())) if (folder !== own.folder) removeTree(folder)
   // These fail, as they should, unless the folder is empty.

@@ -1,7 +1,6 @@
 // Ends a run's part in the store. Its root does that, or for a run that was killed whoever next looks at it.
 import { now, quietly } from '../system/builtins.js'
-import { list, lstat, removeTree } from '../system/disk.js'
-import { join } from '../system/paths.js'
+import { lstat, pathsInside, removeTree } from '../system/disk.js'
 import { beforeFileOf, markOf, rootsWithMark } from './before.js'
 import { changedFiles, type ChangedFile, type Knowledge } from './changes.js'
 import type { RunEnding } from './format.js'
@@ -45,4 +44,4 @@ export function endStoredRun(stored: StoredRun, knowledge: Knowledge, isFinal: b
   return changed
 }
 
-export const bytesIn = (folder: string): number => list(folder).reduce((sum, name) => sum + (lstat(join(folder, name))?.size ?? 0), 0)
+export const bytesIn = (folder: string): number => pathsInside(folder).reduce((sum, path) => sum + (lstat(path)?.size ?? 0), 0)

@@ -5,6 +5,7 @@ import { errorCode, fs, now, pid, quietly } from '../system/builtins.js'
 import { encodePath } from '../system/bytes.js'
 import { isFile, isFolder, isLink, lstat, mayWrite, PRIVATE_FOLDER, removeTree } from '../system/disk.js'
 import { calls, type Entry } from '../system/internals/calls.js'
+import { groupBy, indexBy } from '../system/maps.js'
 import { dirname, join, upwards } from '../system/paths.js'
 import { hasKeptContents, isAsKept } from './changes.js'
 import { keepEntry } from './copies.js'
@@ -38,17 +39,15 @@ export class Restorer {
 
   /** Folders have to come before what they hold. */
   restore(files: UndoableFile[], force: boolean): Outcome[] {
-    const versions = groupBy(
-      this.runs.flatMap(run => run.files),
-      ({ path }) => path,
-    )
+    const all = this.runs.flatMap(run => run.files)
+    const versions = indexBy(all, ({ path }) => path)
     const steps = planUndo(
       files.map(file => factsAbout(file, versions.get(file.path) ?? [])),
       force,
     )
     const outcomes = files.map((file, index): Outcome => ({ file, step: steps[index] as Step }))
     const wanted = (): Outcome[] => outcomes.filter(({ step }) => step.action === 'put back')
-    for (const group of groupBy(wanted(), ({ file }) => groupOf(file.path)).values()) this.putBackTogether(group)
+    for (const group of groupBy(wanted(), ({ file }) => groupOf(file.path))) this.putBackTogether(group)
     // A folder may be read-only, so its own mode comes after all that it holds.
     for (const {
       file: { path, kept },
@@ -103,12 +102,6 @@ export class Restorer {
     const info = { workspace: beside.info()?.workspace ?? '', started: now(), pid, runFolder: '', label: REPLACED }
     return quietly(() => (replaced.open(info), keepEntry(replaced, path, entry, this.limit) === undefined)) === true
   }
-}
-
-function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
-  const groups = new Map<string, Item[]>()
-  for (const item of items) groups.set(keyOf(item), [...(groups.get(keyOf(item)) ?? []), item])
-  return groups
 }
 
 /** `versions` are what all runs have kept of the same path. */

@@ -1,6 +1,6 @@
 // Finds out what the runs in the stores have changed, for `writefence undo`.
 import { isAlive, now, pause } from '../system/builtins.js'
-import { isPrivateFolder, list, lstat } from '../system/disk.js'
+import { isPrivateFolder, lstat, pathsInside } from '../system/disk.js'
 import { basename, join } from '../system/paths.js'
 import { changedFiles, type ChangedFile } from './changes.js'
 import { catchUpOnUnseenPrograms, endStoredRun } from './ending.js'
@@ -21,7 +21,10 @@ export interface UndoableRun {
 export const byPath = (one: { path: string }, other: { path: string }): number => (one.path < other.path ? -1 : 1)
 
 export const storedRunsIn = (stores: string[]): StoredRun[] =>
-  stores.filter(store => isPrivateFolder(lstat(store))).flatMap(store => list(store).flatMap(name => runsOfWorkspace(join(store, name))))
+  stores
+    .filter(store => isPrivateFolder(lstat(store)))
+    .flatMap(pathsInside)
+    .flatMap(runsOfWorkspace)
 
 /** The runs that have changed something, the latest first. `onProblem` hears of each part of the store that can't be read. */
 export function undoableRuns(storedRuns: StoredRun[], onProblem: (text: string, stored: StoredRun) => void): UndoableRun[] {

@@ -31,10 +31,6 @@ export function hasLeftCall(thread: number, number: number | undefined): boolean
   return state === undefined || (!state.startsWith('running') && parseInt(state, 10) !== number)
 }
 
-export function openPaths(thread: number): string[] {
-  return list(`/proc/${thread}/fd`).flatMap(fd => readlink(`/proc/${thread}/fd/${fd}`) ?? [])
-}
-
 /** Returns undefined if the kernel keeps no lists of children. */
 export function ownChildren(): number[] | undefined {
   return childrenOf(process.pid) && list('/proc/self/task').flatMap(thread => childrenOf(thread) ?? [])

@@ -10,10 +10,9 @@ import { isProtected } from '../../policy/decide.js'
 import { resolve } from '../../policy/resolve.js'
 import { lstat } from '../../system/disk.js'
 import { basename, isWithin, upwards } from '../../system/paths.js'
-import { argumentsOf } from '../../system/processes.js'
+import { argumentsOf, openPaths } from '../../system/processes.js'
 import { setRecent } from '../../system/recent.js'
 import type { KernelAttempt } from './decode.js'
-import { openPaths } from './process.js'
 
 const MAX_PROCESSES = 1000
 

@@ -1,6 +1,6 @@
 // Tells which temp entries have names that will not come again. Those may be removed, so in doubt the answer is no.
 import { UUID } from '../../report/temp-names.js'
-import { groupBy } from '../../system/lists.js'
+import { groupBy } from '../../system/maps.js'
 import { basename } from '../../system/paths.js'
 
 /** The names that Python's `tempfile`, `mktemp` and Rust's `tempfile` make. */

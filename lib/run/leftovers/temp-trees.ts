@@ -2,9 +2,10 @@
 import { identityOf, isOlderThan } from '../../ownership/age.js'
 import type { RunStart } from '../../protocol/run.js'
 import { quietly } from '../../system/builtins.js'
-import { isFolder, isSocket, list, lstat, realpath, removeTree, type Entry } from '../../system/disk.js'
+import { isFolder, isSocket, lstat, pathsInside, realpath, removeTree, type Entry } from '../../system/disk.js'
 import { calls } from '../../system/internals/calls.js'
-import { dirname, join, upwards } from '../../system/paths.js'
+import { getOrAdd, indexBy } from '../../system/maps.js'
+import { dirname, upwards } from '../../system/paths.js'
 import { mounts } from '../../system/processes.js'
 
 export interface TempTree {
@@ -43,11 +44,11 @@ export class TempTrees {
       if (this.aroundMounts.has(name) || (isFolder(current) && current.dev !== parent.dev)) tree.problem = 'something is mounted in it'
       else if (depth > MAX_DEPTH) tree.problem = `it is more than ${MAX_DEPTH} folders deep`
       else if (isFolder(current)) {
-        const names = list(name)
+        const inside = pathsInside(name)
         // A folder that can't be read may hide an older file.
-        if (names.length === 0 && (current.mode & 0o500) !== 0o500 && process.geteuid?.() !== 0)
+        if (inside.length === 0 && (current.mode & 0o500) !== 0o500 && process.geteuid?.() !== 0)
           tree.problem = "a folder in it can't be read"
-        for (const inner of names) visit(join(name, inner), lstat(join(name, inner)), depth + 1)
+        for (const inner of inside) visit(inner, lstat(inner), depth + 1)
       } else tree.bytes += current.size
       tree.entries.push([name, current])
     }
@@ -58,10 +59,9 @@ export class TempTrees {
   /** The files in it that were there before the run, and have no other name outside it. */
   olderFilesIn({ entries }: TempTree): TempTree['entries'] {
     const older = entries.filter(([, entry]) => !isFolder(entry) && !isSocket(entry) && isOlderThan(entry, this.start))
-    const names = new Map<number, number>()
-    for (const [, { ino }] of older) names.set(ino, (names.get(ino) ?? 0) + 1)
+    const names = indexBy(older, ([, { ino }]) => ino)
     // An earlier tree that was removed may have held the file's other name.
-    return older.filter(([path, { ino }]) => (names.get(ino) ?? 0) >= (lstat(path)?.nlink ?? Infinity))
+    return older.filter(([path, { ino }]) => (names.get(ino)?.length ?? 0) >= (lstat(path)?.nlink ?? Infinity))
   }
 
   /** Returns whether it is gone. */
@@ -75,7 +75,6 @@ export class TempTrees {
   }
 
   private realFolder(folder: string): Entry | undefined {
-    if (!this.realFolders.has(folder)) this.realFolders.set(folder, realpath(folder) === folder ? lstat(folder) : undefined)
-    return this.realFolders.get(folder)
+    return getOrAdd(this.realFolders, folder, () => (realpath(folder) === folder ? lstat(folder) : undefined))
   }
 }

@@ -5,6 +5,7 @@ import type { RunVerdict } from '../../../../engine/run-verdict.js'
 import { isOnPath, type Attempt, type PathAttempt } from '../../../../policy/attempt.js'
 import { resolve } from '../../../../policy/resolve.js'
 import { lstat } from '../../../../system/disk.js'
+import { getOrAdd } from '../../../../system/maps.js'
 import { absolute, dirname, isWithin, upwards } from '../../../../system/paths.js'
 import { setRecent } from '../../../../system/recent.js'
 import { captureStack, type CallStack } from '../../callers.js'
@@ -41,7 +42,7 @@ export class TreeOperations {
     const outer = this.enclosing(attempt)
     if ((outer && (outer.isRecorded || !outer.isFiltered)) || this.host.enforcer.preview(attempt).length === 0) return undefined
     const operation = newOperation(attempt, isFiltered)
-    this.byRoot.set(operation.root, (this.byRoot.get(operation.root) ?? new Set<TreeOperation>()).add(operation))
+    getOrAdd(this.byRoot, operation.root, () => new Set()).add(operation)
     if (attempt.effect !== 'removeTree') this.copies.add(operation)
     return operation
   }
