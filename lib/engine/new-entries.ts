@@ -5,9 +5,9 @@ import type { History, PendingCall } from '../ownership/history.js'
 import { outputKindIn } from '../ownership/owner.js'
 import type { Attempt } from '../policy/attempt.js'
 import { nameOf, type Verdict } from '../policy/decide.js'
-import type { NewEntryEvent } from '../protocol/events.js'
+import { makerOf } from '../protocol/record.js'
 import type { RunHeader } from '../protocol/run.js'
-import { now, pid } from '../system/builtins.js'
+import { now } from '../system/builtins.js'
 import { lstat } from '../system/disk.js'
 import { basename, dirname, isWithin, join } from '../system/paths.js'
 import type { RunVerdict } from './run-verdict.js'
@@ -52,20 +52,12 @@ export function placeOfNewEntry(
 export function tellOfNewEntries({ op }: Attempt, verdicts: RunVerdict[], writer: Writer): PendingCall[] {
   const entries = verdicts.filter(verdict => verdict.newIn === 'temp' || (verdict.newIn === 'workspace' && isWorthDescribing(verdict)))
   if (entries.length === 0 || writer.hasHook?.()) return []
-  const { command, stack, spawnedAt, test, phase, testId, pid: maker = pid } = writer.describe()
-  const frames = stack?.split('\n').filter(frame => !/[( ]node:/.test(frame))
-  const fields: NewEntryEvent['maker'] = {
-    pid: maker,
-    command,
-    stack: frames?.slice(0, MAX_FRAMES).join('\n'),
-    spawnedAt,
-    test,
-    phase,
-    testId,
-  }
+  const maker = makerOf(writer.describe())
+  const frames = maker.stack?.split('\n').filter(frame => !/[( ]node:/.test(frame))
+  maker.stack = frames?.slice(0, MAX_FRAMES).join('\n')
   const isByMkdtemp = op === 'mkdtemp'
   return entries.flatMap(({ run, subject, newIn }): PendingCall[] => {
-    const event = { type: 'new-entry', path: nameOf(subject), maker: fields } as const
+    const event = { type: 'new-entry', path: nameOf(subject), maker } as const
     const end = (failed: boolean, chosen?: string): void => {
       const path = isByMkdtemp && chosen !== undefined ? join(dirname(event.path), basename(chosen)) : event.path
       const entry = failed ? undefined : lstat(path)

@@ -71,16 +71,12 @@ function commonFields(attempt: Attempt, verdict: RunVerdict, writer: WriterField
   const { script: _script, inheritsTest: _inherits, partOf: _partOf, passed, env = {}, ...who } = writer
   const [path, requested] = [nameOf(subject), passedName(attempt, isSource)]
   const fields = { op: attempt.op, path, ...ruleFields(verdict), reason, project: run.project, ...who, requested }
-  // A command line may hold a password that is on its way to the keychain.
-  if (subject.kind === 'program') return { ...fields, command: programText(who.command ?? ''), ancestry: who.ancestry?.map(programText) }
   if (subject.kind === 'process') return { ...fields, target: commandText(argumentsOf(subject.pid)) }
-  if (subject.kind === 'url')
-    return {
-      ...fields,
-      ...sourceOfUrl(subject, env, verdict),
-      command: programText(who.command ?? ''),
-      ancestry: who.ancestry?.map(programText),
-    }
+  if (subject.kind === 'program' || subject.kind === 'url') {
+    // Such a command line may hold a statement's values, or a password that is on its way to the keychain.
+    const programs = { command: programText(who.command ?? ''), ancestry: who.ancestry?.map(programText) }
+    return { ...fields, ...(subject.kind === 'url' && sourceOfUrl(subject, env, verdict)), ...programs }
+  }
   return {
     ...fields,
     fromCommandLine: (isOnPath(attempt) && attempt.certainty !== undefined) || undefined,

@@ -3,7 +3,7 @@ import { appendEvent, followEvents } from '../journal/events.js'
 import { record } from '../journal/journal.js'
 import type { Attempt } from '../policy/attempt.js'
 import { nameOf, type Verdict } from '../policy/decide.js'
-import { LEVELS, TAKEN_IN, warning, type Format, type RecordFields } from '../protocol/record.js'
+import { LEVELS, makerOf, TAKEN_IN, warning, type Format, type RecordFields } from '../protocol/record.js'
 import type { RunHeader } from '../protocol/run.js'
 import { noPrototype, pid } from '../system/builtins.js'
 import { isFolder } from '../system/disk.js'
@@ -56,17 +56,8 @@ export class Recorder {
   noteTakenIn(place: Verdict, run: RunHeader, writer: Writer): void {
     const path = nameOf(place.subject)
     if (place.outcome === 'free' || writer.hasHook?.() || !this.written.add(`${run.id} ${TAKEN_IN} ${path}`)) return
-    const { pid: maker = pid, command, stack, spawnedAt, test, phase, testId } = this.describe(writer, run)
-    const who = { pid: maker, command, stack, spawnedAt, test, phase, testId }
-    this.notice([run], {
-      level: LEVELS.info,
-      event: 'notice',
-      violation: false,
-      op: TAKEN_IN,
-      path,
-      ...who,
-      msg: `the scratch home took in ${path}`,
-    })
+    const [who, msg] = [makerOf(this.describe(writer, run)), `the scratch home took in ${path}`]
+    this.notice([run], { level: LEVELS.info, event: 'notice', violation: false, op: TAKEN_IN, path, ...who, msg })
   }
 
   /** Records something that is no violation. */

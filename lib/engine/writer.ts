@@ -1,13 +1,10 @@
 import type { Attempt } from '../policy/attempt.js'
 import type { Environment } from '../protocol/environment.js'
-import type { RecordFields } from '../protocol/record.js'
+import type { Maker, RecordFields } from '../protocol/record.js'
 import type { RunVerdict } from './run-verdict.js'
 
 /** Who made an attempt, as far as the layer that saw it can tell. */
-export type WriterFields = Pick<
-  RecordFields,
-  'pid' | 'command' | 'stack' | 'spawnedAt' | 'parents' | 'program' | 'ancestry' | 'test' | 'phase' | 'testId'
-> & {
+export interface WriterFields extends Maker, Pick<RecordFields, 'parents' | 'program' | 'ancestry'> {
   /** The writer's environment, which is searched for the variable that a path came from. None of its values is recorded. */
   env?: Environment
   /** The test is the one that started the writer, and not one that runs in it. */

@@ -1,5 +1,5 @@
 // What the processes of a run tell each other. journal/events.ts appends and reads these, and each group has one reducer.
-import type { RecordFields } from './record.js'
+import type { Maker, RecordFields } from './record.js'
 
 /** Whose a file is. A name is entered before the call that makes it, so that nobody can find the file before its entry. */
 export type OwnershipEvent =
@@ -68,14 +68,14 @@ export interface NewEntryEvent {
   /** Set for a temp entry, once it is there. It tells the entry from one that somebody else makes under that name later. */
   identity?: string
   isByMkdtemp?: boolean
-  maker: Pick<RecordFields, 'pid' | 'command' | 'stack' | 'spawnedAt' | 'test' | 'phase' | 'testId'>
+  maker: Maker
 }
 
 /** Where the system can't list a run's processes, each tells of the children that it starts. With no `child`, that one has ended. */
 export interface ChildEvent {
   type: 'child'
   pid: number
-  child?: Pick<RecordFields, 'command' | 'spawnedAt' | 'test' | 'phase' | 'testId'>
+  child?: Maker
 }
 
 /** A test that started a process has ended. */

@@ -30,6 +30,13 @@ export interface Change {
 /** A record, without the fields that the journal adds. */
 export type RecordFields = Omit<LogRecord, 'time' | 'pid' | 'v' | 'run' | 'action'> & Partial<Pick<LogRecord, 'pid' | 'action'>>
 
+/** The fields that say who made a file or started a process. */
+export type Maker = Pick<RecordFields, 'pid' | 'command' | 'stack' | 'spawnedAt' | 'test' | 'phase' | 'testId'>
+
+export function makerOf({ pid: maker = pid, command, stack, spawnedAt, test, phase, testId }: Maker): Maker {
+  return { pid: maker, command, stack, spawnedAt, test, phase, testId }
+}
+
 export const warning = (layer: LogRecord['layer'], msg: string): RecordFields => ({ level: LEVELS.warn, event: 'notice', layer, msg })
 
 export type Format = (draft: RecordFields, run: string) => string

@@ -1,7 +1,7 @@
 // What a run has left behind, at its end: processes, temp entries, and new files that git would list.
 import { Judge } from '../../engine/judge.js'
 import type { ChildEvent, NewEntryEvent, RunEvent } from '../../protocol/events.js'
-import { warning, type RecordFields } from '../../protocol/record.js'
+import { makerOf, warning, type RecordFields } from '../../protocol/record.js'
 import type { RunHeader } from '../../protocol/run.js'
 import { innermostRun } from '../../protocol/token.js'
 import { isAlive } from '../../system/builtins.js'
@@ -61,13 +61,10 @@ export class Leftovers {
       states.filter(({ pid }) => found.some(one => one.pid === pid)),
       pause,
     )
-    return found.map(({ pid = 0, command, spawnedAt, test, phase, testId }) => {
-      const what = `outlived the run, and ${left.includes(pid) ? 'is still running: it would not end, or nothing proves that the run started it' : 'was ended'}`
-      return {
-        ...leftoverRecord(run, `/proc/${pid}`, what, { pid, spawnedAt, test, phase, testId, command }),
-        op: 'outlived',
-        target: command,
-      }
+    return found.map(makerOf).map(maker => {
+      const isLeft = left.some(pid => pid === maker.pid)
+      const what = isLeft ? 'is still running: it would not end, or nothing proves that the run started it' : 'was ended'
+      return { ...leftoverRecord(run, `/proc/${maker.pid}`, `outlived the run, and ${what}`, maker), op: 'outlived', target: maker.command }
     })
   }
 

@@ -1,9 +1,6 @@
 // The record of one leftover.
-import type { NewEntryEvent } from '../../protocol/events.js'
-import { LEVELS, type RecordFields } from '../../protocol/record.js'
+import { LEVELS, type Maker, type RecordFields } from '../../protocol/record.js'
 import type { RunHeader } from '../../protocol/run.js'
-
-export type Maker = NewEntryEvent['maker']
 
 export const cleansUp = ({ leftovers }: RunHeader): boolean => leftovers === 'clean' || leftovers === 'fail'
 
