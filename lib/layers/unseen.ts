@@ -1,8 +1,8 @@
 // Records the programs whose writes the hook can't see. If a protected file changes with no write seen, they are the suspects.
+import { locate } from '../commands/locate.js'
 import type { Enforcer } from '../engine/enforcer.js'
 import { appendEvent } from '../journal/events.js'
 import { commandLine, forbidsHook, isNode, UNDER_PERMISSIONS, whyHookIsDropped } from '../launch/escapes.js'
-import { findProgram } from '../launch/find.js'
 import { isMachineProgram } from '../commands/machine-programs.js'
 import { commandsOf, programOfCommand, type ShellCommand } from '../commands/shell-commands.js'
 import { UNKNOWN } from '../commands/shell-words.js'
@@ -12,7 +12,7 @@ import { LEVELS } from '../protocol/record.js'
 import { testOf, type SpawnChain } from '../protocol/spawn-chain.js'
 import { hrtime, now, pid, quietly, windows } from '../system/builtins.js'
 import { readBytes } from '../system/disk.js'
-import { absolute, basename } from '../system/paths.js'
+import { basename } from '../system/paths.js'
 import { RecentKeys } from '../system/recent.js'
 import { HOOK_LAYERS } from './hooks.js'
 import type { Launch } from './layer.js'
@@ -78,7 +78,8 @@ function isSeen({ words, env, cwd, outputs }: ShellCommand): boolean {
   const [program = ''] = words
   if (outputs.length > 0 || program.includes(UNKNOWN) || cwd === undefined) return false
   if (isNode(program) || /^(?:echo|printf|sleep|test|\[|pwd|ls|cat|grep)$/.test(program)) return true
-  const start = windows ? undefined : quietly(() => readBytes(absolute(cwd, findProgram(program, env)), 0).toString('latin1', 0, 200))
+  const file = windows ? undefined : locate(program, env, cwd)
+  const start = file && quietly(() => readBytes(file.real, 0).toString('latin1', 0, 200))
   return /^#!\s*\S*\/(?:env +)?node\s/.test(start ?? '')
 }
 

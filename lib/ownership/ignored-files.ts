@@ -1,8 +1,7 @@
 // Tells which files git ignores. As with tracked files, git is asked when an answer is first needed, and the run shares its answer.
 import type { RunStart } from '../protocol/run.js'
-import { encodePath } from '../system/bytes.js'
-import { pathsInside, readOwnFile, writeWholeFile } from '../system/disk.js'
-import { askGitWithCleanEnv, splitAtNul } from '../system/git.js'
+import { pathsInside } from '../system/disk.js'
+import { askGitOnce, askGitWithCleanEnv, joinWithNul, LIST_IGNORED, PICK_IGNORED, splitAtNul } from '../system/git.js'
 import { absolute, dirname, upwards } from '../system/paths.js'
 
 export class IgnoredFiles {
@@ -17,9 +16,10 @@ export class IgnoredFiles {
 
   /** It says no where git can't tell. */
   has(path: string): boolean {
-    const { gitTop } = this.start
+    const { gitTop, searchPath } = this.start
     if (gitTop === undefined) return false
-    const paths = (this.paths ??= new Set(splitAtNul(this.list(gitTop)).map(name => absolute(gitTop, name))))
+    const names = (): string[] => splitAtNul(askGitOnce(gitTop, searchPath, LIST_IGNORED, this.sharedFile) ?? Buffer.of())
+    const paths = (this.paths ??= new Set(names().map(name => absolute(gitTop, name))))
     return upwards(path).some(name => paths.has(name))
   }
 
@@ -28,23 +28,9 @@ export class IgnoredFiles {
     const { gitTop, searchPath } = this.start
     if (gitTop === undefined || this.newPaths.has(path)) return this.newPaths.get(path) ?? true
     const paths = [path, ...pathsInside(dirname(path))]
-    const answer = askGitWithCleanEnv(
-      gitTop,
-      searchPath,
-      ['check-ignore', '--no-index', '--stdin', '-z'],
-      Buffer.from(encodePath(paths.join('\0'))),
-    )
+    const answer = askGitWithCleanEnv(gitTop, searchPath, PICK_IGNORED, joinWithNul(paths))
     const ignored = new Set(answer && splitAtNul(answer))
     for (const one of paths) this.newPaths.set(one, ignored.has(one))
     return ignored.has(path)
-  }
-
-  private list(top: string): Buffer {
-    const shared = this.sharedFile === undefined ? undefined : readOwnFile(this.sharedFile)
-    if (shared) return shared
-    const args = ['ls-files', '--others', '--ignored', '--exclude-standard', '--directory', '-z']
-    const names = askGitWithCleanEnv(top, this.start.searchPath, args) ?? Buffer.of()
-    if (this.sharedFile !== undefined) writeWholeFile(this.sharedFile, () => names)
-    return names
   }
 }

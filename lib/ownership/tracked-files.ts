@@ -2,8 +2,8 @@
 import type { RunStart } from '../protocol/run.js'
 import { quietly } from '../system/builtins.js'
 import { encodePath } from '../system/bytes.js'
-import { list, lstat, readBytes, readOwnFile, writeWholeFile } from '../system/disk.js'
-import { askGitWithCleanEnv, gitFolders } from '../system/git.js'
+import { list, lstat, readBytes } from '../system/disk.js'
+import { askGitOnce, gitFolders } from '../system/git.js'
 import type { Entry } from '../system/internals/calls.js'
 import { dirname, join, shorten, upwards } from '../system/paths.js'
 import { stampOf } from './age.js'
@@ -54,10 +54,9 @@ export class TrackedFiles {
 
   private askGit(top: string, index: Entry): string[] | undefined {
     const sharedFile = this.sharedFile && `${this.sharedFile}-${index.ino}-${index.size}-${index.ctimeMs}`
-    const shared = sharedFile ? readOwnFile(sharedFile) : undefined
-    const answer = shared ? undefined : askGitWithCleanEnv(top, this.start.searchPath, ['ls-files', '-z'])
-    if (answer && sharedFile) writeWholeFile(sharedFile, () => answer)
-    return (shared ?? answer)?.toString('latin1').split(/(?<=\0)/)
+    return askGitOnce(top, this.start.searchPath, ['ls-files', '-z'], sharedFile)
+      ?.toString('latin1')
+      .split(/(?<=\0)/)
   }
 }
 

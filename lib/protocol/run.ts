@@ -77,8 +77,6 @@ export interface UndoSettings {
   folder: string | undefined
   /** How many bytes the run's copies may take. */
   limit: number
-  /** Nothing in these is kept. */
-  tempFolders: string[]
   /** Where each of a test runner's workers is a root, they share the folder. This is then the runner's process. */
   runner?: number
 }

@@ -13,7 +13,7 @@ import { runsIn } from '../protocol/token.js'
 import { ruleFields, whyOfService } from '../report/reasons.js'
 import { compileRules } from '../settings/compile.js'
 import { SetupError } from '../settings/error.js'
-import { isProgramRule, parseProgramRule } from '../settings/programs.js'
+import { parseProgramRule } from '../settings/programs.js'
 import { loadSettings, type Settings } from '../settings/settings.js'
 import { parseUrl } from '../settings/urls.js'
 import { noPrototype, now } from '../system/builtins.js'
@@ -53,32 +53,27 @@ export function verdictOnUrl(url: string, judge: Judge<RunSettings>): Verdict {
   return judge.verdictOn(attempt.subject, attempt)
 }
 
-/** A start of the installed program, in a form that changes something if it has one. */
-function explainProgram(requested: string, judges: Array<Judge<RunSettings>>): Explanation {
-  const name = parseProgramRule({ text: requested, source: 'explain', anchor: '' }, 'deny') ?? ''
-  const verdicts = judges.map(judge => judge.verdictOn({ kind: 'program', name, changesMachine: isMachineProgram(name), isCertain: true }))
-  const verdict = (verdicts.find(isProtected) ?? verdicts.at(-1)) as Verdict
-  return {
-    requested,
-    path: nameOf(verdict.subject),
-    protected: isProtected(verdict),
-    ...((verdict.outcome !== 'free' || verdict.rule) && ruleFields(verdict)),
-  }
-}
-
-export function explainPath(given: string, judges: Array<Judge<RunSettings>>): Explanation {
-  if (isProgramRule({ text: given })) return explainProgram(given, judges)
-  const requested = isUrl(given) ? withoutSecrets(given) : given
+/** A program is judged as the installed one, started in a form that changes something if it has one. */
+function verdictOnName(given: string, judge: Judge<RunSettings>): Verdict {
+  const name = parseProgramRule({ text: given, source: 'explain', anchor: '' }, 'deny')
+  if (name !== undefined) return judge.verdictOn({ kind: 'program', name, changesMachine: isMachineProgram(name), isCertain: true })
   const attempt: Attempt = isUrl(given)
     ? attemptOnUrl(given)
     : noPrototype({ op: 'open', effect: 'open', path: given, flags: CREATE_FLAGS })
-  const verdicts = judges.map(
-    judge =>
-      judge.verdictsOn(attempt).find(isProtected) ??
-      (attempt.effect === 'use' ? judge.verdictOn(attempt.subject, attempt) : judge.verdictOnPath(resolve(given, true).path)),
-  )
+  const refusal = judge.verdictsOn(attempt).find(isProtected)
+  return refusal ?? (isUrl(given) ? verdictOnUrl(given, judge) : judge.verdictOnPath(resolve(given, true).path))
+}
+
+/** `given` is a path, a URL or `program:NAME`. */
+export function explainPath(given: string, judges: Array<Judge<RunSettings>>): Explanation {
+  const verdicts = judges.map(judge => verdictOnName(given, judge))
   const verdict = (verdicts.find(isProtected) ?? verdicts.at(-1)) as Verdict
-  const why = (isProtected(verdict) || verdict.rule) && ruleFields(verdict)
-  const because = attempt.effect === 'use' && { because: whyOfService(verdict) }
-  return { requested, path: nameOf(verdict.subject), protected: isProtected(verdict), ...why, ...because }
+  const { subject, outcome, rule } = verdict
+  return {
+    requested: isUrl(given) ? withoutSecrets(given) : given,
+    path: nameOf(subject),
+    protected: isProtected(verdict),
+    ...((isProtected(verdict) || rule || (subject.kind === 'program' && outcome === 'noted')) && ruleFields(verdict)),
+    ...(isUrl(given) && { because: whyOfService(verdict) }),
+  }
 }

@@ -17,20 +17,18 @@ import { endStoredRun, endUnseenPrograms, type RootProgress } from '../undo/endi
 import { stampOfEntry } from '../undo/format.js'
 import { chooseStore, limitFrom, storesIn } from '../undo/places.js'
 import { nameFor, StoredRun } from '../undo/store.js'
-import { tempFoldersIn } from './folder.js'
 
 const MAX_NAMED = 10
 /** After a pause of this length, a runner's workers begin a new run. Its pid may have been given to another runner. */
 const LONGEST_PAUSE_MS = 10 * 60 * 1000
 
 export function undoSettingsOf({ launch, workspace }: Settings, id: string, start: RunStart): UndoSettings {
-  const tempFolders = tempFoldersIn(launch.env)
-  const store = chooseStore(storesIn(tempFolders), workspace.gitTop ?? workspace.root)
+  const store = chooseStore(storesIn(start.tempFolders), workspace.gitTop ?? workspace.root)
   const parent = store && join(store, nameFor(workspace.root ?? launch.cwd))
   // A thread's runner is its own process.
   const runner = start.isWorker ? (isMainThread() ? process.ppid : pid) : undefined
   const folder = parent && (runner === undefined ? join(parent, id) : runnersFolder(join(parent, `${runner}-${start.first?.ticks ?? 0}`)))
-  return { folder, limit: limitFrom(launch.env), tempFolders, runner }
+  return { folder, limit: limitFrom(launch.env), runner }
 }
 
 function runnersFolder(stem: string, count = 1): string {

@@ -1,7 +1,7 @@
 // Proposes rules: `deny` for what looks like live state, and `disposable` for outputs.
 import { isBuiltFile, outputKind } from '../ownership/outputs.js'
 import { isFolder, lstat, pathsInside } from '../system/disk.js'
-import { askGit } from '../system/git.js'
+import { askGit, joinWithNul, LIST_IGNORED } from '../system/git.js'
 import { basename, dirname, isWithin, join, shorten, upwards } from '../system/paths.js'
 import { DATABASE, holdsLiveData, holdsNoFile, isBuildOutput, liveDataIn, STATE, STATE_FOLDER } from './contents.js'
 import { ruleForPath } from './escape.js'
@@ -45,7 +45,7 @@ export const ruleFor = (path: string, cwd: string): string => ruleForPath(shorte
 
 /** The files that git ignores at or below a folder. A folder stands for what it holds if it is ignored itself. */
 export function ignoredPaths(cwd: string): string[] {
-  const names = askGit(cwd, ['ls-files', '--others', '--ignored', '--exclude-standard', '--directory', '-z']) ?? []
+  const names = askGit(cwd, LIST_IGNORED) ?? []
   const paths = names
     .map(name => join(cwd, name.replace(/\/$/, '')))
     .filter(path => !isKnownOutput(path, cwd))
@@ -64,7 +64,7 @@ export const emptyFolders = (cwd: string): string[] =>
 /** A compiler that writes beside its sources will make other such files. So a built file stands for the pattern by which git ignores it. */
 export function rulesForOutputs(paths: string[], cwd: string): string[] {
   const files = paths.filter(isBuiltFile).map(path => shorten(path, cwd))
-  const fields = (files.length > 0 && askGit(cwd, ['check-ignore', '--verbose', '--stdin', '-z'], Buffer.from(files.join('\0')))) || []
+  const fields = (files.length > 0 && askGit(cwd, ['check-ignore', '--verbose', '--stdin', '-z'], joinWithNul(files))) || []
   const isTop = lstat(join(cwd, '.git')) !== undefined
   const rules = paths.map(path => {
     const at = fields.findIndex((field, index) => index % 4 === 3 && field === shorten(path, cwd))
@@ -85,13 +85,6 @@ export function proposeDisposable(paths: string[], { launch: { cwd }, workspace:
     if (siblings.length > 1 && siblings.every(folder => needed.has(folder + path.slice(member.length))))
       shared.set(path, `${ruleFor(dirname(member), cwd)}/*/${ruleForPath(shorten(path, member))}`)
   }
-  return [
-    ...new Set([
-      ...shared.values(),
-      ...rulesForOutputs(
-        [...needed].filter(path => !shared.has(path)),
-        cwd,
-      ),
-    ]),
-  ].sort()
+  const others = [...needed].filter(path => !shared.has(path))
+  return [...new Set([...shared.values(), ...rulesForOutputs(others, cwd)])].sort()
 }

@@ -1,10 +1,11 @@
 import { realEnv } from './builtins.js'
 import { decodePath, encodePath } from './bytes.js'
-import { isFile, lstat, readText, realpath } from './disk.js'
+import { isFile, lstat, readOwnFile, readText, realpath, writeWholeFile } from './disk.js'
 import { absolute, isWithin, join } from './paths.js'
 import { runProgram } from './programs.js'
 
 export const splitAtNul = (output: Buffer): string[] => decodePath(output).split('\0').filter(Boolean)
+export const joinWithNul = (paths: string[]): Buffer => Buffer.from(encodePath(paths.join('\0')))
 
 /** Runs git in a folder and gives what it prints, split at each NUL. Undefined if git is missing or fails. */
 export function askGit(cwd: string, args: string[], input?: Buffer): string[] | undefined {
@@ -27,6 +28,19 @@ export function askGitWithCleanEnv(top: string, searchPath: string | undefined, 
   return result?.status === 0 && result.pid ? result.stdout : undefined
 }
 
+/** Like `askGitWithCleanEnv`. The processes of a run leave the answer for each other in `sharedFile`, so that git is asked once. */
+export function askGitOnce(top: string, searchPath: string | undefined, args: string[], sharedFile?: string): Buffer | undefined {
+  const shared = sharedFile === undefined ? undefined : readOwnFile(sharedFile)
+  const answer = shared ?? askGitWithCleanEnv(top, searchPath, args)
+  if (answer && !shared && sharedFile !== undefined) writeWholeFile(sharedFile, () => answer)
+  return answer
+}
+
+/** These arguments list what git ignores. A folder in which all is ignored stands for what it holds. */
+export const LIST_IGNORED = ['ls-files', '--others', '--ignored', '--exclude-standard', '--directory', '-z']
+/** These pick what git ignores from its input. One path in a submodule would make git refuse them all, unless it leaves the index alone. */
+export const PICK_IGNORED = ['check-ignore', '--no-index', '--stdin', '-z']
+
 /** The files that set up git for a checkout, and the folders of its hooks. */
 export function gitSetUp(top: string | undefined, homes: string[]): { files: string[]; hookFolders: string[] } {
   const folders = gitFolders(top).map(folder => realpath(folder) ?? folder)
@@ -34,12 +48,11 @@ export function gitSetUp(top: string | undefined, homes: string[]): { files: str
   return { files, hookFolders: folders.map(folder => join(folder, 'hooks')) }
 }
 
-/** Those of the paths that git ignores. Undefined if git can't tell. */
+/** Those of the paths that git ignores and does not track. Undefined if git can't tell. */
 export function gitIgnored(top: string, paths: string[]): string[] | undefined {
   const inside = paths.filter(path => isWithin(path, top))
   if (inside.length === 0) return []
-  // One path in a submodule would make git refuse them all, unless it leaves the index alone. Tracked files are then taken out.
-  const ignored = askGit(top, ['check-ignore', '--no-index', '--stdin', '-z'], Buffer.from(encodePath(inside.join('\0'))))
+  const ignored = askGit(top, PICK_IGNORED, joinWithNul(inside))
   if (!ignored?.length) return ignored
   const tracked = new Set(askGit(top, ['ls-files', '--cached', '--ignored', '--exclude-standard', '-z'])?.map(name => absolute(top, name)))
   return ignored.filter(path => !tracked.has(path))

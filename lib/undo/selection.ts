@@ -62,10 +62,10 @@ export class Selection {
   }
 
   private get places(): Policy {
-    const { undo, start, launch } = this.run
+    const { start, launch } = this.run
     const rule = (kind: RuleKind, patterns: string[]): Rule => noPrototype({ kind, effect: 'allow', text: kind, patterns })
     return (this.knownPlaces ??= new Policy([
-      rule('temp', [...(undo?.tempFolders ?? []), '/dev', '/proc', '/sys']),
+      rule('temp', [...start.tempFolders, '/dev', '/proc', '/sys']),
       rule('home', [...launch.homes, ...(start.workspace === undefined ? [] : [start.workspace])]),
       ...toolRules(launch),
     ]))
