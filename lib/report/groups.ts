@@ -95,6 +95,8 @@ export class RecordGroups {
   /** Commands that ran out of the hook's sight, and those among them that were running when a file changed. */
   readonly unseen = new Map<string, Warning>()
   readonly suspects = new Map<string, Warning>()
+  /** For each title in each running of a file, the ids of the tests that have it. */
+  private readonly testIds = new Map<string, Map<string, number>>()
   records = 0
   violations = 0
   /** How many records about paths, and how many warnings, there was no room for. */
@@ -166,9 +168,16 @@ export class RecordGroups {
     const sites = [...culprit.at, ...culprit.spawnedAt]
     const site = testSite(sites)
     const script = test === undefined && inTests(sites) === undefined && culprit.command ? programText(culprit.command) : undefined
-    const origin = { key: [test, phase, script ?? fileOf(site ?? '')].join('\0'), test, phase, site, script }
+    const name = [test, phase, script ?? fileOf(site ?? '')].join('\0')
+    const origin = { key: name + this.numberAmongNamesakes(name, test && asText(record.testId)), test, phase, site, script }
     const key = [empty.kind, empty.violation, origin.key, test === undefined && site, culprit.at[0]].join('\0')
     return findOrAdd(this.parts, key, limit, () => ({ ...empty, origins: [origin], groups: new Map(), culprits: new Map() }))
+  }
+
+  /** Tells apart the tests that have one title in one file. The count begins anew each time that the file runs, so a repeat adds no test. */
+  private numberAmongNamesakes(name: string, testId: string | undefined): string {
+    const ids = testId && findOrAdd(this.testIds, testId.replace(/\d+$/, '') + name, MAX_PARTS, () => new Map<string, number>())
+    return `\0${(ids && findOrAdd(ids, testId, MAX_PARTS, () => ids.size)) || 0}`
   }
 }
 
