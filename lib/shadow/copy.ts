@@ -4,7 +4,7 @@ import { constants, fs, quietly } from '../system/builtins.js'
 import { decodePath, encodePath } from '../system/bytes.js'
 import { pieceBuffers, READ_ITSELF } from '../system/contents.js'
 import { isFile, isFolder, isLink, lstat, withOpen } from '../system/disk.js'
-import { calls } from '../system/internals/calls.js'
+import { calls, type Entry } from '../system/internals/calls.js'
 
 const [AT_FDCWD, RENAME_EXCHANGE] = [-100, 2]
 const SEEK_DATA = 3
@@ -33,16 +33,15 @@ export class Copier {
 
   /** Copies one entry. A folder's copy is empty, and its owner may write to it. Returns the names of what could not be kept. */
   copy(from: string, to: string): string[] {
-    const entry = lstat(from)
+    const entry = fs.lstatSync(encodePath(from))
     if (isFolder(entry)) calls.mkdir(to, (entry.mode & 0o7777) | 0o700)
     else if (isLink(entry)) fs.symlinkSync(fs.readlinkSync(encodePath(from), 'buffer'), encodePath(to))
     else if (isFile(entry)) withOpen(from, READ_ITSELF, source => withOpen(to, CREATE, target => this.copyContents(source, target), 0o600))
     else if (this.libc.call.mkfifo(toC(to), 0o600) !== 0) throw Object.assign(new Error('mkfifo failed'), { code: this.libc.error() })
-    return isFolder(entry) ? [] : this.copyAttributes(from, to)
+    return isFolder(entry) ? [] : this.copyAttributes(from, to, entry)
   }
 
-  copyAttributes(from: string, to: string): string[] {
-    const { mode, uid, gid, atimeMs, mtimeMs } = fs.lstatSync(encodePath(from))
+  copyAttributes(from: string, to: string, { mode, uid, gid, atimeMs, mtimeMs }: Entry = fs.lstatSync(encodePath(from))): string[] {
     const [target, wanted] = [encodePath(to), this.extendedAttributes(from)]
     const had = lstat(to)
     if (had?.uid !== uid || had.gid !== gid) quietly(() => fs.lchownSync(target, uid, gid))

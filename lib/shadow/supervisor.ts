@@ -29,6 +29,8 @@ class ShadowSupervisor implements PrivateCopies {
   private readonly disk: RealDisk
   private readonly judge: Judge
   private readonly emulator: Emulator
+  /** The call that is waiting, with where its path leads. */
+  private waiting: { attempt: KernelAttempt; target: Place } | undefined
 
   constructor(
     libc: Libc,
@@ -54,10 +56,11 @@ class ShadowSupervisor implements PrivateCopies {
     return path === undefined ? verdicts : [this.judge.verdictOn({ kind: 'unjudged', path, reason: 'uncovered-link', detail: undefined })]
   }
 
-  beforeCall({ effect, path, from, flags = 0, follow, caller }: KernelAttempt): number | undefined {
+  beforeCall(attempt: KernelAttempt): number | undefined {
+    const { effect, from, flags = 0, follow, caller } = attempt
     if (effect === 'connect' || (effect === 'open' && (flags & WRITE_FLAGS) === 0)) return undefined
     this.hasBeenFull()
-    const target = resolve(path, effect === 'open' || (effect === 'change' && follow === true), caller)
+    const target = this.targetOf(attempt)
     const source = from === undefined ? undefined : resolve(from, effect === 'link' && follow === true, caller)
     if (effect === 'link' && source && this.isLinkedByCopying(source)) return EXDEV
     for (const place of source ? [source, target] : [target]) this.prepare(place.path)
@@ -68,6 +71,13 @@ class ShadowSupervisor implements PrivateCopies {
     if (this.touches.wasFull || !isFull(this.shadow)) return this.touches.wasFull
     appendEvent(this.run.header, { type: 'copy-full' })
     return (this.touches.wasFull = true)
+  }
+
+  private targetOf(attempt: KernelAttempt): Place {
+    const { effect, path, follow, caller } = attempt
+    if (this.waiting?.attempt !== attempt)
+      this.waiting = { attempt, target: resolve(path, effect === 'open' || (effect === 'change' && follow === true), caller) }
+    return this.waiting.target
   }
 
   /** Notes the real entry, and the folders above it, before the run changes the copy. */
@@ -100,22 +110,25 @@ class ShadowSupervisor implements PrivateCopies {
   }
 
   /** Judged by its paths, this write lands in a copy. This finds the cases in which it would reach a real file all the same. */
-  private missesCopy({ effect, path, from, follow, caller, reachable }: KernelAttempt): boolean {
-    const missesAt = (given: string | undefined, asReached: string | undefined): boolean => {
-      if (given === undefined || asReached === undefined) return false
-      const { path: real, entry } = resolve(given, effect === 'open' || (effect === 'change' && follow === true), caller)
+  private missesCopy(attempt: KernelAttempt): boolean {
+    const { path, from, caller, reachable } = attempt
+    const missesAt = (given: string, { path: real, entry }: Place, asReached = given): boolean => {
       // A descriptor from before the run, or another process's entry in /proc, leads to the real folder.
       if (isShadowed(this.shadow, real)) return deviceAt(asReached) !== deviceAt(/^\/(?:proc|dev)\//.test(given) ? real : given)
       // One side of a rename may be real. An old file that was moved from there into a copy would be lost.
       return this.isOld(entry) || isProtected(this.judge.verdictOnPath(real)) || this.judge.policy.subtrees.mayDenyBelow(real)
     }
-    return missesAt(path, reachable.path) || missesAt(from, reachable.from)
+    return (
+      missesAt(path, this.targetOf(attempt), reachable.path) ||
+      (from !== undefined && missesAt(from, resolve(from, false, caller), reachable.from))
+    )
   }
 
   /** An overlay hides the inodes of the files under it, so a hard link outside it may be another name of one. Returns its path. */
-  private uncoveredLink({ effect, path, flags = 0, follow, caller }: KernelAttempt): string | undefined {
+  private uncoveredLink(attempt: KernelAttempt): string | undefined {
+    const { effect, flags = 0 } = attempt
     if (effect !== 'change' && !(effect === 'open' && flags & WRITE_FLAGS)) return undefined
-    const { path: real, entry } = resolve(path, follow ?? true, caller)
+    const { path: real, entry } = this.targetOf(attempt)
     const mayBeOtherName = isFile(entry) && entry.nlink > 1 && this.isOld(entry) && !isShadowed(this.shadow, real)
     return mayBeOtherName && this.judge.verdictOnPath(real).reason !== 'tool' ? real : undefined
   }
