@@ -56,7 +56,8 @@ export class Recorder {
   noteTakenIn(place: Verdict, run: RunHeader, writer: Writer): void {
     const path = nameOf(place.subject)
     if (place.outcome === 'free' || writer.hasHook?.() || !this.written.add(`${run.id} ${TAKEN_IN} ${path}`)) return
-    const [who, msg] = [makerOf(this.describe(writer, run)), `the scratch home took in ${path}`]
+    const who = makerOf(this.describe(writer, run))
+    const msg = `the scratch home took in ${path}`
     this.notice([run], { level: LEVELS.info, event: 'notice', violation: false, op: TAKEN_IN, path, ...who, msg })
   }
 

@@ -1,7 +1,7 @@
 // Tells which files git ignores. As with tracked files, git is asked when an answer is first needed, and the run shares its answer.
 import type { RunStart } from '../protocol/run.js'
 import { pathsInside } from '../system/disk.js'
-import { askGitOnce, askGitWithCleanEnv, joinWithNul, LIST_IGNORED, PICK_IGNORED, splitAtNul } from '../system/git.js'
+import { askGitWithCleanEnv, joinWithNul, LIST_IGNORED, PICK_IGNORED, sharedAnswer, splitAtNul } from '../system/git.js'
 import { absolute, dirname, upwards } from '../system/paths.js'
 
 export class IgnoredFiles {
@@ -18,8 +18,9 @@ export class IgnoredFiles {
   has(path: string): boolean {
     const { gitTop, searchPath } = this.start
     if (gitTop === undefined) return false
-    const names = (): string[] => splitAtNul(askGitOnce(gitTop, searchPath, LIST_IGNORED, this.sharedFile) ?? Buffer.of())
-    const paths = (this.paths ??= new Set(names().map(name => absolute(gitTop, name))))
+    // A failure is shared too, since each further try could take as long as git's time limit.
+    const ask = (): Buffer => askGitWithCleanEnv(gitTop, searchPath, LIST_IGNORED) ?? Buffer.of()
+    const paths = (this.paths ??= new Set(splitAtNul(sharedAnswer(this.sharedFile, ask) as Buffer).map(name => absolute(gitTop, name))))
     return upwards(path).some(name => paths.has(name))
   }
 

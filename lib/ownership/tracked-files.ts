@@ -3,7 +3,7 @@ import type { RunStart } from '../protocol/run.js'
 import { quietly } from '../system/builtins.js'
 import { encodePath } from '../system/bytes.js'
 import { list, lstat, readBytes } from '../system/disk.js'
-import { askGitOnce, gitFolders } from '../system/git.js'
+import { askGitWithCleanEnv, gitFolders, sharedAnswer } from '../system/git.js'
 import type { Entry } from '../system/internals/calls.js'
 import { dirname, join, shorten, upwards } from '../system/paths.js'
 import { stampOf } from './age.js'
@@ -54,9 +54,8 @@ export class TrackedFiles {
 
   private askGit(top: string, index: Entry): string[] | undefined {
     const sharedFile = this.sharedFile && `${this.sharedFile}-${index.ino}-${index.size}-${index.ctimeMs}`
-    return askGitOnce(top, this.start.searchPath, ['ls-files', '-z'], sharedFile)
-      ?.toString('latin1')
-      .split(/(?<=\0)/)
+    const answer = sharedAnswer(sharedFile, () => askGitWithCleanEnv(top, this.start.searchPath, ['ls-files', '-z']))
+    return answer?.toString('latin1').split(/(?<=\0)/)
   }
 }
 

@@ -75,7 +75,7 @@ export interface NewEntryEvent {
 export interface ChildEvent {
   type: 'child'
   pid: number
-  child?: Maker
+  child?: Omit<Maker, 'pid'>
 }
 
 /** A test that started a process has ended. */

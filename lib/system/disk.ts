@@ -112,18 +112,14 @@ export function readBytes(path: string, limit = Infinity, isLast?: (chunk: Buffe
   return withOpen(path, READ, fd => readAll(fd, limit, isLast))
 }
 
-let readBuffer: Buffer | undefined
-
 function readAll(fd: number, limit: number, isLast?: (chunk: Buffer) => boolean): Buffer {
   const chunks: Buffer[] = []
-  const buffer = (readBuffer ??= Buffer.allocUnsafeSlow(65_536))
-  for (
-    let size = 0, count;
-    size <= limit && (count = calls.read(fd, size === 0 ? buffer.subarray(0, 4000) : buffer, -1)) > 0;
+  for (let size = 0; size <= limit;) {
+    const chunk = Buffer.allocUnsafe(size === 0 ? 4000 : 65_536)
+    const count = calls.read(fd, chunk, -1)
+    chunks.push(chunk.subarray(0, count))
     size += count
-  ) {
-    chunks.push(Buffer.from(buffer.subarray(0, count)))
-    if (isLast?.(buffer.subarray(0, count))) break
+    if (count === 0 || isLast?.(chunk.subarray(0, count))) break
   }
   return Buffer.concat(chunks)
 }

@@ -28,11 +28,11 @@ export function askGitWithCleanEnv(top: string, searchPath: string | undefined, 
   return result?.status === 0 && result.pid ? result.stdout : undefined
 }
 
-/** Like `askGitWithCleanEnv`. The processes of a run leave the answer for each other in `sharedFile`, so that git is asked once. */
-export function askGitOnce(top: string, searchPath: string | undefined, args: string[], sharedFile?: string): Buffer | undefined {
-  const shared = sharedFile === undefined ? undefined : readOwnFile(sharedFile)
-  const answer = shared ?? askGitWithCleanEnv(top, searchPath, args)
-  if (answer && !shared && sharedFile !== undefined) writeWholeFile(sharedFile, () => answer)
+/** The processes of a run leave git's answer for each other in `file`, so that it is asked once. */
+export function sharedAnswer(file: string | undefined, ask: () => Buffer | undefined): Buffer | undefined {
+  const shared = file === undefined ? undefined : readOwnFile(file)
+  const answer = shared ?? ask()
+  if (answer && !shared && file !== undefined) writeWholeFile(file, () => answer)
   return answer
 }
 

@@ -48,7 +48,7 @@ const signaturesKnown =
 export const calls: Calls = fsBinding && signaturesKnown ? bindingCalls(fsBinding) : publicCalls()
 
 /** Each text among a call's arguments is a path, or the name of an encoding, which stays as it is. */
-function encodeTexts(args: unknown[]): unknown[] {
+function encodeInPlace(args: unknown[]): unknown[] {
   for (let at = 0; at < args.length; at++) if (typeof args[at] === 'string') args[at] = encodePath(args[at] as string)
   return args
 }
@@ -59,7 +59,7 @@ function bindingCalls(binding: Members): Calls {
   const native = (name: string): Callable => {
     const call = unpatched(binding[name] as Callable)
     return (...args) => {
-      encodeTexts(args)
+      encodeInPlace(args)
       if ('errno' in Object.prototype) return withPlainErrors(() => call.apply(binding, args))
       // mock-fs diverts the binding for as long as this member is set.
       const mock = binding._mockedBinding
@@ -156,6 +156,8 @@ function publicCalls(): Calls {
     unlink: fs.unlinkSync,
     rmdir: fs.rmdirSync,
   }
-  const encoding = Object.entries(all).map(([name, call]) => [name, (...args: unknown[]) => apply(call as Callable, fs, encodeTexts(args))])
-  return Object.fromEntries(encoding) as Calls
+  // A Node too old for the hook comes through here too, and has no `Object.fromEntries`.
+  for (const [name, call] of Object.entries(all))
+    Reflect.set(all, name, (...args: unknown[]) => apply(call as Callable, fs, encodeInPlace(args)))
+  return all
 }
