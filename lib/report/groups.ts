@@ -7,6 +7,7 @@ import { fileOf, inTests, testSite } from '../system/sites.js'
 import type { LogRecord } from '../types.js'
 import { asText, asTexts, copyString, culpritKey, culpritOf, spawnSitesOf, type Culprit } from './culprit.js'
 import { reasonOf } from './reasons.js'
+import { SameTitles } from './same-titles.js'
 
 /**
  * `outside` is a change that the kernel layer knows no process of the run made. `unprotected` is a change that went ahead
@@ -54,6 +55,8 @@ export interface Origin {
   /** It is the same for all records of one test or script. */
   key: string
   test?: string
+  /** It is more than 1 if earlier tests in the file have the same title. */
+  number: number
   phase?: string
   /** The test's own line if it is known, and else the writer's. */
   site?: string
@@ -95,8 +98,7 @@ export class RecordGroups {
   /** Commands that ran out of the hook's sight, and those among them that were running when a file changed. */
   readonly unseen = new Map<string, Warning>()
   readonly suspects = new Map<string, Warning>()
-  /** For each title in each running of a file, the ids of the tests that have it. */
-  private readonly testIds = new Map<string, Map<string, number>>()
+  private readonly sameTitles = new SameTitles()
   records = 0
   violations = 0
   /** How many records about paths, and how many warnings, there was no room for. */
@@ -169,15 +171,11 @@ export class RecordGroups {
     const site = testSite(sites)
     const script = test === undefined && inTests(sites) === undefined && culprit.command ? programText(culprit.command) : undefined
     const name = [test, phase, script ?? fileOf(site ?? '')].join('\0')
-    const origin = { key: name + this.numberAmongNamesakes(name, test && asText(record.testId)), test, phase, site, script }
+    const testId = test === undefined ? undefined : asText(record.testId)
+    const number = testId === undefined ? 1 : this.sameTitles.numberOf(`\0${name}`, testId)
+    const origin = { key: `${name}\0${number}`, test, number, phase, site, script }
     const key = [empty.kind, empty.violation, origin.key, test === undefined && site, culprit.at[0]].join('\0')
     return findOrAdd(this.parts, key, limit, () => ({ ...empty, origins: [origin], groups: new Map(), culprits: new Map() }))
-  }
-
-  /** Tells apart the tests that have one title in one file. The count begins anew each time that the file runs, so a repeat adds no test. */
-  private numberAmongNamesakes(name: string, testId: string | undefined): string {
-    const ids = testId && findOrAdd(this.testIds, testId.replace(/\d+$/, '') + name, MAX_PARTS, () => new Map<string, number>())
-    return `\0${(ids && findOrAdd(ids, testId, MAX_PARTS, () => ids.size)) || 0}`
   }
 }
 

@@ -139,7 +139,8 @@ function causeItem(cause: Cause, viewpoint: Viewpoint): Item {
   const [, file, line] = /^(.*?)(?::(\d+):\d+)?$/s.exec(site ?? '') ?? []
   const who = isShared ? countOrigins(cause.origins) : titleOf(origin)
   return {
-    name: origin.test ?? rows[0]?.[0] ?? first,
+    // Some readers of JUnit show only one case of each name.
+    name: (origin.test ?? rows[0]?.[0] ?? first) + (origin.number > 1 ? ` (${origin.number})` : ''),
     title: `${who && `${who}: `}${headline(cause, [...cause.groups.keys()])}: ${first}`,
     details: [
       ...more,

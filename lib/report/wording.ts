@@ -1,6 +1,6 @@
 // Puts grouped records into words, for every format.
 import { isUrl } from '../policy/urls.js'
-import { groupBy } from '../system/maps.js'
+import { groupBy, indexBy } from '../system/maps.js'
 import { absolute, basename, dirname, isWithin, join, shorten, upwards } from '../system/paths.js'
 import { withoutColumn } from '../system/sites.js'
 import type { LogRecord } from '../types.js'
@@ -123,8 +123,10 @@ export function countOrigins(origins: Origin[], more = ''): string {
 export function originLines(cause: Cause, most: number, viewpoint: Viewpoint): string[] {
   const lineOf = (origin: Origin): string =>
     [titleOf(origin), origin.script ?? siteOf(origin, cause, viewpoint)].filter(Boolean).join('   ')
-  const rest = cause.origins.slice(most)
-  return [...cause.origins.slice(0, most).map(lineOf), ...(rest.length > 0 ? [`and ${countOrigins(rest, 'more ')}`] : [])]
+  const alike = [...indexBy(cause.origins, lineOf)]
+  const named = alike.slice(0, most).map(([line, origins]) => (origins.length > 1 ? `${line}   (${countOrigins(origins)})` : line))
+  const rest = alike.slice(most).flatMap(([, origins]) => origins)
+  return [...named, ...(rest.length > 0 ? [`and ${countOrigins(rest, 'more ')}`] : [])]
 }
 
 /** Lists the paths that a cause touched, each with its details. Many files in one folder make one row. */

@@ -24,15 +24,3 @@ table(t, 'tests share a cause by their line, or else by their paths', WRITES, (.
     ({ origins, groups }) => `${origins.map(({ test }) => test).join(' ')}: ${[...groups.keys()].map(({ path }) => path).join(' ')}`,
   ),
 )
-
-const IDS = [
-  [2, '7-1.1', '7-1.2'],
-  [1, '7-1.1', '7-1.1'],
-  [1, '7-1.1', '8-5.3'],
-  [2, '7-1.1', '7-1.2', '8-5.3', '8-5.4'],
-  [1, undefined, '7-1.1'],
-]
-table(t, 'tests with one title count separately, and a file that runs again adds none', IDS, (...ids) => {
-  const [cause] = sharedCauses(grouped(ids.map(testId => ({ ...recordOf('saves /x lib.js:1'), testId }))))
-  return cause.origins.length
-})

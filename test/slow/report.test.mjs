@@ -93,3 +93,15 @@ t.test('a million records take under 200 MB', async t => {
   t.match(stderr, /^\d+\n$/)
   t.ok(Number(stderr) * 1024 < 200e6, `the peak was ${stderr.trim()} KiB`)
 })
+
+t.test('tests with one title are counted separately, and a second run in the same log adds none', async t => {
+  const project = scratch(t, {
+    'a.test.cjs': "for (const _ of [1, 2, 3]) require('node:test')('saves', () => require('fs').writeFileSync('state.json', ''))",
+  })
+  const run = () => project.cli(['run', '--log', 'both.ndjson', '--', NODE, 'a.test.cjs'])
+  t.match(run().stderr, /blocked 3 writes .* from 3 tests\n[^]*\n +saves +a\.test\.cjs:1 +\(3 tests\)\n/)
+  run()
+  t.match(project.cli(['report', 'both.ndjson']).stdout, /blocked 6 writes .* from 3 tests\n/)
+  const { stdout } = project.cli(['report', '--format', 'junit', 'both.ndjson'])
+  t.strictSame(stdout.match(/(?<=<testcase [^>]* name=")[^"]*/g), ['saves', 'saves (2)', 'saves (3)'])
+})

@@ -55,7 +55,7 @@ export function settleTempEntries(
     const problem = tree && cleansUp(run) ? remove(tree) : undefined
     if (problem !== undefined) notes.push(leftoverRecord(run, path, `a temp entry that was left alone, since ${problem}`, maker))
     if (!tree || problem !== undefined) continue
-    const key = maker.test ?? placeOf(maker)
+    const key = maker.test === undefined ? placeOf(maker) : `${maker.testId} ${maker.test}`
     const sum = byTest.get(key) ?? { maker, path, count: 0, bytes: 0 }
     byTest.set(key, { ...sum, count: sum.count + 1, bytes: sum.bytes + tree.bytes })
   }

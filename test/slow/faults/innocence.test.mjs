@@ -84,6 +84,9 @@ for (const via of ['hook', 'run']) {
         'a setter for errno on Object.prototype': {
           code: "Object.defineProperty(Object.prototype, 'errno', { set() { throw new Error('set') } }); fs.mkdirSync('a/b/c', { recursive: true })",
         },
+        'a getter for value on Object.prototype': {
+          code: "Object.defineProperty(Object.prototype, 'value', { __proto__: null, get() { throw new Error('get') } })",
+        },
         'an exclusive create of a protected file': { code: "fs.writeFileSync('state.json', '', { flag: 'wx' })", stdout: 'EEXIST\n' },
         'git status with a split index': {
           code: "cp.execSync('git status')",
