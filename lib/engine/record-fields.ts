@@ -7,7 +7,7 @@ import { mayHoldPath, type Environment } from '../protocol/environment.js'
 import { LEVELS, warning, type Change, type RecordFields } from '../protocol/record.js'
 import type { RunHeader } from '../protocol/run.js'
 import { ruleFields } from '../report/reasons.js'
-import { fingerprint } from '../system/bytes.js'
+import { bytesOf, fingerprint } from '../system/bytes.js'
 import { isFile, isFolder, isLink, lstat, readlink, readText } from '../system/disk.js'
 import { dirname, isWithin, join } from '../system/paths.js'
 import { argumentsOf } from '../system/processes.js'
@@ -63,7 +63,7 @@ export function stateOfFile(path: string): string {
   if (!entry) return 'missing'
   if (isFolder(entry)) return [entry.mode, entry.uid, entry.gid].join()
   const small = isFile(entry) && entry.size <= LARGEST_COMPARED ? readText(path) : isLink(entry) ? readlink(path) : undefined
-  return [entry.mode, entry.size, small === undefined ? entry.mtimeMs : fingerprint(Buffer.from(small))].join()
+  return [entry.mode, entry.size, small === undefined ? entry.mtimeMs : fingerprint(bytesOf(small))].join()
 }
 
 function commonFields(attempt: Attempt, verdict: RunVerdict, writer: WriterFields, isSource: boolean): Partial<Fields> {

@@ -1,7 +1,7 @@
 // Tells which files git tracks, when that is first needed. git is asked only if its index has an unusual form, and then once for a run.
 import type { RunStart } from '../protocol/run.js'
 import { quietly } from '../system/builtins.js'
-import { encodePath } from '../system/bytes.js'
+import { bytesOf } from '../system/bytes.js'
 import { list, lstat, readBytes } from '../system/disk.js'
 import { askGitWithCleanEnv, gitFolders, sharedAnswer } from '../system/git.js'
 import type { Entry } from '../system/internals/calls.js'
@@ -9,7 +9,7 @@ import { dirname, join, shorten, upwards } from '../system/paths.js'
 import { stampOf } from './age.js'
 
 /** Each character stands for one byte, since a path need not be UTF-8. */
-const asBytes = (text: string): string => Buffer.from(encodePath(text)).toString('latin1')
+const asBytes = (text: string): string => bytesOf(text).toString('latin1')
 
 export class TrackedFiles {
   /** The sorted names in the checkout, and in each submodule that has been asked about, with the index that they came from. */

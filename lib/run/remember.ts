@@ -15,7 +15,7 @@ import { isBuildOutput } from '../settings/contents.js'
 import type { Settings } from '../settings/settings.js'
 import { RealDisk } from '../shadow/real-disk.js'
 import { isVersionOf, touchesIn } from '../shadow/touches.js'
-import { fingerprint } from '../system/bytes.js'
+import { bytesOf, fingerprint } from '../system/bytes.js'
 import { isFolder, isLink, list, lstat, pathsInside, type Entry } from '../system/disk.js'
 import { gitFolders, gitIgnored } from '../system/git.js'
 import { basename, join } from '../system/paths.js'
@@ -31,7 +31,7 @@ export function memoryFile(settings: Settings): string | undefined {
   const folder = [...gitFolders(gitTop).slice(0, 1), join(root, 'node_modules')]
     .map(path => resolve(path, true))
     .find(({ entry }) => isFolder(entry))
-  const name = `.writefence-made-${fingerprint(Buffer.from(root))}`
+  const name = `.writefence-made-${fingerprint(bytesOf(root))}`
   const file = folder ? join(folder.path, name) : join(usableTempFolders(settings)[0] ?? root, `${name}-${process.geteuid?.() ?? ''}`)
   // The memory is one of the run's own files, which no rule protects. A link there would free its target.
   return isLink(lstat(file)) ? undefined : file

@@ -3,7 +3,7 @@
 import { appendEvent } from '../journal/events.js'
 import type { RunHeader } from '../protocol/run.js'
 import { errorCode, fs, quietly } from '../system/builtins.js'
-import { encodePath, fingerprint } from '../system/bytes.js'
+import { bytesOf, encodePath, fingerprint } from '../system/bytes.js'
 import { isFile, isFolder, lstat, removeTree, type Entry } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { basename, dirname, join, upwards } from '../system/paths.js'
@@ -83,7 +83,7 @@ export class DiskWriter {
 
   /** It is always the same, so a second try replaces what a killed one left. */
   private draftName({ path, copy }: Difference): string {
-    return join(dirname(path), `${this.suffix}-draft-${fingerprint(Buffer.from(path))}-${copy?.ino ?? 'tree'}`)
+    return join(dirname(path), `${this.suffix}-draft-${fingerprint(bytesOf(path))}-${copy?.ino ?? 'tree'}`)
   }
 
   /** Makes a whole copy beside the real entry. */

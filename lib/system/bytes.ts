@@ -26,6 +26,8 @@ export function encodePath(path: string): string | Buffer {
   return Buffer.concat(parts.map((part, index) => (index % 2 ? Buffer.of(part.charCodeAt(0) - 0xdc00) : Buffer.from(part))))
 }
 
+export const bytesOf = (text: string): Buffer => Buffer.from(encodePath(text))
+
 /** The path that one of Node's fs functions would take from this argument. Undefined if Node would refuse it. */
 export function toPath(value: unknown): string | undefined {
   const path = ArrayBuffer.isView(value) ? decodePath(value as Uint8Array) : textOf(value)

@@ -1,11 +1,11 @@
 import { realEnv } from './builtins.js'
-import { decodePath, encodePath } from './bytes.js'
+import { bytesOf, decodePath } from './bytes.js'
 import { isFile, lstat, readOwnFile, readText, realpath, writeWholeFile } from './disk.js'
 import { absolute, isWithin, join } from './paths.js'
 import { runProgram } from './programs.js'
 
 export const splitAtNul = (output: Buffer): string[] => decodePath(output).split('\0').filter(Boolean)
-export const joinWithNul = (paths: string[]): Buffer => Buffer.from(encodePath(paths.join('\0')))
+export const joinWithNul = (paths: string[]): Buffer => bytesOf(paths.join('\0'))
 
 /** Runs git in a folder and gives what it prints, split at each NUL. Undefined if git is missing or fails. */
 export function askGit(cwd: string, args: string[], input?: Buffer): string[] | undefined {

@@ -2,7 +2,7 @@
 import { append } from '../journal/run-files.js'
 import { CREATE_FLAGS } from '../policy/attempt.js'
 import { constants, errorCode, hrtime, isAlive, noPrototype, parseJson, pid, quietly, toJson } from '../system/builtins.js'
-import { fingerprint } from '../system/bytes.js'
+import { bytesOf, fingerprint } from '../system/bytes.js'
 import { isFile, isPrivateFolder, list, lstat, PRIVATE_FOLDER, readOwnFile, removeTree } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
 import { dirname, join } from '../system/paths.js'
@@ -11,7 +11,7 @@ import { isKeptFile, isRunEnding, isRunInfo, STORE_VERSION, type KeptFile, type 
 const KEPT_NAME = /^[a-z\d]+-[a-z\d]+\.json$/
 
 /** A name for a path. Two checksums together make it as good as certain that no other path has the same. */
-export const nameFor = (path: string): string => [Buffer.from(path), Buffer.from(path).reverse()].map(fingerprint).join('-')
+export const nameFor = (path: string): string => [bytesOf(path), bytesOf(path).reverse()].map(fingerprint).join('-')
 
 /** A name that no other process or thread is using. */
 export const uniqueName = (ending: string): string => `${pid}.${hrtime().join('.')}.${ending}`

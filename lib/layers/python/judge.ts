@@ -15,7 +15,7 @@ import { CHAIN_VARIABLE, inheritedToken } from '../../protocol/environment.js'
 import { extendChain, findChain, parseChain, pytestIn, testOf, type SpawnChain } from '../../protocol/spawn-chain.js'
 import { describeViolation } from '../../report/wording.js'
 import { noPrototype, platform, quietly, realEnv } from '../../system/builtins.js'
-import { decodePath, encodePath } from '../../system/bytes.js'
+import { bytesOf, decodePath } from '../../system/bytes.js'
 import { keepCompiledCode } from '../../system/compiled-code.js'
 import { calls } from '../../system/internals/calls.js'
 import { printOutput } from '../../system/output.js'
@@ -110,7 +110,7 @@ class GuardServer {
   }
 
   send(message: Message): void {
-    printOutput(`${message.map(([name, value]) => `${name}=${Buffer.from(encodePath(value)).toString('hex')}`).join(' ')}\n`)
+    printOutput(`${message.map(([name, value]) => `${name}=${bytesOf(value).toString('hex')}`).join(' ')}\n`)
   }
 
   private check(attempt: Attempt, requested?: string): Message | undefined {

@@ -103,6 +103,16 @@ t.test('an odd name comes back, and is printed as text', needs('linux'), async t
   t.strictSame(project.snapshot(undefined, false), before)
 })
 
+t.test('names that differ only in bytes that are not UTF-8 each come back', needs('linux'), async t => {
+  const project = scratch(t)
+  project.sh(String.raw`for byte in 376 377; do echo $byte > "$(printf "data/\\$byte")"; done`, { via: 'none' })
+  const before = project.snapshot(undefined, false)
+  t.hasStrict(before, { 'data/\xfe': ['376\n'], 'data/\xff': ['377\n'] })
+  project.sh('rm -r data', { ...AUDIT, via: 'run' })
+  t.equal(undo(project).status, 0)
+  t.strictSame(project.snapshot(undefined, false), before)
+})
+
 const sqlite = code => ['python3', '-c', `import os, sqlite3; db = sqlite3.connect('data/app.db', isolation_level=None); ${code}`]
 const FILL = "db.executescript('pragma journal_mode=wal; create table t(a); insert into t values (1), (2), (3)')"
 const DATABASES = {
