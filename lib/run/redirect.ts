@@ -11,7 +11,7 @@ import { errorCode } from '../system/builtins.js'
 import { fingerprint } from '../system/bytes.js'
 import { isFile, isFolder, listOrThrow, PRIVATE_FOLDER } from '../system/disk.js'
 import { calls } from '../system/internals/calls.js'
-import { absolute, basename, isAbsolute, isWithin, join, relative } from '../system/paths.js'
+import { absolute, basename, isAbsolute, isWithin, join, relative, shorten } from '../system/paths.js'
 
 /** Makes the run's private copies. A path that doesn't exist gets a place where it can be made. */
 export function makeCopies({ redirect, launch }: Settings, runFolder: string): Redirect[] {
@@ -53,9 +53,11 @@ export function possibleRedirects({ launch: { env, cwd, homes }, project, redire
     const value = env[name] ?? ''
     if (redirect.has(name) || !mayHoldPath(name, value) || /^[a-z]\w+:/i.test(value)) return []
     const path = absolute(cwd, value)
-    // A relative path in the settings would start from their own folder.
-    const text = isAbsolute(value) || cwd === project ? `\${${name}}` : relative(project, path)
-    return homes.some(home => isWithin(home, path)) ? [] : { name, path, text }
+    if (homes.some(home => isWithin(home, path))) return []
+    // The variable may be unset in a later run, so it stands only for a path that has no portable name.
+    const short = isAbsolute(value) ? shorten(path, project, homes[0]) : relative(project, path)
+    const isPortable = !isAbsolute(short) && !path.includes('${') && !/[\\/]~(?:$|[\\/])/.test(path)
+    return { name, path, text: isPortable ? short || '.' : `\${${name}}` }
   })
 }
 

@@ -90,7 +90,7 @@ t.test('a cure that works stays, beside one that is taken back', async t => {
     `try { fs.readFileSync(process.env.STORE + '/a.txt') } catch {}; fs.writeFileSync(${JSON.stringify(`${project.home}/.apprc`)}, '')`,
   )
   t.match(adopt(project, { STORE: project.path('data') }), { status: 1, stdout: /Took back home/ })
-  t.strictSame(JSON.parse(project.read('writefence.config.json')), { redirect: { STORE: '${STORE}' }, deny: ['data'], reads: 'block' })
+  t.strictSame(JSON.parse(project.read('writefence.config.json')), { redirect: { STORE: 'data' }, deny: ['data'], reads: 'block' })
 })
 
 t.test('settings that were edited during a round are not put back', async t => {
@@ -105,3 +105,16 @@ t.test('--write makes no script of a command that has failed', async t => {
   t.match(project.cli(['init', '--write', '--', 'no-such-runner']), { status: 1, stdout: 'left as it is' })
   t.equal(project.read('package.json'), '{}')
 })
+
+for (const [name, written] of [
+  ['state.json', 'state.json'],
+  ['../home/.apprc', '~/.apprc'],
+])
+  t.test(`a redirect of ${written} also holds where the variable is unset`, async t => {
+    const project = scratch(t).main("fs.writeFileSync(process.env.STORE, 'changed')")
+    const before = project.read(name)
+    t.equal(adopt(project, { STORE: project.path(name) }).status, 0)
+    t.strictSame(JSON.parse(project.read('writefence.config.json')).redirect, { STORE: written })
+    t.hasStrict(project.exec([NODE, 'main.cjs']), { status: 0, stdout: '', stderr: '' })
+    t.equal(project.read(name), before)
+  })
