@@ -44,7 +44,10 @@ export async function adopt(command: string[], file: string): Promise<number> {
       for (const rule of unasked) asked.add(rule)
       if (await askAbout(unasked, databases, file)) continue
     }
-    const failure = `The command failed (status ${status ?? 'none'}) with nothing blocked. Make it pass, and run this again.`
+    const failure = [
+      `The command failed (status ${status ?? 'none'}) with nothing blocked. Make it pass, and run this again.`,
+      ...cures.hiding.map(name => printable(`The cause may be ${name}, which keeps the real files from it.`)),
+    ]
     const left = [
       '',
       'These are left. Each is a leak to fix in the tests, or a place to put under "allow":',
@@ -52,7 +55,7 @@ export async function adopt(command: string[], file: string): Promise<number> {
         rule => `  ${printableJson(rule)}${databases.includes(rule) ? '   (or under "disposable", if only the tests use it)' : ''}`,
       ),
     ]
-    print([...(groups.length > 0 ? left : [status === 0 ? 'The run is clean.' : failure]), ...takenInLines(round, homes[0])])
+    print([...(groups.length > 0 ? left : status === 0 ? ['The run is clean.'] : failure), ...takenInLines(round, homes[0])])
     return Number(status !== 0 || groups.length > 0)
   }
 }

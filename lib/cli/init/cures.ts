@@ -41,6 +41,8 @@ export class Cures {
   /** Those that the next round is to prove, and the settings file as it was before and after them. */
   private onTrial: { cures: Cure[]; before: Buffer; after: Buffer } | undefined
   private readonly useless = new Set<string>()
+  /** The names of the cures that stayed and that hide real files from the command. */
+  readonly hiding: string[] = []
 
   constructor(private readonly file: string) {}
 
@@ -82,12 +84,13 @@ export class Cures {
     const hasHelped = (cure: Cure): boolean =>
       cure.groups.flatMap(namesOf).some(name => !left.has(name)) || (cure.keys[0] === 'home' && takenIn.size > 0)
     const useless = trial.cures.filter(cure => groups.length > 0 && !hasHelped(cure))
+    this.hiding.push(...trial.cures.filter(cure => !useless.includes(cure) && cure.keys[0] !== 'disposable').map(nameOf))
     const isAsLeft = useless.length > 0 && readBytes(this.file).equals(trial.after)
     if (isAsLeft) replaceFile(this.file, trial.before)
     for (const cure of isAsLeft ? trial.cures.filter(one => !useless.includes(one)) : []) this.apply(cure)
     for (const cure of useless) {
       this.useless.add(idOf(cure))
-      const name = `${cure.keys.join('.')} ${printableJson(cure.value)}`
+      const name = nameOf(cure)
       print([
         printable(
           isAsLeft
@@ -113,6 +116,7 @@ export class Cures {
   }
 }
 
+const nameOf = ({ keys, value }: Cure): string => `${keys.join('.')} ${printableJson(value)}`
 const idOf = ({ keys, value }: Cure): string => [keys, value].join()
 
 function curesFor(groups: Group[], settings: Settings, useless: Set<string>): Cure[] {

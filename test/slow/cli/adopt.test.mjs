@@ -118,3 +118,12 @@ for (const [name, written] of [
     t.hasStrict(project.exec([NODE, 'main.cjs']), { status: 0, stdout: '', stderr: '' })
     t.equal(project.read(name), before)
   })
+
+t.test('a cure is named if the command fails after it', async t => {
+  const project = scratch(t, { '../home/.apprc': 'real', 'main.cjs': 'process.exit(3)' })
+  t.match(adopt(project), { status: 1, stdout: /failed \(status 3\).*again.\n(?!The cause)/ })
+  project.write({
+    'main.cjs': "const fs = require('fs'), file = process.env.HOME + '/.apprc'; fs.writeFileSync(file, fs.readFileSync(file))",
+  })
+  t.match(adopt(project), { status: 1, stdout: /failed \(status 1\).*\nThe cause may be home "scratch"/ })
+})
