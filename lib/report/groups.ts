@@ -169,11 +169,14 @@ export class RecordGroups {
     const [test, phase] = [asText(record.test), asText(record.phase)]
     const sites = [...culprit.at, ...culprit.spawnedAt]
     const site = testSite(sites)
-    const script = test === undefined && inTests(sites) === undefined && culprit.command ? programText(culprit.command) : undefined
-    const name = [test, phase, script ?? fileOf(site ?? '')].join('\0')
+    const file = site !== undefined && inTests(sites) !== undefined ? fileOf(site) : undefined
+    const script = test === undefined && file === undefined && culprit.command ? programText(culprit.command) : undefined
     const testId = test === undefined ? undefined : asText(record.testId)
-    const number = testId === undefined ? 1 : this.sameTitles.numberOf(`\0${name}`, testId)
-    const origin = { key: `${name}\0${number}`, test, number, phase, site, script }
+    const identity =
+      testId === undefined
+        ? { key: [test, phase, script ?? fileOf(site ?? '')].join('\0'), number: 1 }
+        : this.sameTitles.identify([test, phase].join('\0'), testId, file, asText(record.run) ?? '')
+    const origin = { ...identity, test, phase, site, script }
     const key = [empty.kind, empty.violation, origin.key, test === undefined && site, culprit.at[0]].join('\0')
     return findOrAdd(this.parts, key, limit, () => ({ ...empty, origins: [origin], groups: new Map(), culprits: new Map() }))
   }

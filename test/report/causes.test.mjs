@@ -24,3 +24,19 @@ table(t, 'tests share a cause by their line, or else by their paths', WRITES, (.
     ({ origins, groups }) => `${origins.map(({ test }) => test).join(' ')}: ${[...groups.keys()].map(({ path }) => path).join(' ')}`,
   ),
 )
+
+/** A write of the test "saves" is given as `ID FILE`, where FILE is the outermost one in its stack. */
+const TESTS = [
+  [['lib/a.js', 'lib/a.js'], '7-1.1 lib/a.js', '8-1.1 lib/a.js'],
+  [['lib/a.js'], '7-1.1 lib/a.js', '7-1.1 lib/b.js'],
+  [['test/a.test.js'], '7-1.1 lib/a.js', '7-1.1 test/a.test.js'],
+  [['test/a.test.js'], '7-1.1 test/a.test.js', '7-1.1 lib/a.js'],
+  [['test/a.test.js'], '7-1.1 test/a.test.js', '8-1.1 test/a.test.js'],
+  [['test/a.test.js', 'test/b.test.js'], '7-1.1 test/a.test.js', '8-1.1 test/b.test.js'],
+]
+table(t, 'each test counts once, whether or not its stacks reach its file', TESTS, (...texts) => {
+  const records = texts
+    .map(text => text.split(' '))
+    .map(([testId, file]) => ({ ...write('/x', 'saves'), testId, stack: `at /app/${file}:1:1` }))
+  return sharedCauses(grouped(records)).flatMap(({ origins }) => origins.map(({ site }) => site.replace(':1:1', '')))
+})
