@@ -1,5 +1,6 @@
 import type Pino from 'pino'
 import { formatLine, LEVELS, stamp, type Format } from '../protocol/record.js'
+import { toJson } from '../system/builtins.js'
 
 /** Formats records with pino, for writefence's own processes. It is loaded by the first record, so a clean run never pays for it. */
 export function pinoFormat(): Format {
@@ -15,6 +16,7 @@ export function pinoFormat(): Format {
     }
     const method = (Object.keys(LEVELS) as Array<keyof typeof LEVELS>).find(name => LEVELS[name] === level) ?? 'error'
     logger[method](stamp(fields, run), '%s', msg)
-    return line
+    // pino leaves a lone surrogate as it is, and UTF-8 has no way to write one.
+    return line.replace(/\p{Surrogate}/gu, half => toJson(half).slice(1, -1))
   }
 }

@@ -129,3 +129,12 @@ t.test('a writer with no descriptors left is not lost in silence', async t => {
   t.match(project.node("cp.execSync('ulimit -n 64; node hog.cjs')"), { status: 1, stderr: /could not be recorded/ })
   t.equal(project.read('state.json'), STATE)
 })
+
+t.test("the kernel layer's record keeps the bytes of a name that is not UTF-8", needs('linux'), async t => {
+  const project = scratch(t)
+  const { violations } = project.sh(String.raw`echo x > "$(printf 'data/\377')"`, { via: 'run' })
+  t.strictSame(
+    violations.map(({ path }) => path),
+    [project.path('data/\udcff')],
+  )
+})
