@@ -80,7 +80,7 @@ export class Resolver {
       case 'mkdirs':
         return mkdirs(path)
       case 'remove':
-        return ifThere(at(path, false), place => [subjectAt(place, isFolder(place.entry) ? 'rmdir' : 'remove')])
+        return ifThere(at(path, false), place => remove(place, attempt.op))
       case 'removeTree':
         return this.removeTree(at(path, false))
       case 'rename':
@@ -243,6 +243,12 @@ const placeIn = (folder: string, name: string): Place => ({ path: join(folder, n
 const ifThere = (place: Place, subjects: (place: Place) => Iterable<Subject>): Iterable<Subject> => (place.entry ? subjects(place) : [])
 
 const ifAbsent = (place: Place, action: PathSubject['action']): Subject[] => (place.entry ? [] : [subjectAt(place, action)])
+
+function remove(place: Place, op: string): Subject[] {
+  if (isFolder(place.entry)) return [subjectAt(place, 'rmdir')]
+  // `rmdir` of anything else can only fail, except that Windows removes a link to a folder with it.
+  return op === 'rmdir' && !(windows && isLink(place.entry)) ? [] : [subjectAt(place, 'remove')]
+}
 
 function* mkdirs(path: string): Subjects {
   for (let folder = path; dirname(folder) !== folder && !lstat(folder); folder = dirname(folder))

@@ -148,3 +148,13 @@ t.test(
     })
   },
 )
+
+for (const via of ['none', 'hook', 'run'])
+  t.test(`rmdir of a protected file or link meets the system's own error (${via})`, async t => {
+    const project = scratch(t, { 'data/link': symlink('sub') })
+    const before = project.snapshot()
+    const code =
+      "for (const name of ['state.json', 'data/link', 'data/link/']) try { fs.rmdirSync(name) } catch (error) { console.log(error.code) }"
+    t.hasStrict(project.node(code, { via }), { status: 0, stdout: 'ENOTDIR\n'.repeat(3), stderr: '' })
+    t.strictSame(project.snapshot(), before)
+  })
