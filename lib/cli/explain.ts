@@ -19,8 +19,11 @@ an env file those of that file.
 
 ${RULE_HELP}`,
   options: RULE_OPTIONS,
-  run(values, paths) {
-    const own = judgeFrom(settingsFrom(values))
+  run(values, operands) {
+    const settings = settingsFrom(values)
+    const own = judgeFrom(settings)
+    // The summary shows paths from `~`, which a shell leaves as it is in quotes, and Windows' shell always.
+    const paths = operands.map(path => path.replace(/^~(?=$|[\\/])/, () => settings.launch.homes[0] ?? '~'))
     const isGiven = ({ source }: Rule): boolean =>
       paths.length === 0 || paths.some(path => source !== undefined && absolute(path) === absolute(source))
     const services = listServices(own, isGiven)

@@ -33,7 +33,8 @@ t.test('explain gives the real path, the verdict, the rule and its source', asyn
   t.equal(status, 1)
   t.match(stdout, `link/new: protected\n  leads to  ${project.path('data/sub/new')}\n  because   rule "data/**" in writefence.config.json`)
   t.match(stdout, /free\.txt: free[^]*\.app: protected[^]*built-in rule "~"/)
-  t.equal(project.cli(['explain', 'free.txt']).status, 0)
+  t.equal(project.cli(['explain', 'free.txt', './~/.app', '~app']).status, 0)
+  t.match(project.cli(['explain', '~/.app']), { status: 1, stdout: `${project.home}/.app: protected` })
   t.equal(project.cli(['explain', '--deny', '*.txt', 'free.txt']).status, 1)
 })
 
