@@ -3,6 +3,7 @@ import { printable } from '../report/escape.js'
 import { closestWord, SetupError } from '../settings/error.js'
 import { readText } from '../system/disk.js'
 import { printError } from '../system/output.js'
+import { withOriginalBytes } from '../system/processes.js'
 import { doctor } from './doctor.js'
 import { explain } from './explain.js'
 import { init } from './init/init.js'
@@ -28,7 +29,7 @@ Stops tests, and every process they start, from writing to your real files.
 
 export async function main([name = '', ...args]: string[]): Promise<number> {
   try {
-    return await dispatch(name, args)
+    return await dispatch(name, withOriginalBytes(args))
   } catch (error) {
     if (!(error instanceof SetupError || error instanceof VersionMismatch || error instanceof UsageError)) throw error
     const seeHelp = error instanceof UsageError ? `See \`writefence ${SUBCOMMANDS.has(name) ? `${name} ` : ''}--help\`.\n` : ''

@@ -6,6 +6,7 @@ import { F_SETFD, toC, Unavailable, type Libc } from '../layers/linux/libc.js'
 import { lstat, readText } from '../system/disk.js'
 import { errorCode, execPath, pid, quietly, realEnv } from '../system/builtins.js'
 import { toPairs } from '../system/pairs.js'
+import { withOriginalBytes } from '../system/processes.js'
 import { runProgram } from '../system/programs.js'
 
 /** This variable holds the pid of the process that has entered the namespace. */
@@ -30,7 +31,7 @@ export function enterNamespace(libc: Libc, inherited: number[], outer: string | 
 
   for (const fd of [0, 1, 2, ...inherited]) libc.call.fcntl(fd, F_SETFD, 0)
   const env = toPairs({ ...realEnv, ...(outer !== undefined && fenceVariables(realEnv, outer)), [INSIDE]: String(pid) })
-  const args = ['unshare', ...flags, execPath, ...process.execArgv, ...process.argv.slice(1)]
+  const args = ['unshare', ...flags, execPath, ...process.execArgv, ...withOriginalBytes(process.argv.slice(1))]
   libc.call.exec(unshare, [...args.map(toC), null], [...env.map(toC), null])
   throw new Unavailable(`${unshare} could not be started (${libc.error()})`)
 }

@@ -12,6 +12,12 @@ export function statusField(task: number, field: 'PPid' | 'Tgid' | 'NSpgid'): nu
 
 export const argumentsOf = (target: number): string[] => (readText(`/proc/${target}/cmdline`) ?? '').replace(/\0+$/, '').split('\0')
 
+/** The last of this process's arguments, with the bytes that are not UTF-8, each of which Node has replaced with U+FFFD. */
+export function withOriginalBytes(args: string[]): string[] {
+  const original = (): string[] | undefined => readText('/proc/self/cmdline')?.split('\0').slice(0, -1)
+  return args.map((arg, index) => (arg.includes('\ufffd') && original()?.at(index - args.length)) || arg)
+}
+
 /** The environment that the process was started with. */
 export const environmentOf = (target: number | 'self'): Record<string, string | undefined> =>
   parsePairs(readText(`/proc/${target}/environ`)?.split('\0') ?? [])

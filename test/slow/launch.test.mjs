@@ -100,3 +100,10 @@ for (const kernel of LINUX ? ['require', 'off'] : ['off']) {
     t.strictSame([project.exec([NODE, '--run', 'test'], options).status, project.read('state.json')], [1, STATE])
   })
 }
+
+for (const mode of ['strict', 'shadow'])
+  t.test(`an argument that is not UTF-8 reaches the command as it was given (${mode})`, needs('linux'), async t => {
+    const project = scratch(t)
+    project.sh(String.raw`${NODE} ${CLI} run --mode ${mode} -- printf '%s|' "$(printf 'a\377')" '' > out`, { via: 'none' })
+    t.equal(fs.readFileSync(project.path('out'), 'latin1'), 'a\xff||')
+  })

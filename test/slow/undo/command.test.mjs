@@ -109,6 +109,8 @@ t.test('names that differ only in bytes that are not UTF-8 each come back', need
   const before = project.snapshot(undefined, false)
   t.hasStrict(before, { 'data/\xfe': ['376\n'], 'data/\xff': ['377\n'] })
   project.sh('rm -r data', { ...AUDIT, via: 'run' })
+  project.sh(String.raw`${NODE} ${CLI} undo "$(printf 'data/\377')"`, { via: 'none' })
+  t.strictSame(Object.keys(project.snapshot(['data'])), ['data', 'data/\xff'])
   t.equal(undo(project).status, 0)
   t.strictSame(project.snapshot(undefined, false), before)
 })
