@@ -2,7 +2,7 @@
 import { withoutSecrets } from '../policy/secrets.js'
 import { databaseOf } from '../policy/sqlite-files.js'
 import { isUrl } from '../policy/urls.js'
-import { ruleForPath } from '../settings/escape.js'
+import { asRelativeRule, ruleForPath } from '../settings/escape.js'
 import { windows } from '../system/builtins.js'
 import { indexBy } from '../system/maps.js'
 import { absolute, isAbsolute, relative, shorten } from '../system/paths.js'
@@ -37,7 +37,7 @@ function rulesFor(group: Group, cwd: string, home: string | undefined): string[]
   const ruleOf = (path: string): string => {
     // A path that climbs out of the checkout is another one on each machine.
     if (group.goesUp && group.project && isAbsolute(path) && !windows) return ruleForPath(relative(group.project, path))
-    const short = isAbsolute(path) ? shorten(absolute(path), group.project ?? cwd, home) : path.replace(/^(?=[~!])/, './')
+    const short = isAbsolute(path) ? shorten(absolute(path), group.project ?? cwd, home) : asRelativeRule(path)
     return ruleForPath(windows ? short.replaceAll('\\', '/') : short)
   }
   if (group.kind === 'program') return [group.path]

@@ -4,7 +4,7 @@ import { isFolder, lstat, pathsInside } from '../system/disk.js'
 import { askGit, joinWithNul, LIST_IGNORED } from '../system/git.js'
 import { basename, dirname, isWithin, join, shorten, upwards } from '../system/paths.js'
 import { DATABASE, holdsLiveData, holdsNoFile, isBuildOutput, liveDataIn, STATE, STATE_FOLDER } from './contents.js'
-import { ruleForPath } from './escape.js'
+import { asRelativeRule, ruleForPath } from './escape.js'
 import type { Settings } from './settings.js'
 
 const NOT_STATE =
@@ -41,7 +41,7 @@ export function proposeDeny({ launch: { cwd, homes }, workspace }: Settings, out
 const isKnownOutput = (path: string, cwd: string): boolean =>
   outputKind(path, cwd, folder => lstat(join(folder, 'package.json')) !== undefined) !== undefined
 
-export const ruleFor = (path: string, cwd: string): string => ruleForPath(shorten(path, cwd)).replace(/^(?=[~!])/, './')
+export const ruleFor = (path: string, cwd: string): string => asRelativeRule(ruleForPath(shorten(path, cwd)))
 
 /** The files that git ignores at or below a folder. A folder stands for what it holds if it is ignored itself. */
 export function ignoredPaths(cwd: string): string[] {
