@@ -1,5 +1,6 @@
 // What Linux's /proc tells about a process. On other systems these functions find nothing.
 import { pid, platform } from './builtins.js'
+import { bytesOf } from './bytes.js'
 import { list, lstat, O_PATH, pathsInside, readlink, readText, sameInode, withOpen } from './disk.js'
 import { parsePairs } from './pairs.js'
 import { join } from './paths.js'
@@ -14,8 +15,10 @@ export const argumentsOf = (target: number): string[] => (readText(`/proc/${targ
 
 /** The last of this process's arguments, with the bytes that are not UTF-8, each of which Node has replaced with U+FFFD. */
 export function withOriginalBytes(args: string[]): string[] {
-  const original = (): string[] | undefined => readText('/proc/self/cmdline')?.split('\0').slice(0, -1)
-  return args.map((arg, index) => (arg.includes('\ufffd') && original()?.at(index - args.length)) || arg)
+  if (!args.some(arg => arg.includes('\ufffd'))) return args
+  const originals = (readText('/proc/self/cmdline') ?? '').split('\0').slice(-args.length - 1, -1)
+  // Node's `--title` writes over them.
+  return originals.map(arg => bytesOf(arg).toString()).join('\0') === args.join('\0') ? originals : args
 }
 
 /** The environment that the process was started with. */
