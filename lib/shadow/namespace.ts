@@ -31,7 +31,7 @@ export function enterNamespace(libc: Libc, inherited: number[], outer: string | 
 
   for (const fd of [0, 1, 2, ...inherited]) libc.call.fcntl(fd, F_SETFD, 0)
   const env = toPairs({ ...realEnv, ...(outer !== undefined && fenceVariables(realEnv, outer)), [INSIDE]: String(pid) })
-  const args = ['unshare', ...flags, execPath, ...process.execArgv, ...withOriginalBytes(process.argv.slice(1))]
+  const args = ['unshare', ...flags, execPath, ...process.execArgv, process.argv[1] ?? '', ...withOriginalBytes(process.argv.slice(2))]
   libc.call.exec(unshare, [...args.map(toC), null], [...env.map(toC), null])
   throw new Unavailable(`${unshare} could not be started (${libc.error()})`)
 }

@@ -104,6 +104,8 @@ for (const kernel of LINUX ? ['require', 'off'] : ['off']) {
 for (const mode of ['strict', 'shadow'])
   t.test(`an argument that is not UTF-8 reaches the command as it was given (${mode})`, needs('linux'), async t => {
     const project = scratch(t)
-    project.sh(String.raw`${NODE} ${CLI} run --mode ${mode} -- printf '%s|' "$(printf 'a\377')" '' > out`, { via: 'none' })
+    project.sh(String.raw`${NODE} node_modules/writefence/dist/cli.cjs run --mode ${mode} -- printf '%s|' "$(printf 'a\377')" '' > out`, {
+      via: 'none',
+    })
     t.equal(fs.readFileSync(project.path('out'), 'latin1'), 'a\xff||')
   })
