@@ -4,6 +4,7 @@ import { mayHoldPath, type Environment } from '../protocol/environment.js'
 import type { Redirect } from '../protocol/run.js'
 import type { AdviceContext } from '../report/cures.js'
 import { quoted, SetupError } from '../settings/error.js'
+import { asRelativeRule } from '../settings/escape.js'
 import { expandPath } from '../settings/expand.js'
 import type { Settings } from '../settings/settings.js'
 import { isUrlRule } from '../settings/urls.js'
@@ -48,16 +49,17 @@ export function makeCopies({ redirect, launch }: Settings, runFolder: string): R
 }
 
 /** The summary can suggest `redirect` only for a variable that held a path at launch. This gives each one's path and setting. */
-export function possibleRedirects({ launch: { env, cwd, homes }, project, redirect }: Settings): AdviceContext['redirects'] {
+export function possibleRedirects({ launch: { env, cwd, homes }, project, redirect, workspace }: Settings): AdviceContext['redirects'] {
+  const checkout = [project, workspace.root ?? project, workspace.gitTop ?? project]
   return Object.keys(env).flatMap(name => {
     const value = env[name] ?? ''
     if (redirect.has(name) || !mayHoldPath(name, value) || /^[a-z]\w+:/i.test(value)) return []
     const path = absolute(cwd, value)
     if (homes.some(home => isWithin(home, path))) return []
-    // The variable may be unset in a later run, so it stands only for a path that has no portable name.
-    const short = isAbsolute(value) ? shorten(path, project, homes[0]) : relative(project, path)
-    const isPortable = !isAbsolute(short) && !path.includes('${') && !/[\\/]~(?:$|[\\/])/.test(path)
-    return { name, path, text: isPortable ? short || '.' : `\${${name}}` }
+    const movesWithCheckout = !isAbsolute(value) || checkout.some(folder => isWithin(path, folder))
+    const short = movesWithCheckout ? asRelativeRule(relative(project, path) || '.') : shorten(path, undefined, homes[0])
+    // The variable may be unset in a later run, so it stands only for a path that has no name on another machine.
+    return { name, path, text: isAbsolute(short) || short.includes('${') ? `\${${name}}` : short }
   })
 }
 

@@ -10,7 +10,7 @@ const files = (count, folder) => times(count, n => write(`${folder}/file-${Strin
 const RECORDS = [
   [['a', '~/.tool/b'], write('/home/user/.tool/b'), write('/app/a')],
   [['./!a', './~b'], write('/app/!a'), write('/app/~b')],
-  [['./program:z'], write('/app/program:z')],
+  [['./$HOME/a', './%HOME%', './program:z'], write('/app/program:z'), write('/app/$HOME/a'), write('/app/%HOME%')],
   [['app/\\[id\\]'], write('/app/app/[id]')],
   [['a.json', 'a.json.[0-9]*'], write('/app/a.json.1234567')],
   [['.a.json', '.a.json.tmp', 'a.json'], write('/app/.a.json.tmp')],

@@ -127,3 +127,11 @@ t.test('a cure is named if the command fails after it', async t => {
   })
   t.match(adopt(project), { status: 1, stdout: /failed \(status 1\).*\nThe cause may be home "scratch"/ })
 })
+
+t.test('a redirect to another part of a monorepo moves with the checkout', async t => {
+  const project = scratch(t, { 'app/package.json': '{ "writefence": { "deny": "../data" } }' }, 'home/repo')
+  project.git('init')
+  project.main("fs.writeFileSync(process.env.STORE, 'changed')")
+  t.equal(project.cli(['init', '--', NODE, '../main.cjs'], { cwd: 'app', env: { STORE: project.path('data/a.txt') } }).status, 0)
+  t.strictSame(JSON.parse(project.read('app/package.json')).writefence.redirect, { STORE: '../data/a.txt' })
+})
