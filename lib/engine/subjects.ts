@@ -244,9 +244,9 @@ const ifThere = (place: Place, subjects: (place: Place) => Iterable<Subject>): I
 
 const ifAbsent = (place: Place, action: PathSubject['action']): Subject[] => (place.entry ? [] : [subjectAt(place, action)])
 
+/** `unlink` fails on a folder, and `rmdir` on anything else, except that Windows removes a link to a folder with it. */
 function remove(place: Place, op: string): Subject[] {
-  if (isFolder(place.entry)) return [subjectAt(place, 'rmdir')]
-  // `rmdir` of anything else can only fail, except that Windows removes a link to a folder with it.
+  if (isFolder(place.entry)) return op === 'unlink' ? [] : [subjectAt(place, 'rmdir')]
   return op === 'rmdir' && !(windows && isLink(place.entry)) ? [] : [subjectAt(place, 'remove')]
 }
 

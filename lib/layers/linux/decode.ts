@@ -8,7 +8,7 @@ import type { Libc, Memory } from './libc.js'
 import type { Notification } from './listener.js'
 import { ARCH, AUDIT_ARCH, numberOf, OTHER_SYSCALLS, SYSCALLS, X32_BIT, type PathArgument, type Syscall } from './syscalls.js'
 
-const [AT_FDCWD, AT_SYMLINK_NOFOLLOW, AT_SYMLINK_FOLLOW, AT_EMPTY_PATH] = [-100, 0x100, 0x400, 0x1000]
+const [AT_FDCWD, AT_SYMLINK_NOFOLLOW, AT_REMOVEDIR, AT_SYMLINK_FOLLOW, AT_EMPTY_PATH] = [-100, 0x100, 0x200, 0x400, 0x1000]
 const [RENAME_NOREPLACE, RENAME_EXCHANGE] = [1, 2]
 const RESOLVE_IN_ROOT = 0x10
 const AF_UNIX = 1
@@ -79,7 +79,7 @@ export class Decoder {
     const renameFlags = syscall.renameFlags === undefined ? 0 : call.integer(syscall.renameFlags)
     if (renameFlags & RENAME_NOREPLACE && lstat(target.path)) return undefined
     return {
-      op: syscall.op,
+      op: syscall.op === 'unlink' && atFlags & AT_REMOVEDIR ? 'rmdir' : syscall.op,
       effect: renameFlags & RENAME_EXCHANGE ? 'swap' : syscall.effect,
       path: target.path,
       from: source?.path,

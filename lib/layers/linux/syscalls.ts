@@ -33,7 +33,7 @@ export const SYSCALLS: Record<string, Syscall> = {
   creat: { numbers: [85], op: 'open', effect: 'open', path: 0 },
 
   unlink: { numbers: [87], op: 'unlink', effect: 'remove', path: 0 },
-  unlinkat: { numbers: [263, 35], op: 'unlink', effect: 'remove', path: [0, 1] },
+  unlinkat: { numbers: [263, 35], op: 'unlink', effect: 'remove', path: [0, 1], atFlags: 2 },
   rmdir: { numbers: [84], op: 'rmdir', effect: 'remove', path: 0 },
 
   rename: { numbers: [82], op: 'rename', effect: 'rename', from: 0, path: 1 },

@@ -158,3 +158,16 @@ for (const via of ['none', 'hook', 'run'])
     t.hasStrict(project.node(code, { via }), { status: 0, stdout: 'ENOTDIR\n'.repeat(3), stderr: '' })
     t.strictSame(project.snapshot(), before)
   })
+
+for (const via of ['none', 'hook', 'run'])
+  t.test(`so do unlink of a folder, and both calls through an open folder (${via})`, needs('linux', 'python3'), async t => {
+    const project = scratch(t, {
+      'data/empty': FOLDER,
+      'remove.py': `import os
+for call, name in (os.rmdir, 'a.txt'), (os.unlink, 'empty'):
+    try: call(name, dir_fd=os.open('data', 0))
+    except OSError as error: print(error.strerror)`,
+    })
+    const result = project.node("console.log(cp.execSync('python3 remove.py').toString().trim()); fs.unlinkSync('data/empty')", { via })
+    t.hasStrict(result, { status: 0, stdout: 'Not a directory\nIs a directory\nEISDIR\n', stderr: '' })
+  })
