@@ -1,15 +1,15 @@
 // Puts the records that have one cause together, so that each cause is shown once, however many tests hit it.
 import { groupBy } from '../system/maps.js'
-import { inTests, isDependency, withoutColumn } from '../system/sites.js'
+import { isDependency, withoutColumn } from '../system/sites.js'
 import { programOf, type Culprit } from './culprit.js'
-import type { Cause, Origin, RecordGroups } from './groups.js'
+import { isInTestFile, type Cause, type Origin, type RecordGroups } from './groups.js'
 
 /** One for each test, with a line in the test's own file if any of its records has one. */
 export const originsOf = (parts: Cause[]): Origin[] =>
   groupBy(
     parts.flatMap(part => part.origins),
     ({ key }) => key,
-  ).flatMap(same => same.find(({ site = '' }) => inTests([site])) ?? same[0] ?? [])
+  ).flatMap(same => same.find(isInTestFile) ?? same[0] ?? [])
 
 const lineOf = ({ culprits }: Cause): string => [...culprits.values()][0]?.at.find(site => !isDependency(`/${site}`)) ?? ''
 const pathsOf = ({ groups }: Cause): string => [...groups.keys()].map(({ path }) => path).join('\0')

@@ -64,6 +64,8 @@ export interface Origin {
   script?: string
 }
 
+export const isInTestFile = ({ site = '' }: Origin): boolean => inTests([site]) !== undefined
+
 /** Some records, with the tests that they come from. */
 export interface Cause extends Counts {
   project?: string
@@ -169,16 +171,18 @@ export class RecordGroups {
     const [test, phase] = [asText(record.test), asText(record.phase)]
     const sites = [...culprit.at, ...culprit.spawnedAt]
     const site = testSite(sites)
-    const file = site !== undefined && inTests(sites) !== undefined ? fileOf(site) : undefined
-    const script = test === undefined && file === undefined && culprit.command ? programText(culprit.command) : undefined
-    const testId = test === undefined ? undefined : asText(record.testId)
+    const [file, isTestFile] = [fileOf(site ?? ''), inTests(sites) !== undefined]
+    const script = test === undefined && !isTestFile && culprit.command ? programText(culprit.command) : undefined
+    const [title, testId] = [[test, phase].join('\0'), test === undefined ? undefined : asText(record.testId)]
     const identity =
       testId === undefined
-        ? { key: [test, phase, script ?? fileOf(site ?? '')].join('\0'), number: 1 }
-        : this.sameTitles.identify([test, phase].join('\0'), testId, file, asText(record.run) ?? '')
+        ? { key: `${title}\0${script ?? file}`, number: 1 }
+        : this.sameTitles.identify({ title, testId, run: asText(record.run), file, isTestFile })
     const origin = { ...identity, test, phase, site, script }
     const key = [empty.kind, empty.violation, origin.key, test === undefined && site, culprit.at[0]].join('\0')
-    return findOrAdd(this.parts, key, limit, () => ({ ...empty, origins: [origin], groups: new Map(), culprits: new Map() }))
+    const part = findOrAdd(this.parts, key, limit, () => ({ ...empty, origins: [origin], groups: new Map(), culprits: new Map() }))
+    if (part && isTestFile && !part.origins.some(isInTestFile)) part.origins = [origin]
+    return part
   }
 }
 

@@ -25,18 +25,25 @@ table(t, 'tests share a cause by their line, or else by their paths', WRITES, (.
   ),
 )
 
-/** A write of the test "saves" is given as `ID FILE`, where FILE is the outermost one in its stack. */
+/** A write of the test "saves" is given as `RUN ID FILE…`, with the files of its stack, innermost first. */
 const TESTS = [
-  [['lib/a.js', 'lib/a.js'], '7-1.1 lib/a.js', '8-1.1 lib/a.js'],
-  [['lib/a.js'], '7-1.1 lib/a.js', '7-1.1 lib/b.js'],
-  [['test/a.test.js'], '7-1.1 lib/a.js', '7-1.1 test/a.test.js'],
-  [['test/a.test.js'], '7-1.1 test/a.test.js', '7-1.1 lib/a.js'],
-  [['test/a.test.js'], '7-1.1 test/a.test.js', '8-1.1 test/a.test.js'],
-  [['test/a.test.js', 'test/b.test.js'], '7-1.1 test/a.test.js', '8-1.1 test/b.test.js'],
+  [['lib/a.js', 'lib/a.js'], 'r 7-1.1 lib/a.js', 'r 8-1.1 lib/a.js'],
+  [['lib/a.js'], 'r 7-1.1 lib/a.js', 'r 7-1.1 lib/b.js'],
+  [['lib/a.js', 'lib/b.js'], 'r 7-1.1 lib/a.js', 's 8-1.1 lib/b.js'],
+  [['test/a.test.js'], 'r 7-1.1 lib/a.js', 'r 7-1.1 test/a.test.js'],
+  [['test/a.test.js'], 'r 7-1.1 lib/a.js', 'r 7-1.1 lib/a.js test/a.test.js'],
+  [['test/a.test.js'], 'r 7-1.1 test/a.test.js', 'r 7-1.1 lib/a.js'],
+  [['test/a.test.js'], 'r 7-1.1 test/a.test.js', 'r 8-1.1 test/a.test.js'],
+  [['test/a.test.js', 'test/b.test.js'], 'r 7-1.1 test/a.test.js', 's 7-1.1 test/b.test.js'],
 ]
 table(t, 'each test counts once, whether or not its stacks reach its file', TESTS, (...texts) => {
   const records = texts
     .map(text => text.split(' '))
-    .map(([testId, file]) => ({ ...write('/x', 'saves'), testId, stack: `at /app/${file}:1:1` }))
+    .map(([run, testId, ...files]) => ({
+      ...write('/x', 'saves'),
+      run,
+      testId,
+      stack: files.map(file => `at /app/${file}:1:1`).join('\n'),
+    }))
   return sharedCauses(grouped(records)).flatMap(({ origins }) => origins.map(({ site }) => site.replace(':1:1', '')))
 })

@@ -4,7 +4,7 @@ import { table } from '../support/table.mjs'
 
 const { SameTitles } = await source('report/same-titles')
 
-const numberOf = (titles, title, id) => titles.identify(title, id, 'a.test.js', 'run').number
+const numberOf = (titles, title, testId) => titles.identify({ title, testId, file: 'a.test.js', isTestFile: true }).number
 
 /** A record is given as `TITLE ID`. */
 const RECORDS = [
