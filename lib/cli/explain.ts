@@ -6,7 +6,7 @@ import { explainPath, judgeFrom, runningJudges } from '../run/explain.js'
 import { absolute } from '../system/paths.js'
 import type { Explanation } from '../types.js'
 import { listServices } from './services.js'
-import { print, RULE_HELP, RULE_OPTIONS, settingsFrom, UsageError, type Subcommand } from './usage.js'
+import { fromHome, print, RULE_HELP, RULE_OPTIONS, settingsFrom, UsageError, type Subcommand } from './usage.js'
 
 export const explain: Subcommand = {
   help: `Usage: writefence explain [options] [PATH…]
@@ -20,10 +20,8 @@ an env file those of that file.
 ${RULE_HELP}`,
   options: RULE_OPTIONS,
   run(values, operands) {
-    const settings = settingsFrom(values)
-    const own = judgeFrom(settings)
-    // The summary shows paths from `~`, which a shell leaves as it is in quotes, and Windows' shell always.
-    const paths = operands.map(path => path.replace(/^~(?=$|[\\/])/, () => settings.launch.homes[0] ?? '~'))
+    const paths = operands.map(fromHome)
+    const own = judgeFrom(settingsFrom(values))
     const isGiven = ({ source }: Rule): boolean =>
       paths.length === 0 || paths.some(path => source !== undefined && absolute(path) === absolute(source))
     const services = listServices(own, isGiven)

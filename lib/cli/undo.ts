@@ -12,7 +12,7 @@ import { limitFrom, storesIn } from '../undo/places.js'
 import { Restorer, type Outcome } from '../undo/restore.js'
 import { byPath, storedRunsIn, undoableRuns, type UndoableFile, type UndoableRun } from '../undo/runs.js'
 import { nameFor, type StoredRun } from '../undo/store.js'
-import { print, UsageError, type Subcommand } from './usage.js'
+import { fromHome, print, UsageError, type Subcommand } from './usage.js'
 
 const MAX_LISTED = 20
 /** Runs that end this close together may belong to one command, as in a monorepo. */
@@ -45,7 +45,7 @@ changed something there. New files stay. Exits 1 if a file was left as it is.
     const wanted = runs.filter(run => (id === undefined ? values.list || run.label === undefined : run.id === id))
     if (id !== undefined && wanted.length + problems.length === 0)
       throw new UsageError(`no files of a run called ${quoted(id)} are kept. \`writefence undo --list\` shows the runs.`)
-    const tops = operands.map(operand => [false, true].map(follows => resolve(operand, follows).path))
+    const tops = operands.map(operand => [false, true].map(follows => resolve(fromHome(operand), follows).path))
     const chosen =
       tops.length === 0
         ? [wanted[0]?.files ?? []]

@@ -1,8 +1,10 @@
+import type * as Os from 'node:os'
 import { parseArgs, type ParseArgsConfig } from 'node:util'
 import { resolve } from '../policy/resolve.js'
 import { closestWord, quoted, SetupError } from '../settings/error.js'
 import { loadSettings, type Settings } from '../settings/settings.js'
 import { checkSource, KEYS } from '../settings/source.js'
+import { builtin } from '../system/builtins.js'
 import { printOutput } from '../system/output.js'
 
 type Options = NonNullable<ParseArgsConfig['options']>
@@ -87,6 +89,9 @@ function splitRedirect(pair: string): [string, string] {
   if (equals < 1) throw new SetupError('--redirect', `${quoted(pair)} is not NAME=PATH. For example: --redirect STATE_FILE=state.json`)
   return [pair.slice(0, equals), pair.slice(equals + 1)]
 }
+
+/** The summary shows paths from `~`, which a shell leaves as it is in quotes, and Windows' shell always. */
+export const fromHome = (operand: string): string => operand.replace(/^~(?=$|[\\/])/, () => builtin<typeof Os>('os').homedir())
 
 export function print(lines: string[]): void {
   printOutput(`${lines.join('\n')}\n`)

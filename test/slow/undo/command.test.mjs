@@ -94,6 +94,13 @@ t.test('it needs neither the settings nor the project', async t => {
   t.strictSame(read(project, 'state.json', 'data/sub/b.txt'), [STATE, 'b'])
 })
 
+t.test('a path may be given from ~, as the summary shows it', async t => {
+  const project = scratch(t, { '../home/.apprc': 'real' })
+  project.node("fs.writeFileSync(process.env.HOME + '/.apprc', 'changed')", AUDIT)
+  t.equal(project.read('../home/.apprc'), 'changed')
+  t.strictSame([undo(project, '~/.apprc').status, project.read('../home/.apprc')], [0, 'real'])
+})
+
 t.test('an odd name comes back, and is printed as text', needs('linux'), async t => {
   const project = scratch(t)
   project.sh(`echo old > "$(printf 'data/\\033[2J\\n\\377')"`, { via: 'none' })
