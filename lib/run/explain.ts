@@ -61,7 +61,8 @@ function verdictOnName(given: string, judge: Judge<RunSettings>): Verdict {
     ? attemptOnUrl(given)
     : noPrototype({ op: 'open', effect: 'open', path: given, flags: CREATE_FLAGS })
   const refusal = judge.verdictsOn(attempt).find(isProtected)
-  return refusal ?? (isUrl(given) ? verdictOnUrl(given, judge) : judge.verdictOnPath(resolve(given, true).path))
+  if (refusal) return refusal
+  return attempt.effect === 'use' ? judge.verdictOn(attempt.subject, attempt) : judge.verdictOnPath(resolve(given, true).path)
 }
 
 /** `given` is a path, a URL or `program:NAME`. */
