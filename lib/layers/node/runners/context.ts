@@ -4,6 +4,7 @@ import type * as AsyncHooks from 'node:async_hooks'
 import type { TestFailures } from '../../../protocol/fence.js'
 import type { TestInfo } from '../../../protocol/spawn-chain.js'
 import { apply, builtin, hrtime, noPrototype, pid, quietly } from '../../../system/builtins.js'
+import { getOrAdd } from '../../../system/maps.js'
 import type { Callable } from '../../../system/patch.js'
 
 /** A function that says which test is running. It is called only when there is something to record or to spawn. */
@@ -55,8 +56,7 @@ export class TestContext {
 
   /** Runs `action` when the test ends. It replaces an earlier action with the same `key`. */
   whenEnded(testId: string | undefined, action: (testId: string) => void, key = ''): void {
-    if (testId !== undefined)
-      this.endActions.set(testId, (this.endActions.get(testId) ?? new Map<string, typeof action>()).set(key, action))
+    if (testId !== undefined) getOrAdd(this.endActions, testId, () => new Map()).set(key, action)
   }
 
   /** Each runner calls this when a test and its hooks are done. It gives the error to fail the test with, if an adapter is on. */
