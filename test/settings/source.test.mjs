@@ -64,6 +64,7 @@ t.strictSame(splitRules('program:open:data:program:a', ':'), ['program:open', 'd
 
 t.test('the schema has every key and value', async t => {
   const { properties } = JSON.parse(fs.readFileSync(`${REPOSITORY}/schema.json`, 'utf8'))
-  t.strictSame(new Set(Object.keys(properties)), new Set(['$schema', '//', ...KEYS]))
+  const sorted = keys => keys.toSorted((a, b) => a.localeCompare(b))
+  t.strictSame(sorted(Object.keys(properties)), sorted(['$schema', '//', ...KEYS]))
   for (const [key, choices] of Object.entries(CHOICES)) t.hasStrict(properties[key], { enum: choices, default: choices[0] })
 })
